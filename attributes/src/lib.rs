@@ -1,0 +1,1 @@
+//! The abstract attributes of Attrium.

@@ -1,0 +1,1 @@
+//! Reads, links, verifies and writes LLVM IR.

@@ -1,0 +1,217 @@
+//! Attributes: single ones, the set at one position, and the list for a function or call.
+
+mod kind;
+mod payload;
+
+pub use kind::AttrKind;
+pub use payload::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
+
+use crate::{Pools, Symbol, TypeId, Value};
+
+/// One attribute.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Attribute {
+    /// One with no payload.
+    Flag(AttrKind),
+    /// One with a type.
+    Type(AttrKind, TypeId),
+    /// One with a number, packed as LLVM packs it; an alignment is in bytes.
+    Int(AttrKind, u64),
+    /// `range`: integer constants for the lower bound and the exclusive upper bound. It may wrap.
+    Range(Value, Value),
+    /// `initializes`: sorted, disjoint, half-open spans of bytes.
+    Initializes(Box<[(i64, i64)]>),
+    /// One that LLVM 22 does not know, as it was spelled, payload included.
+    Unknown(Symbol),
+    /// `"key"="value"`
+    String(Symbol, Symbol),
+}
+
+impl Attribute {
+    /// Its kind, if LLVM knows it by name.
+    pub fn kind(&self) -> Option<AttrKind> {
+        match *self {
+            Self::Flag(kind) | Self::Type(kind, _) | Self::Int(kind, _) => Some(kind),
+            Self::Range(..) => Some(AttrKind::Range),
+            Self::Initializes(_) => Some(AttrKind::Initializes),
+            Self::Unknown(_) | Self::String(..) => None,
+        }
+    }
+
+    fn sort_key<'a>(&self, pools: &'a Pools) -> (u8, &'a [u8]) {
+        match *self {
+            Self::Unknown(text) => (u8::MAX - 1, pools.bytes(text)),
+            Self::String(key, _) => (u8::MAX, pools.bytes(key)),
+            _ => (self.kind().map_or(0, |kind| kind as u8), &[]),
+        }
+    }
+}
+
+entity!(
+    /// An interned [`AttrSet`].
+    AttrSetId, "attrs"
+);
+entity!(
+    /// An interned [`AttrList`].
+    AttrListId, "attrlist"
+);
+
+impl AttrSetId {
+    /// No attributes.
+    pub const EMPTY: Self = Self(0);
+}
+
+impl AttrListId {
+    /// No attributes at any position.
+    pub const EMPTY: Self = Self(0);
+}
+
+impl Default for AttrSetId {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+impl Default for AttrListId {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+/// The attributes at one position, in the order that LLVM prints them.
+#[derive(Debug)]
+pub struct AttrSet {
+    kinds: u128,
+    attributes: Box<[Attribute]>,
+}
+
+impl AttrSet {
+    /// All of them.
+    pub fn as_slice(&self) -> &[Attribute] {
+        &self.attributes
+    }
+
+    /// Whether there is one of this kind.
+    #[inline]
+    pub fn has(&self, kind: AttrKind) -> bool {
+        self.kinds >> kind as u8 & 1 != 0
+    }
+
+    /// The one of this kind.
+    #[inline]
+    pub fn get(&self, kind: AttrKind) -> Option<&Attribute> {
+        let before = self.kinds & ((1 << kind as u8) - 1);
+        self.has(kind).then(|| &self.attributes[before.count_ones() as usize])
+    }
+
+    /// The number that the one of this kind carries.
+    #[inline]
+    pub fn int(&self, kind: AttrKind) -> Option<u64> {
+        if let Attribute::Int(_, value) = self.get(kind)? { Some(*value) } else { None }
+    }
+
+    /// The type that the one of this kind carries.
+    pub fn ty(&self, kind: AttrKind) -> Option<TypeId> {
+        if let Attribute::Type(_, ty) = self.get(kind)? { Some(*ty) } else { None }
+    }
+
+    /// The value of the string attribute `key`.
+    pub fn string(&self, key: Symbol) -> Option<Symbol> {
+        self.attributes.iter().find_map(|attribute| match *attribute {
+            Attribute::String(k, value) if k == key => Some(value),
+            _ => None,
+        })
+    }
+
+    /// Whether one of them is from a newer LLVM.
+    pub fn has_unknown(&self) -> bool {
+        let unnamed = &self.attributes[self.kinds.count_ones() as usize..];
+        matches!(unnamed.first(), Some(Attribute::Unknown(_)))
+    }
+
+    /// What `memory(...)` allows; everything if it is absent.
+    pub fn memory(&self) -> MemoryEffects {
+        self.int(AttrKind::Memory).map_or(MemoryEffects::ALL, MemoryEffects::from_int)
+    }
+
+    /// What `captures(...)` allows; everything if it is absent.
+    pub fn captures(&self) -> Captures {
+        self.int(AttrKind::Captures).map_or(Captures::ALL, Captures::from_int)
+    }
+}
+
+/// The attributes of a function or call, by position.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct AttrList {
+    /// Those of the function itself.
+    pub function: AttrSetId,
+    /// Those of the return value.
+    pub ret: AttrSetId,
+    /// Those of the arguments. An interned list has no empty sets at the end.
+    pub params: smallvec::SmallVec<[AttrSetId; 4]>,
+}
+
+impl AttrList {
+    /// Those of the argument at `position`.
+    #[inline]
+    pub fn param(&self, position: usize) -> AttrSetId {
+        self.params.get(position).copied().unwrap_or_default()
+    }
+
+    /// Replaces those of the argument at `position`.
+    pub fn set_param(&mut self, position: usize, set: AttrSetId) {
+        if self.params.len() <= position {
+            self.params.resize(position + 1, AttrSetId::EMPTY);
+        }
+        self.params[position] = set;
+    }
+}
+
+impl Pools {
+    pub(crate) fn seed_attributes(&self) {
+        assert_eq!(self.intern_attr_set(Vec::new()), AttrSetId::EMPTY);
+        assert_eq!(self.intern_attr_list(AttrList::default()), AttrListId::EMPTY);
+    }
+
+    /// The set of these attributes, given in any order. Of two with one name, the later wins.
+    pub fn intern_attr_set(&self, mut attributes: Vec<Attribute>) -> AttrSetId {
+        attributes.reverse();
+        attributes.sort_by_key(|attribute| attribute.sort_key(self));
+        attributes.dedup_by_key(|attribute| attribute.sort_key(self));
+        let make = || AttrSet {
+            kinds: attributes.iter().filter_map(Attribute::kind).fold(0, |mask, kind| mask | 1 << kind as u8),
+            attributes: attributes.as_slice().into(),
+        };
+        AttrSetId(self.attr_sets.intern(&attributes, |set| *set.attributes == *attributes, make))
+    }
+
+    /// The id of a list.
+    pub fn intern_attr_list(&self, mut list: AttrList) -> AttrListId {
+        while list.params.last() == Some(&AttrSetId::EMPTY) {
+            list.params.pop();
+        }
+        AttrListId(self.attr_lists.intern(&list, |stored| *stored == list, || list.clone()))
+    }
+
+    /// What `id` stands for.
+    #[inline]
+    pub fn attr_set(&self, id: AttrSetId) -> &AttrSet {
+        self.attr_sets.get(id.0)
+    }
+
+    /// What `id` stands for.
+    #[inline]
+    pub fn attr_list(&self, id: AttrListId) -> &AttrList {
+        self.attr_lists.get(id.0)
+    }
+
+    /// One more than the largest set id so far, for sizing side tables.
+    pub fn attr_set_count(&self) -> usize {
+        self.attr_sets.len()
+    }
+
+    /// One more than the largest list id so far, for sizing side tables.
+    pub fn attr_list_count(&self) -> usize {
+        self.attr_lists.len()
+    }
+}

@@ -1,0 +1,287 @@
+//! Constants, and inline assembly, which is interned like one.
+
+use crate::{BlockId, ConstId, Flags, GlobalId, Op, Pools, Symbol, TypeId, Value};
+
+/// A constant and its type, borrowed from the pools or about to be interned in them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Constant<'a> {
+    /// Its type.
+    pub ty: TypeId,
+    /// Its contents.
+    pub kind: ConstantKind<'a>,
+}
+
+/// The contents of a constant. Operands are globals or other constants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ConstantKind<'a> {
+    /// A scalar integer of at most 64 bits, zero-extended.
+    Int(u64),
+    /// A wider scalar integer: all its 64-bit words, the lowest first, with unused bits clear.
+    WideInt(&'a [u64]),
+    /// The encoding of a scalar floating-point number, as LLVM's `bitcastToAPInt` gives it.
+    Float(u128),
+    /// `null`, `none` or `zeroinitializer`, by type. Never a scalar integer or float.
+    Zero,
+    /// `undef`
+    Undef,
+    /// `poison`
+    Poison,
+    /// The elements of a struct, array or fixed vector.
+    Aggregate(&'a [Value]),
+    /// An array or fixed vector of `i8` to `i64`, `half`, `bfloat`, `float` or `double`: little-endian bytes.
+    Data(&'a [u8]),
+    /// A vector whose elements are all this one.
+    Splat(Value),
+    /// A constant expression.
+    Expr(ConstantExpr<'a>),
+    /// `blockaddress(@function, %block)`
+    BlockAddress(GlobalId, BlockId),
+    /// `dso_local_equivalent @function`
+    DsoLocalEquivalent(GlobalId),
+    /// `no_cfi @function`
+    NoCfi(GlobalId),
+    /// `ptrauth (...)`, with every optional operand filled in.
+    PtrAuth(&'a [Value]),
+    /// The callee of a call to inline assembly.
+    InlineAsm(InlineAsm),
+}
+
+/// An operation on constants, with operands in the order of the instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ConstantExpr<'a> {
+    /// The operation.
+    pub op: Op,
+    /// Its flags.
+    pub flags: Flags,
+    /// Its operands.
+    pub operands: &'a [Value],
+    /// The bounds of a `getelementptr`'s `inrange`.
+    pub in_range: Option<(i64, i64)>,
+}
+
+/// A piece of inline assembly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[expect(missing_docs, reason = "the fields are LLVM's own")]
+pub struct InlineAsm {
+    pub function_type: TypeId,
+    pub text: Symbol,
+    pub constraints: Symbol,
+    pub side_effects: bool,
+    pub align_stack: bool,
+    pub intel_dialect: bool,
+    pub can_unwind: bool,
+}
+
+impl<'a> ConstantKind<'a> {
+    /// The constants that this one is made of. Globals named by the other kinds are not among them.
+    pub fn operands(&self) -> &[Value] {
+        match self {
+            Self::Aggregate(operands) | Self::PtrAuth(operands) => operands,
+            Self::Expr(expr) => expr.operands,
+            Self::Splat(element) => std::slice::from_ref(element),
+            _ => &[],
+        }
+    }
+
+    /// The same kind of constant over another slice.
+    fn with_slices<'b>(self, slices: &'b Slices) -> ConstantKind<'b> {
+        match self {
+            Self::WideInt(_) => ConstantKind::WideInt(slices.words()),
+            Self::Aggregate(_) => ConstantKind::Aggregate(slices.values()),
+            Self::PtrAuth(_) => ConstantKind::PtrAuth(slices.values()),
+            Self::Data(_) => ConstantKind::Data(slices.bytes()),
+            Self::Expr(ConstantExpr { op, flags, in_range, .. }) => {
+                ConstantKind::Expr(ConstantExpr { op, flags, in_range, operands: slices.values() })
+            }
+            Self::Int(value) => ConstantKind::Int(value),
+            Self::Float(bits) => ConstantKind::Float(bits),
+            Self::Zero => ConstantKind::Zero,
+            Self::Undef => ConstantKind::Undef,
+            Self::Poison => ConstantKind::Poison,
+            Self::Splat(element) => ConstantKind::Splat(element),
+            Self::BlockAddress(function, block) => ConstantKind::BlockAddress(function, block),
+            Self::DsoLocalEquivalent(function) => ConstantKind::DsoLocalEquivalent(function),
+            Self::NoCfi(function) => ConstantKind::NoCfi(function),
+            Self::InlineAsm(asm) => ConstantKind::InlineAsm(asm),
+        }
+    }
+}
+
+/// The owned form of the one slice that a constant may borrow.
+enum Slices {
+    None,
+    Words(Box<[u64]>),
+    Values(Box<[Value]>),
+    Bytes(Box<[u8]>),
+}
+
+impl Slices {
+    fn of(kind: ConstantKind<'_>) -> Self {
+        match kind {
+            ConstantKind::WideInt(words) => Self::Words(words.into()),
+            ConstantKind::Data(bytes) => Self::Bytes(bytes.into()),
+            ConstantKind::Aggregate(_) | ConstantKind::PtrAuth(_) | ConstantKind::Expr(_) => {
+                Self::Values(kind.operands().into())
+            }
+            _ => Self::None,
+        }
+    }
+
+    fn words(&self) -> &[u64] {
+        if let Self::Words(words) = self { words } else { &[] }
+    }
+
+    fn values(&self) -> &[Value] {
+        if let Self::Values(values) = self { values } else { &[] }
+    }
+
+    fn bytes(&self) -> &[u8] {
+        if let Self::Bytes(bytes) = self { bytes } else { &[] }
+    }
+}
+
+pub(crate) struct StoredConstant {
+    ty: TypeId,
+    /// With empty slices, which `slices` fills.
+    kind: ConstantKind<'static>,
+    slices: Slices,
+}
+
+impl StoredConstant {
+    #[inline]
+    fn view(&self) -> Constant<'_> {
+        Constant { ty: self.ty, kind: self.kind.with_slices(&self.slices) }
+    }
+}
+
+// A small integer is its own id: this flag, three bits of type and 25 bits of signed value.
+// Most operands that are constants then need neither a lock nor a lookup.
+const INLINE: u32 = 1 << 28;
+const INLINE_BITS: u32 = 25;
+
+fn sign_extend(value: u64, bits: u32) -> i64 {
+    (value << (64 - bits)) as i64 >> (64 - bits)
+}
+
+fn truncate(value: u64, bits: u32) -> u64 {
+    value & (u64::MAX >> (64 - bits))
+}
+
+impl ConstId {
+    fn inline(ty: TypeId, value: u64) -> Option<Self> {
+        let signed = sign_extend(value, ty.common_int_bits()?);
+        (sign_extend(signed as u64, INLINE_BITS) == signed)
+            .then(|| Self(INLINE | ty.0 << INLINE_BITS | truncate(signed as u64, INLINE_BITS) as u32))
+    }
+
+    #[inline]
+    fn as_inline(self) -> Option<(TypeId, u64)> {
+        if self.0 & INLINE == 0 {
+            return None;
+        }
+        let ty = TypeId(self.0 >> INLINE_BITS & 7);
+        let signed = sign_extend(self.0.into(), INLINE_BITS);
+        Some((ty, truncate(signed as u64, ty.common_int_bits()?)))
+    }
+}
+
+impl Pools {
+    /// The value for a constant, exactly as given: readers bring aggregates to LLVM's canonical form first.
+    pub fn intern_constant(&self, ty: TypeId, kind: ConstantKind<'_>) -> Value {
+        if let ConstantKind::Int(value) = kind
+            && let Some(id) = ConstId::inline(ty, value)
+        {
+            return id.into();
+        }
+        let constant = Constant { ty, kind };
+        let make = || StoredConstant { ty, kind: kind.with_slices(&Slices::None), slices: Slices::of(kind) };
+        ConstId(self.constants.intern(&constant, |stored| stored.view() == constant, make)).into()
+    }
+
+    /// The constant of the scalar integer type `ty` that `value` truncates or sign-extends to.
+    pub fn int(&self, ty: TypeId, value: i64) -> Value {
+        let bits = self.int_bits(ty).expect("an integer type");
+        if bits <= 64 {
+            return self.intern_constant(ty, ConstantKind::Int(truncate(value as u64, bits)));
+        }
+        let mut words = vec![(value >> 63) as u64; bits.div_ceil(64) as usize];
+        words[0] = value as u64;
+        if let Some(top) = words.last_mut() {
+            *top = truncate(*top, (bits - 1) % 64 + 1);
+        }
+        self.intern_constant(ty, ConstantKind::WideInt(&words))
+    }
+
+    /// The constant of type `ty` whose bits are all zero.
+    pub fn zero(&self, ty: TypeId) -> Value {
+        match self.ty(ty) {
+            crate::Type::Int(_) => self.int(ty, 0),
+            crate::Type::Float(_) => self.intern_constant(ty, ConstantKind::Float(0)),
+            _ => self.intern_constant(ty, ConstantKind::Zero),
+        }
+    }
+
+    /// What `id` stands for.
+    #[inline]
+    pub fn constant(&self, id: ConstId) -> Constant<'_> {
+        match id.as_inline() {
+            Some((ty, value)) => Constant { ty, kind: ConstantKind::Int(value) },
+            None => self.constants.get(id.0).view(),
+        }
+    }
+
+    /// The type of a constant.
+    #[inline]
+    pub fn constant_type(&self, id: ConstId) -> TypeId {
+        id.as_inline().map_or_else(|| self.constants.get(id.0).ty, |(ty, _)| ty)
+    }
+
+    /// The contents of `value`, if it is a constant other than a global.
+    #[inline]
+    pub fn constant_kind(&self, value: Value) -> Option<ConstantKind<'_>> {
+        value.as_const().map(|id| self.constant(id).kind)
+    }
+
+    /// The zero-extended value of an integer constant of at most 64 bits.
+    #[inline]
+    pub fn as_unsigned(&self, value: Value) -> Option<u64> {
+        match self.constant_kind(value)? {
+            ConstantKind::Int(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The sign-extended value of an integer constant of at most 64 bits.
+    #[inline]
+    pub fn as_signed(&self, value: Value) -> Option<i64> {
+        match self.constant(value.as_const()?) {
+            Constant { ty, kind: ConstantKind::Int(bits) } => Some(sign_extend(bits, self.int_bits(ty)?)),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn integers_read_back_on_both_sides_of_the_inline_limit() {
+        let pools = Pools::default();
+        for bits in [1, 7, 8, 16, 32, 33, 64] {
+            for value in [0, 1, -1, (1 << 24) - 1, 1 << 24, -(1 << 24), -(1 << 24) - 1, i64::MIN, i64::MAX] {
+                let constant = pools.int(pools.int_type(bits), value);
+                assert_eq!(pools.as_signed(constant), Some(sign_extend(value as u64, bits)));
+                assert_eq!(pools.as_unsigned(constant), Some(truncate(value as u64, bits)));
+                assert_eq!(constant, pools.int(pools.int_type(bits), value));
+            }
+        }
+    }
+
+    #[test]
+    fn a_wide_integer_keeps_its_unused_bits_clear() {
+        let pools = Pools::default();
+        let minus_one = pools.int(pools.int_type(65), -1);
+        assert_eq!(pools.constant_kind(minus_one), Some(ConstantKind::WideInt(&[u64::MAX, 1])));
+    }
+}

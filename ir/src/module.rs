@@ -1,0 +1,111 @@
+//! A whole program, or one translation unit of it.
+
+use std::borrow::Cow;
+use std::ops::Index;
+
+use crate::{
+    Body, Comdat, ComdatId, DataLayout, FunctionType, Global, GlobalId, Metadata, Pools, PrimaryMap, Symbol,
+    TypeId, Value, ValueKind,
+};
+
+/// An LLVM module.
+pub struct Module {
+    /// Its interned strings, types, constants and attributes.
+    pub pools: Pools,
+    /// `source_filename`
+    pub source_filename: Symbol,
+    /// `target triple`
+    pub triple: Symbol,
+    /// `target datalayout`
+    pub layout: DataLayout,
+    /// The lines of `module asm`, each ending in a newline.
+    pub asm: Vec<u8>,
+    /// The names of the synchronisation scopes, indexed by [`SyncScope`](crate::SyncScope).
+    pub sync_scopes: Vec<Symbol>,
+    /// Its comdats.
+    pub comdats: PrimaryMap<ComdatId, Comdat>,
+    /// Its globals. Those of one kind are in the order of the input.
+    pub globals: PrimaryMap<GlobalId, Global>,
+    /// Its metadata.
+    pub metadata: Metadata,
+}
+
+impl Default for Module {
+    fn default() -> Self {
+        let pools = Pools::default();
+        Self {
+            source_filename: Symbol::EMPTY,
+            triple: Symbol::EMPTY,
+            layout: DataLayout::default(),
+            asm: Vec::new(),
+            sync_scopes: vec![pools.intern_symbol("singlethread"), Symbol::EMPTY],
+            comdats: PrimaryMap::new(),
+            globals: PrimaryMap::new(),
+            metadata: Metadata::new(&pools),
+            pools,
+        }
+    }
+}
+
+impl Index<GlobalId> for Module {
+    type Output = Global;
+
+    #[inline]
+    fn index(&self, id: GlobalId) -> &Global {
+        &self.globals[id]
+    }
+}
+
+impl Module {
+    /// A global's name, without `@`; empty if it has none.
+    #[inline]
+    pub fn name(&self, id: GlobalId) -> &[u8] {
+        self.pools.bytes(self[id].name)
+    }
+
+    /// A global's name, for messages.
+    pub fn display_name(&self, id: GlobalId) -> Cow<'_, str> {
+        String::from_utf8_lossy(self.name(id))
+    }
+
+    /// The global called `name`. This scans them all: build a map to look up many.
+    pub fn find_global(&self, name: impl AsRef<[u8]>) -> Option<GlobalId> {
+        let name = self.pools.find_symbol(name).filter(|name| !name.is_empty())?;
+        self.globals.iter().find(|(_, global)| global.name == name).map(|(id, _)| id)
+    }
+
+    /// The function definitions, in order.
+    pub fn definitions(&self) -> impl Iterator<Item = (GlobalId, &Body)> {
+        self.globals.iter().filter_map(|(id, global)| Some((id, global.body()?)))
+    }
+
+    /// The signature of a function.
+    #[inline]
+    pub fn signature(&self, id: GlobalId) -> Option<&FunctionType> {
+        self.pools.function_type(self[id].value_type)
+    }
+
+    /// The type of a global's address or of another constant.
+    #[inline]
+    pub fn constant_type(&self, value: Value) -> Option<TypeId> {
+        match value.kind() {
+            ValueKind::Global(id) => Some(self[id].ty),
+            ValueKind::Const(id) => Some(self.pools.constant_type(id)),
+            _ => None,
+        }
+    }
+
+    /// The type of an operand in `body`.
+    #[inline]
+    pub fn type_of(&self, body: &Body, value: Value) -> TypeId {
+        match value.kind() {
+            ValueKind::Inst(id) => body[id].ty,
+            ValueKind::Arg(position) => body.arg_types()[position as usize],
+            ValueKind::Global(id) => self[id].ty,
+            ValueKind::Const(id) => self.pools.constant_type(id),
+            ValueKind::Block(_) => TypeId::LABEL,
+            ValueKind::Metadata(_) => TypeId::METADATA,
+            ValueKind::Index(_) => TypeId::I32,
+        }
+    }
+}

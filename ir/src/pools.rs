@@ -1,0 +1,77 @@
+//! Everything that a module interns.
+
+use crate::attributes::{AttrList, AttrSet};
+use crate::constants::StoredConstant;
+use crate::interner::Interner;
+use crate::types::StoredType;
+
+entity!(
+    /// An interned string of bytes. LLVM's names and strings need not be UTF-8.
+    Symbol, "symbol"
+);
+
+impl Symbol {
+    /// The empty string, which also stands for "no name" and "no section".
+    pub const EMPTY: Self = Self(0);
+
+    /// Whether this is the empty string.
+    pub fn is_empty(self) -> bool {
+        self == Self::EMPTY
+    }
+}
+
+impl Default for Symbol {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
+/// Interned strings, types, constants and attributes. Any thread may add to them at any time.
+pub struct Pools {
+    strings: Interner<Box<[u8]>>,
+    pub(crate) types: Interner<StoredType>,
+    pub(crate) constants: Interner<StoredConstant>,
+    pub(crate) attr_sets: Interner<AttrSet>,
+    pub(crate) attr_lists: Interner<AttrList>,
+}
+
+impl Default for Pools {
+    fn default() -> Self {
+        let pools = Self {
+            strings: Interner::default(),
+            types: Interner::default(),
+            constants: Interner::default(),
+            attr_sets: Interner::default(),
+            attr_lists: Interner::default(),
+        };
+        pools.intern_symbol("");
+        pools.seed_types();
+        pools.seed_attributes();
+        pools
+    }
+}
+
+impl Pools {
+    /// The symbol for `text`.
+    pub fn intern_symbol(&self, text: impl AsRef<[u8]>) -> Symbol {
+        let text = text.as_ref();
+        Symbol(self.strings.intern(text, |s| **s == *text, || text.into()))
+    }
+
+    /// The symbol for `text`, if anything has interned it.
+    pub fn find_symbol(&self, text: impl AsRef<[u8]>) -> Option<Symbol> {
+        let text = text.as_ref();
+        self.strings.find(text, |s| **s == *text).map(Symbol)
+    }
+
+    /// The bytes of a symbol.
+    #[inline]
+    pub fn bytes(&self, symbol: Symbol) -> &[u8] {
+        self.strings.get(symbol.0)
+    }
+
+    /// One more than the largest symbol so far, for sizing side tables.
+    pub fn symbol_count(&self) -> usize {
+        self.strings.len()
+    }
+}
