@@ -1,0 +1,78 @@
+"""What `run` and `check` share: their options, the corpus, and running and timing commands."""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+BENCH = Path(__file__).resolve().parent
+ROOT = BENCH.parent
+PROGRAMS = ("lua", "zstd", "cxx", "sqlite", "libclc", "postgres", "ripgrep")
+
+Command = Sequence[str | Path]
+
+
+class Failure(Exception):
+    """A command or a check did not succeed."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    attrium: Path
+    corpus: Path
+    programs: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float
+
+
+def add_options(parser: argparse.ArgumentParser) -> None:
+    corpus = os.environ.get("ATTRIUM_CORPUS", ROOT / "target/corpus")
+    parser.add_argument("--attrium", type=Path, help="the binary to use, instead of building one")
+    parser.add_argument("--corpus", type=Path, default=corpus, help="where the corpus is built")
+    parser.add_argument("--programs", nargs="+", choices=PROGRAMS, default=PROGRAMS, help="default: all")
+
+
+def set_up(options: argparse.Namespace) -> Setup:
+    """Builds whatever is missing."""
+    if not options.attrium:
+        subprocess.run(["cargo", "build", "-q", "--release"], cwd=ROOT, check=True)
+    subprocess.run([BENCH / "corpus/build", options.corpus, *options.programs], stdout=sys.stderr, check=True)
+    attrium = options.attrium or ROOT / "target/release/attrium"
+    return Setup(attrium.resolve(), options.corpus.resolve(), options.programs)
+
+
+def spell(command: Command) -> str:
+    return shlex.join(map(str, command))
+
+
+def output(*command: str | Path) -> str:
+    """What a command prints; it must succeed."""
+    done = subprocess.run(command, capture_output=True, encoding="latin-1")
+    if done.returncode:
+        raise Failure(f"{spell(command)}: exit {done.returncode}\n{done.stderr[:1000]}")
+    return done.stdout
+
+
+def cost(command: Command) -> Cost:
+    """The wall-clock time and peak resident memory of one run."""
+    words = list(map(str, command))
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawnp(words[0], words, os.environ), 0)
+    if status:
+        raise Failure(f"{spell(command)}: exit {os.waitstatus_to_exitcode(status)}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+
+
+def race(commands: Sequence[Command], rounds: int) -> list[Cost]:
+    """Each command's fastest run. They take turns, so that a busy spell of the machine hits them alike."""
+    runs = [[cost(command) for command in commands] for _ in range(rounds)]
+    return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*runs, strict=True)]
