@@ -1,1 +1,7 @@
 //! Reads, links, verifies and writes LLVM IR.
+
+pub mod canonical;
+mod error;
+pub mod limits;
+
+pub use error::{Error, Location};

@@ -1,10 +1,20 @@
 //! Metadata: nodes as runs of words in one table, so that debug info is cheap to carry.
+//!
+//! A node is a header, its references in the order of LLVM's operands, then its numbers. Nothing
+//! merges equal nodes as they are added: [`Metadata::representatives`] finds them when that matters.
 
+mod chunk;
 mod kind;
+mod node;
+mod schema;
+mod unique;
 
+pub use chunk::{MdChunk, NodeBuilder};
 pub use kind::MdKind;
+pub use node::Node;
+pub use schema::{Field, FieldSpec, FieldType, NodeKind, Vocabulary};
 
-use crate::{Pools, PrimaryMap, Symbol, Value, ValueKind};
+use crate::{EntityRef, Pools, PrimaryMap, Symbol, Value, ValueKind};
 
 entity!(
     /// A metadata node of a module.
@@ -41,6 +51,12 @@ impl MdRef {
     pub fn constant(value: Value) -> Self {
         debug_assert!(matches!(value.kind(), ValueKind::Global(_) | ValueKind::Const(_)));
         Self(value.to_bits())
+    }
+
+    /// Whether this is `null`.
+    #[inline]
+    pub fn is_null(self) -> bool {
+        self == Self::NULL
     }
 
     /// What this refers to.
@@ -101,16 +117,23 @@ pub struct NamedMetadata {
     pub nodes: Vec<MdId>,
 }
 
+/// Where a node's header lies.
 #[derive(Clone, Copy)]
-struct Node {
+struct Place {
+    segment: u32,
     start: u32,
-    len: u32,
+}
+
+impl Place {
+    /// The place of a node that is reserved: it reads as `!{}`.
+    const RESERVED: Self = Self { segment: 0, start: 0 };
 }
 
 /// All the metadata of a module.
 pub struct Metadata {
-    nodes: PrimaryMap<MdId, Node>,
-    words: Vec<MdRef>,
+    places: Vec<Place>,
+    /// The first holds nodes that were added one by one; each of the rest was an [`MdChunk`].
+    segments: Vec<Vec<MdRef>>,
     /// The names of the attachment kinds.
     pub kinds: PrimaryMap<MdKind, Symbol>,
     /// The named metadata, in order.
@@ -118,22 +141,124 @@ pub struct Metadata {
 }
 
 impl Metadata {
+    /// The most operands that one node can have.
+    pub const MAX_OPERANDS: usize = node::MAX_WORDS / 2;
+
     pub(crate) fn new(pools: &Pools) -> Self {
         let kinds = kind::FIXED_KINDS.iter().map(|name| pools.intern_symbol(name)).collect();
-        Self { nodes: PrimaryMap::new(), words: Vec::new(), kinds, named: Vec::new() }
+        let empty_tuple = node::header(NodeKind::Tuple, false, 0);
+        Self { places: Vec::new(), segments: vec![vec![empty_tuple]], kinds, named: Vec::new() }
+    }
+
+    /// The number of nodes, reserved ones included. Ids are dense.
+    pub fn node_count(&self) -> usize {
+        self.places.len()
+    }
+
+    /// Every node's id, in order.
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = MdId> + ExactSizeIterator + use<> {
+        (0..self.places.len() as u32).map(MdId)
+    }
+
+    /// What `id` stands for.
+    #[inline]
+    pub fn node(&self, id: MdId) -> Node<'_> {
+        let place = self.places[id.index()];
+        Node::at(&self.segments[place.segment as usize][place.start as usize..])
+    }
+
+    /// The node that `reference` names, if it is one of this kind.
+    #[inline]
+    pub fn node_of_kind(&self, reference: MdRef, kind: NodeKind) -> Option<Node<'_>> {
+        Some(self.node(reference.as_node()?)).filter(|node| node.kind() == kind)
     }
 
     /// The operands of `!{...}`; `None` for a specialised node.
+    #[inline]
     pub fn tuple(&self, id: MdId) -> Option<&[MdRef]> {
-        let node = self.nodes[id];
-        Some(&self.words[node.start as usize..][..node.len as usize])
+        let node = self.node(id);
+        (node.kind() == NodeKind::Tuple).then(|| node.references())
+    }
+
+    /// The references of a node, to replace.
+    pub fn references_mut(&mut self, id: MdId) -> &mut [MdRef] {
+        if self.is_reserved(id) {
+            return &mut [];
+        }
+        let place = self.places[id.index()];
+        node::references_mut(&mut self.segments[place.segment as usize][place.start as usize..]).0
     }
 
     /// Adds a tuple that is not `distinct`.
     pub fn add_tuple(&mut self, operands: &[MdRef]) -> MdId {
-        let node = Node { start: self.words.len() as u32, len: operands.len() as u32 };
-        self.words.extend_from_slice(operands);
-        self.nodes.push(node)
+        self.add_with(|chunk| chunk.push_tuple(operands, false))
+    }
+
+    /// Adds a specialised node.
+    pub fn add(&mut self, node: &NodeBuilder) -> MdId {
+        self.add_with(|chunk| chunk.push(node))
+    }
+
+    /// Adds the one node that `push` pushes.
+    pub fn add_with(&mut self, push: impl FnOnce(&mut MdChunk) -> usize) -> MdId {
+        let id = self.reserve(1);
+        self.replace_with(id, push);
+        id
+    }
+
+    /// Makes `id` stand for the one node that `push` pushes.
+    pub fn replace_with(&mut self, id: MdId, push: impl FnOnce(&mut MdChunk) -> usize) {
+        let start = self.segments[0].len() as u32;
+        let mut chunk = MdChunk::over(std::mem::take(&mut self.segments[0]));
+        push(&mut chunk);
+        self.segments[0] = chunk.into_parts().0;
+        self.places[id.index()] = Place { segment: 0, start };
+    }
+
+    /// Sets aside `count` consecutive ids and returns the first. Each reads as `!{}` until it is placed.
+    pub fn reserve(&mut self, count: usize) -> MdId {
+        let first = MdId::new(self.places.len());
+        self.places.resize(self.places.len() + count, Place::RESERVED);
+        first
+    }
+
+    /// Whether `id` was reserved and no node has been placed there.
+    pub fn is_reserved(&self, id: MdId) -> bool {
+        let place = self.places[id.index()];
+        place.segment == 0 && place.start == 0
+    }
+
+    /// Gives a chunk's nodes the next ids, and returns the first. Their words are not copied.
+    pub fn append(&mut self, chunk: MdChunk) -> MdId {
+        let first = self.reserve(chunk.len());
+        self.place(chunk, (first.0..).map(MdId));
+        first
+    }
+
+    /// Gives a chunk's nodes, in order, these reserved ids. Their words are not copied.
+    pub fn place(&mut self, chunk: MdChunk, ids: impl IntoIterator<Item = MdId>) {
+        if chunk.is_empty() {
+            return;
+        }
+        let segment = self.segments.len() as u32;
+        let (words, starts) = chunk.into_parts();
+        for (start, id) in starts.into_iter().zip(ids) {
+            self.places[id.index()] = Place { segment, start };
+        }
+        self.segments.push(words);
+    }
+
+    /// Replaces every reference in every node. Named metadata is left alone.
+    pub fn map_references(&mut self, mut map: impl FnMut(MdRef) -> MdRef) {
+        for id in self.ids() {
+            self.references_mut(id).iter_mut().for_each(|reference| *reference = map(*reference));
+        }
+    }
+
+    /// The attachment kind called `name`, which is added if it is new. This scans them all.
+    pub fn intern_kind(&mut self, name: Symbol) -> MdKind {
+        let known = self.kinds.iter().find(|entry| *entry.1 == name).map(|entry| entry.0);
+        known.unwrap_or_else(|| self.kinds.push(name))
     }
 
     /// The nodes of the named metadata `name`.
