@@ -5,3 +5,5 @@ mod error;
 pub mod limits;
 
 pub use error::{Error, Location};
+
+pub mod intrinsics;
