@@ -129,4 +129,28 @@ impl Body {
             }
         }
     }
+
+    /// Replaces every reference to metadata. A node must stay a node; null is passed too.
+    pub fn map_metadata(&mut self, mut map: impl FnMut(MdRef) -> MdRef) {
+        self.locations.iter_mut().for_each(|location| *location = map(*location));
+        for (_, attachment) in &mut self.attachments {
+            attachment.node = map(attachment.node.into()).as_node().expect("a node stays a node");
+        }
+        let mut operands: Vec<&mut MdOperand> = self.md_operands.values_mut().collect();
+        for record in &mut self.debug_records {
+            for reference in [&mut record.variable, &mut record.expression, &mut record.location] {
+                *reference = map(*reference);
+            }
+            operands.push(&mut record.value);
+            if let Some((id, address, expression)) = record.assignment.as_deref_mut() {
+                (*id, *expression) = (map(*id), map(*expression));
+                operands.push(address);
+            }
+        }
+        for operand in operands {
+            if let MdOperand::Ref(reference) = operand {
+                *reference = map(*reference);
+            }
+        }
+    }
 }
