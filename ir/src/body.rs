@@ -4,12 +4,14 @@ mod builder;
 mod call;
 mod debug;
 mod names;
+mod remap;
 
 use std::ops::{Index, Range};
 
 pub use builder::BodyBuilder;
 pub use call::{Bundle, Call, CallInfo};
 pub use debug::{DebugRecord, DebugRecordKind, MdOperand};
+pub use remap::Remap;
 
 use crate::{
     Attachment, BlockId, CallId, Inst, InstId, MdKind, MdOperandId, MdRef, Op, PrimaryMap, TypeId, Value,

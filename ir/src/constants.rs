@@ -168,6 +168,12 @@ fn truncate(value: u64, bits: u32) -> u64 {
 }
 
 impl ConstId {
+    /// Its index below [`Pools::constant_count`]; `None` for a small integer, whose id is the same in every module.
+    #[inline]
+    pub fn pool_index(self) -> Option<usize> {
+        (self.0 & INLINE == 0).then_some(self.0 as usize)
+    }
+
     fn inline(ty: TypeId, value: u64) -> Option<Self> {
         let signed = sign_extend(value, ty.common_int_bits()?);
         (sign_extend(signed as u64, INLINE_BITS) == signed)
@@ -228,6 +234,11 @@ impl Pools {
             Some((ty, value)) => Constant { ty, kind: ConstantKind::Int(value) },
             None => self.constants.get(id.0).view(),
         }
+    }
+
+    /// One more than the largest [`ConstId::pool_index`] so far, for sizing side tables.
+    pub fn constant_count(&self) -> usize {
+        self.constants.len()
     }
 
     /// The type of a constant.

@@ -26,7 +26,7 @@ mod types;
 mod value;
 
 pub use attributes::{AttrKind, AttrList, AttrListId, AttrSet, AttrSetId, Attribute};
-pub use body::{Body, BodyBuilder, Bundle, Call, CallInfo, DebugRecord, DebugRecordKind, MdOperand};
+pub use body::{Body, BodyBuilder, Bundle, Call, CallInfo, DebugRecord, DebugRecordKind, MdOperand, Remap};
 pub use constants::{Constant, ConstantExpr, ConstantKind, InlineAsm};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use global::{
