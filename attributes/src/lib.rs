@@ -1,1 +1,4 @@
 //! The abstract attributes of Attrium.
+
+pub mod models;
+pub mod points_to;

@@ -1,0 +1,149 @@
+//! What is known of functions whose bodies are not in the program: libc, libm, the C++ runtime, Rust's
+//! allocator, and whatever the user describes. `docs/models.md` defines the file format.
+//!
+//! [`Models`] is a table that knows no module. A [`Library`] is that table bound to one module.
+
+mod library;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use attrium_ir::{Attribute, TypeId};
+use rustc_hash::FxHashMap;
+
+pub use library::Library;
+
+/// A table of library models.
+#[derive(Clone, Debug)]
+pub struct Models {
+    /// In the order that they were added: of those that fit a function, the last counts.
+    models: Vec<Arc<Model>>,
+    by_name: FxHashMap<Box<[u8]>, Vec<usize>>,
+    by_suffix: Vec<(Box<[u8]>, usize)>,
+}
+
+/// A mistake in a file of models.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{file}:{line}:{column}: {message}")]
+#[non_exhaustive]
+pub struct ModelError {
+    /// The name of the file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: usize,
+    /// The column in characters, from 1.
+    pub column: usize,
+    /// What is wrong.
+    pub message: String,
+}
+
+bitflags::bitflags! {
+    /// What a library function may do that no attribute tells.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Activities: u8 {
+        /// It may take memory from the heap.
+        const ALLOCATE = 1;
+        /// It may give memory back to the heap.
+        const FREE = 2;
+        /// It may take a lock, or wait for another thread.
+        const LOCK = 4;
+        /// It may use files, devices or other processes.
+        const IO = 8;
+    }
+}
+
+/// The types that a model accepts at one position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum TypePattern {
+    Exactly(TypeId),
+    Pointer,
+    Integer,
+    /// An integer as wide as an offset into memory.
+    Size,
+    Float,
+    Any,
+}
+
+/// A parameter or the result.
+#[derive(Clone, Debug)]
+struct Position {
+    ty: TypePattern,
+    attributes: Vec<Attribute>,
+}
+
+/// A way in which pointers pass through a function. Numbers are positions of parameters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Flow {
+    /// The result may be a new object.
+    ReturnsNew { zeroed: bool },
+    /// The result may point anywhere into this argument's object.
+    ReturnsInto(u32),
+    /// The result is a new object with the contents of this one.
+    Reallocates(u32),
+    /// Bytes are copied, as many as `length` says.
+    Copies { to: u32, from: u32, length: u32 },
+    /// A pointer into the object of `value` is stored at `to`.
+    Stores { to: u32, value: u32 },
+    /// The memory is not changed, and no pointer is taken from it.
+    Inspects(u32),
+    /// As `!callback`: `callee` is called, with these arguments or unknown ones.
+    Calls { callee: u32, args: Box<[Option<u32>]> },
+}
+
+/// One entry of a file.
+#[derive(Clone, Debug)]
+struct Model {
+    names: Vec<String>,
+    ret: Position,
+    params: Vec<Position>,
+    variadic: bool,
+    attributes: Vec<Attribute>,
+    flows: Vec<Flow>,
+    activities: Activities,
+    /// Whether `nobuiltin` and its like switch it off.
+    standard: bool,
+    /// Symbols whose presence in a module switches it off.
+    unless: Vec<String>,
+}
+
+impl Models {
+    /// The models that come with Attrium.
+    pub fn builtin() -> Self {
+        let mut models = Self::none();
+        models.add("builtin.models", include_str!("models/builtin.models")).expect("a test parses the table");
+        models
+    }
+
+    /// An empty table.
+    pub fn none() -> Self {
+        Self { models: Vec::new(), by_name: FxHashMap::default(), by_suffix: Vec::new() }
+    }
+
+    /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
+    pub fn add(&mut self, file: &str, text: &str) -> Result<(), ModelError> {
+        for model in parse::parse(file, text)? {
+            let index = self.models.len();
+            for name in &model.names {
+                match name.strip_prefix('*') {
+                    Some(suffix) => self.by_suffix.push((suffix.as_bytes().into(), index)),
+                    None => self.by_name.entry(name.as_bytes().into()).or_default().push(index),
+                }
+            }
+            self.models.push(Arc::new(model));
+        }
+        Ok(())
+    }
+
+    /// The last model of this name that `fits`.
+    fn find(&self, name: &[u8], fits: impl Fn(&Model) -> bool) -> Option<&Arc<Model>> {
+        let exact = self.by_name.get(name).into_iter().flatten().copied();
+        let suffixed = self.by_suffix.iter().filter(|entry| name.ends_with(&entry.0)).map(|entry| entry.1);
+        exact
+            .chain(suffixed)
+            .filter(|&index| fits(&self.models[index]))
+            .max()
+            .map(|index| &self.models[index])
+    }
+}

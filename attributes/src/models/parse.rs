@@ -1,0 +1,382 @@
+//! The reader of model files. Users keep such files, so whatever version 1 accepts must stay accepted.
+
+use attrium_ir::attributes::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
+use attrium_ir::{AttrKind, Attribute, TypeId};
+use rustc_hash::FxHashMap;
+
+use super::{Activities, Flow, Model, ModelError, Position, TypePattern};
+
+/// The most tokens that one entry may expand to, which keeps nested `let`s from exploding.
+const MAX_TOKENS: usize = 1 << 16;
+
+type Result<T> = std::result::Result<T, ModelError>;
+
+#[derive(Clone, Copy)]
+struct Token<'a> {
+    /// Empty at the end of an entry.
+    text: &'a str,
+    line: usize,
+    column: usize,
+}
+
+fn is_word_char(c: char) -> bool {
+    !c.is_whitespace() && !"(),:|=#".contains(c)
+}
+
+/// Splits the text into entries. An indented line continues the entry before it.
+fn entries(text: &str) -> Vec<Vec<Token<'_>>> {
+    let mut entries: Vec<Vec<Token<'_>>> = Vec::new();
+    for (index, mut rest) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+        let mut column = 1;
+        while let Some(first) = rest.chars().next().filter(|&c| c != '#') {
+            let word = rest.find(|c| !is_word_char(c)).unwrap_or(rest.len());
+            let text;
+            (text, rest) = rest.split_at(word.max(first.len_utf8()));
+            let token = Token { text, line: index + 1, column };
+            match entries.last_mut() {
+                _ if first.is_whitespace() => {}
+                Some(entry) if column > 1 => entry.push(token),
+                _ => entries.push(vec![token]),
+            }
+            column += text.chars().count();
+        }
+    }
+    entries
+}
+
+pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Model>> {
+    let mut entries = entries(text).into_iter();
+    let mut parser = Parser { file, tokens: Vec::new(), at: 0, lets: FxHashMap::default() };
+    parser.start(entries.next().unwrap_or_default());
+    if !parser.eat("attrium-models") {
+        return parser.expected("`attrium-models 1`");
+    }
+    if !parser.eat("1") {
+        return parser.expected("version 1, the only one that this release reads");
+    }
+    parser.expect("")?;
+    let mut models = Vec::new();
+    for entry in entries {
+        parser.start(entry);
+        if parser.eat("let") {
+            parser.definition()?;
+        } else {
+            models.push(parser.model()?);
+        }
+    }
+    Ok(models)
+}
+
+struct Parser<'a> {
+    file: &'a str,
+    tokens: Vec<Token<'a>>,
+    at: usize,
+    lets: FxHashMap<&'a str, Vec<Token<'a>>>,
+}
+
+impl<'a> Parser<'a> {
+    fn start(&mut self, mut tokens: Vec<Token<'a>>) {
+        let end = |last: &Token<'_>| (last.line, last.column + last.text.chars().count());
+        let (line, column) = tokens.last().map_or((1, 1), end);
+        tokens.push(Token { text: "", line, column });
+        (self.tokens, self.at) = (tokens, 0);
+    }
+
+    fn peek(&self) -> &'a str {
+        self.tokens[self.at].text
+    }
+
+    fn eat(&mut self, text: &str) -> bool {
+        let found = self.peek() == text;
+        self.at += usize::from(found && !text.is_empty());
+        found
+    }
+
+    fn error<T>(&self, at: usize, message: String) -> Result<T> {
+        let Token { line, column, .. } = self.tokens[at];
+        Err(ModelError { file: self.file.into(), line, column, message })
+    }
+
+    fn expected<T>(&self, what: &str) -> Result<T> {
+        let found = match self.peek() {
+            "" => "the end of the entry".into(),
+            text => format!("`{}`", text.escape_debug()),
+        };
+        self.error(self.at, format!("expected {what}, found {found}"))
+    }
+
+    fn expect(&mut self, text: &str) -> Result<()> {
+        match text {
+            _ if self.eat(text) => Ok(()),
+            "" => self.expected("the end of the entry"),
+            _ => self.expected(&format!("`{text}`")),
+        }
+    }
+
+    /// Takes the next token if `meaning` knows it.
+    fn word<T>(&mut self, what: &str, meaning: impl FnOnce(&'a str) -> Option<T>) -> Result<T> {
+        let Some(found) = Some(self.peek()).filter(|text| text.starts_with(is_word_char)).and_then(meaning)
+        else {
+            return self.expected(what);
+        };
+        self.at += 1;
+        Ok(found)
+    }
+
+    /// `(item, item...)`
+    fn list(&mut self, mut item: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        self.expect("(")?;
+        item(self)?;
+        while self.eat(",") {
+            item(self)?;
+        }
+        self.expect(")")
+    }
+
+    /// Replaces each `$name` among the remaining tokens with what `let` gave it.
+    fn expand(&mut self) -> Result<()> {
+        let mut expanded = self.tokens[..self.at].to_vec();
+        for (at, token) in self.tokens.iter().enumerate().skip(self.at) {
+            match self.lets.get(token.text) {
+                Some(tokens) => expanded.extend(tokens),
+                None if token.text.starts_with('$') => {
+                    return self.error(at, format!("no `let` defines `{}`", token.text.escape_debug()));
+                }
+                None => expanded.push(*token),
+            }
+            if expanded.len() > MAX_TOKENS {
+                return self.error(at, format!("the entry has more than {MAX_TOKENS} tokens"));
+            }
+        }
+        self.tokens = expanded;
+        Ok(())
+    }
+
+    fn definition(&mut self) -> Result<()> {
+        let name = self.word("a name that starts with `$`", |name| name.starts_with('$').then_some(name))?;
+        self.expect("=")?;
+        self.expand()?;
+        self.lets.insert(name, self.tokens[self.at..self.tokens.len() - 1].to_vec());
+        Ok(())
+    }
+
+    fn model(&mut self) -> Result<Model> {
+        self.expand()?;
+        let mut names = Vec::new();
+        while names.is_empty() || self.eat("|") {
+            names.push(self.word("a function's name", |name| Some(name.to_owned()))?);
+        }
+        let (mut params, mut variadic) = (Vec::new(), false);
+        self.expect("(")?;
+        while !self.eat(")") {
+            if variadic {
+                return self.expected("`)`");
+            } else if !params.is_empty() && !self.eat(",") {
+                return self.expected("a parameter's attribute, `,` or `)`");
+            }
+            variadic = self.eat("...");
+            if !variadic {
+                params.push(self.position(true)?);
+            }
+        }
+        let void = Position { ty: TypePattern::Exactly(TypeId::VOID), attributes: Vec::new() };
+        let ret = if self.eat("->") { self.position(false)? } else { void };
+        let mut model = Model {
+            names,
+            ret,
+            params,
+            variadic,
+            attributes: Vec::new(),
+            flows: Vec::new(),
+            activities: Activities::empty(),
+            standard: false,
+            unless: Vec::new(),
+        };
+        if !self.eat("") && !self.eat(":") {
+            return self.expected("`:` before the function's properties");
+        }
+        while !self.eat("") {
+            self.property(&mut model)?;
+        }
+        Ok(model)
+    }
+
+    fn position(&mut self, is_param: bool) -> Result<Position> {
+        let ty = self.word("a type", |word| {
+            Some(match word {
+                "ptr" => TypePattern::Pointer,
+                "int" => TypePattern::Integer,
+                "size" => TypePattern::Size,
+                "fp" => TypePattern::Float,
+                "any" => TypePattern::Any,
+                "i1" => TypePattern::Exactly(TypeId::I1),
+                "i8" => TypePattern::Exactly(TypeId::I8),
+                "i16" => TypePattern::Exactly(TypeId::I16),
+                "i32" => TypePattern::Exactly(TypeId::I32),
+                "i64" => TypePattern::Exactly(TypeId::I64),
+                "float" => TypePattern::Exactly(TypeId::FLOAT),
+                "double" => TypePattern::Exactly(TypeId::DOUBLE),
+                _ => return None,
+            })
+        })?;
+        let is_pointer = ty == TypePattern::Pointer;
+        let is_float =
+            matches!(ty, TypePattern::Float | TypePattern::Exactly(TypeId::FLOAT | TypeId::DOUBLE));
+        let mut attributes = Vec::new();
+        while let Some(kind) = AttrKind::from_keyword(self.peek()) {
+            use AttrKind::*;
+            let fits = match kind {
+                NoUndef => true,
+                Returned => is_param,
+                NonNull | Alignment | Dereferenceable | DereferenceableOrNull => is_pointer,
+                NoAlias => is_pointer && !is_param,
+                Captures | ReadNone | ReadOnly | WriteOnly | NoFree => is_pointer && is_param,
+                NoFPClass => is_float,
+                _ => false,
+            };
+            if !fits {
+                return self.error(self.at, format!("`{}` does not apply here", kind.keyword()));
+            }
+            self.at += 1;
+            attributes.push(match kind {
+                Captures => Attribute::Int(kind, self.captures()?.to_int()),
+                _ if kind.is_flag() => Attribute::Flag(kind),
+                _ => Attribute::Int(kind, self.payload(kind)?),
+            });
+        }
+        Ok(Position { ty, attributes })
+    }
+
+    fn payload(&mut self, kind: AttrKind) -> Result<u64> {
+        self.expect("(")?;
+        let payload = match kind {
+            AttrKind::NoFPClass => {
+                let mut classes = FpClass::empty();
+                while classes.is_empty() || self.peek() != ")" {
+                    classes |= self.word("a class of floating-point values", FpClass::from_keyword)?;
+                }
+                classes.bits().into()
+            }
+            AttrKind::Alignment => self.word("a power of two up to 2^32", |word| {
+                word.parse().ok().filter(|&bytes| attrium_ir::Align::from_bytes(bytes).is_some())
+            })?,
+            _ => self.word("a number of bytes", |word| word.parse().ok().filter(|&bytes| bytes > 0))?,
+        };
+        self.expect(")")?;
+        Ok(payload)
+    }
+
+    fn captures(&mut self) -> Result<Captures> {
+        let (mut other, mut ret) = (CaptureParts::empty(), None);
+        self.list(|parser| {
+            if parser.eat("ret") {
+                parser.expect(":")?;
+                ret = Some(CaptureParts::empty());
+            }
+            *ret.as_mut().unwrap_or(&mut other) |= parser.word("a part of a pointer", |word| match word {
+                "none" => Some(CaptureParts::empty()),
+                "address_is_null" => Some(CaptureParts::ADDRESS_IS_NULL),
+                "address" => Some(CaptureParts::ADDRESS),
+                "read_provenance" => Some(CaptureParts::READ_PROVENANCE),
+                "provenance" => Some(CaptureParts::PROVENANCE),
+                _ => None,
+            })?;
+            Ok(())
+        })?;
+        Ok(Captures { other, ret: ret.unwrap_or(other) })
+    }
+
+    fn memory(&mut self) -> Result<MemoryEffects> {
+        let mut effects = None;
+        self.list(|parser| {
+            let location = Location::from_keyword(parser.peek()).filter(|&found| found != Location::Other);
+            if location.is_some() {
+                parser.at += 1;
+                parser.expect(":")?;
+            } else if effects.is_some() {
+                return parser.expected("a kind of memory");
+            }
+            let access = parser.word("`none`, `read`, `write` or `readwrite`", |word| {
+                (0..4).map(ModRef::from_bits_truncate).find(|access| access.keyword() == word)
+            })?;
+            effects = Some(match location {
+                Some(location) => effects.unwrap_or(MemoryEffects::NONE).with(location, access),
+                None => MemoryEffects::everywhere(access),
+            });
+            Ok(())
+        })?;
+        Ok(effects.unwrap_or(MemoryEffects::ALL))
+    }
+
+    fn property(&mut self, model: &mut Model) -> Result<()> {
+        use AttrKind::*;
+        let at = self.at;
+        let word = self.word("a property", Some)?;
+        match (word, AttrKind::from_keyword(word)) {
+            (
+                _,
+                Some(kind @ (NoCallback | NoFree | NoRecurse | NoReturn | NoSync | NoUnwind | WillReturn)),
+            ) => {
+                model.attributes.push(Attribute::Flag(kind));
+            }
+            (_, Some(Memory)) => model.attributes.push(Attribute::Int(Memory, self.memory()?.to_int())),
+            ("standard", _) => model.standard = true,
+            ("unless", _) => self.list(|parser| {
+                model.unless.push(parser.word("a symbol's name", |name| Some(name.to_owned()))?);
+                Ok(())
+            })?,
+            ("does", _) => self.list(|parser| {
+                model.activities |= parser.word("`allocate`, `free`, `lock` or `io`", |word| {
+                    Activities::from_name(&word.to_ascii_uppercase()).filter(|_| word == word.to_lowercase())
+                })?;
+                Ok(())
+            })?,
+            ("returns" | "reallocates", _) if model.ret.ty != TypePattern::Pointer => {
+                return self.error(at, format!("`{word}` needs a result of type `ptr`"));
+            }
+            ("returns" | "reallocates" | "copies" | "stores" | "inspects" | "calls", _) => {
+                self.expect("(")?;
+                let flow = self.flow(word, &model.params)?;
+                model.flows.push(flow);
+                self.expect(")")?;
+            }
+            _ => return self.error(at, format!("`{}` is no property of a function", word.escape_debug())),
+        }
+        Ok(())
+    }
+
+    /// The position of a parameter, after `separator` if there is one.
+    fn parameter(&mut self, separator: Option<&str>, params: &[Position], pointer: bool) -> Result<u32> {
+        separator.map_or(Ok(()), |separator| self.expect(separator))?;
+        let what = if pointer { "the position of a `ptr` parameter" } else { "the position of a parameter" };
+        self.word(what, |word| {
+            let position: u32 = word.parse().ok()?;
+            (params.get(position as usize)?.ty == TypePattern::Pointer || !pointer).then_some(position)
+        })
+    }
+
+    fn flow(&mut self, word: &str, params: &[Position]) -> Result<Flow> {
+        if word == "returns" && (self.eat("new") || self.eat("zeroed")) {
+            return Ok(Flow::ReturnsNew { zeroed: self.tokens[self.at - 1].text == "zeroed" });
+        }
+        let first = self.parameter(None, params, true)?;
+        Ok(match word {
+            "returns" => Flow::ReturnsInto(first),
+            "reallocates" => Flow::Reallocates(first),
+            "inspects" => Flow::Inspects(first),
+            "stores" => Flow::Stores { to: first, value: self.parameter(Some(","), params, true)? },
+            "copies" => Flow::Copies {
+                to: first,
+                from: self.parameter(Some(","), params, true)?,
+                length: self.parameter(Some(","), params, false)?,
+            },
+            _ => {
+                let mut args = Vec::new();
+                while self.eat(",") {
+                    args.push(if self.eat("?") { None } else { Some(self.parameter(None, params, false)?) });
+                }
+                Flow::Calls { callee: first, args: args.into() }
+            }
+        })
+    }
+}

@@ -1,0 +1,138 @@
+//! Where pointers may point: the targets of indirect calls, and the memory that loads read.
+
+mod address_taken;
+
+use attrium_ir::{CallId, EntityRef, GlobalId, InstId, Module, PrimaryMap, SecondaryMap, Value};
+use fixedbitset::FixedBitSet;
+
+use crate::models::Library;
+
+/// A set of functions. Equal sets have equal ids, and the ids are dense.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TargetSetId(u32);
+
+/// A class of memory whose every writer is known. The ids are dense.
+///
+/// A load with a cell yields one of the cell's [`Initial`] contents, or a value that a store with the
+/// same cell has stored. All of these have one type. A cell may stand for many places, and nothing is
+/// said of order: a store does not rule out the initial contents at a later load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CellId(u32);
+
+macro_rules! dense_ids {
+    ($($name:ident),*) => {$(
+        impl $name {
+            /// Its number, for side tables.
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+
+        impl EntityRef for $name {
+            fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+dense_ids!(TargetSetId, CellId);
+
+/// A call that an external function makes, at any time and on any thread, for its caller.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Callback {
+    /// The functions that it may call.
+    pub targets: TargetSetId,
+    /// For each parameter of the target, the position of the call's argument that it receives.
+    /// A parameter with `None`, or beyond the end, may receive anything.
+    pub args: Box<[Option<u32>]>,
+}
+
+/// What a cell may hold without any of its stores.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Initial {
+    /// Constants of the cell's type, from initialisers, `memset` and copies of constants.
+    pub constants: Vec<Value>,
+    /// Whether it may hold memory that was never written.
+    pub uninitialised: bool,
+}
+
+/// The results for one body, each sorted by its key.
+#[derive(Clone, Debug, Default)]
+struct BodyFacts {
+    targets: Vec<(CallId, TargetSetId)>,
+    callbacks: Vec<(CallId, Vec<Callback>)>,
+    cells: Vec<(InstId, CellId)>,
+}
+
+fn lookup<K: Ord + Copy, V>(sorted: &[(K, V)], key: K) -> Option<&V> {
+    sorted.binary_search_by_key(&key, |entry| entry.0).ok().map(|index| &sorted[index].1)
+}
+
+/// The results of the points-to analysis.
+#[derive(Debug, Default)]
+pub struct PointsTo {
+    bodies: SecondaryMap<GlobalId, BodyFacts>,
+    target_sets: PrimaryMap<TargetSetId, Box<[GlobalId]>>,
+    cells: PrimaryMap<CellId, Initial>,
+    unknown_callers: FixedBitSet,
+}
+
+impl PointsTo {
+    /// Analyses a module.
+    pub fn solve(module: &Module, _library: &Library) -> Self {
+        Self::conservative(module)
+    }
+
+    /// The answers that need no analysis: no targets, no cells, and unknown callers for every function
+    /// that is visible outside or whose address is taken.
+    pub fn conservative(module: &Module) -> Self {
+        Self { unknown_callers: address_taken::address_taken(module), ..Self::default() }
+    }
+
+    /// The functions that an indirect call may reach; `None` if it may reach others, or is direct.
+    /// A target's signature need not be that of the call.
+    pub fn targets(&self, function: GlobalId, call: CallId) -> Option<TargetSetId> {
+        lookup(&self.bodies[function].targets, call).copied()
+    }
+
+    /// The members of a set, sorted. A call with none is never executed, or its behaviour is undefined.
+    pub fn target_set(&self, id: TargetSetId) -> &[GlobalId] {
+        &self.target_sets[id]
+    }
+
+    /// The number of sets.
+    pub fn target_set_count(&self) -> usize {
+        self.target_sets.len()
+    }
+
+    /// False only if every call of `function` names it, or has it among its targets or its callbacks.
+    pub fn has_unknown_callers(&self, function: GlobalId) -> bool {
+        self.unknown_callers.contains(function.index())
+    }
+
+    /// The calls that the callee makes for this call, as far as their targets are known.
+    pub fn callbacks(&self, function: GlobalId, call: CallId) -> &[Callback] {
+        lookup(&self.bodies[function].callbacks, call).map_or(&[], Vec::as_slice)
+    }
+
+    /// The cell of a load or store.
+    pub fn cell(&self, function: GlobalId, inst: InstId) -> Option<CellId> {
+        lookup(&self.bodies[function].cells, inst).copied()
+    }
+
+    /// The number of cells.
+    pub fn cell_count(&self) -> usize {
+        self.cells.len()
+    }
+
+    /// What a cell may hold without any of its stores.
+    pub fn initial(&self, cell: CellId) -> &Initial {
+        &self.cells[cell]
+    }
+}
