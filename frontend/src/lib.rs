@@ -7,3 +7,5 @@ pub mod limits;
 pub use error::{Error, Location};
 
 pub mod intrinsics;
+pub mod upgrade;
+pub mod verify;

@@ -1,6 +1,6 @@
 //! Debug records, and metadata that refers to a body's own values.
 
-use crate::{InstId, MdRef, Value};
+use crate::{Attachment, Body, InstId, MdId, MdRef, Value};
 
 /// Metadata as an operand of an intrinsic or a debug record.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -38,4 +38,13 @@ pub struct DebugRecord {
     pub location: MdRef,
     /// The `DIAssignID`, address and address expression of a `#dbg_assign`.
     pub assignment: Option<Box<(MdRef, MdOperand, MdRef)>>,
+}
+
+impl Body {
+    /// Drops the source locations and debug records. `keep` says what becomes of each other attachment.
+    pub fn strip_debug_info(&mut self, mut keep: impl FnMut(Attachment) -> Option<MdId>) {
+        self.locations = Vec::new();
+        self.debug_records = Vec::new();
+        self.attachments.retain_mut(|(_, each)| keep(*each).map(|node| each.node = node).is_some());
+    }
 }

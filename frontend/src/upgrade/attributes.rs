@@ -1,0 +1,61 @@
+//! Attributes that earlier releases let stand where they mean nothing.
+
+use attrium_ir::{AttrKind, AttrListId, AttrSetId, Attribute, Global, GlobalKind, Module, Pools, TypeId};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::verify::fits_type;
+
+pub(super) fn upgrade(module: &mut Module) {
+    let pools = &module.pools;
+    let globals = module.globals.values_mut().into_slice();
+    globals.par_iter_mut().for_each_init(FxHashSet::default, |sound, global| function(pools, global, sound));
+}
+
+/// `sound` remembers the lists and function types that need no change.
+fn function(pools: &Pools, global: &mut Global, sound: &mut FxHashSet<(AttrListId, TypeId)>) {
+    let GlobalKind::Function(function) = &mut global.kind else { return };
+    function.attributes = fitted(pools, function.attributes, global.value_type);
+    let is_strict = |list| pools.attr_set(pools.attr_list(list).function).has(AttrKind::StrictFP);
+    let caller_is_strict = is_strict(function.attributes);
+    let Some(body) = &mut function.body else { return };
+    let mut changed = Vec::new();
+    for (_, call) in body.calls() {
+        let (old, ty) = (call.info.attributes, call.info.function_type);
+        if old == AttrListId::EMPTY || sound.contains(&(old, ty)) {
+            continue;
+        }
+        let mut new = fitted(pools, old, ty);
+        if is_strict(new) && !caller_is_strict {
+            // It was once a way to keep a library call from being simplified.
+            let mut list = pools.attr_list(new).clone();
+            let mut set = pools.attr_set(list.function).as_slice().to_vec();
+            set.retain(|attribute| attribute.kind() != Some(AttrKind::StrictFP));
+            set.push(Attribute::Flag(AttrKind::NoBuiltin));
+            list.function = pools.intern_attr_set(set);
+            new = pools.intern_attr_list(list);
+        }
+        if new != old {
+            changed.push((call.id, new));
+        } else if !is_strict(old) {
+            sound.insert((old, ty));
+        }
+    }
+    changed.into_iter().for_each(|(call, attributes)| body.set_call_attributes(call, attributes));
+}
+
+/// The list without the attributes that do not fit the types of the function type `ty`.
+fn fitted(pools: &Pools, id: AttrListId, ty: TypeId) -> AttrListId {
+    let Some(ty) = pools.function_type(ty) else { return id };
+    let mut list = pools.attr_list(id).clone();
+    let fit = |set: &mut AttrSetId, ty| {
+        let old = pools.attr_set(*set).as_slice();
+        let fits = |attribute: &Attribute| fits_type(pools, attribute, ty);
+        if !old.iter().all(fits) {
+            *set = pools.intern_attr_set(old.iter().filter(|each| fits(each)).cloned().collect());
+        }
+    };
+    fit(&mut list.ret, ty.ret);
+    list.params.iter_mut().zip(&ty.params).for_each(|(set, &ty)| fit(set, ty));
+    if list == *pools.attr_list(id) { id } else { pools.intern_attr_list(list) }
+}
