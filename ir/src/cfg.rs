@@ -111,6 +111,18 @@ impl Cfg {
         self.predecessors.get(block.0 as usize)
     }
 
+    /// The number of edges.
+    pub fn edge_count(&self) -> usize {
+        self.predecessors.items.len()
+    }
+
+    /// The number of an existing edge, below [`Self::edge_count`]. Parallel edges share one.
+    #[inline]
+    pub fn edge(&self, from: BlockId, to: BlockId) -> usize {
+        let before = self.predecessors(to).partition_point(|&other| other < from);
+        self.predecessors.starts[to.0 as usize] as usize + before
+    }
+
     /// The blocks that the entry reaches, in reverse postorder.
     #[inline]
     pub fn reverse_postorder(&self) -> &[BlockId] {

@@ -1,0 +1,37 @@
+//! What the linker may still change about a symbol.
+
+use crate::{GlobalId, GlobalKind, Module, Value};
+
+/// The longest chain of aliases that is followed.
+const MAX_ALIASES: usize = 16;
+
+impl Module {
+    /// Whether the symbol may end up with a definition that does something else altogether.
+    pub fn is_interposable(&self, id: GlobalId) -> bool {
+        let global = &self[id];
+        let semantic_interposition = || {
+            let flag = self.metadata.module_flag(&self.pools, "SemanticInterposition");
+            flag.and_then(|flag| self.pools.as_unsigned(flag.as_constant()?)).is_some_and(|flag| flag != 0)
+        };
+        global.linkage.is_interposable()
+            || (!global.dso_local && !global.linkage.is_local() && semantic_interposition())
+    }
+
+    /// Whether the definition in this module is the one that the program will use.
+    pub fn has_exact_definition(&self, id: GlobalId) -> bool {
+        !self[id].is_declaration() && !self[id].linkage.is_odr() && !self.is_interposable(id)
+    }
+
+    /// The function that `callee` names, itself or through aliases that cannot be replaced.
+    pub fn direct_callee(&self, callee: Value) -> Option<GlobalId> {
+        let mut id = callee.as_global()?;
+        for _ in 0..MAX_ALIASES {
+            match self[id].kind {
+                GlobalKind::Function(_) => return Some(id),
+                GlobalKind::Alias(target) if self.has_exact_definition(id) => id = target.as_global()?,
+                _ => break,
+            }
+        }
+        None
+    }
+}
