@@ -1,0 +1,108 @@
+//! The nodes that wait for an update, shared by all workers.
+//!
+//! Work proceeds in passes over the order, in alternating directions. A node that is woken ahead of the
+//! present pass joins it; another waits for the next. So many changes reach a node as one update, and a
+//! chain settles in two passes whichever way it points.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use fixedbitset::FixedBitSet;
+use parking_lot::{Condvar, Mutex};
+
+/// The most nodes that a worker takes at once.
+const MAX_BATCH: usize = 16;
+
+struct State {
+    /// Pairs of a pass and a distance along it.
+    waiting: BinaryHeap<Reverse<(u32, u32)>>,
+    /// The pair that was last handed out.
+    front: (u32, u32),
+    /// Positions that need an update that has not begun.
+    stale: FixedBitSet,
+    running: FixedBitSet,
+    running_count: usize,
+    abandoned: bool,
+}
+
+impl State {
+    /// Converts between a position and its distance along a pass, either way.
+    fn along(&self, pass: u32, position: u32) -> u32 {
+        if pass.is_multiple_of(2) { position } else { self.stale.len() as u32 - 1 - position }
+    }
+
+    fn enqueue(&mut self, position: u32) {
+        let (pass, distance) = self.front;
+        let pass = pass + u32::from(self.along(pass, position) <= distance);
+        self.waiting.push(Reverse((pass, self.along(pass, position))));
+    }
+}
+
+pub(crate) struct Queue {
+    state: Mutex<State>,
+    changed: Condvar,
+    workers: usize,
+}
+
+impl Queue {
+    /// A queue that holds every position below `len`.
+    pub fn full(len: usize, workers: usize) -> Self {
+        let mut stale = FixedBitSet::with_capacity(len);
+        stale.insert_range(..);
+        let state = State {
+            waiting: (0..len as u32).map(|position| Reverse((0, position))).collect(),
+            front: (0, 0),
+            stale,
+            running: FixedBitSet::with_capacity(len),
+            running_count: 0,
+            abandoned: false,
+        };
+        Self { state: Mutex::new(state), changed: Condvar::new(), workers }
+    }
+
+    /// Hands in a finished batch and the positions that it woke, and refills the batch. It stays empty
+    /// once all work is done. No position is ever in two batches at once.
+    pub fn exchange(&self, batch: &mut Vec<u32>, woken: impl Iterator<Item = u32>) {
+        let mut state = self.state.lock();
+        for position in woken {
+            if !state.stale.put(position as usize) && !state.running.contains(position as usize) {
+                state.enqueue(position);
+            }
+        }
+        state.running_count -= batch.len();
+        for position in batch.drain(..) {
+            state.running.remove(position as usize);
+            if state.stale.contains(position as usize) {
+                state.enqueue(position);
+            }
+        }
+        while state.waiting.is_empty() && state.running_count > 0 && !state.abandoned {
+            self.changed.wait(&mut state);
+        }
+        if state.abandoned {
+            return;
+        }
+        let share = (state.waiting.len() / (4 * self.workers)).clamp(1, MAX_BATCH);
+        while batch.len() < share
+            && let Some(Reverse(next)) = state.waiting.pop()
+        {
+            let position = state.along(next.0, next.1);
+            state.front = next;
+            state.stale.remove(position as usize);
+            state.running.insert(position as usize);
+            batch.push(position);
+        }
+        state.running_count += batch.len();
+        if batch.is_empty() {
+            self.changed.notify_all();
+        } else if !state.waiting.is_empty() {
+            self.changed.notify_one();
+        }
+    }
+
+    /// Releases the other workers when one has panicked.
+    pub fn abandon(&self) {
+        self.state.lock().abandoned = true;
+        self.changed.notify_all();
+    }
+}
