@@ -7,5 +7,6 @@ pub mod limits;
 pub use error::{Error, Location};
 
 pub mod intrinsics;
+pub mod text;
 pub mod upgrade;
 pub mod verify;

@@ -1,0 +1,72 @@
+//! LLVM's textual IR, read and written in parallel. docs/text.md says what is accepted.
+
+mod number;
+mod parse;
+#[expect(dead_code, reason = "the printer needs the names")]
+mod words;
+
+use attrium_ir::{BinaryOp, CastOp, Flags, Global, Linkage, Op, Pools, Sanitizer, Type, TypeId, Visibility};
+
+pub use parse::parse;
+
+const SANITIZER_WORDS: [(&str, Sanitizer); 4] = [
+    ("no_sanitize_address", Sanitizer::NO_ADDRESS),
+    ("no_sanitize_hwaddress", Sanitizer::NO_HWADDRESS),
+    ("sanitize_memtag", Sanitizer::MEMTAG),
+    ("sanitize_address_dyninit", Sanitizer::DYNINIT),
+];
+
+/// The flags that `op` can have, in the order that they are printed. A word may cover those after it.
+#[inline]
+fn flag_words(op: Op) -> &'static [(&'static str, Flags)] {
+    use BinaryOp::{AShr, Add, LShr, Mul, Or, SDiv, Shl, Sub, UDiv};
+    const FAST_MATH: &[(&str, Flags)] = &[
+        ("fast", Flags::FAST),
+        ("reassoc", Flags::REASSOC),
+        ("nnan", Flags::NNAN),
+        ("ninf", Flags::NINF),
+        ("nsz", Flags::NSZ),
+        ("arcp", Flags::ARCP),
+        ("contract", Flags::CONTRACT),
+        ("afn", Flags::AFN),
+    ];
+    const INBOUNDS: Flags = Flags::INBOUNDS.union(Flags::NSW);
+    match op {
+        Op::Binary(Add | Sub | Mul | Shl) | Op::Cast(CastOp::Trunc) => {
+            &[("nuw", Flags::NUW), ("nsw", Flags::NSW)]
+        }
+        Op::Binary(UDiv | SDiv | LShr | AShr) => &[("exact", Flags::EXACT)],
+        Op::Binary(Or) => &[("disjoint", Flags::DISJOINT)],
+        Op::Binary(op) if op.is_float() => FAST_MATH,
+        Op::Cast(CastOp::FpTrunc | CastOp::FpExt)
+        | Op::FNeg
+        | Op::FCmp(_)
+        | Op::Phi
+        | Op::Select
+        | Op::Call(_) => FAST_MATH,
+        Op::Cast(CastOp::ZExt | CastOp::UiToFp) => &[("nneg", Flags::NNEG)],
+        Op::ICmp(_) => &[("samesign", Flags::SAMESIGN)],
+        Op::Gep(_) => &[("inbounds", INBOUNDS), ("nusw", Flags::NSW), ("nuw", Flags::NUW)],
+        Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) => &[("volatile", Flags::VOLATILE)],
+        Op::CmpXchg(..) => &[("weak", Flags::WEAK), ("volatile", Flags::VOLATILE)],
+        Op::Alloca { .. } => &[("inalloca", Flags::INALLOCA), ("swifterror", Flags::SWIFTERROR)],
+        _ => &[],
+    }
+}
+
+/// Whether a global is `dso_local` without saying so.
+fn is_implicitly_local(global: &Global) -> bool {
+    global.linkage.is_local()
+        || global.visibility != Visibility::Default && global.linkage != Linkage::ExternWeak
+}
+
+/// The types that `ty` is made of.
+fn type_parts(pools: &Pools, ty: TypeId) -> impl DoubleEndedIterator<Item = TypeId> {
+    let (first, rest): (_, &[TypeId]) = match pools.ty(ty) {
+        Type::Vector { element, .. } | Type::Array { element, .. } => (Some(*element), &[]),
+        Type::Function(signature) => (Some(signature.ret), &signature.params),
+        Type::Target { types, .. } => (None, types),
+        _ => (None, pools.struct_body(ty).map_or(&[], |body| &body.fields)),
+    };
+    first.into_iter().chain(rest.iter().copied())
+}

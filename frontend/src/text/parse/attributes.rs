@@ -1,0 +1,365 @@
+//! Attributes and calling conventions. Older spellings become today's, and unknown attributes are kept.
+
+use std::sync::LazyLock;
+
+use attrium_ir::attributes::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
+use attrium_ir::{Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, CallingConv};
+use rustc_hash::FxHashMap;
+
+use super::Parser;
+use super::constants::is_constant_word;
+use super::cursor::{Result, ensure, fault};
+use super::instructions::is_instruction_word;
+use super::types::is_type_word;
+use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, RISCV_VLS_CONVENTIONS};
+
+static KINDS: LazyLock<FxHashMap<&[u8], AttrKind>> =
+    LazyLock::new(|| AttrKind::ALL.iter().map(|&kind| (kind.keyword().as_bytes(), kind)).collect());
+
+/// Where a run of attributes stands, which decides the words that end it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    Result,
+    Parameter,
+    Function,
+    Call,
+    Group,
+}
+
+/// The attributes of a function itself. Its alignment may be written among them, but is not one.
+#[derive(Clone, Copy, Default)]
+pub struct FunctionAttributes {
+    pub set: AttrSetId,
+    pub align: Option<Align>,
+}
+
+/// What a function attribute from before `memory(...)` allows.
+fn legacy_memory(word: &[u8]) -> Option<MemoryEffects> {
+    let only = |location| MemoryEffects::only(location, ModRef::all());
+    Some(match word {
+        b"readnone" => MemoryEffects::NONE,
+        b"readonly" => MemoryEffects::everywhere(ModRef::READ),
+        b"writeonly" => MemoryEffects::everywhere(ModRef::WRITE),
+        b"argmemonly" => only(Location::Argument),
+        b"inaccessiblememonly" => only(Location::Inaccessible),
+        b"inaccessiblemem_or_argmemonly" => only(Location::Argument) | only(Location::Inaccessible),
+        _ => return None,
+    })
+}
+
+impl Parser<'_, '_> {
+    /// The attributes of a parameter or result.
+    #[inline]
+    pub fn value_attributes(&mut self, place: Place) -> Result<AttrSetId> {
+        if !matches!(self.peek(), b'a'..=b'z' | b'"') {
+            return Ok(AttrSetId::EMPTY);
+        }
+        self.attributes.clear();
+        while self.attribute(place)? {}
+        Ok(self.intern_attributes())
+    }
+
+    /// The attributes of a function, call or variable: some written out, some in groups.
+    pub fn function_attributes(&mut self, place: Place) -> Result<FunctionAttributes> {
+        self.attributes.clear();
+        let mut groups = smallvec::SmallVec::<[FunctionAttributes; 1]>::new();
+        loop {
+            self.written_function_attributes(place)?;
+            if self.peek() != b'#' || !self.ahead(1).is_ascii_digit() {
+                break;
+            }
+            // As in LLVM, a group that is never defined is empty.
+            let number = self.numbered()?;
+            groups.extend(self.scope.groups.get(&number).copied());
+        }
+        if self.attributes.is_empty() && groups.len() <= 1 {
+            return Ok(groups.pop().unwrap_or_default());
+        }
+        groups.iter().for_each(|&group| self.include(group));
+        Ok(self.intern_function_attributes())
+    }
+
+    /// What is inside `attributes #N = {...}`, added to any `earlier` definition of that group.
+    pub fn attribute_group(&mut self, earlier: FunctionAttributes) -> Result<FunctionAttributes> {
+        self.attributes.clear();
+        self.include(earlier);
+        self.written_function_attributes(Place::Group)?;
+        Ok(self.intern_function_attributes())
+    }
+
+    fn include(&mut self, group: FunctionAttributes) {
+        self.attributes.extend_from_slice(self.pools.attr_set(group.set).as_slice());
+        self.attributes.extend(group.align.map(|align| Attribute::Int(AttrKind::Alignment, align.bytes())));
+    }
+
+    fn written_function_attributes(&mut self, place: Place) -> Result<()> {
+        let mut memory = MemoryEffects::ALL;
+        while matches!(self.peek(), b'a'..=b'z' | b'"') {
+            if let Some(allowed) = self.eat_known(legacy_memory) {
+                memory = memory & allowed;
+            } else if !self.attribute(place)? {
+                break;
+            }
+        }
+        if memory != MemoryEffects::ALL {
+            self.attributes.push(Attribute::Int(AttrKind::Memory, memory.to_int()));
+        }
+        Ok(())
+    }
+
+    fn intern_function_attributes(&mut self) -> FunctionAttributes {
+        let mut align = None;
+        self.attributes.retain(|attribute| {
+            let Attribute::Int(AttrKind::Alignment, bytes) = *attribute else { return true };
+            align = Align::from_bytes(bytes);
+            false
+        });
+        FunctionAttributes { set: self.intern_attributes(), align }
+    }
+
+    fn intern_attributes(&mut self) -> AttrSetId {
+        if self.attributes.is_empty() {
+            return AttrSetId::EMPTY;
+        }
+        if let Some(&set) = self.caches.sets.get(&self.attributes) {
+            return set;
+        }
+        let set = self.pools.intern_attr_set(self.attributes.clone());
+        self.caches.sets.insert(self.attributes.clone(), set);
+        set
+    }
+
+    pub fn intern_attribute_list(&mut self, list: AttrList) -> AttrListId {
+        *self.caches.lists.entry(list).or_insert_with_key(|list| self.pools.intern_attr_list(list.clone()))
+    }
+
+    /// Reads one attribute, if one comes next.
+    fn attribute(&mut self, place: Place) -> Result<bool> {
+        let attribute = match self.peek() {
+            b'n' if self.eat_word("noundef") => Attribute::Flag(AttrKind::NoUndef),
+            b'a'..=b'z' => {
+                let word = self.word();
+                if self.ahead(word.len()) == b':' || place == Place::Result && is_type_word(word) {
+                    return Ok(false);
+                } else if let Some(&kind) = KINDS.get(word) {
+                    self.advance(word.len());
+                    self.payload(kind)?
+                } else if self.eat_word("nocapture") {
+                    Attribute::Int(AttrKind::Captures, Captures::NONE.to_int())
+                } else if self.is_unknown_attribute(word, place) {
+                    let start = self.at;
+                    self.advance(word.len());
+                    if self.peek() == b'(' {
+                        self.skip_parentheses()?;
+                    } else if place == Place::Group && self.eat(b'=') {
+                        self.unsigned(u64::MAX)?;
+                    }
+                    Attribute::Unknown(self.pools.intern_symbol(&self.source[start..self.previous_end]))
+                } else {
+                    return Ok(false);
+                }
+            }
+            b'"' => {
+                let before = self.cursor;
+                let key = self.symbol()?;
+                if self.peek() == b':' {
+                    self.cursor = before;
+                    return Ok(false);
+                }
+                Attribute::String(key, if self.eat(b'=') { self.symbol()? } else { Default::default() })
+            }
+            _ => return Ok(false),
+        };
+        self.attributes.push(attribute);
+        Ok(true)
+    }
+
+    /// Whether a word that names no known attribute can mean nothing else here.
+    fn is_unknown_attribute(&self, word: &[u8], place: Place) -> bool {
+        let starts_line = || self.source[self.previous_end..self.at].contains(&b'\n');
+        let followed_by = |bytes: &[u8]| {
+            let mut next = self.cursor;
+            next.skip_token();
+            bytes.contains(&next.peek())
+        };
+        match place {
+            Place::Group => true,
+            // Before the function's name it is a misspelt type.
+            Place::Result => word != b"addrspace" && !followed_by(b"@"),
+            Place::Parameter => !is_constant_word(word) && !is_type_word(word),
+            Place::Call => !starts_line() && word != b"to" && !is_instruction_word(word),
+            Place::Function => {
+                let clauses = ["section", "partition", "comdat", "gc", "prefix", "prologue", "personality"];
+                !starts_line()
+                    && !word.starts_with(b"uselistorder")
+                    && !clauses.iter().any(|c| c.as_bytes() == word)
+            }
+        }
+    }
+
+    fn payload(&mut self, kind: AttrKind) -> Result<Attribute> {
+        let parenthesized = !kind.is_flag() && self.eat(b'(');
+        let attribute = match kind {
+            _ if kind.is_flag() => return Ok(Attribute::Flag(kind)),
+            AttrKind::Alignment | AttrKind::StackAlignment => {
+                if !parenthesized {
+                    self.eat(b'=');
+                }
+                Attribute::Int(kind, self.alignment()?.bytes())
+            }
+            AttrKind::UWTable => {
+                let sync =
+                    parenthesized && !self.eat_word("async") && self.expect_word("sync").map(|()| true)?;
+                Attribute::Int(kind, if sync { 1 } else { 2 })
+            }
+            _ if !parenthesized => return Err(self.expected(format_args!("'(' after '{}'", kind.keyword()))),
+            _ if kind.takes_type() => Attribute::Type(kind, self.ty()?),
+            AttrKind::Range => self.range()?,
+            AttrKind::Initializes => self.initializes()?,
+            _ => Attribute::Int(kind, self.packed_payload(kind)?),
+        };
+        if parenthesized {
+            self.expect(b')')?;
+        }
+        Ok(attribute)
+    }
+
+    fn packed_payload(&mut self, kind: AttrKind) -> Result<u64> {
+        let start = self.at;
+        Ok(match kind {
+            AttrKind::Memory => self.memory()?.to_int(),
+            AttrKind::Captures => self.captures()?.to_int(),
+            AttrKind::AllocSize | AttrKind::VScaleRange => {
+                let first = self.u32()?;
+                let absent = if kind == AttrKind::AllocSize { u32::MAX } else { first };
+                u64::from(first) << 32 | u64::from(if self.eat(b',') { self.u32()? } else { absent })
+            }
+            AttrKind::AllocKind => self.string()?.split(|&byte| byte == b',').try_fold(0, |bits, word| {
+                let bit = ALLOC_KINDS.iter().position(|known| known.as_bytes() == word);
+                bit.map(|bit| bits | 1 << bit).ok_or_else(|| fault(start, "unknown kind of allocation"))
+            })?,
+            AttrKind::NoFPClass => {
+                let mut bits = 0;
+                while self.peek() != b')' {
+                    bits |= match self.peek() {
+                        b'0'..=b'9' => self.unsigned(FpClass::all().bits().into())?,
+                        _ => self
+                            .keyword(FpClass::from_keyword, "a class of numbers, such as 'nan'")?
+                            .bits()
+                            .into(),
+                    };
+                }
+                ensure(bits != 0, start, "'nofpclass' needs at least one class")?;
+                bits
+            }
+            _ => {
+                let bytes = self.unsigned(u64::MAX)?;
+                ensure(bytes != 0, start, "the number of dereferenceable bytes cannot be zero")?;
+                bytes
+            }
+        })
+    }
+
+    fn memory(&mut self) -> Result<MemoryEffects> {
+        let (mut effects, mut located) = (MemoryEffects::NONE, false);
+        loop {
+            let (start, word) = (self.at, self.word());
+            let location =
+                str::from_utf8(word).ok().filter(|word| !word.is_empty()).and_then(Location::from_keyword);
+            if location.is_some() {
+                self.advance(word.len());
+                self.expect(b':')?;
+            }
+            let access =
+                |word: &str| (0..4).map(ModRef::from_bits_truncate).find(|access| access.keyword() == word);
+            let access =
+                self.keyword(access, "a memory location, or 'none', 'read', 'write' or 'readwrite'")?;
+            ensure(location.is_some() || !located, start, "the default access must come first")?;
+            located = location.is_some();
+            effects =
+                location.map_or(MemoryEffects::everywhere(access), |location| effects.with(location, access));
+            if !self.eat(b',') {
+                return Ok(effects);
+            }
+        }
+    }
+
+    fn captures(&mut self) -> Result<Captures> {
+        let (mut other, mut ret) = (CaptureParts::empty(), None);
+        loop {
+            if ret.is_none() && self.word() == b"ret" {
+                self.skip_token();
+                self.expect(b':')?;
+                ret = Some(CaptureParts::empty());
+            }
+            let parts = |word: &str| match word {
+                "none" => Some(CaptureParts::empty()),
+                "address_is_null" => Some(CaptureParts::ADDRESS_IS_NULL),
+                "address" => Some(CaptureParts::ADDRESS),
+                "read_provenance" => Some(CaptureParts::READ_PROVENANCE),
+                "provenance" => Some(CaptureParts::PROVENANCE),
+                _ => None,
+            };
+            *ret.as_mut().unwrap_or(&mut other) |=
+                self.keyword(parts, "what is captured, such as 'address'")?;
+            if !self.eat(b',') {
+                return Ok(Captures { other, ret: ret.unwrap_or(other) });
+            }
+        }
+    }
+
+    fn range(&mut self) -> Result<Attribute> {
+        let (start, ty) = (self.at, self.ty()?);
+        let lower = self.integer(ty)?;
+        self.expect(b',')?;
+        let upper = self.integer(ty)?;
+        let valid = lower != upper || lower == self.pools.zero(ty);
+        ensure(valid, start, "the bounds of a range can be equal only if they are zero")?;
+        Ok(Attribute::Range(lower, upper))
+    }
+
+    fn initializes(&mut self) -> Result<Attribute> {
+        let mut spans: Vec<(i64, i64)> = Vec::new();
+        while spans.is_empty() || self.eat(b',') {
+            let (start, (lower, upper)) = (self.at, self.bounds()?);
+            let ordered = lower < upper && spans.last().is_none_or(|last| last.1 < lower);
+            ensure(ordered, start, "the spans must be in order, apart and not empty")?;
+            spans.push((lower, upper));
+        }
+        Ok(Attribute::Initializes(spans.into()))
+    }
+
+    /// `(lower, upper)`
+    pub fn bounds(&mut self) -> Result<(i64, i64)> {
+        self.expect(b'(')?;
+        let lower = self.signed()?;
+        self.expect(b',')?;
+        let upper = self.signed()?;
+        self.expect(b')').map(|()| (lower, upper))
+    }
+
+    /// An optional calling convention.
+    pub fn calling_convention(&mut self) -> Result<CallingConv> {
+        const LARGEST: u64 = 1023;
+        let number = match self.word() {
+            b"void" | b"ptr" | b"i32" | b"i64" | b"noundef" | b"" => 0,
+            b"cc" => {
+                self.skip_token();
+                self.unsigned(LARGEST)?
+            }
+            [b'c', b'c', b'0'..=b'9', ..] => self.digits(2, LARGEST)?,
+            b"riscv_vls_cc" => {
+                self.skip_token();
+                let (start, mut bits) = (self.at, 128);
+                if self.eat(b'(') {
+                    bits = self.u32()?;
+                    self.expect(b')')?;
+                }
+                let found = RISCV_VLS_CONVENTIONS.zip(5..).find(|&(_, log2)| bits == 1 << log2);
+                found.ok_or_else(|| fault(start, "no calling convention has this vector length"))?.0.into()
+            }
+            _ => self.eat_known(|word| CALLING_CONVENTIONS.value(word)).unwrap_or(0).into(),
+        };
+        Ok(CallingConv(number as u16))
+    }
+}
