@@ -1,5 +1,6 @@
 //! Reads, links, verifies and writes LLVM IR.
 
+pub mod bitcode;
 pub mod canonical;
 mod error;
 pub mod limits;

@@ -1,0 +1,145 @@
+//! Reads attributes, and turns those that `memory` and `captures` replaced into these.
+
+use attrium_ir::attributes::{Captures, Location, MemoryEffects, ModRef};
+use attrium_ir::{Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, Pools, Symbol, Value};
+use rustc_hash::FxHashMap;
+
+use super::constants::integer;
+use super::types::{Types, int_width};
+use crate::bitcode::codes::{attribute, decode_attribute};
+use crate::bitcode::fault::{Result, bail, ensure, fault};
+use crate::bitcode::stream::{Fields, unfold_sign};
+use crate::limits::MAX_ATTRIBUTED_ARGUMENTS;
+
+/// The sets of attributes that lists are made of, each with its position.
+#[derive(Default)]
+pub struct Groups(FxHashMap<u64, (u64, AttrSetId)>);
+
+impl Groups {
+    pub fn add(&mut self, code: u32, mut fields: Fields<'_>, pools: &Pools, types: &Types) -> Result<()> {
+        ensure!(code == attribute::GROUP, "record {code} is unknown");
+        let (number, position) = (fields.next()?, fields.next()?);
+        let on_function = position == attribute::FUNCTION_POSITION;
+        ensure!(
+            on_function || position <= MAX_ATTRIBUTED_ARGUMENTS as u64,
+            "argument {position} has attributes; the limit is {MAX_ATTRIBUTED_ARGUMENTS}"
+        );
+        let (mut attributes, mut memory) = (Vec::new(), MemoryEffects::ALL);
+        while let Some(form) = fields.optional() {
+            let old = fields.rest().first().filter(|_| on_function && form == attribute::FLAG);
+            if let Some(effects) = old.and_then(|&code| old_memory_effects(code)) {
+                fields.next()?;
+                memory = memory & effects;
+            } else {
+                attributes.push(read_attribute(form, &mut fields, pools, types)?);
+            }
+        }
+        if memory != MemoryEffects::ALL {
+            attributes.push(Attribute::Int(AttrKind::Memory, memory.to_int()));
+        }
+        self.0.insert(number, (position, pools.intern_attr_set(attributes)));
+        Ok(())
+    }
+
+    pub fn list(&self, code: u32, fields: Fields<'_>, pools: &Pools) -> Result<AttrListId> {
+        ensure!(code == attribute::LIST, "record {code} is unknown");
+        let mut list = AttrList::default();
+        for number in fields.rest() {
+            match *self.0.get(number).ok_or_else(|| fault!("there is no attribute group {number}"))? {
+                (attribute::FUNCTION_POSITION, set) => list.function = set,
+                (0, set) => list.ret = set,
+                (position, set) => list.set_param(position as usize - 1, set),
+            }
+        }
+        Ok(pools.intern_attr_list(list))
+    }
+}
+
+fn old_memory_effects(code: u64) -> Option<MemoryEffects> {
+    let only = |location| MemoryEffects::only(location, ModRef::all());
+    Some(match (code, decode_attribute(code)) {
+        (_, Some(AttrKind::ReadNone)) => MemoryEffects::NONE,
+        (_, Some(AttrKind::ReadOnly)) => MemoryEffects::everywhere(ModRef::READ),
+        (_, Some(AttrKind::WriteOnly)) => MemoryEffects::everywhere(ModRef::WRITE),
+        (attribute::ARG_MEM_ONLY, _) => only(Location::Argument),
+        (attribute::INACCESSIBLE_MEM_ONLY, _) => only(Location::Inaccessible),
+        (attribute::INACCESSIBLE_OR_ARG_MEM_ONLY, _) => {
+            only(Location::Argument) | only(Location::Inaccessible)
+        }
+        _ => return None,
+    })
+}
+
+fn memory_effects(payload: u64) -> MemoryEffects {
+    if payload >> attribute::MEMORY_VERSION_SHIFT != 0 {
+        return MemoryEffects::from_int(payload);
+    }
+    // Before `errnomem` there were three locations, and the third took in `errno`.
+    let places =
+        [(Location::Argument, 0), (Location::Inaccessible, 2), (Location::Errno, 4), (Location::Other, 4)];
+    places.into_iter().fold(MemoryEffects::NONE, |effects, (location, shift)| {
+        effects.with(location, ModRef::from_bits_truncate((payload >> shift) as u8))
+    })
+}
+
+fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, types: &Types) -> Result<Attribute> {
+    /// What a bare `uwtable` means.
+    const ASYNCHRONOUS: u64 = 2;
+
+    if matches!(form, attribute::KEY | attribute::KEY_VALUE) {
+        let key = read_string(fields, pools)?;
+        let value = if form == attribute::KEY { Symbol::EMPTY } else { read_string(fields, pools)? };
+        let unknown = pools.bytes(key).strip_prefix(attribute::UNKNOWN_PREFIX);
+        return Ok(unknown
+            .map_or(Attribute::String(key, value), |text| Attribute::Unknown(pools.intern_symbol(text))));
+    }
+    let code = fields.next()?;
+    if (form, code) == (attribute::FLAG, attribute::NO_CAPTURE) {
+        return Ok(Attribute::Int(AttrKind::Captures, Captures::NONE.to_int()));
+    }
+    let kind = decode_attribute(code).ok_or_else(|| fault!("attribute {code} is unknown"))?;
+    Ok(match (form, kind) {
+        (attribute::FLAG, AttrKind::UWTable) => Attribute::Int(kind, ASYNCHRONOUS),
+        (attribute::FLAG, _) if kind.is_flag() => Attribute::Flag(kind),
+        (attribute::TYPE, _) if kind.takes_type() => Attribute::Type(kind, types.get(fields.next()?)?),
+        (attribute::INT, AttrKind::Memory) => Attribute::Int(kind, memory_effects(fields.next()?).to_int()),
+        (attribute::INT, _) if kind.takes_int() => {
+            let payload = fields.next()?;
+            let fits = match kind {
+                AttrKind::Alignment | AttrKind::StackAlignment => Align::from_bytes(payload).is_some(),
+                AttrKind::UWTable => (1..=ASYNCHRONOUS).contains(&payload),
+                _ => true,
+            };
+            ensure!(fits, "`{}` cannot be {payload}", kind.keyword());
+            Attribute::Int(kind, payload)
+        }
+        (attribute::RANGE, AttrKind::Range) => {
+            let (lower, upper) = read_range(fields, pools)?;
+            Attribute::Range(lower, upper)
+        }
+        (attribute::RANGE_LIST, AttrKind::Initializes) => {
+            let (count, bits) = (fields.next()?, fields.next()?);
+            ensure!(bits == 64, "`initializes` has offsets of {bits} bits");
+            let spans = fields.take(count.saturating_mul(2))?.as_chunks().0;
+            Attribute::Initializes(
+                spans.iter().map(|&[from, to]| (unfold_sign(from), unfold_sign(to))).collect(),
+            )
+        }
+        _ => bail!("`{}` has the wrong kind of payload", kind.keyword()),
+    })
+}
+
+fn read_string(fields: &mut Fields<'_>, pools: &Pools) -> Result<Symbol> {
+    let len = fields.rest().iter().take_while(|&&byte| byte != 0).count();
+    let text = Fields::new(fields.take(len as u64)?).text();
+    fields.next()?;
+    Ok(pools.intern_symbol(text))
+}
+
+/// A width, then two bounds of that width.
+pub fn read_range(fields: &mut Fields<'_>, pools: &Pools) -> Result<(Value, Value)> {
+    let bits = int_width(fields.next()?)?;
+    let counts = if bits > 64 { fields.next()? } else { 1 << 32 | 1 };
+    let (ty, lower) = (pools.int_type(bits), fields.take(counts & u64::from(u32::MAX))?);
+    Ok((integer(pools, ty, bits, lower), integer(pools, ty, bits, fields.take(counts >> 32)?)))
+}

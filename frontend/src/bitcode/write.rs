@@ -1,0 +1,103 @@
+//! Writes a module: numbers all that it uses, then writes its tables, and its bodies in parallel.
+
+mod attributes;
+mod constants;
+mod formats;
+mod function;
+mod globals;
+mod instruction;
+mod metadata;
+mod numbering;
+mod types;
+mod uses;
+
+use attrium_ir::{EntityRef, Module, Symbol};
+use rayon::prelude::*;
+
+use self::formats::Formats;
+use self::function::FunctionWriter;
+use self::numbering::Numbering;
+use self::uses::Uses;
+use super::codes::{self, MAGIC, SOLE_RECORD, block, identification, module};
+use super::stream::{BlockWriter, Format, Sink};
+
+/// The width of abbreviation ids outside any block.
+const TOP_LEVEL: u32 = 2;
+
+pub fn write_file(module: &Module) -> Vec<u8> {
+    let definitions: Vec<_> = module.definitions().collect();
+    let uses: Vec<Uses> = definitions.par_iter().map(|&(_, body)| Uses::of(module, body)).collect();
+    let numbering = Numbering::new(module, &uses);
+    let formats = Formats::new(numbering.types.len());
+    let new_writer = || FunctionWriter::new(module, &numbering, &formats);
+    let bodies: Vec<Sink> = (definitions.par_iter().zip(uses))
+        .map_init(new_writer, |writer, (&(id, body), uses)| writer.write(id, body, uses.constants))
+        .collect();
+
+    let mut sink = Sink::default();
+    sink.raw(&MAGIC);
+    let format = Format::new(block::IDENTIFICATION, Vec::new());
+    let mut block = BlockWriter::enter(&mut sink, TOP_LEVEL, &format);
+    block.text_record(
+        identification::PRODUCER,
+        &[],
+        concat!("Attrium", env!("CARGO_PKG_VERSION")).as_bytes(),
+    );
+    block.record(identification::EPOCH, &[0]);
+    block.end();
+
+    let mut block = BlockWriter::enter(&mut sink, TOP_LEVEL, &formats.module);
+    let strings = write_tables(&mut block, module, &numbering, &formats);
+    bodies.into_iter().for_each(|body| block.nest(&formats.function).end_with(&body));
+    block.end();
+
+    let mut block = BlockWriter::enter(&mut sink, TOP_LEVEL, &formats.strings);
+    block.define_abbrevs();
+    block.blob_record(SOLE_RECORD, &[], &strings);
+    block.end();
+    sink.into_bytes()
+}
+
+/// Writes all that comes before the bodies, and returns the string table.
+fn write_tables(
+    block: &mut BlockWriter<'_>,
+    module: &Module,
+    numbering: &Numbering,
+    formats: &Formats,
+) -> Vec<u8> {
+    let pools = &module.pools;
+    block.record(module::VERSION, &[module::CURRENT_VERSION]);
+    block.define_abbrevs();
+    block.share_abbrevs(&[&formats.constants, &formats.function, &formats.names, &formats.metadata]);
+    types::write(block.nest(&formats.types), pools, numbering);
+    attributes::write(block, pools, numbering);
+    for (code, text) in [
+        (module::TRIPLE, pools.bytes(module.triple)),
+        (module::DATA_LAYOUT, module.layout.text().as_bytes()),
+        (module::ASM, &module.asm),
+        (module::SOURCE_FILENAME, pools.bytes(module.source_filename)),
+    ] {
+        block.text_record(code, &[], text);
+    }
+    let strings = globals::write(block, module, numbering);
+    let number = |value| numbering.value(value);
+    constants::write(block.nest(&formats.constants), module, numbering, numbering.constants.items(), number);
+
+    let format = Format::new(block::METADATA_KINDS, Vec::new());
+    let mut kinds = block.nest(&format);
+    for (kind, &name) in module.metadata.kinds.iter() {
+        kinds.text_record(codes::metadata::KIND, &[kind.index() as u64], pools.bytes(name));
+    }
+    kinds.end();
+    metadata::write(block.nest(&formats.metadata), module, numbering, &formats.metadata);
+
+    let mut names = |id, names: &[Symbol]| {
+        let format = Format::new(id, Vec::new());
+        let mut block = block.nest(&format);
+        names.iter().for_each(|&name| block.text_record(SOLE_RECORD, &[], pools.bytes(name)));
+        block.end();
+    };
+    names(block::BUNDLE_TAGS, numbering.bundle_tags.items());
+    names(block::SYNC_SCOPES, &module.sync_scopes);
+    strings
+}

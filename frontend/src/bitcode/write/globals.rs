@@ -1,0 +1,116 @@
+//! Writes the records of comdats and globals, and gathers their names in the string table.
+
+use attrium_ir::{Align, EntityRef, Global, GlobalKind, Module, Symbol, Value};
+use rustc_hash::FxHashMap;
+
+use super::numbering::{Numbering, variable_attributes};
+use super::uses::Ordered;
+use crate::bitcode::codes::{encode_linkage, module};
+use crate::bitcode::stream::BlockWriter;
+
+/// An alignment is stored as one more than its logarithm.
+#[inline]
+pub fn alignment(align: impl Into<Option<Align>>) -> u64 {
+    align.into().map_or(0, |align| u64::from(align.log2()) + 1)
+}
+
+struct GlobalWriter<'a> {
+    module: &'a Module,
+    numbering: &'a Numbering,
+    sections: Ordered<Symbol>,
+    collectors: Ordered<Symbol>,
+    strings: Vec<u8>,
+    offsets: FxHashMap<Symbol, u64>,
+}
+
+/// Returns the string table.
+pub fn write(block: &mut BlockWriter<'_>, module: &Module, numbering: &Numbering) -> Vec<u8> {
+    let (sections, collectors, strings, offsets) = Default::default();
+    let mut writer = GlobalWriter { module, numbering, sections, collectors, strings, offsets };
+    for comdat in module.comdats.values() {
+        let [offset, len] = writer.string(comdat.name);
+        block.record(module::COMDAT, &[offset, len, comdat.kind as u64 + 1]);
+    }
+    for global in module.globals.values() {
+        let gc = global.function().map_or(Symbol::EMPTY, |function| function.gc);
+        for (code, table, name) in [
+            (module::SECTION, &mut writer.sections, global.section),
+            (module::GC, &mut writer.collectors, gc),
+        ] {
+            if !name.is_empty() && table.add(name) {
+                block.text_record(code, &[], module.pools.bytes(name));
+            }
+        }
+        let (code, fields) = writer.record(global);
+        block.record(code, &fields);
+    }
+    // LLVM takes an empty table for a missing one.
+    writer.strings.resize(writer.strings.len().max(1), 0);
+    writer.strings
+}
+
+impl GlobalWriter<'_> {
+    fn string(&mut self, symbol: Symbol) -> [u64; 2] {
+        let text = self.module.pools.bytes(symbol);
+        let offset = self.offsets.entry(symbol).or_insert_with(|| {
+            self.strings.extend_from_slice(text);
+            (self.strings.len() - text.len()) as u64
+        });
+        [if text.is_empty() { 0 } else { *offset }, text.len() as u64]
+    }
+
+    fn record(&mut self, global: &Global) -> (u32, Vec<u64>) {
+        let (pools, numbering) = (&self.module.pools, self.numbering);
+        let (name, partition) = (self.string(global.name), self.string(global.partition));
+        let from_one = |index: Option<u64>| index.map_or(0, |index| index + 1);
+        let optional = |value: Option<Value>| from_one(value.map(|value| numbering.value(value)));
+        let (linkage, align) = (encode_linkage(global.linkage), alignment(global.align));
+        let (visibility, dll) = (global.visibility as u64, global.dll_storage as u64);
+        let (thread_local, unnamed_addr) = (global.thread_local as u64, global.unnamed_addr as u64);
+        let (section, dso_local) = (from_one(self.sections.find(global.section)), global.dso_local.into());
+        let comdat = from_one(global.comdat.map(|id| id.index() as u64));
+        let space = u64::from(pools.address_space(global.ty).unwrap_or(0));
+
+        let mut fields = vec![name[0], name[1], numbering.ty(global.value_type)];
+        let code = match &global.kind {
+            GlobalKind::Variable(variable) => {
+                let explicit_type = 2;
+                fields.extend([
+                    space << 2 | explicit_type | u64::from(variable.constant),
+                    optional(variable.initializer),
+                ]);
+                fields.extend([linkage, align, section, visibility, thread_local, unnamed_addr]);
+                fields.extend([variable.externally_initialized.into(), dll, comdat]);
+                fields.extend([numbering.attributes(variable_attributes(pools, variable)), dso_local]);
+                let is_model = |model: &&str| model.as_bytes() == pools.bytes(variable.code_model);
+                let model = module::CODE_MODELS.iter().position(is_model).map(|index| index as u64);
+                fields.extend([
+                    partition[0],
+                    partition[1],
+                    variable.sanitizer.bits().into(),
+                    from_one(model),
+                ]);
+                return (module::VARIABLE, fields);
+            }
+            GlobalKind::Function(function) => {
+                fields.extend([function.calling_conv.0.into(), function.body.is_none().into(), linkage]);
+                fields.extend([numbering.attributes(function.attributes), align, section, visibility]);
+                fields.extend([from_one(self.collectors.find(function.gc)), unnamed_addr]);
+                fields.extend([optional(function.prologue), dll, comdat, optional(function.prefix)]);
+                fields.extend([optional(function.personality), dso_local, space]);
+                module::FUNCTION
+            }
+            &GlobalKind::Alias(target) => {
+                fields.extend([space, numbering.value(target), linkage, visibility]);
+                fields.extend([dll, thread_local, unnamed_addr, dso_local]);
+                module::ALIAS
+            }
+            &GlobalKind::IFunc(resolver) => {
+                fields.extend([space, numbering.value(resolver), linkage, visibility, dso_local]);
+                module::IFUNC
+            }
+        };
+        fields.extend(partition);
+        (code, fields)
+    }
+}
