@@ -3,6 +3,7 @@
 //! [`Intrinsic::find`] looks a name up, and [`Intrinsic::matches`] checks a function type against it.
 //! A failure is a structured [`Mismatch`], which only [`Mismatch::describe`] turns into words.
 
+mod describe;
 mod mangle;
 mod matcher;
 mod signature;
@@ -83,6 +84,10 @@ impl Intrinsic {
         }
         pools.intern_attr_list(list)
     }
+}
+
+pub(crate) fn spell(pools: &Pools, ty: TypeId) -> String {
+    String::from_utf8_lossy(&type_suffix(pools, ty)).into()
 }
 
 /// Decodes one attribute of the table, for a value of type `ty`.

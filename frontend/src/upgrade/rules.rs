@@ -2,7 +2,7 @@
 
 use attrium_ir::{FunctionType, Pools, RmwOp, StructBody, Type, TypeId, Value};
 
-use crate::intrinsics::Intrinsic;
+use crate::intrinsics::{Intrinsic, type_suffix};
 
 /// A declaration that the upgraded module needs: an intrinsic's name in the table, and a function type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -126,6 +126,11 @@ pub(super) fn find(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule
         [_] if is_any(&["ctlz", "cttz"]) => append(name, &[TypeId::I1]),
         [_, _] if is("objectsize") => append(name, &[TypeId::I1; 2]),
         [_, _, _] if is("objectsize") => append(name, &[TypeId::I1]),
+        [pointer, _, _, _] if is("objectsize") => {
+            // LLVM makes these calls anew even if only the name changes.
+            let suffixes = [old.ret, pointer].map(|ty| type_suffix(pools, ty)).join(&b'.');
+            append(name, &[]).filter(|_| name.as_bytes().strip_prefix(b"objectsize.") != Some(&suffixes))
+        }
         [_, text, _, _] if is_any(&["var.annotation", "ptr.annotation"]) => {
             pools.is_pointer(text).then(|| append(name, &[text])).flatten()
         }

@@ -1,0 +1,239 @@
+//! Functions, variables, aliases and ifuncs, apart from the instructions of a body.
+
+use attrium_ir::{
+    AttrKind, ConstantKind, DllStorage, EntityRef, Function, Global, GlobalId, GlobalKind, Linkage, Op, Type,
+    TypeId, UnnamedAddr, Value, Variable, Visibility,
+};
+use rustc_hash::FxHashSet;
+
+use super::{Check, Context, Violation, Worker, fault, within};
+use crate::canonical::is_zero;
+use crate::intrinsics::TypeClass;
+
+impl Context<'_> {
+    pub(super) fn duplicate_names(&self) -> impl Iterator<Item = Violation> {
+        let mut seen = vec![false; self.pools.symbol_count()];
+        let repeats = self.module.globals.iter().filter(move |(_, global)| {
+            !global.name.is_empty() && std::mem::replace(&mut seen[global.name.index()], true)
+        });
+        repeats.map(|(id, _)| {
+            Violation::new(
+                Some(id),
+                None,
+                fault(format_args!("{}: another global has this name", self.name(id))),
+            )
+        })
+    }
+
+    pub(super) fn global(&self, worker: &mut Worker, id: GlobalId) -> Check {
+        let global = &self.module[id];
+        let mut check = || {
+            self.expect_class("address", TypeClass::Pointer, global.ty)?;
+            linkage(global)?;
+            global.operands().try_for_each(|operand| self.constant(worker, operand))?;
+            match &global.kind {
+                GlobalKind::Function(function) => self.function(id, function),
+                GlobalKind::Variable(variable) => self.variable(id, variable),
+                GlobalKind::Alias(target) => self.alias(id, *target),
+                GlobalKind::IFunc(resolver) => self.ifunc(*resolver),
+            }
+        };
+        check().or_else(|inner| within(Err(inner), self.name(id)))
+    }
+
+    fn function(&self, id: GlobalId, function: &Function) -> Check {
+        let (global, pools) = (&self.module[id], self.pools);
+        let Some(ty) = self.module.signature(id) else {
+            return self.expect_that("type", false, "a function type", global.value_type);
+        };
+        let is_intrinsic = self.intrinsics.is_reserved(id);
+        let list = pools.attr_list(function.attributes);
+        self.attribute_list(list, ty, &ty.params)?;
+        let own = pools.attr_set(list.function);
+        ensure!(!own.has(AttrKind::Builtin), "builtin applies only to a call");
+        ensure!(
+            !own.has(AttrKind::JumpTable) || global.unnamed_addr == UnnamedAddr::Global,
+            "jumptable needs unnamed_addr"
+        );
+        let is_special = |ty| matches!(pools.ty(ty), Type::Metadata | Type::Token | Type::X86Amx);
+        for (position, &param) in ty.params.iter().enumerate() {
+            let set = pools.attr_set(list.param(position));
+            ensure!(!matches!(param, TypeId::VOID | TypeId::LABEL), "argument {position}: expected a value");
+            ensure!(
+                is_intrinsic || !is_special(param),
+                "argument {position}: only an intrinsic may take {}",
+                self.spell(param)
+            );
+            ensure!(
+                is_intrinsic || !set.has(AttrKind::ImmArg),
+                "argument {position}: immarg is only for intrinsics"
+            );
+            ensure!(
+                !set.has(AttrKind::ElementType),
+                "argument {position}: elementtype applies only to a call"
+            );
+            if set.has(AttrKind::StructRet) {
+                self.expect("the return value of a function with sret", TypeId::VOID, ty.ret)?;
+            }
+        }
+        ensure!(is_intrinsic || !is_special(ty.ret), "only an intrinsic may return {}", self.spell(ty.ret));
+        // SPIR's and AMD's kernels, and AMD's chains.
+        if matches!(function.calling_conv.0, 76 | 91 | 104 | 105) {
+            self.expect("the return value of a kernel", TypeId::VOID, ty.ret)?;
+        }
+        // Those, fastcc, coldcc, PTX's two, Intel's for OpenCL, and AMD's shaders.
+        ensure!(
+            !ty.variadic
+                || !matches!(function.calling_conv.0, 8 | 9 | 71 | 72 | 76 | 77 | 87..=91 | 93 | 104 | 105),
+            "its calling convention permits no variadic arguments"
+        );
+        let Some(body) = &function.body else {
+            ensure!(function.personality.is_none(), "a declaration cannot have a personality");
+            return Ok(());
+        };
+        ensure!(!is_intrinsic, "a function whose name starts with llvm. cannot be defined");
+        ensure!(body.block_count() > 0 && *body.arg_types() == *ty.params, "its body does not fit its type");
+        if own.has(AttrKind::Naked) {
+            let uses_argument = body.all_operands().iter().any(|operand| operand.as_arg().is_some());
+            ensure!(!uses_argument, "a naked function cannot use its arguments");
+        }
+        if function.personality.is_some() {
+            let mut exceptions = body.insts().filter_map(|inst| match (body[inst].op, body.operands(inst)) {
+                (Op::LandingPad { .. }, _) => Some(body[inst].ty),
+                (Op::Resume, &[exception]) => Some(self.module.type_of(body, exception)),
+                _ => None,
+            });
+            let first = exceptions.next().unwrap_or(TypeId::VOID);
+            exceptions
+                .try_for_each(|ty| self.expect("the exception of every landingpad and resume", first, ty))?;
+        }
+        Ok(())
+    }
+
+    fn variable(&self, id: GlobalId, variable: &Variable) -> Check {
+        let (global, pools) = (&self.module[id], self.pools);
+        let ty = global.value_type;
+        self.expect_value("type", ty)?;
+        ensure!(!self.is_scalable(ty), "a variable cannot hold a scalable vector");
+        let element = if let Type::Array { element, .. } = *pools.ty(ty) { Some(element) } else { None };
+        ensure!(global.linkage != Linkage::Appending || element.is_some(), "only an array can be appending");
+        let Some(initializer) = variable.initializer else { return Ok(()) };
+        self.expect("initializer", ty, self.type_of_constant(initializer))?;
+        self.expect_sized("initializer", ty)?;
+        if global.linkage == Linkage::Common {
+            ensure!(is_zero(pools, initializer), "a common variable must start as zero");
+            ensure!(
+                !variable.constant && global.comdat.is_none(),
+                "a common variable cannot be constant or in a comdat"
+            );
+        }
+        let name = self.module.name(id);
+        let is_used = matches!(name, b"llvm.used" | b"llvm.compiler.used");
+        if !is_used && !matches!(name, b"llvm.global_ctors" | b"llvm.global_dtors") {
+            return Ok(());
+        }
+        ensure!(global.linkage == Linkage::Appending, "its linkage must be appending");
+        let element = element.unwrap_or(ty);
+        if is_used {
+            self.expect_class("element", TypeClass::Pointer, element)?;
+            let kind = pools.constant_kind(initializer).unwrap_or(ConstantKind::Zero);
+            for (position, &member) in kind.operands().iter().enumerate() {
+                let is_named =
+                    self.behind_casts(member).is_some_and(|member| !self.module[member].name.is_empty());
+                ensure!(is_named, "element {position}: expected a global with a name");
+            }
+            return Ok(());
+        }
+        let holds = pools.struct_body(element).is_some_and(|body| {
+            matches!(*body.fields, [TypeId::I32, code, data] if pools.is_pointer(code) && pools.is_pointer(data))
+        });
+        self.expect_that("element", holds, "{ i32, ptr, ptr }", element)
+    }
+
+    /// The global that a constant casts or offsets.
+    fn behind_casts(&self, mut value: Value) -> Option<GlobalId> {
+        while let Some(ConstantKind::Expr(expr)) = self.pools.constant_kind(value) {
+            value = *expr.operands.first()?;
+        }
+        value.as_global()
+    }
+
+    fn alias(&self, id: GlobalId, target: Value) -> Check {
+        let alias = &self.module[id];
+        self.expect("aliasee", alias.ty, self.type_of_constant(target))?;
+        ensure!(
+            matches!(self.pools.constant_kind(target), None | Some(ConstantKind::Expr(_))),
+            "its aliasee must be a global or a constant expression"
+        );
+        // An alias that leads to a cycle without being on it is left to those on it.
+        let (mut pending, mut seen) = (vec![target], FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            if !seen.insert(value) {
+                continue;
+            }
+            let Some(reached) = value.as_global() else {
+                pending.extend(self.pools.constant_kind(value).iter().flat_map(ConstantKind::operands));
+                continue;
+            };
+            let global = &self.module[reached];
+            ensure!(reached != id, "it is an alias of itself");
+            let is_external = |global: &Global| global.linkage == Linkage::AvailableExternally;
+            ensure!(
+                is_external(alias) == is_external(global) && !global.is_declaration(),
+                "its aliasee {} must be defined where the alias is",
+                self.name(reached)
+            );
+            if let GlobalKind::Alias(next) = global.kind {
+                ensure!(
+                    !global.linkage.is_interposable(),
+                    "the linker may replace the alias {}",
+                    self.name(reached)
+                );
+                pending.push(next);
+            }
+        }
+        Ok(())
+    }
+
+    fn ifunc(&self, resolver: Value) -> Check {
+        let aliasee = |&id: &GlobalId| match self.module[id].kind {
+            GlobalKind::Alias(target) => self.behind_casts(target),
+            _ => None,
+        };
+        let chain = std::iter::successors(self.behind_casts(resolver), aliasee);
+        let function =
+            chain.take(self.module.globals.len()).last().filter(|&id| self.module[id].body().is_some());
+        let Some(ty) = function.and_then(|id| self.module.signature(id)) else {
+            return Err(fault(format_args!("its resolver must be a function definition")));
+        };
+        self.expect_class("the resolver's return value", TypeClass::Pointer, ty.ret)
+    }
+}
+
+fn linkage(global: &Global) -> Check {
+    use Linkage::*;
+    let (linkage, is_declaration) = (global.linkage, global.is_declaration());
+    let (what, valid) = match global.kind {
+        _ if is_declaration => ("a declaration", matches!(linkage, External | ExternWeak)),
+        GlobalKind::Variable(_) => ("a definition", true),
+        GlobalKind::Function(_) => ("a function definition", !matches!(linkage, Appending | Common)),
+        GlobalKind::Alias(_) => ("an alias", !matches!(linkage, Appending | Common | ExternWeak)),
+        GlobalKind::IFunc(_) => {
+            ("an ifunc", !matches!(linkage, Appending | Common | ExternWeak | AvailableExternally))
+        }
+    };
+    ensure!(valid, "{what} cannot be {}", linkage.keyword());
+    let is_elsewhere = is_declaration || linkage == AvailableExternally;
+    ensure!(!is_elsewhere || global.comdat.is_none(), "what is defined elsewhere cannot be in a comdat");
+    match global.dll_storage {
+        DllStorage::Default => {}
+        DllStorage::Export => {
+            ensure!(global.visibility != Visibility::Hidden, "dllexport clashes with hidden")
+        }
+        DllStorage::Import => ensure!(
+            is_elsewhere && !global.dso_local && global.visibility == Visibility::Default,
+            "dllimport needs a symbol that is defined elsewhere, visible and not dso_local"
+        ),
+    }
+    Ok(())
+}
