@@ -2,12 +2,15 @@
 
 mod number;
 mod parse;
-#[expect(dead_code, reason = "the printer needs the names")]
+mod print;
+mod spell;
 mod words;
 
 use attrium_ir::{BinaryOp, CastOp, Flags, Global, Linkage, Op, Pools, Sanitizer, Type, TypeId, Visibility};
 
-pub use parse::parse;
+pub use parse::{Locator, parse};
+pub use print::{print, to_string};
+pub use spell::{FunctionSpeller, Speller, spell_attribute, spell_type};
 
 const SANITIZER_WORDS: [(&str, Sanitizer); 4] = [
     ("no_sanitize_address", Sanitizer::NO_ADDRESS),

@@ -14,6 +14,7 @@ mod constants;
 mod cursor;
 mod globals;
 mod instructions;
+mod locate;
 mod memory;
 mod metadata;
 mod nodes;
@@ -33,6 +34,7 @@ use attrium_ir::{
 use rustc_hash::FxHashMap;
 
 use self::cursor::{Cursor, Result, fault};
+pub use self::locate::Locator;
 use self::outline::Outline;
 use self::scope::Scope;
 use crate::Error;

@@ -67,6 +67,9 @@ impl Words {
     }
 }
 
+/// The operation that a plain number stands for among the bounds of a `DIGenericSubrange`.
+pub const DW_OP_CONSTS: u64 = 0x11;
+
 /// `riscv_vls_cc(32)` and its like: each convention has twice the vector length of the last.
 pub const RISCV_VLS_CONVENTIONS: std::ops::RangeInclusive<u16> = 112..=123;
 

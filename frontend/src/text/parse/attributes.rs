@@ -79,10 +79,10 @@ impl Parser<'_, '_> {
         Ok(self.intern_function_attributes())
     }
 
-    /// What is inside `attributes #N = {...}`, added to any `earlier` definition of that group.
-    pub fn attribute_group(&mut self, earlier: FunctionAttributes) -> Result<FunctionAttributes> {
+    /// What is inside `attributes #N = {...}`.
+    pub fn attribute_group(&mut self) -> Result<FunctionAttributes> {
         self.attributes.clear();
-        self.include(earlier);
+
         self.written_function_attributes(Place::Group)?;
         Ok(self.intern_function_attributes())
     }

@@ -21,7 +21,7 @@ use crate::limits::{MAX_ENTITIES, MAX_SYNC_SCOPES};
 #[derive(Default)]
 pub struct Batch {
     start: usize,
-    globals: Vec<Global>,
+    pub globals: Vec<Global>,
     named: Vec<NamedMetadata>,
     /// The id of the first of `numbered`.
     pub first_node: usize,

@@ -8,9 +8,7 @@ use super::cursor::{Result, ensure, excerpt, fault};
 use super::metadata::Home;
 use crate::limits::MAX_INT_BITS;
 use crate::text::number::active_bits;
-use crate::text::words::{FLAGS, SUBPROGRAM_FLAGS, VIRTUALITIES, Words};
-
-const DW_OP_CONSTS: u64 = 0x11;
+use crate::text::words::{DW_OP_CONSTS, FLAGS, SUBPROGRAM_FLAGS, VIRTUALITIES, Words};
 
 // The bits of `spFlags` that older text writes as fields of their own.
 const LOCAL: u64 = 1 << 2;

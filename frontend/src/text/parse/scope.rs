@@ -224,8 +224,7 @@ impl<'a> Scope<'a> {
             let number = parser.numbered()?;
             parser.expect(b'=')?;
             parser.expect(b'{')?;
-            let group = parser.attribute_group(groups.get(&number).copied().unwrap_or_default())?;
-            groups.insert(number, group);
+            groups.insert(number, parser.attribute_group()?);
             parser.expect(b'}')?;
             parser.cursor.end_item()?;
         }

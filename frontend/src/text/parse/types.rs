@@ -4,7 +4,7 @@ use attrium_ir::{Align, FloatKind, FunctionType, StructBody, Type, TypeId};
 use smallvec::SmallVec;
 
 use super::Parser;
-use super::cursor::{Fault, Result, ensure, fault, is_name_byte};
+use super::cursor::{Fault, Name, Result, ensure, excerpt, fault, is_name_byte};
 use crate::limits::{MAX_ADDRESS_SPACE, MAX_INT_BITS, MAX_TYPE_DEPTH};
 
 pub type Types = SmallVec<[TypeId; 12]>;
@@ -271,7 +271,13 @@ impl Parser<'_, '_> {
     }
 
     pub fn spell(&self, ty: TypeId) -> String {
-        format!("{:?}", self.pools.ty(ty))
+        let numbered = self.scope.types.iter().filter(|entry| entry.1.ty.get() == Some(&ty));
+        let numbers = numbered
+            .filter_map(|(name, _)| if let Name::Number(number) = name { Some(number) } else { None });
+        match numbers.min().filter(|_| matches!(self.pools.ty(ty), Type::Named(_))) {
+            Some(number) => format!("%{number}"),
+            None => excerpt(crate::text::spell_type(self.pools, ty).as_bytes()),
+        }
     }
 }
 
