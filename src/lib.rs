@@ -1,3 +1,5 @@
 //! Attrium proves whole-program facts about LLVM IR.
 
+pub use attrium_frontend as frontend;
+pub use attrium_frontend::input::{LoadError, Program, load};
 pub use attrium_ir as ir;

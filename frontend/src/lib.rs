@@ -11,3 +11,5 @@ pub mod intrinsics;
 pub mod text;
 pub mod upgrade;
 pub mod verify;
+pub mod input;
+pub mod link;

@@ -1,0 +1,162 @@
+//! From paths to one program: opens files, finds the IR in them, then parses, upgrades, verifies and links it.
+//!
+//! [`load`] does it all. The stages are public for callers that add files of their own or time each stage.
+
+mod file;
+mod kind;
+mod paths;
+mod unpack;
+
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
+
+use attrium_ir::Module;
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::link::{self, Unit};
+use crate::{Error, bitcode, text, upgrade, verify};
+pub use file::{File, Role};
+pub use kind::Kind;
+pub use paths::open;
+
+/// Why a program could not be loaded.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum LoadError {
+    /// A file or directory could not be read.
+    Io(PathBuf, io::Error),
+    /// The inputs are at fault in these ways, of which there is at least one.
+    Invalid(Vec<Error>),
+}
+
+impl LoadError {
+    fn io(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| Self::Io(path.into(), error)
+    }
+}
+
+impl From<Error> for LoadError {
+    fn from(error: Error) -> Self {
+        Self::Invalid(vec![error])
+    }
+}
+
+impl fmt::Display for LoadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Io(path, error) => write!(f, "{}: error: cannot read it: {error}", path.display()),
+            Self::Invalid(errors) => {
+                f.write_str(&errors.iter().map(Error::to_string).collect::<Vec<_>>().join("\n"))
+            }
+        }
+    }
+}
+
+impl std::error::Error for LoadError {}
+
+/// All the values, or else the first I/O error, or else the faults of all the inputs.
+fn gather<T>(results: Vec<Result<T, LoadError>>) -> Result<Vec<T>, LoadError> {
+    let (mut values, mut faults) = (Vec::with_capacity(results.len()), Vec::new());
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(LoadError::Invalid(errors)) => faults.extend(errors),
+            Err(error) => return Err(error),
+        }
+    }
+    if faults.is_empty() { Ok(values) } else { Err(LoadError::Invalid(faults)) }
+}
+
+/// A linked program.
+#[non_exhaustive]
+pub struct Program {
+    /// Its IR, which is valid.
+    pub module: Module,
+    /// What is odd about the inputs, short of an error.
+    pub warnings: Vec<String>,
+    native_names: FxHashSet<Box<[u8]>>,
+}
+
+impl Program {
+    /// Makes internal what neither the `roots` nor a native input names, as [`link::close`] describes.
+    /// Returns how many symbols that was.
+    pub fn close(&mut self, roots: &[impl AsRef<[u8]>]) -> usize {
+        let roots: FxHashSet<&[u8]> = roots.iter().map(AsRef::as_ref).collect();
+        link::close(&mut self.module, |name| roots.contains(name) || self.native_names.contains(name))
+    }
+}
+
+/// Reads files, directories and `@response` files as one program.
+pub fn load(paths: &[impl AsRef<Path>]) -> Result<Program, LoadError> {
+    Ok(parse(open(paths, Role::Program)?)?.verify()?.link()?)
+}
+
+/// Modules that have been read and upgraded, each beside the file that it came from.
+pub struct Parsed {
+    modules: Vec<(File, Module)>,
+    native_names: FxHashSet<Box<[u8]>>,
+}
+
+/// Valid modules, not yet linked.
+pub struct Verified {
+    units: Vec<Unit>,
+    native_names: FxHashSet<Box<[u8]>>,
+}
+
+/// Unpacks, parses and upgrades the files, in parallel. At least one must hold IR.
+pub fn parse(files: Vec<File>) -> Result<Parsed, LoadError> {
+    let first = files.first().map_or_else(|| "attrium".into(), |file| file.name.clone());
+    let others = if files.len() > 1 { ", nor does any other input" } else { "" };
+    let unpack::Contents { ir, native_names } = unpack::all(files)?;
+    let modules = gather(ir.into_par_iter().with_max_len(1).map(|file| Ok(parse_file(file)?)).collect())?;
+    let modules: Vec<_> = modules.into_iter().flatten().collect();
+    if modules.is_empty() {
+        let hint = "compile with clang's -flto, -emit-llvm or -fembed-bitcode, or give compile_commands.json";
+        return Err(Error::new(&*first, format!("this holds no LLVM IR{others}; {hint}")).into());
+    }
+    Ok(Parsed { modules, native_names })
+}
+
+fn parse_file(file: File) -> Result<Vec<(File, Module)>, Error> {
+    let _span = tracing::debug_span!("parse", file = &*file.name).entered();
+    if file.kind() == Kind::Bitcode {
+        let mut modules = bitcode::read(&file.name, file.bytes())?;
+        modules.iter_mut().for_each(upgrade::upgrade_bitcode);
+        return Ok(modules.into_iter().map(|module| (file.without_bytes(), module)).collect());
+    }
+    let parsed = text::parse(&file.name, file.bytes());
+    let mut module = parsed.map_err(|error| kind::source_code_error(&file.name).unwrap_or(error))?;
+    upgrade::upgrade(&mut module);
+    Ok(vec![(file, module)])
+}
+
+impl Parsed {
+    /// How many modules there are.
+    pub fn module_count(&self) -> usize {
+        self.modules.len()
+    }
+
+    /// Checks every module, and reports all that is wrong with any.
+    pub fn verify(self) -> Result<Verified, LoadError> {
+        let unit = |(file, module): (File, Module)| {
+            let errors = errors_in(&file, &module);
+            let unit = Unit { is_library: file.role == Role::Library, ..Unit::new(file.name, module) };
+            if errors.is_empty() { Ok(unit) } else { Err(LoadError::Invalid(errors)) }
+        };
+        let units = gather(self.modules.into_par_iter().with_max_len(1).map(unit).collect())?;
+        Ok(Verified { units, native_names: self.native_names })
+    }
+}
+
+fn errors_in(file: &File, module: &Module) -> Vec<Error> {
+    verify::verify(module).iter().map(|violation| Error::new(&*file.name, format!("{violation:?}"))).collect()
+}
+
+impl Verified {
+    /// Links the modules into one.
+    pub fn link(self) -> Result<Program, Error> {
+        let link::Linked { module, warnings } = link::link(self.units)?;
+        Ok(Program { module, warnings, native_names: self.native_names })
+    }
+}

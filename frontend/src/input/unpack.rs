@@ -1,0 +1,169 @@
+//! Finds the IR inside archives and native objects, and the symbols of native code that has none.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use object::read::archive::ArchiveFile;
+use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use super::{File, Kind, LoadError, Role, gather};
+
+/// Sections that hold bitcode or, as wllvm and gllvm write them, the paths of bitcode files.
+const IR_SECTIONS: [&str; 5] = [".llvm.lto", ".llvmbc", "__bitcode", ".llvm_bc", "__llvm_bc"];
+
+/// How deep containers may nest. A thin archive can name itself.
+const MAX_DEPTH: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Contents {
+    /// Text and single streams of bitcode.
+    pub ir: Vec<File>,
+    pub native_names: FxHashSet<Box<[u8]>>,
+}
+
+pub(super) fn all(files: Vec<File>) -> Result<Contents, LoadError> {
+    // A build tree holds both a library and the objects that went into it.
+    let has_archives = files.iter().any(|file| file.was_found && file.kind() == Kind::Archive);
+    let loose = files.iter().filter(|file| has_archives && file.was_found).map(File::bytes).collect();
+    let unpack = |file: &File| {
+        let mut unpacker = Unpacker { contents: Contents::default(), loose: &loose };
+        unpacker.file(file.clone(), 0).map(|()| unpacker.contents)
+    };
+    let mut all = Contents::default();
+    for contents in gather(files.par_iter().map(unpack).collect())? {
+        all.ir.extend(contents.ir);
+        all.native_names.extend(contents.native_names);
+    }
+    Ok(all)
+}
+
+/// The text of bytes that start with UTF-16's byte-order mark.
+pub(super) fn decode_utf16(bytes: &[u8]) -> Option<String> {
+    let (&mark, rest) = bytes.split_first_chunk()?;
+    let unit = [u16::from_le_bytes, u16::from_be_bytes].into_iter().find(|unit| unit(mark) == 0xfeff)?;
+    let (pairs, []) = rest.as_chunks() else { return None };
+    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+}
+
+struct Unpacker<'a> {
+    contents: Contents,
+    loose: &'a FxHashSet<&'a [u8]>,
+}
+
+impl Unpacker<'_> {
+    fn file(&mut self, file: File, depth: usize) -> Result<(), LoadError> {
+        match file.kind() {
+            _ if file.bytes().is_empty() => return Err(file.error("this file is empty")),
+            _ if depth > MAX_DEPTH => return Err(file.error("archives and objects are nested too deeply")),
+            Kind::Archive => return self.archive(&file, depth),
+            Kind::Object => return self.object(&file, depth),
+            Kind::Foreign(what) => return Err(file.error(super::kind::foreign_message(what))),
+            Kind::CompileCommands => return Err(file.error("a compilation database cannot be used here")),
+            _ if file.role == Role::Native => return Err(file.error("this is LLVM IR, not native code")),
+            Kind::Utf16 => {
+                let text = decode_utf16(file.bytes()).ok_or_else(|| file.error("this is not valid UTF-16 text"))?;
+                self.contents.ir.push(File::new(file.name, text.into(), file.role));
+            }
+            Kind::Text => self.contents.ir.push(file),
+            Kind::Bitcode => self.contents.ir.extend(streams(file)),
+        }
+        Ok(())
+    }
+
+    fn archive(&mut self, file: &File, depth: usize) -> Result<(), LoadError> {
+        let damaged = |error| file.error(format!("this archive is damaged or cut short: {error}"));
+        let archive = ArchiveFile::parse(file.bytes()).map_err(damaged)?;
+        let mut starts = FxHashSet::default();
+        for member in archive.members() {
+            let member = member.map_err(damaged)?;
+            let own_name = String::from_utf8_lossy(member.name());
+            let name: Arc<str> = format!("{}({})", file.name, own_name.escape_debug()).into();
+            let (offset, len) = member.file_range();
+            if !member.is_thin() && !starts.insert(offset) {
+                return Err(file.error("this archive is damaged: its members form a circle"));
+            }
+            let part = if member.is_thin() {
+                let mut part = File::read(&file.directory.join(&*own_name), file.role)?;
+                part.name = name;
+                part
+            } else {
+                file.part(name, offset, len).ok_or_else(|| file.error("this archive is cut short"))?
+            };
+            // An rlib's metadata is for rustc alone.
+            if !own_name.starts_with("lib.rmeta") && !(file.was_found && self.loose.contains(part.bytes())) {
+                self.file(part, depth + 1)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn object(&mut self, file: &File, depth: usize) -> Result<(), LoadError> {
+        let damaged = |error| file.error(format!("this object file is damaged or cut short: {error}"));
+        let object = object::File::parse(file.bytes()).map_err(damaged)?;
+        let sections = IR_SECTIONS.iter().filter_map(|name| object.section_by_name(name));
+        for section in sections.filter(|_| file.role != Role::Native) {
+            let (offset, len) = section.file_range().unwrap_or_default();
+            let part = file.part(file.name.clone(), offset, len);
+            let part = part.ok_or_else(|| file.error("this object file is cut short"))?;
+            // `-fembed-bitcode=marker` leaves a section with nothing in it.
+            if part.bytes().iter().all(|&byte| byte == 0) {
+                continue;
+            }
+            if part.kind() == Kind::Bitcode || !section.name().is_ok_and(|name| name.ends_with("llvm_bc")) {
+                return self.file(part, depth + 1);
+            }
+            let listed = String::from_utf8_lossy(part.bytes());
+            let mut seen = FxHashSet::default();
+            for path in listed.split(['\n', '\0']).filter(|path| !path.is_empty() && seen.insert(*path)) {
+                self.file(File::read(&file.directory.join(Path::new(path)), file.role)?, depth + 1)?;
+            }
+            return Ok(());
+        }
+
+        let has_underscores = matches!(object.format(), BinaryFormat::MachO | BinaryFormat::Coff);
+        for symbol in object.symbols().chain(object.dynamic_symbols()).filter(|symbol| !symbol.is_local()) {
+            let name = symbol.name_bytes().map_err(damaged)?;
+            if name == b"__gnu_lto_slim" {
+                return Err(file.error("this is GCC's LTO object, with no code or LLVM IR in it; give compile_commands.json"));
+            }
+            let unversioned = name.split(|&byte| byte == b'@').next().unwrap_or(name);
+            let bare = unversioned.strip_prefix(b"_").filter(|_| has_underscores).unwrap_or(unversioned);
+            self.contents.native_names.extend([name, unversioned, bare].map(Box::from));
+        }
+        Ok(())
+    }
+}
+
+/// Splits bitcode where another stream starts: a native linker joins the objects' sections, with padding.
+fn streams(file: File) -> Vec<File> {
+    const MAGIC: u32 = u32::from_le_bytes(*b"BC\xc0\xde");
+    const WRAPPER: u32 = 0x0b17_c0de;
+    let bytes = file.bytes();
+    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
+    let end_of_stream = |start: usize| {
+        if word(start)? == WRAPPER {
+            return Some(start + word(start + 8)? as usize + word(start + 12)? as usize).filter(|&end| end > start);
+        }
+        // Each block at the top starts with the two bits 01, and its second word is its length.
+        let mut at = start + 4;
+        while word(at).is_some_and(|header| header & 3 == 1) {
+            at += 8 + 4 * word(at + 4)? as usize;
+        }
+        Some(at)
+    };
+    let (mut parts, mut start) = (Vec::new(), 0);
+    while start < bytes.len() {
+        // What does not split cleanly goes to the reader whole, which says what is wrong with it.
+        let split = end_of_stream(start).and_then(|end| {
+            let next = end + bytes.get(end..)?.iter().take_while(|&&byte| byte == 0).count();
+            (next == bytes.len() || matches!(word(next), Some(MAGIC | WRAPPER))).then_some((end, next))
+        });
+        let (end, next) = split.unwrap_or((bytes.len(), bytes.len()));
+        let name = if parts.is_empty() { file.name.clone() } else { format!("{}(module {})", file.name, parts.len() + 1).into() };
+        parts.extend(file.part(name, start as u64, (end - start) as u64));
+        start = next;
+    }
+    parts
+}

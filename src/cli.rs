@@ -1,0 +1,23 @@
+//! What all the commands share: their common options, inputs, output, statistics and ways to fail.
+
+mod failure;
+mod inputs;
+pub mod output;
+mod session;
+
+use std::fmt::Display;
+use std::io::Write;
+
+pub use failure::Failure;
+pub use inputs::{Inputs, World};
+pub use output::Output;
+pub use session::{Session, Settings};
+
+/// Prints a line on standard error. Unlike `eprintln!`, this does not panic if that is closed.
+pub fn say(line: impl Display) {
+    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+pub fn warn(message: impl Display) {
+    say(format_args!("warning: {message}"));
+}

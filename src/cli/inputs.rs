@@ -1,0 +1,108 @@
+//! The options that say what the program is, and loading it.
+
+use std::path::PathBuf;
+
+use attrium_frontend::Error;
+use attrium_frontend::input::{self, File, Kind, Role, Verified};
+use attrium_ir::Module;
+
+use super::{Failure, Session, warn};
+use crate::compile_commands;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Inputs")]
+pub struct Inputs {
+    /// IR as text or bitcode, an object, an archive, compile_commands.json, a directory, @LIST, or -
+    #[arg(required = true, value_name = "INPUT")]
+    paths: Vec<PathBuf>,
+    /// An input of which only what the program uses is linked
+    #[arg(long, value_name = "INPUT")]
+    library: Vec<PathBuf>,
+    /// An object or archive to take as unknown code, even if it has IR in it
+    #[arg(long, value_name = "INPUT")]
+    native: Vec<PathBuf>,
+    #[command(flatten)]
+    build: compile_commands::Options,
+}
+
+#[derive(clap::Args, Default)]
+#[command(next_help_heading = "The rest of the world")]
+pub struct World {
+    /// Take the inputs for the whole program: make symbols internal, in the output too
+    #[arg(long)]
+    closed_world: bool,
+    /// A symbol that stays visible under --closed-world, as `main` does
+    #[arg(long, value_name = "NAME", requires = "closed_world")]
+    root: Vec<String>,
+}
+
+impl Inputs {
+    /// The modules, valid but not linked, and the compilation database if there was one.
+    pub fn verify(&self, session: &Session) -> Result<(Verified, Option<File>), Failure> {
+        let given = [(&self.paths, Role::Program), (&self.library, Role::Library), (&self.native, Role::Native)];
+        if given.iter().flat_map(|(paths, _)| *paths).filter(|path| path.as_os_str() == "-").count() > 1 {
+            return Err(Failure::Usage("standard input can be given only once".into()));
+        }
+        let opened = session.phase("read", || given.map(|(paths, role)| input::open(paths, role)));
+        let (mut files, mut database) = (Vec::new(), None);
+        for (opened, (_, role)) in opened.into_iter().zip(given) {
+            for file in opened? {
+                if file.kind() == Kind::CompileCommands && role == Role::Program {
+                    files.extend(session.phase("compile", || self.build.compile(&file))?);
+                    database = Some(file);
+                } else {
+                    files.push(file);
+                }
+            }
+        }
+        if let Some(option) = self.build.first_given().filter(|_| database.is_none()) {
+            return Err(Failure::Usage(format!("{option} needs a compile_commands.json among the inputs")));
+        }
+        session.stat("files", files.len());
+        session.stat("input-bytes", files.iter().map(|file| file.bytes().len()).sum::<usize>());
+        let parsed = session.phase("parse", || input::parse(files))?;
+        session.stat("modules", parsed.module_count());
+        Ok((session.phase("verify", || parsed.verify())?, database))
+    }
+
+    /// The program: valid, linked and, if asked, closed. It is never freed, as exiting does that faster.
+    pub fn load(&self, world: &World, session: &Session) -> Result<&'static mut Module, Failure> {
+        let (verified, database) = self.verify(session)?;
+        let mut program = session.phase("link", || verified.link()).map_err(|error| {
+            match database.and_then(|database| self.build.advice(&database)) {
+                Some(advice) => Error::new(error.file(), format!("{}\nhint: {advice}", error.message())),
+                None => error,
+            }
+        })?;
+        program.warnings.iter().for_each(warn);
+        if world.closed_world {
+            let roots = world.roots(&program.module)?;
+            session.stat("closed-symbols", session.phase("close", || program.close(&roots)));
+            let is_entry = |global: &attrium_ir::Global| global.body().is_some() && !global.linkage.is_local();
+            if roots.is_empty() && !program.module.globals.values().any(is_entry) {
+                warn("--closed-world leaves no function that can be called; name the entry points with --root");
+            }
+        }
+        if session.prints_stats() {
+            let bodies = || program.module.definitions().map(|(_, body)| body);
+            session.stat("functions", bodies().count());
+            session.stat("instructions", bodies().map(|body| body.inst_count()).sum::<usize>());
+        }
+        Ok(Box::leak(Box::new(program.module)))
+    }
+}
+
+impl World {
+    /// A misspelt root would silently be closed, so each must exist.
+    fn roots(&self, module: &Module) -> Result<Vec<&str>, Failure> {
+        let mut roots = Vec::new();
+        for root in &self.root {
+            let mut spellings = [Some(root.as_str()), root.strip_prefix('@')].into_iter().flatten();
+            let Some(name) = spellings.find(|name| module.find_global(name).is_some()) else {
+                return Err(Failure::Usage(format!("--root: the program has no symbol `{}`", root.escape_debug())));
+            };
+            roots.push(name);
+        }
+        Ok(roots)
+    }
+}

@@ -1,0 +1,104 @@
+//! One run of a command: its threads, its tracing and its statistics.
+
+use std::fmt::Display;
+use std::num::NonZeroUsize;
+use std::time::Instant;
+
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::EnvFilter;
+use tracing_subscriber::fmt::time::Uptime;
+
+use super::{Failure, say};
+
+/// Room for walking the deepest types and constants that the readers allow, in a debug build too.
+const STACK_BYTES: usize = 64 << 20;
+
+/// The options that every command takes.
+#[derive(clap::Args)]
+#[command(next_help_heading = "General")]
+pub struct Settings {
+    /// The number of threads [default: one for each core]
+    #[arg(short, long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    jobs: Option<u16>,
+    /// Print counts and the time of each phase on standard error
+    #[arg(long, global = true)]
+    stats: bool,
+    /// Trace the work on standard error; repeat for more, or set RUST_LOG
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
+}
+
+pub struct Session {
+    prints_stats: bool,
+}
+
+impl Session {
+    /// Runs `command` on rayon's global pool, which it starts.
+    pub fn run(
+        settings: &Settings,
+        command: impl FnOnce(&Self) -> Result<(), Failure> + Send,
+    ) -> Result<(), Failure> {
+        let start = Instant::now();
+        start_tracing(settings.verbose);
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let threads = settings.jobs.map_or_else(cores, usize::from);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global();
+        pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
+
+        let session = Self { prints_stats: settings.stats };
+        session.stat("threads", threads);
+        // On a worker, so that the command has a large stack and `-j 1` means one thread.
+        let result = rayon::scope(|_| command(&session));
+        session.time("total", start);
+        if let Some(megabytes) = settings.stats.then(peak_megabytes).flatten() {
+            session.stat("peak-memory", format_args!("{megabytes} MB"));
+        }
+        result
+    }
+
+    /// Whether `--stats` was given, for figures that take work to find.
+    pub fn prints_stats(&self) -> bool {
+        self.prints_stats
+    }
+
+    /// Prints `name: value` under `--stats`.
+    pub fn stat(&self, name: &str, value: impl Display) {
+        if self.prints_stats {
+            say(format_args!("{name}: {value}"));
+        }
+    }
+
+    /// Runs `work`, and prints its time as `time-NAME` under `--stats`.
+    pub fn phase<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
+        let start = Instant::now();
+        let result = tracing::info_span!("phase", name).in_scope(work);
+        tracing::info!(elapsed = ?start.elapsed(), "finished {name}");
+        self.time(name, start);
+        result
+    }
+
+    fn time(&self, name: &str, start: Instant) {
+        self.stat(&format!("time-{name}"), format_args!("{:.3} s", start.elapsed().as_secs_f64()));
+    }
+}
+
+fn start_tracing(verbose: u8) {
+    let directives = std::env::var("RUST_LOG").unwrap_or_default();
+    let level = match verbose {
+        0 if directives.is_empty() => return,
+        0 => LevelFilter::OFF,
+        1 => LevelFilter::INFO,
+        2 => LevelFilter::DEBUG,
+        _ => LevelFilter::TRACE,
+    };
+    let filter = EnvFilter::builder().parse_lossy(format!("{level},{directives}"));
+    let subscriber = tracing_subscriber::fmt().with_env_filter(filter).with_timer(Uptime::default());
+    subscriber.with_writer(std::io::stderr).log_internal_errors(false).init();
+}
+
+/// The most resident memory so far, where the system tells it as Linux does.
+fn peak_megabytes() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let kilobytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB"))?;
+    Some(kilobytes.trim().parse::<u64>().ok()? / 1024)
+}

@@ -1,0 +1,30 @@
+//! The subcommands, one file each. A variant's comment is its line in `--help`.
+
+use crate::cli::{Failure, Session};
+
+macro_rules! commands {
+    ($($(#[$help:meta])* $variant:ident($module:ident),)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($(#[$help])* $variant($module::Args),)*
+        }
+
+        impl Command {
+            pub fn run(self, session: &Session) -> Result<(), Failure> {
+                match self {
+                    $(Self::$variant(args) => args.run(session),)*
+                }
+            }
+        }
+    };
+}
+
+mod link;
+mod verify;
+
+commands! {
+    /// Read, link and write, with no analysis
+    Link(link),
+    /// Check that the inputs are valid IR, and that they link
+    Verify(verify),
+}

@@ -1,0 +1,20 @@
+//! `attrium link`: reads, links and writes, with no analysis.
+
+use crate::cli::{Failure, Inputs, Output, Session, World};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    world: World,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<(), Failure> {
+        let module = self.inputs.load(&self.world, session)?;
+        self.output.write_module(module, session)
+    }
+}

@@ -1,0 +1,128 @@
+//! A compilation database as an input: picks its entries, and compiles them to IR with clang, in parallel.
+
+mod compiler;
+mod entry;
+mod flags;
+mod targets;
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use attrium_frontend::Error;
+use attrium_frontend::input::{File, Role};
+use globset::{Glob, GlobSetBuilder};
+use indicatif::{ProgressBar, ProgressStyle};
+use rayon::prelude::*;
+
+use crate::cli::{Failure, warn};
+use compiler::Clang;
+use entry::{Entry, Language};
+
+#[derive(clap::Args)]
+#[group(id = "compile_commands")]
+#[command(next_help_heading = "With compile_commands.json")]
+pub struct Options {
+    /// Take only this executable or library of the build, and what it uses of its static libraries
+    #[arg(long, value_name = "NAME")]
+    build_target: Option<String>,
+    /// Take only the source files whose path, or an end of it, matches
+    #[arg(long, value_name = "GLOB")]
+    source: Vec<String>,
+    /// The clang to compile with [default: the build's own, or else the newest on PATH]
+    #[arg(long, value_name = "PROGRAM")]
+    clang: Option<PathBuf>,
+}
+
+impl Options {
+    /// The name of one of these options that was given.
+    pub fn first_given(&self) -> Option<&'static str> {
+        let given = [self.build_target.is_some(), !self.source.is_empty(), self.clang.is_some()];
+        ["--build-target", "--source", "--clang"].into_iter().zip(given).find(|o| o.1).map(|o| o.0)
+    }
+
+    /// The bitcode of each chosen entry, or its object where it has no IR.
+    pub fn compile(&self, database: &File) -> Result<Vec<File>, Failure> {
+        let mut entries = entry::read(database)?;
+        let mut files = Vec::new();
+        if let Some(target) = &self.build_target {
+            for library in targets::select(&mut entries, target, database.directory())? {
+                files.push(File::read(&library, Role::Native)?);
+            }
+        }
+        self.select_sources(&mut entries)?;
+        let mut seen = HashSet::new();
+        entries.retain(|entry| entry.language != Language::Header && seen.insert(flags::for_clang(entry)));
+
+        for entry in entries.extract_if(.., |entry| entry.language == Language::Other) {
+            let source = entry.source.display();
+            match entry.output.as_deref().filter(|object| object.is_file()) {
+                Some(object) => files.push(File::read(object, Role::Native)?),
+                None => warn(format_args!("leaving out {source}: it is not C, C++ or assembly, and is not built")),
+            }
+        }
+        if entries.is_empty() {
+            return Err(Error::new(database.name(), "there is no C or C++ file to compile").into());
+        }
+        files.extend(compile_all(&entries, &Clang::choose(self.clang.as_deref(), &entries)?)?);
+        Ok(files)
+    }
+
+    /// What to try when the entries do not link, as those of several programs do not.
+    pub fn advice(&self, database: &File) -> Option<String> {
+        let names = targets::names(&entry::read(database).ok().filter(|_| self.build_target.is_none())?);
+        Some(match names.as_slice() {
+            [] | [_] => "if the build makes several programs, pick the files of one with --source".into(),
+            _ => format!("pick one of the build's targets with --build-target: {}", names.join(", ")),
+        })
+    }
+
+    fn select_sources(&self, entries: &mut Vec<Entry>) -> Result<(), Failure> {
+        let mut chosen = vec![self.source.is_empty(); entries.len()];
+        for pattern in &self.source {
+            let wrong = |error: globset::Error| Failure::Usage(format!("--source: {error}"));
+            let end = pattern.trim_start_matches("./").trim_matches('/');
+            let mut globs = GlobSetBuilder::new();
+            for glob in [format!("**/{end}"), format!("**/{end}/**")] {
+                globs.add(Glob::new(&glob).map_err(wrong)?);
+            }
+            let (globs, itself) = (globs.build().map_err(wrong)?, Path::new(pattern).canonicalize().ok());
+            let matches = |entry: &Entry| {
+                globs.is_match(&entry.source) || itself.as_ref().is_some_and(|path| entry.source.starts_with(path))
+            };
+            if !entries.iter().any(matches) {
+                return Err(Failure::Usage(format!("--source: no file of the build matches `{pattern}`")));
+            }
+            chosen.iter_mut().zip(&*entries).for_each(|(chosen, entry)| *chosen |= matches(entry));
+        }
+        let mut chosen = chosen.into_iter();
+        entries.retain(|_| chosen.next() == Some(true));
+        Ok(())
+    }
+}
+
+fn compile_all(entries: &[Entry], clang: &Clang) -> Result<Vec<File>, Failure> {
+    let style = ProgressStyle::with_template("Compiling [{bar:30}] {pos}/{len} {wide_msg}");
+    let progress = ProgressBar::new(entries.len() as u64);
+    progress.set_style(style.expect("the template is valid").progress_chars("=> "));
+    let failed = AtomicBool::new(false);
+    let compile = |entry: &Entry| {
+        if failed.load(Ordering::Relaxed) {
+            return None;
+        }
+        progress.set_message(entry.source.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        let compiled = clang.compile(entry);
+        failed.fetch_or(compiled.is_err(), Ordering::Relaxed);
+        progress.inc(1);
+        Some(compiled)
+    };
+    let results: Vec<_> = entries.par_iter().with_max_len(1).filter_map(compile).collect();
+    progress.finish_and_clear();
+
+    let (files, dropped): (Vec<File>, Vec<Vec<String>>) = results.into_iter().collect::<Result<_, _>>()?;
+    let dropped: BTreeSet<String> = dropped.into_iter().flatten().collect();
+    if !dropped.is_empty() {
+        warn(format_args!("left out flags that clang does not take: {}", Vec::from_iter(dropped).join(" ")));
+    }
+    Ok(files)
+}
