@@ -58,7 +58,9 @@ impl Options {
             let source = entry.source.display();
             match entry.output.as_deref().filter(|object| object.is_file()) {
                 Some(object) => files.push(File::read(object, Role::Native)?),
-                None => warn(format_args!("leaving out {source}: it is not C, C++ or assembly, and is not built")),
+                None => {
+                    warn(format_args!("leaving out {source}: it is not C, C++ or assembly, and is not built"))
+                }
             }
         }
         if entries.is_empty() {
@@ -88,7 +90,8 @@ impl Options {
             }
             let (globs, itself) = (globs.build().map_err(wrong)?, Path::new(pattern).canonicalize().ok());
             let matches = |entry: &Entry| {
-                globs.is_match(&entry.source) || itself.as_ref().is_some_and(|path| entry.source.starts_with(path))
+                globs.is_match(&entry.source)
+                    || itself.as_ref().is_some_and(|path| entry.source.starts_with(path))
             };
             if !entries.iter().any(matches) {
                 return Err(Failure::Usage(format!("--source: no file of the build matches `{pattern}`")));

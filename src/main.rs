@@ -17,7 +17,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 /// Proves whole-program facts about LLVM IR.
 #[derive(Parser)]
 #[command(version, max_term_width = 110)]
-#[command(after_help = "Exit status: 0 if done, 1 if the input is invalid, 2 for wrong usage or an I/O error.")]
+#[command(
+    after_help = "Exit status: 0 if done, 1 if the input is invalid, 2 for wrong usage or an I/O error."
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,

@@ -7,9 +7,9 @@ pub mod limits;
 
 pub use error::{Error, Location};
 
+pub mod input;
 pub mod intrinsics;
+pub mod link;
 pub mod text;
 pub mod upgrade;
 pub mod verify;
-pub mod input;
-pub mod link;

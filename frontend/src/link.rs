@@ -133,7 +133,8 @@ fn merge_headers(units: &[Unit], tables: &mut [Tables], linked: &mut Linked) -> 
     let triple = agree(units, "target", |module| module.pools.bytes(module.triple), architecture, warnings);
     module.triple = pools.intern_symbol(triple);
 
-    let mut kinds: FxHashMap<Symbol, _> = module.metadata.kinds.iter().map(|(id, &name)| (name, id)).collect();
+    let mut kinds: FxHashMap<Symbol, _> =
+        module.metadata.kinds.iter().map(|(id, &name)| (name, id)).collect();
     let mut nodes = 0;
     for (unit, tables) in units.iter().zip(tables) {
         let symbol = |symbol: Symbol| pools.intern_symbol(unit.module.pools.bytes(symbol));
@@ -144,7 +145,9 @@ fn merge_headers(units: &[Unit], tables: &mut [Tables], linked: &mut Linked) -> 
                 module.sync_scopes.len() - 1
             });
             if index >= MAX_SYNC_SCOPES {
-                return Err(unit.error(format!("the program has over {MAX_SYNC_SCOPES} synchronisation scopes")));
+                return Err(
+                    unit.error(format!("the program has over {MAX_SYNC_SCOPES} synchronisation scopes"))
+                );
             }
             tables.scopes.push(SyncScope(index as u8));
         }

@@ -39,7 +39,8 @@ pub struct World {
 impl Inputs {
     /// The modules, valid but not linked, and the compilation database if there was one.
     pub fn verify(&self, session: &Session) -> Result<(Verified, Option<File>), Failure> {
-        let given = [(&self.paths, Role::Program), (&self.library, Role::Library), (&self.native, Role::Native)];
+        let given =
+            [(&self.paths, Role::Program), (&self.library, Role::Library), (&self.native, Role::Native)];
         if given.iter().flat_map(|(paths, _)| *paths).filter(|path| path.as_os_str() == "-").count() > 1 {
             return Err(Failure::Usage("standard input can be given only once".into()));
         }
@@ -78,9 +79,12 @@ impl Inputs {
         if world.closed_world {
             let roots = world.roots(&program.module)?;
             session.stat("closed-symbols", session.phase("close", || program.close(&roots)));
-            let is_entry = |global: &attrium_ir::Global| global.body().is_some() && !global.linkage.is_local();
+            let is_entry =
+                |global: &attrium_ir::Global| global.body().is_some() && !global.linkage.is_local();
             if roots.is_empty() && !program.module.globals.values().any(is_entry) {
-                warn("--closed-world leaves no function that can be called; name the entry points with --root");
+                warn(
+                    "--closed-world leaves no function that can be called; name the entry points with --root",
+                );
             }
         }
         if session.prints_stats() {
@@ -99,7 +103,10 @@ impl World {
         for root in &self.root {
             let mut spellings = [Some(root.as_str()), root.strip_prefix('@')].into_iter().flatten();
             let Some(name) = spellings.find(|name| module.find_global(name).is_some()) else {
-                return Err(Failure::Usage(format!("--root: the program has no symbol `{}`", root.escape_debug())));
+                return Err(Failure::Usage(format!(
+                    "--root: the program has no symbol `{}`",
+                    root.escape_debug()
+                )));
             };
             roots.push(name);
         }

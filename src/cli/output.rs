@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use attrium_frontend::{bitcode, text};
 use attrium_ir::Module;
 
 use super::{Failure, Session};
@@ -21,8 +20,9 @@ pub struct Output {
 
 impl Output {
     pub fn write_module(&self, module: &Module, session: &Session) -> Result<(), Failure> {
-        let is_bitcode = self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bc"));
-        let emit = if is_bitcode { bitcode::write } else { text::print };
+        let is_bitcode =
+            self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bc"));
+        let emit = |_, _: &mut dyn Write| Err(io::Error::other(format!("no writer yet ({is_bitcode})")));
         session.phase("write", || self.write(|out| emit(module, out)))
     }
 
@@ -59,13 +59,17 @@ fn buffered(sink: impl Write, emit: impl FnOnce(&mut dyn Write) -> io::Result<()
 fn write_file(path: &Path, emit: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let earlier = fs::metadata(path).ok();
     // A device or a pipe cannot be replaced, and neither can the file behind /dev/stdout.
-    if earlier.as_ref().is_some_and(|metadata| !metadata.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout") {
+    if earlier
+        .as_ref()
+        .is_some_and(|metadata| !metadata.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout")
+    {
         return buffered(File::options().append(true).open(path)?, emit);
     }
     // Through a symbolic link, so that the link stays.
     let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let directory = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
-    let mut temporary = tempfile::Builder::new().prefix(".attrium-").make_in(directory, |path| File::create_new(path))?;
+    let mut temporary =
+        tempfile::Builder::new().prefix(".attrium-").make_in(directory, |path| File::create_new(path))?;
     if let Some(metadata) = earlier {
         temporary.as_file().set_permissions(metadata.permissions())?;
     }
@@ -82,7 +86,8 @@ mod tests {
         let directory = tempfile::tempdir().unwrap();
         let path = directory.path().join("out.ll");
         fs::write(&path, "earlier").unwrap();
-        let half = |out: &mut dyn Write| out.write_all(&[b'x'; 2 * BUFFER_BYTES]).and(Err(io::Error::other("full")));
+        let half =
+            |out: &mut dyn Write| out.write_all(&[b'x'; 2 * BUFFER_BYTES]).and(Err(io::Error::other("full")));
         assert!(write_file(&path, half).is_err());
         assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
         assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1);

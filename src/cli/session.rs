@@ -42,7 +42,8 @@ impl Session {
         start_tracing(settings.verbose);
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = settings.jobs.map_or_else(cores, usize::from);
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global();
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global();
         pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
 
         let session = Self { prints_stats: settings.stats };

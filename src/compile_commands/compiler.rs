@@ -42,14 +42,19 @@ fn anchored(program: &Path) -> PathBuf {
 impl Clang {
     pub fn choose(given: Option<&Path>, entries: &[Entry]) -> Result<Self, Failure> {
         if let Some(program) = given.filter(|program| clang_version(program).is_none()) {
-            return Err(Failure::Usage(format!("--clang: {} does not run, or is no clang", program.display())));
+            return Err(Failure::Usage(format!(
+                "--clang: {} does not run, or is no clang",
+                program.display()
+            )));
         }
         let mut fallback = given.map(anchored);
         let mut replacements = Vec::new();
         for compiler in entries.iter().map(|entry| &entry.compiler).collect::<BTreeSet<_>>() {
             let name = program_name(compiler);
             if matches!(name, "cl" | "clang-cl") {
-                return Err(Failure::Usage(format!("the build's compiler is {name}, whose flags are not supported")));
+                return Err(Failure::Usage(format!(
+                    "the build's compiler is {name}, whose flags are not supported"
+                )));
             }
             // Of the programs that a database names, only a C compiler by its usual name is ever run.
             let may_be_clang = name.contains("clang") || matches!(name, "cc" | "c++");
@@ -67,7 +72,9 @@ impl Clang {
             };
             if program_name(&clang.to_string_lossy()) != name {
                 let clang = clang.display();
-                warn(format_args!("the build uses {compiler}, but the results describe the code as {clang} compiles it"));
+                warn(format_args!(
+                    "the build uses {compiler}, but the results describe the code as {clang} compiles it"
+                ));
             }
             replacements.push((compiler.clone(), clang.clone()));
         }
@@ -81,7 +88,8 @@ impl Clang {
         let (directory, mut arguments) = flags::for_clang(entry);
         let (name, mut dropped) = (entry.source.to_string_lossy(), Vec::new());
         if !directory.is_dir() {
-            let message = format!("the build's directory {} does not exist; configure it again", directory.display());
+            let message =
+                format!("the build's directory {} does not exist; configure it again", directory.display());
             return Err(Error::new(name, message).into());
         }
         loop {
@@ -97,9 +105,11 @@ impl Clang {
             let refused = flags::refused(&diagnostics, &arguments);
             if refused.is_empty() {
                 let shown: Vec<&str> = diagnostics.lines().take(MAX_DIAGNOSTIC_LINES).collect();
-                let is_missing = diagnostics.contains("file not found") || diagnostics.contains("no such file");
+                let is_missing =
+                    diagnostics.contains("file not found") || diagnostics.contains("no such file");
                 let hint = if is_missing { " (if the build generates files, run it first)" } else { "" };
-                let message = format!("{} cannot compile this{hint}:\n{}", program.display(), shown.join("\n"));
+                let message =
+                    format!("{} cannot compile this{hint}:\n{}", program.display(), shown.join("\n"));
                 return Err(Error::new(name, message).into());
             }
             arguments.retain(|word| !refused.contains(word));

@@ -44,11 +44,12 @@ pub struct Entry {
 pub fn read(database: &File) -> Result<Vec<Entry>, Error> {
     let error = |message: String| Error::new(database.name(), message);
     let json = database.bytes().strip_prefix("\u{feff}".as_bytes()).unwrap_or(database.bytes());
-    let raw: Vec<RawEntry> =
-        serde_json::from_slice(json).map_err(|cause| error(format!("this is no compilation database: {cause}")))?;
+    let raw: Vec<RawEntry> = serde_json::from_slice(json)
+        .map_err(|cause| error(format!("this is no compilation database: {cause}")))?;
     let base = std::env::current_dir().unwrap_or_default().join(database.directory());
     let entry = |raw: RawEntry| {
-        let problem = format!("the entry for {} has no command, or one with an unclosed quote", raw.file.display());
+        let problem =
+            format!("the entry for {} has no command, or one with an unclosed quote", raw.file.display());
         Entry::new(raw, &base).ok_or_else(|| error(problem))
     };
     raw.into_iter().map(entry).collect()
@@ -68,7 +69,9 @@ pub fn resolve(directory: &Path, path: impl AsRef<Path>) -> PathBuf {
 /// The words, with each `@FILE` that can be read replaced by the words in it.
 pub fn expand_responses(words: Vec<String>, directory: &Path) -> Vec<String> {
     (0..MAX_RESPONSE_DEPTH).fold(words, |words, _| {
-        let listed = |word: &str| shlex::split(&std::fs::read_to_string(directory.join(word.strip_prefix('@')?)).ok()?);
+        let listed = |word: &str| {
+            shlex::split(&std::fs::read_to_string(directory.join(word.strip_prefix('@')?)).ok()?)
+        };
         words.into_iter().flat_map(|word| listed(&word).unwrap_or_else(|| vec![word])).collect()
     })
 }
@@ -98,7 +101,8 @@ impl Entry {
 }
 
 fn language(source: &Path, arguments: &[String]) -> Language {
-    let joined = arguments.iter().rev().find_map(|word| word.strip_prefix("-x").filter(|name| !name.is_empty()));
+    let joined =
+        arguments.iter().rev().find_map(|word| word.strip_prefix("-x").filter(|name| !name.is_empty()));
     let extension = source.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
     match value_of(arguments, "-x").or(joined).filter(|&name| name != "none").unwrap_or(extension) {
         _ if arguments.iter().any(|word| word == "-emit-pch") => Language::Header,

@@ -67,26 +67,31 @@ pub fn for_clang(entry: &Entry) -> (PathBuf, Vec<String>) {
 }
 
 fn is_debug_level(word: &str) -> bool {
-    matches!(word, "-g" | "-g0" | "-g1" | "-g2" | "-g3") || word.starts_with("-ggdb") || word.starts_with("-gdwarf")
+    matches!(word, "-g" | "-g0" | "-g1" | "-g2" | "-g3")
+        || word.starts_with("-ggdb")
+        || word.starts_with("-gdwarf")
 }
 
 /// What the name of the build's compiler implies, as with `arm-none-eabi-g++-12`.
 fn driver_flags(name: &str) -> Vec<String> {
     let parts: Vec<&str> = name.split('-').collect();
     let is_driver = |part: &&str| matches!(*part, "gcc" | "g++" | "cc" | "c++" | "clang" | "clang++");
-    let triple = parts.iter().rposition(is_driver).filter(|&count| count >= 2).map(|count| parts[..count].join("-"));
+    let triple =
+        parts.iter().rposition(is_driver).filter(|&count| count >= 2).map(|count| parts[..count].join("-"));
     let mode = name.contains("++").then(|| "--driver-mode=g++".into());
     mode.into_iter().chain(triple.map(|triple| format!("--target={triple}"))).collect()
 }
 
 /// The words of `arguments` that clang's driver refuses in these diagnostics.
 pub fn refused(diagnostics: &str, arguments: &[String]) -> Vec<String> {
-    const REFUSALS: [&str; 4] = ["unknown argument", "unsupported option", "unsupported argument", "invalid value"];
+    const REFUSALS: [&str; 4] =
+        ["unknown argument", "unsupported option", "unsupported argument", "invalid value"];
     let mut refused = Vec::new();
     for line in diagnostics.lines() {
         let Some((_, message)) = line.split_once("error: ") else { continue };
         let quoted: Vec<&str> = message.split('\'').skip(1).step_by(2).collect();
-        let (first, second) = (quoted.first().copied().unwrap_or_default(), quoted.get(1).copied().unwrap_or_default());
+        let (first, second) =
+            (quoted.first().copied().unwrap_or_default(), quoted.get(1).copied().unwrap_or_default());
         let spellings = match REFUSALS.iter().position(|start| message.starts_with(start)) {
             Some(0 | 1) => [first.into(), format!("{first}=")],
             Some(2) => [format!("{second}{first}"), format!("{second}={first}")],
@@ -95,7 +100,9 @@ pub fn refused(diagnostics: &str, arguments: &[String]) -> Vec<String> {
             _ => continue,
         };
         let is_meant = |word: &&String| {
-            spellings.iter().any(|spelling| *word == spelling || (spelling.ends_with('=') && word.starts_with(spelling)))
+            spellings
+                .iter()
+                .any(|spelling| *word == spelling || (spelling.ends_with('=') && word.starts_with(spelling)))
         };
         refused.extend(arguments.iter().filter(|word| word.starts_with('-')).filter(is_meant).cloned());
     }
@@ -117,12 +124,17 @@ mod tests {
             source: "/a.cpp".into(),
             output: None,
             compiler: "/opt/arm-none-eabi-g++".into(),
-            arguments: words("-O2 -g -MD -MF a.d -flto=auto -Xclang -include-pch -Xclang a.pch -o a.o -c /a.cpp"),
+            arguments: words(
+                "-O2 -g -MD -MF a.d -flto=auto -Xclang -include-pch -Xclang a.pch -o a.o -c /a.cpp",
+            ),
             language: Language::Clang,
             role: attrium_frontend::input::Role::Program,
         };
         let command = for_clang(&entry).1.join(" ");
-        assert!(command.starts_with("--driver-mode=g++ --target=arm-none-eabi -O2 -g /a.cpp -c -o - "), "{command}");
+        assert!(
+            command.starts_with("--driver-mode=g++ --target=arm-none-eabi -O2 -g /a.cpp -c -o - "),
+            "{command}"
+        );
         assert!(!command.contains("line-tables"));
     }
 

@@ -19,7 +19,8 @@ fn target_of(entry: &Entry) -> Option<(&str, &Path)> {
 
 fn target_in(directory: &Path) -> Option<(&str, &Path)> {
     let name = directory.file_name()?.to_str()?;
-    let cmake = name.strip_suffix(".dir").filter(|_| directory.parent().is_some_and(|up| up.ends_with("CMakeFiles")));
+    let cmake =
+        name.strip_suffix(".dir").filter(|_| directory.parent().is_some_and(|up| up.ends_with("CMakeFiles")));
     Some((cmake.or(name.strip_suffix(".p"))?, directory))
 }
 
@@ -34,10 +35,12 @@ type Steps = HashMap<PathBuf, Vec<PathBuf>>;
 /// Keeps the entries of `target` and of its static libraries. Returns its shared libraries that are built.
 pub fn select(entries: &mut Vec<Entry>, target: &str, build: &Path) -> Result<Vec<PathBuf>, Failure> {
     let is_own = |entry: &Entry| target_of(entry).is_some_and(|(name, _)| name == target);
-    let own: HashSet<PathBuf> = entries.iter().filter(|e| is_own(e)).filter_map(|e| e.output.clone()).collect();
+    let own: HashSet<PathBuf> =
+        entries.iter().filter(|e| is_own(e)).filter_map(|e| e.output.clone()).collect();
     if own.is_empty() {
         return Err(Failure::Usage(match names(entries).join(", ").as_str() {
-            "" => "--build-target: this build does not say what its targets are; pick files with --source".into(),
+            "" => "--build-target: this build does not say what its targets are; pick files with --source"
+                .into(),
             names => format!("--build-target: there is no target `{target}`; the build has {names}"),
         }));
     }
@@ -54,7 +57,8 @@ pub fn select(entries: &mut Vec<Entry>, target: &str, build: &Path) -> Result<Ve
             &[]
         }
     };
-    let mut roles: HashMap<&Path, Role> = own.iter().chain(direct).map(|path| (&**path, Role::Program)).collect();
+    let mut roles: HashMap<&Path, Role> =
+        own.iter().chain(direct).map(|path| (&**path, Role::Program)).collect();
     let mut shared = Vec::new();
     for input in direct {
         let name = input.file_name().unwrap_or_default().to_string_lossy();
@@ -62,8 +66,12 @@ pub fn select(entries: &mut Vec<Entry>, target: &str, build: &Path) -> Result<Ve
             for object in steps.get(input).into_iter().flatten() {
                 roles.entry(object).or_insert(Role::Library);
             }
-        } else if steps.contains_key(input) && input.is_file() && (name.contains(".so") || name.ends_with(".dylib")) {
-            shared.extend(Some(input.clone()).filter(|_| !name.ends_with(".o") && !name.ends_with(".symbols")));
+        } else if steps.contains_key(input)
+            && input.is_file()
+            && (name.contains(".so") || name.ends_with(".dylib"))
+        {
+            shared
+                .extend(Some(input.clone()).filter(|_| !name.ends_with(".o") && !name.ends_with(".symbols")));
         }
     }
     entries.retain_mut(|entry| {
@@ -89,12 +97,17 @@ fn ninja_steps(build: &Path) -> Steps {
     let text = fs::read_to_string(build.join("build.ninja")).unwrap_or_default().replace("$\n", "");
     let step = |line: &str| {
         // Escaped spaces and colons are hidden while the line is split.
-        let line = line.strip_prefix("build ")?.replace("$$", "\0").replace("$ ", "\x01").replace("$:", "\x02");
-        let path = |word: &str| resolve(build, word.replace('\0', "$").replace('\x01', " ").replace('\x02', ":"));
+        let line =
+            line.strip_prefix("build ")?.replace("$$", "\0").replace("$ ", "\x01").replace("$:", "\x02");
+        let path =
+            |word: &str| resolve(build, word.replace('\0', "$").replace('\x01', " ").replace('\x02', ":"));
         let (outputs, rest) = line.split_once(": ")?;
         let mut words = rest.split(" || ").next()?.split_whitespace();
         words.next().filter(|rule| rule.contains("LINKER"))?;
-        Some((path(outputs.split_whitespace().next()?), words.filter(|&word| word != "|").map(path).collect()))
+        Some((
+            path(outputs.split_whitespace().next()?),
+            words.filter(|&word| word != "|").map(path).collect(),
+        ))
     };
     text.lines().filter_map(step).collect()
 }

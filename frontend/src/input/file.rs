@@ -92,14 +92,20 @@ impl File {
 }
 
 /// Refuses a foreign or oversized input before it takes any memory.
-fn read_stream(path: &Path, name: &str, mut stream: impl Read, file: Option<&std::fs::File>) -> Result<Vec<u8>, LoadError> {
+fn read_stream(
+    path: &Path,
+    name: &str,
+    mut stream: impl Read,
+    file: Option<&std::fs::File>,
+) -> Result<Vec<u8>, LoadError> {
     let size = file.and_then(|file| file.metadata().ok()).filter(|m| m.is_file()).map(|m| m.len());
     let mut bytes = Vec::with_capacity(HEAD_BYTES);
     stream.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut bytes).map_err(LoadError::io(path))?;
     if let Kind::Foreign(what) = Kind::of(&bytes) {
         return Err(Error::new(name, super::kind::foreign_message(what)).into());
     }
-    let too_large = || Err(Error::new(name, format!("an input may have at most {MAX_TEXT_BYTES} bytes")).into());
+    let too_large =
+        || Err(Error::new(name, format!("an input may have at most {MAX_TEXT_BYTES} bytes")).into());
     match size.map(usize::try_from) {
         Some(Ok(size @ ..=MAX_TEXT_BYTES)) => {
             #[cfg(unix)]

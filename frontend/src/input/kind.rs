@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use crate::{Error, bitcode};
+use super::pending as bitcode;
+use crate::Error;
 
 /// What a file is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +34,10 @@ const SIGNATURES: &[(&[u8], Kind)] = &[
     (b"\xfe\xff", Kind::Utf16),
     (b"\x03\x02\x23\x07", Kind::Foreign("a SPIR-V module")),
     (b"\x07\x23\x02\x03", Kind::Foreign("a SPIR-V module")),
-    (b"\xca\xfe\xba\xbe", Kind::Foreign("a universal binary (take one slice with `lipo -thin`) or a Java class")),
+    (
+        b"\xca\xfe\xba\xbe",
+        Kind::Foreign("a universal binary (take one slice with `lipo -thin`) or a Java class"),
+    ),
     (b"\0asm", Kind::Foreign("a WebAssembly module")),
     (b"\x1f\x8b", Kind::Foreign("a file compressed with gzip")),
     (b"\xfd7zXZ", Kind::Foreign("a file compressed with xz")),
@@ -61,10 +65,13 @@ impl Kind {
         let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
         // A comment or a string may hold any byte, but IR cannot start with one of those that control.
         let before_free_text = text.split(|byte| b";\"".contains(byte)).next().unwrap_or_default();
-        let is_binary = before_free_text.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+        let is_binary =
+            before_free_text.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
         match text.first() {
             _ if head.contains(&0) && object::FileKind::parse(bytes).is_ok() => Self::Object,
-            _ if is_binary && std::str::from_utf8(&text[..text.len().min(16)]).ok().is_none_or(has_controls) => {
+            _ if is_binary
+                && std::str::from_utf8(&text[..text.len().min(16)]).ok().is_none_or(has_controls) =>
+            {
                 Self::Foreign("binary data of an unknown kind")
             }
             Some(b'[') => Self::CompileCommands,
@@ -89,7 +96,9 @@ pub(super) fn source_code_error(name: &str) -> Option<Error> {
         (_, "c" | "cc" | "cpp" | "cxx" | "C" | "h" | "hpp" | "m" | "mm" | "cu" | "cl") => {
             "this is source code, not LLVM IR; compile it with `clang -c -emit-llvm`, or give compile_commands.json"
         }
-        ("Cargo.toml", _) | (_, "rs") => "this is part of a Rust package, not LLVM IR; run `cargo attrium` there",
+        ("Cargo.toml", _) | (_, "rs") => {
+            "this is part of a Rust package, not LLVM IR; run `cargo attrium` there"
+        }
         ("CMakeLists.txt", _) => {
             "this is not LLVM IR; configure with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON and give compile_commands.json"
         }

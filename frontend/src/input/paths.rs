@@ -54,15 +54,22 @@ impl List {
         let mut found = Vec::new();
         let walk = WalkDir::new(directory).into_iter();
         for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry.file_name())) {
-            let entry = entry.map_err(|error| LoadError::io(error.path().unwrap_or(directory).to_owned().as_path())(error.into()))?;
-            let counts = entry.path().extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found == *known));
+            let entry = entry.map_err(|error| {
+                LoadError::io(error.path().unwrap_or(directory).to_owned().as_path())(error.into())
+            })?;
+            let counts =
+                entry.path().extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found == *known));
             if counts && (entry.file_type().is_file() || entry.path().is_file()) {
                 found.push(entry.into_path());
             }
         }
         if found.is_empty() {
             let database = directory.join("compile_commands.json");
-            let hint = if database.exists() { format!("; give {} instead", database.display()) } else { String::new() };
+            let hint = if database.exists() {
+                format!("; give {} instead", database.display())
+            } else {
+                String::new()
+            };
             let message = format!("there is no .ll, .bc, object or archive file in this directory{hint}");
             return Err(Error::new(directory.to_string_lossy(), message).into());
         }

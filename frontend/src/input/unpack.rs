@@ -63,7 +63,8 @@ impl Unpacker<'_> {
             Kind::CompileCommands => return Err(file.error("a compilation database cannot be used here")),
             _ if file.role == Role::Native => return Err(file.error("this is LLVM IR, not native code")),
             Kind::Utf16 => {
-                let text = decode_utf16(file.bytes()).ok_or_else(|| file.error("this is not valid UTF-16 text"))?;
+                let text =
+                    decode_utf16(file.bytes()).ok_or_else(|| file.error("this is not valid UTF-16 text"))?;
                 self.contents.ir.push(File::new(file.name, text.into(), file.role));
             }
             Kind::Text => self.contents.ir.push(file),
@@ -91,8 +92,9 @@ impl Unpacker<'_> {
             } else {
                 file.part(name, offset, len).ok_or_else(|| file.error("this archive is cut short"))?
             };
+            let is_repeated = file.was_found && self.loose.contains(part.bytes());
             // An rlib's metadata is for rustc alone.
-            if !own_name.starts_with("lib.rmeta") && !(file.was_found && self.loose.contains(part.bytes())) {
+            if !is_repeated && !own_name.starts_with("lib.rmeta") {
                 self.file(part, depth + 1)?;
             }
         }
@@ -126,7 +128,9 @@ impl Unpacker<'_> {
         for symbol in object.symbols().chain(object.dynamic_symbols()).filter(|symbol| !symbol.is_local()) {
             let name = symbol.name_bytes().map_err(damaged)?;
             if name == b"__gnu_lto_slim" {
-                return Err(file.error("this is GCC's LTO object, with no code or LLVM IR in it; give compile_commands.json"));
+                return Err(file.error(
+                    "this is GCC's LTO object, with no code or LLVM IR in it; give compile_commands.json",
+                ));
             }
             let unversioned = name.split(|&byte| byte == b'@').next().unwrap_or(name);
             let bare = unversioned.strip_prefix(b"_").filter(|_| has_underscores).unwrap_or(unversioned);
@@ -144,7 +148,8 @@ fn streams(file: File) -> Vec<File> {
     let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
     let end_of_stream = |start: usize| {
         if word(start)? == WRAPPER {
-            return Some(start + word(start + 8)? as usize + word(start + 12)? as usize).filter(|&end| end > start);
+            return Some(start + word(start + 8)? as usize + word(start + 12)? as usize)
+                .filter(|&end| end > start);
         }
         // Each block at the top starts with the two bits 01, and its second word is its length.
         let mut at = start + 4;
@@ -161,7 +166,11 @@ fn streams(file: File) -> Vec<File> {
             (next == bytes.len() || matches!(word(next), Some(MAGIC | WRAPPER))).then_some((end, next))
         });
         let (end, next) = split.unwrap_or((bytes.len(), bytes.len()));
-        let name = if parts.is_empty() { file.name.clone() } else { format!("{}(module {})", file.name, parts.len() + 1).into() };
+        let name = if parts.is_empty() {
+            file.name.clone()
+        } else {
+            format!("{}(module {})", file.name, parts.len() + 1).into()
+        };
         parts.extend(file.part(name, start as u64, (end - start) as u64));
         start = next;
     }

@@ -30,7 +30,9 @@ pub(super) fn collect(units: &[Unit]) -> Result<Vec<Part>, Error> {
         let pools = &module.pools;
         for (id, global) in module.globals.iter().filter(|(_, global)| global.linkage == Linkage::Appending) {
             let initializer = global.variable().and_then(|variable| variable.initializer);
-            let (&Type::Array { element, len }, Some(initializer)) = (pools.ty(global.value_type), initializer) else {
+            let (&Type::Array { element, len }, Some(initializer)) =
+                (pools.ty(global.value_type), initializer)
+            else {
                 continue;
             };
             let elements = match pools.constant_kind(initializer) {
@@ -41,7 +43,9 @@ pub(super) fn collect(units: &[Unit]) -> Result<Vec<Part>, Error> {
                 }
                 _ if len > MAX_NODE_OPERANDS as u64 => {
                     let name = quoted(module.name(id));
-                    return Err(units[unit].error(format!("{name} has over {MAX_NODE_OPERANDS} elements to append")));
+                    return Err(
+                        units[unit].error(format!("{name} has over {MAX_NODE_OPERANDS} elements to append"))
+                    );
                 }
                 Some(kind @ (ConstantKind::Undef | ConstantKind::Poison)) => {
                     vec![pools.intern_constant(element, kind); len as usize]
@@ -60,9 +64,11 @@ pub(super) fn drop_orphaned_constructors(units: &[Unit], resolution: &Resolution
         let (unit, module) = (origin.unit, &units[origin.unit].module);
         if matches!(module.name(origin.global), b"llvm.global_ctors" | b"llvm.global_dtors") {
             elements.retain(|&entry| {
-                let key = module.pools.constant_kind(entry).and_then(|kind| kind.operands().get(2)?.as_global());
-                key.map(|global| Origin { unit, global })
-                    .is_none_or(|key| resolution.winner(key) == key && !resolution.lost_its_comdat(units, key))
+                let key =
+                    module.pools.constant_kind(entry).and_then(|kind| kind.operands().get(2)?.as_global());
+                key.map(|global| Origin { unit, global }).is_none_or(|key| {
+                    resolution.winner(key) == key && !resolution.lost_its_comdat(units, key)
+                })
             });
         }
     }
@@ -104,7 +110,8 @@ pub(super) fn install(arrays: FxHashMap<Symbol, Array>, module: &mut Module) {
         if let (Some(array), GlobalKind::Variable(variable)) = (arrays.get(&global.name), &mut global.kind) {
             let ty = Type::Array { element: array.element_type, len: array.elements.len() as u64 };
             global.value_type = module.pools.intern_type(ty);
-            variable.initializer = Some(canonical::aggregate(&module.pools, global.value_type, &array.elements));
+            variable.initializer =
+                Some(canonical::aggregate(&module.pools, global.value_type, &array.elements));
         }
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use attrium_ir::{
-    ComdatKind, ConstantKind, DllStorage, EntityRef, Global, GlobalId, GlobalKind, Linkage, MdRef, Module, Value,
+    ComdatKind, ConstantKind, DllStorage, EntityRef, Global, GlobalId, GlobalKind, Linkage, MdRef, Module,
+    Value,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -112,7 +113,8 @@ fn is_in_listed_section(module: &Module, global: &Global) -> bool {
 }
 
 fn belongs_to_the_runtime(name: &[u8]) -> bool {
-    let starts_with_any = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
+    let starts_with_any =
+        |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
     match name {
         // C++'s replaceable `operator new` and `operator delete`.
         [b'_', b'Z', ..] => starts_with_any(&["_Znw", "_Zna", "_Zdl", "_Zda"]),
@@ -121,8 +123,17 @@ fn belongs_to_the_runtime(name: &[u8]) -> bool {
         // C reserves these names for the implementation.
         [b'_', b'_' | b'A'..=b'Z', ..] => true,
         _ => {
-            starts_with_any(&["llvm.", "LLVMFuzzer", "rust_eh_", "rust_begin_unwind", "DW.ref.", "??2@", "??3@", "??_U@", "??_V@"])
-                || ENTRY_POINTS.iter().any(|entry| entry.as_bytes() == name)
+            starts_with_any(&[
+                "llvm.",
+                "LLVMFuzzer",
+                "rust_eh_",
+                "rust_begin_unwind",
+                "DW.ref.",
+                "??2@",
+                "??3@",
+                "??_U@",
+                "??_V@",
+            ]) || ENTRY_POINTS.iter().any(|entry| entry.as_bytes() == name)
                 || RUNTIME_NAMES.contains(name)
         }
     }

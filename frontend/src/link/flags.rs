@@ -55,7 +55,8 @@ pub(super) fn merge_named_metadata(
     let Linked { module, warnings } = linked;
     let flags_name = module.pools.intern_symbol("llvm.module.flags");
     let mut flags = Flags { units, list: Vec::new(), by_key: FxHashMap::default(), modules: 0 };
-    let (mut uniquer, mut seen, mut positions) = (Uniquer::default(), FxHashSet::default(), FxHashMap::default());
+    let (mut uniquer, mut seen, mut positions) =
+        (Uniquer::default(), FxHashSet::default(), FxHashMap::default());
     for (unit, lists) in named.into_iter().enumerate() {
         for NamedMetadata { name, nodes } in lists {
             let position = *positions.entry(name).or_insert_with(|| {
@@ -143,7 +144,9 @@ impl Flags<'_> {
             old.warned = true;
         }
         let (behaviour, replace) = match (new.behaviour, old.behaviour) {
-            (ERROR, ERROR) | (OVERRIDE, OVERRIDE) if is_different => return Err(Error::new(&**here, differs("value"))),
+            (ERROR, ERROR) | (OVERRIDE, OVERRIDE) if is_different => {
+                return Err(Error::new(&**here, differs("value")));
+            }
             (_, OVERRIDE) | (ERROR, ERROR) | (WARNING, WARNING) => (old.behaviour, false),
             (OVERRIDE, _) => (OVERRIDE, true),
             (MAX, MAX | WARNING) | (WARNING, MAX) => (MAX, ours > theirs),
@@ -189,7 +192,10 @@ impl Flags<'_> {
                 && self.by_key.get(&key).is_none_or(|&index| self.list[index].value != wanted)
             {
                 let key = quoted(module.pools.bytes(key));
-                return error(flag, format!("the module flag {key} does not have the value that this file requires"));
+                return error(
+                    flag,
+                    format!("the module flag {key} does not have the value that this file requires"),
+                );
             }
         }
         let node = |flag: &Flag| {

@@ -77,7 +77,8 @@ pub(super) fn assign(
                 Some(address) if address_space(winner) == address_space(origin) => address,
                 Some(address) => {
                     let op = Op::Cast(CastOp::AddrSpaceCast);
-                    let cast = ConstantExpr { op, flags: Flags::empty(), operands: &[address], in_range: None };
+                    let cast =
+                        ConstantExpr { op, flags: Flags::empty(), operands: &[address], in_range: None };
                     pools.intern_constant(ty, ConstantKind::Expr(cast))
                 }
                 // Only metadata can still name it.

@@ -92,12 +92,19 @@ impl Tables {
 }
 
 /// A type with its parts mapped. An identified struct has no parts, in this sense.
-pub(super) fn map_type(from: &Pools, to: &Pools, ty: TypeId, mut part: impl FnMut(TypeId) -> TypeId) -> TypeId {
+pub(super) fn map_type(
+    from: &Pools,
+    to: &Pools,
+    ty: TypeId,
+    mut part: impl FnMut(TypeId) -> TypeId,
+) -> TypeId {
     let mut all = |types: &[TypeId]| types.iter().copied().map(&mut part).collect();
     to.intern_type(match *from.ty(ty) {
         Type::Vector { element, len, scalable } => Type::Vector { element: part(element), len, scalable },
         Type::Array { element, len } => Type::Array { element: part(element), len },
-        Type::Struct(StructBody { ref fields, packed }) => Type::Struct(StructBody { fields: all(fields), packed }),
+        Type::Struct(StructBody { ref fields, packed }) => {
+            Type::Struct(StructBody { fields: all(fields), packed })
+        }
         Type::Function(FunctionType { ret, ref params, variadic }) => {
             Type::Function(FunctionType { params: all(params), ret: part(ret), variadic })
         }
@@ -131,8 +138,11 @@ impl<'a> Mover<'a> {
         global.attachments.iter_mut().for_each(|attachment| *attachment = self.attachment(*attachment));
         match &mut global.kind {
             GlobalKind::Function(function) => {
-                function.attributes =
-                    if is_intrinsic { self.attr_list(function.attributes) } else { self.attributes(function.attributes) };
+                function.attributes = if is_intrinsic {
+                    self.attr_list(function.attributes)
+                } else {
+                    self.attributes(function.attributes)
+                };
                 function.gc = self.symbol(function.gc);
                 [&mut function.prefix, &mut function.prologue, &mut function.personality]
                     .into_iter()
@@ -165,14 +175,17 @@ impl<'a> Mover<'a> {
         let Some(constant) = value.as_const().map(|id| self.from.constant(id)) else { return value };
         let operands: SmallVec<[Value; 8]> = constant.kind.operands().iter().copied().map(operand).collect();
         let target = |id: GlobalId| self.tables.globals[id.index()];
-        let renamed = |id, wrap: fn(GlobalId) -> ConstantKind<'static>| target(id).address.as_global().map(wrap);
+        let renamed =
+            |id, wrap: fn(GlobalId) -> ConstantKind<'static>| target(id).address.as_global().map(wrap);
         let kind = match constant.kind {
             ConstantKind::Aggregate(_) => Some(ConstantKind::Aggregate(&operands)),
             ConstantKind::PtrAuth(_) => Some(ConstantKind::PtrAuth(&operands)),
             ConstantKind::Splat(_) => Some(ConstantKind::Splat(operands[0])),
-            ConstantKind::Expr(expr) => {
-                Some(ConstantKind::Expr(ConstantExpr { op: expr.op.remapped(self), operands: &operands, ..expr }))
-            }
+            ConstantKind::Expr(expr) => Some(ConstantKind::Expr(ConstantExpr {
+                op: expr.op.remapped(self),
+                operands: &operands,
+                ..expr
+            })),
             ConstantKind::BlockAddress(function, block) => {
                 target(function).definition.map(|function| ConstantKind::BlockAddress(function, block))
             }
@@ -211,7 +224,9 @@ impl<'a> Mover<'a> {
 
     fn attr_set(&self, set: AttrSetId) -> AttrSetId {
         self.tables.attr_sets.entity(set, || {
-            self.to.intern_attr_set(self.from.attr_set(set).as_slice().iter().map(|a| self.attribute(a)).collect())
+            self.to.intern_attr_set(
+                self.from.attr_set(set).as_slice().iter().map(|a| self.attribute(a)).collect(),
+            )
         })
     }
 

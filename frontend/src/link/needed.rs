@@ -13,11 +13,15 @@ use super::{Origin, Unit};
 
 /// For each unit, whether each of its globals is kept.
 pub(super) fn kept(units: &[Unit], resolution: &Resolution, appended: &[Part]) -> Vec<Vec<bool>> {
-    let has_optional_symbols =
- units.iter().any(|unit| unit.is_library) || resolution.symbols.iter().any(|symbol| symbol.is_last_resort);
-    let mut walks: Vec<Walk> = (0..units.len()).into_par_iter().map(|unit| Walk::new(units, resolution, unit)).collect();
+    let has_optional_symbols = units.iter().any(|unit| unit.is_library)
+        || resolution.symbols.iter().any(|symbol| symbol.is_last_resort);
+    let mut walks: Vec<Walk> =
+        (0..units.len()).into_par_iter().map(|unit| Walk::new(units, resolution, unit)).collect();
     if !has_optional_symbols {
-        walks.par_iter_mut().filter(|walk| walk.keeps_every_definition()).for_each(|walk| walk.pending.clear());
+        walks
+            .par_iter_mut()
+            .filter(|walk| walk.keeps_every_definition())
+            .for_each(|walk| walk.pending.clear());
     }
     for part in appended {
         part.elements.iter().for_each(|&element| walks[part.origin.unit].value(element, false));

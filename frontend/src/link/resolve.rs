@@ -1,8 +1,8 @@
 //! Picks one of the comdats of each name, then one of the globals of each name.
 
 use attrium_ir::{
-    Align, Comdat, ComdatId, ComdatKind, ConstantKind, EntityRef, Global, GlobalId, GlobalKind, Linkage, Module, Pools,
-    Remap, SecondaryMap, Symbol, UnnamedAddr, Value, Visibility,
+    Align, Comdat, ComdatId, ComdatKind, ConstantKind, EntityRef, Global, GlobalId, GlobalKind, Linkage,
+    Module, Pools, Remap, SecondaryMap, Symbol, UnnamedAddr, Value, Visibility,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -212,7 +212,8 @@ fn choose_comdats(units: &[Unit], linked: &mut Module) -> Result<Vec<Vec<Option<
     let mut winners: FxHashMap<&[u8], (ComdatId, usize, ComdatId)> = FxHashMap::default();
     let leaders: Vec<_> = units.par_iter().map(|unit| leaders(&unit.module)).collect();
     for (index, unit) in units.iter().enumerate() {
-        for (id, comdat) in unit.module.comdats.iter().filter(|(id, _)| leaders[index][id.index()].is_some()) {
+        for (id, comdat) in unit.module.comdats.iter().filter(|(id, _)| leaders[index][id.index()].is_some())
+        {
             let name = unit.module.pools.bytes(comdat.name);
             let (merged, winner, winner_id) = winners.entry(name).or_insert_with(|| {
                 (linked.comdats.push(Comdat { name: linked.pools.intern_symbol(name), ..*comdat }), index, id)
@@ -223,9 +224,11 @@ fn choose_comdats(units: &[Unit], linked: &mut Module) -> Result<Vec<Vec<Option<
             };
             let leader = |unit: usize, id: ComdatId| {
                 let module = &units[unit].module;
-                leaders[unit][id.index()].map(|leader| (size(module, &module[leader]), contents(module, leader)))
+                leaders[unit][id.index()]
+                    .map(|leader| (size(module, &module[leader]), contents(module, leader)))
             };
-            let (ours, theirs) = (leader(index, id).unwrap_or_default(), leader(*winner, *winner_id).unwrap_or_default());
+            let (ours, theirs) =
+                (leader(index, id).unwrap_or_default(), leader(*winner, *winner_id).unwrap_or_default());
             let kind = &mut linked.comdats[*merged].kind;
             let wins = match (comdat.kind, *kind) {
                 _ if *winner == index => true,
@@ -275,7 +278,10 @@ fn contents(module: &Module, id: GlobalId) -> Vec<u8> {
         seen.insert(value, out.len());
         let Some(kind) = module.pools.constant_kind(value) else { return };
         let head = match kind {
-            ConstantKind::Int(_) | ConstantKind::WideInt(_) | ConstantKind::Float(_) | ConstantKind::Data(_) => {
+            ConstantKind::Int(_)
+            | ConstantKind::WideInt(_)
+            | ConstantKind::Float(_)
+            | ConstantKind::Data(_) => {
                 format!("{kind:?}(")
             }
             ConstantKind::Expr(expr) => format!("{}(", expr.op.keyword()),
@@ -287,8 +293,10 @@ fn contents(module: &Module, id: GlobalId) -> Vec<u8> {
     }
 
     let mut out = Vec::new();
-    let is_exact = module[id].comdat.is_some_and(|comdat| module.comdats[comdat].kind == ComdatKind::ExactMatch);
-    if let Some(value) = module[id].variable().and_then(|variable| variable.initializer).filter(|_| is_exact) {
+    let is_exact =
+        module[id].comdat.is_some_and(|comdat| module.comdats[comdat].kind == ComdatKind::ExactMatch);
+    if let Some(value) = module[id].variable().and_then(|variable| variable.initializer).filter(|_| is_exact)
+    {
         spell(module, value, &mut FxHashMap::default(), &mut out);
     }
     out

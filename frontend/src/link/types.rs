@@ -14,7 +14,12 @@ use super::{Namer, Unit};
 /// Gives every identified struct of every unit its type in `pools`.
 pub(super) fn merge(units: &[Unit], tables: &[Tables], pools: &Pools) {
     let structs: Vec<_> = units.par_iter().map(|unit| structs_by_name(&unit.module.pools)).collect();
-    let mut merger = Merger { to: pools, known: FxHashMap::default(), first: FxHashMap::default(), namer: Namer::default() };
+    let mut merger = Merger {
+        to: pools,
+        known: FxHashMap::default(),
+        first: FxHashMap::default(),
+        namer: Namer::default(),
+    };
     for opaque in [false, true] {
         for ((unit, tables), structs) in units.iter().zip(tables).zip(&structs) {
             let from = &unit.module.pools;

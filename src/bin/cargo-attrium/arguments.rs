@@ -55,8 +55,14 @@ const WITH_VALUE: [&str; 15] = [
     "-Z",
 ];
 
-const SHORT: [(&str, &str); 6] =
-    [("-p", "--package"), ("-r", "--release"), ("-F", "--features"), ("-q", "--quiet"), ("-j", "--jobs"), ("-Z", "-Z")];
+const SHORT: [(&str, &str); 6] = [
+    ("-p", "--package"),
+    ("-r", "--release"),
+    ("-F", "--features"),
+    ("-q", "--quiet"),
+    ("-j", "--jobs"),
+    ("-Z", "-Z"),
+];
 
 #[derive(Default)]
 pub struct Arguments {
@@ -85,7 +91,8 @@ impl Arguments {
                 }
                 arguments.cargo.push((option, Some(value)));
             } else {
-                arguments.wants_help |= word == "-h" || word == "--help" || (word == "help" && arguments.attrium.is_empty());
+                arguments.wants_help |=
+                    word == "-h" || word == "--help" || (word == "help" && arguments.attrium.is_empty());
                 arguments.wants_version |= word == "-V" || word == "--version";
                 arguments.attrium.push(word);
             }

@@ -27,7 +27,8 @@ pub fn parse(messages: &str, target: &str) -> Vec<Artifact> {
     let target = target.rsplit('/').next().unwrap_or(target).trim_end_matches(".json");
     let directory = Path::new("attrium").join(target);
     let is_for_target = |file: &PathBuf| file.ancestors().any(|ancestor| ancestor.ends_with(&directory));
-    let mut artifacts: Vec<Artifact> = messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
+    let mut artifacts: Vec<Artifact> =
+        messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
     artifacts.retain(|artifact| artifact.filenames.iter().any(is_for_target));
     artifacts.sort_by(|left, right| left.filenames.cmp(&right.filenames));
     artifacts
@@ -46,10 +47,15 @@ impl Artifact {
         let beside = |file: &Path, directory: &Path| {
             let stem = file.file_stem()?.to_str()?.replace('-', "_");
             fs::read_dir(directory).ok()?.flatten().map(|entry| entry.path()).find(|bitcode| {
-                let hash = bitcode.file_name().and_then(|found| found.to_str()?.strip_prefix(&name)?.strip_suffix(".bc"));
+                let hash = bitcode
+                    .file_name()
+                    .and_then(|found| found.to_str()?.strip_prefix(&name)?.strip_suffix(".bc"));
                 hash.filter(|hash| hash.is_empty() || hash.starts_with('-')).is_some_and(|hash| {
-                    let original = directory.join(format!("{stem}{hash}")).with_extension(file.extension().unwrap_or_default());
-                    (!hash.is_empty() && stem.ends_with(&hash.replace('-', "_"))) || have_same_contents(&original, file)
+                    let original = directory
+                        .join(format!("{stem}{hash}"))
+                        .with_extension(file.extension().unwrap_or_default());
+                    (!hash.is_empty() && stem.ends_with(&hash.replace('-', "_")))
+                        || have_same_contents(&original, file)
                 })
             })
         };
@@ -57,7 +63,9 @@ impl Artifact {
             let directory = file.parent()?;
             beside(file, directory).or_else(|| beside(file, &directory.join("deps")))
         });
-        found.ok_or_else(|| Failure::usage(format!("rustc left no bitcode for {name}; remove target/attrium and try again")))
+        found.ok_or_else(|| {
+            Failure::usage(format!("rustc left no bitcode for {name}; remove target/attrium and try again"))
+        })
     }
 }
 

@@ -65,8 +65,9 @@ pub fn inputs(arguments: &Arguments) -> Result<Vec<OsString>, Failure> {
     if arguments.has("--features") && !arguments.has("--all-features") {
         query.arg("--all-features");
     }
-    let metadata: Metadata = serde_json::from_str(&output(&mut query, Failure::usage("there is no package to build"))?)
-        .map_err(|error| Failure::usage(format!("cannot understand `cargo metadata`: {error}")))?;
+    let metadata: Metadata =
+        serde_json::from_str(&output(&mut query, Failure::usage("there is no package to build"))?)
+            .map_err(|error| Failure::usage(format!("cannot understand `cargo metadata`: {error}")))?;
     let directory = arguments.values("--target-dir").last().map_or(&*metadata.target_directory, Path::new);
     let directory = directory.join("attrium");
 
@@ -74,9 +75,11 @@ pub fn inputs(arguments: &Arguments) -> Result<Vec<OsString>, Failure> {
     build.args(["build", "--message-format=json-render-diagnostics", "--target", &target]);
     build.arg("--target-dir").arg(&directory);
     build.args(arguments.for_cargo(|flag| !matches!(flag, "--target" | "--target-dir")));
-    let this = env::current_exe().map_err(|error| Failure::usage(format!("cannot find this program: {error}")))?;
+    let this =
+        env::current_exe().map_err(|error| Failure::usage(format!("cannot find this program: {error}")))?;
     build.env("RUSTC_WRAPPER", this).env(wrapper::MARKER, "1").env("CARGO_INCREMENTAL", "0");
-    let built = artifacts::parse(&output(&mut build, Failure(1, "the package does not build".into()))?, &target);
+    let built =
+        artifacts::parse(&output(&mut build, Failure(1, "the package does not build".into()))?, &target);
 
     let mut inputs = Vec::new();
     for artifact in program(&built, &metadata, arguments)? {
@@ -95,12 +98,21 @@ pub fn inputs(arguments: &Arguments) -> Result<Vec<OsString>, Failure> {
 /// What a command prints. It says for itself what went wrong.
 fn output(command: &mut Command, failure: Failure) -> Result<String, Failure> {
     let output = command.stderr(Stdio::inherit()).output().map_err(|error| cannot_run(command, error))?;
-    if output.status.success() { Ok(String::from_utf8_lossy(&output.stdout).into_owned()) } else { Err(failure) }
+    if output.status.success() {
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    } else {
+        Err(failure)
+    }
 }
 
 /// The crates of one program: an executable with the libraries that it depends on, or else all libraries.
-fn program<'a>(built: &'a [Artifact], metadata: &Metadata, arguments: &Arguments) -> Result<Vec<&'a Artifact>, Failure> {
-    let (mut executables, mut libraries): (Vec<_>, Vec<_>) = built.iter().partition(|a| a.executable.is_some());
+fn program<'a>(
+    built: &'a [Artifact],
+    metadata: &Metadata,
+    arguments: &Arguments,
+) -> Result<Vec<&'a Artifact>, Failure> {
+    let (mut executables, mut libraries): (Vec<_>, Vec<_>) =
+        built.iter().partition(|a| a.executable.is_some());
     // Cargo builds a package's binaries for its tests and benchmarks to run.
     if arguments.has("--test") || arguments.has("--bench") {
         executables.retain(|artifact| artifact.kind() != "bin" || arguments.has("--bin"));
@@ -109,7 +121,8 @@ fn program<'a>(built: &'a [Artifact], metadata: &Metadata, arguments: &Arguments
         [] if libraries.is_empty() => Err(Failure::usage("there is no library or executable to analyse")),
         [] => Ok(libraries),
         [executable] => {
-            let graph: HashMap<_, _> = metadata.resolve.nodes.iter().map(|node| (&node.id, &node.dependencies)).collect();
+            let graph: HashMap<_, _> =
+                metadata.resolve.nodes.iter().map(|node| (&node.id, &node.dependencies)).collect();
             let (mut used, mut pending) = (HashSet::new(), vec![&executable.package_id]);
             while let Some(package) = pending.pop() {
                 if used.insert(package) {
@@ -120,8 +133,12 @@ fn program<'a>(built: &'a [Artifact], metadata: &Metadata, arguments: &Arguments
             Ok([executables, libraries].concat())
         }
         _ => {
-            let choices: Vec<_> = executables.iter().map(|a| format!("--{} {}", a.kind(), a.target.name)).collect();
-            Err(Failure::usage(format!("there are several programs; pick --lib or one of: {}", choices.join(", "))))
+            let choices: Vec<_> =
+                executables.iter().map(|a| format!("--{} {}", a.kind(), a.target.name)).collect();
+            Err(Failure::usage(format!(
+                "there are several programs; pick --lib or one of: {}",
+                choices.join(", ")
+            )))
         }
     }
 }
@@ -131,7 +148,8 @@ fn standard_library(directory: &Path) -> Vec<OsString> {
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
     paths.sort();
     let arguments = |path: PathBuf| {
-        let (name, _hash) = path.file_name()?.to_str()?.strip_prefix("lib")?.strip_suffix(".rlib")?.rsplit_once('-')?;
+        let (name, _hash) =
+            path.file_name()?.to_str()?.strip_prefix("lib")?.strip_suffix(".rlib")?.rsplit_once('-')?;
         let option = if STANDARD_CRATES.contains(&name) { "--library" } else { "--native" };
         Some([option.into(), path.into()])
     };

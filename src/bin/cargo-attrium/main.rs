@@ -55,9 +55,11 @@ fn run(words: Vec<OsString>) -> Result<ExitStatus, Failure> {
 fn check_usage(attrium: &Command) -> Result<(), Failure> {
     // `--help` stops the parser, which has by then refused an unknown command or option.
     let mut probe = Command::new(attrium.get_program());
-    let output = probe.args(attrium.get_args()).arg("--help").output().map_err(|error| cannot_run(&probe, error))?;
+    let output =
+        probe.args(attrium.get_args()).arg("--help").output().map_err(|error| cannot_run(&probe, error))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
-    let complaint = complaint.split("\nUsage:").next().unwrap_or_default().trim_start_matches("error: ").trim_end();
+    let complaint =
+        complaint.split("\nUsage:").next().unwrap_or_default().trim_start_matches("error: ").trim_end();
     if output.status.success() { Ok(()) } else { Err(Failure::usage(complaint)) }
 }
 
