@@ -57,12 +57,13 @@ struct Details {
     file: String,
     location: Option<Location>,
     message: String,
+    hint: Option<String>,
 }
 
 impl Error {
     /// An error about a file as a whole, or one that is not text.
     pub fn new(file: impl Into<String>, message: impl Into<String>) -> Self {
-        Self(Box::new(Details { file: file.into(), location: None, message: message.into() }))
+        Self(Box::new(Details { file: file.into(), location: None, message: message.into(), hint: None }))
     }
 
     /// An error at the byte `offset` of the text `source`.
@@ -70,6 +71,13 @@ impl Error {
         let mut error = Self::new(file, message);
         error.0.location = Some(Location::of(source, offset));
         error
+    }
+
+    /// The same error with a way to put it right, which displays as a last line.
+    #[must_use]
+    pub fn with_hint(mut self, hint: Option<String>) -> Self {
+        self.0.hint = hint;
+        self
     }
 
     /// The name of the input.
@@ -90,13 +98,14 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Details { file, location, message } = &*self.0;
+        let Details { file, location, message, hint } = &*self.0;
+        let hint = hint.as_ref().map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
         let Some(Location { line, column, source_line, caret }) = location else {
-            return write!(f, "{file}: error: {message}");
+            return write!(f, "{file}: error: {message}{hint}");
         };
         let indent: String =
             source_line.chars().take(*caret).map(|c| if c == '\t' { c } else { ' ' }).collect();
-        write!(f, "{file}:{line}:{column}: error: {message}\n{source_line}\n{indent}^")
+        write!(f, "{file}:{line}:{column}: error: {message}\n{source_line}\n{indent}^{hint}")
     }
 }
 

@@ -5,8 +5,8 @@
 mod file;
 mod kind;
 mod paths;
-mod pending;
 mod unpack;
+mod violations;
 
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
@@ -16,11 +16,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::link::{self, Unit};
-use crate::{Error, text, upgrade};
+use crate::{Error, bitcode, text, upgrade};
 pub use file::{File, Role};
 pub use kind::Kind;
 pub use paths::open;
-use pending as bitcode;
 
 /// Why a program could not be loaded.
 #[derive(Debug)]
@@ -123,8 +122,7 @@ pub fn parse(files: Vec<File>) -> Result<Parsed, LoadError> {
 fn parse_file(file: File) -> Result<Vec<(File, Module)>, Error> {
     let _span = tracing::debug_span!("parse", file = &*file.name).entered();
     if file.kind() == Kind::Bitcode {
-        let mut modules = bitcode::read(&file.name, file.bytes())?;
-        modules.iter_mut().for_each(upgrade::upgrade_bitcode);
+        let modules = bitcode::read(&file.name, file.bytes())?;
         return Ok(modules.into_iter().map(|module| (file.without_bytes(), module)).collect());
     }
     let parsed = text::parse(&file.name, file.bytes());
@@ -142,18 +140,13 @@ impl Parsed {
     /// Checks every module, and reports all that is wrong with any.
     pub fn verify(self) -> Result<Verified, LoadError> {
         let unit = |(file, module): (File, Module)| {
-            let errors = errors_in(&file, &module);
+            let errors = violations::errors(&file, &module);
             let unit = Unit { is_library: file.role == Role::Library, ..Unit::new(file.name, module) };
             if errors.is_empty() { Ok(unit) } else { Err(LoadError::Invalid(errors)) }
         };
         let units = gather(self.modules.into_par_iter().with_max_len(1).map(unit).collect())?;
         Ok(Verified { units, native_names: self.native_names })
     }
-}
-
-fn errors_in(file: &File, module: &Module) -> Vec<Error> {
-    let _ = (file, module);
-    Vec::new()
 }
 
 impl Verified {

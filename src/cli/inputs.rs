@@ -2,7 +2,6 @@
 
 use std::path::PathBuf;
 
-use attrium_frontend::Error;
 use attrium_frontend::input::{self, File, Kind, Role, Verified};
 use attrium_ir::Module;
 
@@ -69,12 +68,9 @@ impl Inputs {
     /// The program: valid, linked and, if asked, closed. It is never freed, as exiting does that faster.
     pub fn load(&self, world: &World, session: &Session) -> Result<&'static mut Module, Failure> {
         let (verified, database) = self.verify(session)?;
-        let mut program = session.phase("link", || verified.link()).map_err(|error| {
-            match database.and_then(|database| self.build.advice(&database)) {
-                Some(advice) => Error::new(error.file(), format!("{}\nhint: {advice}", error.message())),
-                None => error,
-            }
-        })?;
+        let advice = || self.build.advice(database.as_ref()?);
+        let mut program =
+            session.phase("link", || verified.link()).map_err(|error| error.with_hint(advice()))?;
         program.warnings.iter().for_each(warn);
         if world.closed_world {
             let roots = world.roots(&program.module)?;

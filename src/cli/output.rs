@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
+use attrium_frontend::{bitcode, text};
 use attrium_ir::Module;
 
 use super::{Failure, Session};
@@ -22,7 +23,7 @@ impl Output {
     pub fn write_module(&self, module: &Module, session: &Session) -> Result<(), Failure> {
         let is_bitcode =
             self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bc"));
-        let emit = |_, _: &mut dyn Write| Err(io::Error::other(format!("no writer yet ({is_bitcode})")));
+        let emit = if is_bitcode { bitcode::write } else { text::print };
         session.phase("write", || self.write(|out| emit(module, out)))
     }
 

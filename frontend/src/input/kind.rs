@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::pending as bitcode;
-use crate::Error;
+use crate::{Error, bitcode};
 
 /// What a file is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

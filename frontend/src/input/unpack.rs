@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Contents {
-    /// Text and single streams of bitcode.
+    /// Text and bitcode.
     pub ir: Vec<File>,
     pub native_names: FxHashSet<Box<[u8]>>,
 }
@@ -67,8 +67,7 @@ impl Unpacker<'_> {
                     decode_utf16(file.bytes()).ok_or_else(|| file.error("this is not valid UTF-16 text"))?;
                 self.contents.ir.push(File::new(file.name, text.into(), file.role));
             }
-            Kind::Text => self.contents.ir.push(file),
-            Kind::Bitcode => self.contents.ir.extend(streams(file)),
+            Kind::Text | Kind::Bitcode => self.contents.ir.push(file),
         }
         Ok(())
     }
@@ -138,41 +137,4 @@ impl Unpacker<'_> {
         }
         Ok(())
     }
-}
-
-/// Splits bitcode where another stream starts: a native linker joins the objects' sections, with padding.
-fn streams(file: File) -> Vec<File> {
-    const MAGIC: u32 = u32::from_le_bytes(*b"BC\xc0\xde");
-    const WRAPPER: u32 = 0x0b17_c0de;
-    let bytes = file.bytes();
-    let word = |at: usize| Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?));
-    let end_of_stream = |start: usize| {
-        if word(start)? == WRAPPER {
-            return Some(start + word(start + 8)? as usize + word(start + 12)? as usize)
-                .filter(|&end| end > start);
-        }
-        // Each block at the top starts with the two bits 01, and its second word is its length.
-        let mut at = start + 4;
-        while word(at).is_some_and(|header| header & 3 == 1) {
-            at += 8 + 4 * word(at + 4)? as usize;
-        }
-        Some(at)
-    };
-    let (mut parts, mut start) = (Vec::new(), 0);
-    while start < bytes.len() {
-        // What does not split cleanly goes to the reader whole, which says what is wrong with it.
-        let split = end_of_stream(start).and_then(|end| {
-            let next = end + bytes.get(end..)?.iter().take_while(|&&byte| byte == 0).count();
-            (next == bytes.len() || matches!(word(next), Some(MAGIC | WRAPPER))).then_some((end, next))
-        });
-        let (end, next) = split.unwrap_or((bytes.len(), bytes.len()));
-        let name = if parts.is_empty() {
-            file.name.clone()
-        } else {
-            format!("{}(module {})", file.name, parts.len() + 1).into()
-        };
-        parts.extend(file.part(name, start as u64, (end - start) as u64));
-        start = next;
-    }
-    parts
 }
