@@ -1,10 +1,36 @@
 //! Where pointers may point: the targets of indirect calls, and the memory that loads read.
+//!
+//! The analysis is field-sensitive and ignores the order of instructions, the calling context and
+//! source-level types. Bodies are translated to constraints in parallel (`body`, `calls`, `intrinsics`),
+//! the constraints are solved (`solver`, `memory`), and loads and stores are grouped (`cells`).
+//!
+//! It is sound by one invariant: **a pointer that leaves the analysis's sight escapes, and a pointer that
+//! comes from out of sight is unknown.** "Unknown" stands for everything that has escaped. Unknown code
+//! may call an escaped function, and read and write an escaped object, so its contents escape too.
 
 mod address_taken;
+mod body;
+mod calls;
+mod cells;
+mod constants;
+mod constraint;
+mod function_sets;
+mod intrinsics;
+mod memory;
+mod program;
+mod shape;
+mod solver;
+mod span;
 
 use attrium_ir::{CallId, EntityRef, GlobalId, InstId, Module, PrimaryMap, SecondaryMap, Value};
 use fixedbitset::FixedBitSet;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
+use self::body::Notes;
+use self::constraint::Constraints;
+use self::program::Program;
+use self::solver::{Marks, Solver};
 use crate::models::Library;
 
 /// A set of functions. Equal sets have equal ids, and the ids are dense.
@@ -85,8 +111,44 @@ pub struct PointsTo {
 
 impl PointsTo {
     /// Analyses a module.
-    pub fn solve(module: &Module, _library: &Library) -> Self {
-        Self::conservative(module)
+    pub fn solve(module: &Module, library: &Library) -> Self {
+        let program = Program::new(module, library);
+        let (constraints, notes) = translate(&program);
+        let solver = Solver::solve(&program, constraints);
+        let mut bodies = SecondaryMap::<_, BodyFacts>::new();
+        let cells =
+            cells::cells(&solver, &notes, |function, inst, cell| bodies[function].cells.push((inst, cell)));
+        let mut result = Self { bodies, cells, ..Self::default() };
+        result.answer_queries(&solver, notes);
+        result
+    }
+
+    fn answer_queries(&mut self, solver: &Solver<'_>, notes: Vec<(GlobalId, Notes)>) {
+        let globals = solver.program.module.globals.len();
+        self.unknown_callers = FixedBitSet::with_capacity(globals);
+        self.unknown_callers.extend(solver.escaped.ones().take_while(|&index| index < globals));
+        let mut ids = FxHashMap::default();
+        for (function, notes) in notes {
+            for query in notes.queries {
+                let callee = solver.node(query.callee);
+                let members = solver.sets.members(callee.functions);
+                let is_bounded = !callee.marks.contains(Marks::UNKNOWN);
+                let id = *ids.entry((callee.functions, is_bounded)).or_insert_with(|| {
+                    if !is_bounded {
+                        self.unknown_callers.extend(members.iter().map(|id| id.index()));
+                    }
+                    is_bounded.then(|| self.target_sets.push(members[..].into()))
+                });
+                let (facts, Some(targets)) = (&mut self.bodies[function], id) else { continue };
+                match (query.callback, facts.callbacks.last_mut()) {
+                    (None, _) => facts.targets.push((query.call, targets)),
+                    (Some(args), Some((call, list))) if *call == query.call => {
+                        list.push(Callback { targets, args })
+                    }
+                    (Some(args), _) => facts.callbacks.push((query.call, vec![Callback { targets, args }])),
+                }
+            }
+        }
     }
 
     /// The answers that need no analysis: no targets, no cells, and unknown callers for every function
@@ -135,4 +197,27 @@ impl PointsTo {
     pub fn initial(&self, cell: CellId) -> &Initial {
         &self.cells[cell]
     }
+}
+
+/// The constraints of the whole module, in several lists, and the notes on each body, in order.
+fn translate(program: &Program<'_>) -> (Vec<Constraints>, Vec<(GlobalId, Notes)>) {
+    let module = program.module;
+    let translate_one = |(mut out, mut notes): (Constraints, Vec<_>), index| {
+        let id = GlobalId::new(index);
+        program.constrain_global(id, &mut out);
+        notes.extend(body::translate(program, id, &mut out).map(|found| (id, found)));
+        (out, notes)
+    };
+    let batches =
+        (0..module.globals.len()).into_par_iter().with_min_len(16).fold(Default::default, translate_one);
+    let (mut constraints, notes): (Vec<_>, Vec<_>) = batches.unzip();
+    let notes: Vec<(GlobalId, Notes)> = notes.into_iter().flatten().collect();
+
+    let inline = notes.iter().flat_map(|(_, notes)| &notes.assembly).map(|&text| module.pools.bytes(text));
+    let mut named = Constraints::default();
+    for id in address_taken::named_in_assembly(module, inline.chain([module.asm.as_slice()])) {
+        program.escape_mentioned(id.into(), &mut named);
+    }
+    constraints.push(named);
+    (constraints, notes)
 }

@@ -211,7 +211,6 @@ impl Library {
     }
 
     /// How pointers pass through `callee` at this call, besides what its attributes allow.
-    #[expect(dead_code)]
     pub(crate) fn flows_at(&self, caller: GlobalId, call: &Call<'_>, callee: GlobalId) -> &[Flow] {
         self.binding_at(caller, call, callee).map_or(&[], |binding| &binding.model.flows)
     }
