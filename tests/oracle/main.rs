@@ -1,4 +1,5 @@
 //! Tests that hold Attrium to outside tools. `scripts/test` installs those and runs these.
 
+mod builds;
 mod corpus;
 pub mod support;

@@ -1,0 +1,88 @@
+//! `cargo attrium`, on a package with a library, two programs, a dependency and a build script.
+
+use crate::support::{Run, Sandbox};
+
+const PACKAGE: [(&str, &str); 8] = [
+    (
+        "app/Cargo.toml",
+        r#"[workspace]
+        [package]
+        name = "my-app"
+        edition = "2021"
+        [dependencies]
+        helper = { path = "../helper" }
+        [features]
+        extra = []
+        [profile.release]
+        lto = "fat""#,
+    ),
+    ("app/.cargo/config.toml", "build.rustflags = ['--cfg', 'configured', '-Aunexpected_cfgs']"),
+    ("app/build.rs", "#[no_mangle] pub fn in_build_script() {}\nfn main() {}"),
+    (
+        "app/src/lib.rs",
+        r#"pub fn tiny(x: u32) -> u32 { x ^ 1 }
+        pub fn pick(items: &[u32], index: usize) -> u32 { helper::shared(items[index]) }
+        #[cfg(feature = "extra")] pub fn behind_feature() -> u8 { 1 }
+        #[cfg(configured)] pub fn behind_rustflags() {}"#,
+    ),
+    (
+        "app/src/bin/first-one.rs",
+        "fn only_in_first() -> u32 { my_app::tiny(2) }\nfn main() { only_in_first(); }",
+    ),
+    ("app/src/bin/second.rs", "fn main() {}"),
+    ("helper/Cargo.toml", "[package]\nname = \"helper\"\nedition = \"2021\""),
+    (
+        "helper/src/lib.rs",
+        "#[inline(never)] pub fn shared(x: u32) -> u32 { x / 3 }\npub fn never_called() {}",
+    ),
+];
+
+fn cargo_attrium(sandbox: &Sandbox, arguments: &str) -> Run {
+    let mut command = sandbox.command(env!("CARGO_BIN_EXE_cargo-attrium"), &format!("attrium {arguments}"));
+    for variable in ["CARGO_TARGET_DIR", "RUSTFLAGS", "CARGO_ENCODED_RUSTFLAGS"] {
+        command.env_remove(variable);
+    }
+    Run::of(command.current_dir(sandbox.path("app")), b"")
+}
+
+/// The `define` lines of the linked program.
+fn definitions(sandbox: &Sandbox, flags: &str) -> String {
+    let text = cargo_attrium(sandbox, &format!("link {flags} -o -")).prints(&[]).stdout;
+    text.lines().filter(|line| line.starts_with("define")).flat_map(|line| [line, "\n"]).collect()
+}
+
+#[test]
+fn a_library_comes_with_what_it_uses_of_its_dependencies_and_of_std() {
+    let sandbox = Sandbox::with(&PACKAGE);
+    let always = [
+        "4tiny",
+        "6shared",
+        "panic_bounds_check",
+        "behind_rustflags",
+        "not never_called",
+        "not build_script",
+    ];
+    for (flags, feature) in
+        [("", "not behind_feature"), ("-F extra", "behind_feature"), ("", "not behind_feature")]
+    {
+        let found = definitions(&sandbox, &format!("--release --lib {flags}"));
+        crate::support::assert_has(&found, &[&always[..], &[feature]].concat());
+    }
+}
+
+#[test]
+fn one_of_several_programs_must_be_picked() {
+    let sandbox = Sandbox::with(&PACKAGE);
+    cargo_attrium(&sandbox, "verify").exits(2, &["--bin first-one, --bin second"]);
+    let found = definitions(&sandbox, "--bin first-one --closed-world");
+    crate::support::assert_has(&found, &["define i32 @main(", "only_in_first", "lang_start_internal"]);
+}
+
+#[test]
+fn mistakes_are_reported_before_or_by_the_build() {
+    let sandbox = Sandbox::with(&PACKAGE);
+    cargo_attrium(&sandbox, "verify --no-such-option").exits(2, &["--no-such-option", "not Compiling"]);
+    cargo_attrium(&sandbox, "verify --help").prints(&["--manifest-path", "--no-link"]);
+    sandbox.write("app/src/lib.rs", "pub fn broken() -> u32 { \"text\" }");
+    cargo_attrium(&sandbox, "verify --lib").exits(1, &["mismatched types", "does not build"]);
+}

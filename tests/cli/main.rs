@@ -1,0 +1,6 @@
+//! Runs the commands as a user would. These tests need nothing but Rust.
+
+mod cargo;
+mod inputs;
+mod options;
+mod support;
