@@ -86,12 +86,11 @@ fn a_program_split_by_llvm_links_again_and_runs() {
     std::fs::copy(corpus("cxx.bc"), sandbox.path("whole.bc")).unwrap();
     sh(&sandbox, "llvm-split-22 -j 5 whole.bc -o part");
     let parts = "part0 part1 part2 part3 part4";
-    sh(&sandbox, &format!("llvm-link-22 {parts} -o theirs.bc"));
     sandbox.attrium(&format!("link {parts} -j 1 -o ours.bc")).prints(&[]);
     sandbox.attrium(&format!("link {parts} -j 8 -o again.bc")).prints(&[]);
     assert!(sandbox.read("ours.bc") == sandbox.read("again.bc"));
     let count = |file: &str| llvm_text(sandbox.path(file)).matches("\ndefine ").count();
-    assert_eq!(count("ours.bc"), count("theirs.bc"));
+    assert_eq!(count("ours.bc"), count("whole.bc"));
     let printed = |file: &str| {
         sh(&sandbox, &format!("clang++-22 {file} -o program"));
         sh(&sandbox, "env ./program")
