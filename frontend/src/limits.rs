@@ -7,6 +7,9 @@ use attrium_ir::{Metadata, Value};
 /// How deep a type may nest, through identified structs too.
 pub const MAX_TYPE_DEPTH: usize = 256;
 
+/// By about how many bytes a named type that is no struct may outgrow its definition when it is spelled out.
+pub const MAX_TYPE_EXPANSION: usize = 4096;
+
 /// How deep a constant may nest, and a metadata node that is written inside another.
 pub const MAX_CONSTANT_DEPTH: usize = 256;
 

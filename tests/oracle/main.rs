@@ -3,3 +3,4 @@
 mod builds;
 mod corpus;
 pub mod support;
+mod text;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::Parser;
 use super::constants::is_constant_word;
-use super::cursor::{Result, ensure, fault};
+use super::cursor::{Result, ensure, fault, is_name_byte};
 use super::instructions::is_instruction_word;
 use super::types::is_type_word;
 use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, RISCV_VLS_CONVENTIONS};
@@ -141,7 +141,7 @@ impl Parser<'_, '_> {
                 let word = self.word();
                 if self.ahead(word.len()) == b':' || place == Place::Result && is_type_word(word) {
                     return Ok(false);
-                } else if let Some(&kind) = KINDS.get(word) {
+                } else if let Some(&kind) = KINDS.get(word).filter(|&&kind| !self.has_newer_payload(kind)) {
                     self.advance(word.len());
                     self.payload(kind)?
                 } else if self.eat_word("nocapture") {
@@ -172,6 +172,18 @@ impl Parser<'_, '_> {
         };
         self.attributes.push(attribute);
         Ok(true)
+    }
+
+    /// Whether the attribute that comes next has a payload, or a memory location, that LLVM 22 lacks.
+    fn has_newer_payload(&self, kind: AttrKind) -> bool {
+        if kind != AttrKind::Memory {
+            return kind.is_flag() && self.ahead(kind.keyword().len()) == b'(';
+        }
+        let payload = self.run("memory(".len(), |byte| is_name_byte(byte) || b" :,".contains(&byte));
+        let mut locations = payload
+            .split(|&byte| byte == b',')
+            .filter_map(|entry| str::from_utf8(entry).ok()?.split_once(':'));
+        locations.any(|(location, _)| Location::from_keyword(location.trim()).is_none())
     }
 
     /// Whether a word that names no known attribute can mean nothing else here.

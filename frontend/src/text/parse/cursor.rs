@@ -155,6 +155,9 @@ impl<'a> Cursor<'a> {
     pub fn expected(&self, what: impl fmt::Display) -> Box<Fault> {
         match self.rest() {
             [b'/', b'*', ..] => fault(self.at, "this comment is never closed"),
+            [0x80..=0xff, ..] => {
+                fault(self.at, format_args!("expected {what}; only quotes can hold this character"))
+            }
             // The next line may be fine: what is missing belongs after the last token.
             [] => fault(self.previous_end, format_args!("expected {what}")),
             _ => fault(self.at, format_args!("expected {what}")),

@@ -1,13 +1,14 @@
 //! Instructions. Each pushes its operands in the order that its [`Op`] documents.
 
 use attrium_ir::{
-    Align, BinaryOp, CallId, CastOp, Flags, FloatPredicate, Inst, IntPredicate, Op, TailKind, Type, TypeId,
-    Value,
+    Align, BinaryOp, CallId, CastOp, Constant, ConstantKind, Flags, FloatPredicate, Inst, IntPredicate, Op,
+    TailKind, Type, TypeId, Value,
 };
 
 use super::Parser;
 use super::cursor::{Result, ensure, fault};
 use super::types::Types;
+use crate::canonical;
 
 /// The operation that starts with `word`, with any value for its details.
 pub fn opcode(word: &[u8]) -> Option<Op> {
@@ -167,8 +168,10 @@ impl Parser<'_, '_> {
                     types.push(self.operand()?);
                 }
                 let ty = self.operation_type(op, &types, start)?;
-                let valid = op != Op::ShuffleVector || self.operands[2].is_constant();
-                ensure(valid, start, "the mask of a 'shufflevector' must be a constant").map(|()| ty)?
+                if op == Op::ShuffleVector {
+                    self.operands[2] = self.shuffle_mask(self.operands[2], start)?;
+                }
+                ty
             }
             Op::Phi => self.phi()?,
             Op::VaArg => {
@@ -215,6 +218,24 @@ impl Parser<'_, '_> {
         self.expect(b',')?;
         self.operand_of(ty)?;
         self.operation_type(op, &[ty, ty], start)
+    }
+
+    /// The mask as LLVM holds it: a lane that is `undef` is `poison`.
+    fn shuffle_mask(&self, mask: Value, start: usize) -> Result<Value> {
+        let pools = self.pools;
+        let poisoned = |value: Value| match value.as_const().map(|id| pools.constant(id)) {
+            Some(Constant { ty, kind: ConstantKind::Undef }) => {
+                pools.intern_constant(ty, ConstantKind::Poison)
+            }
+            _ => value,
+        };
+        match mask.as_const().map(|id| pools.constant(id)) {
+            None => Err(fault(start, "the mask of a 'shufflevector' must be a constant")),
+            Some(Constant { ty, kind: ConstantKind::Aggregate(lanes) }) => {
+                Ok(canonical::aggregate(pools, ty, &lanes.iter().copied().map(poisoned).collect::<Vec<_>>()))
+            }
+            Some(_) => Ok(poisoned(mask)),
+        }
     }
 
     fn phi(&mut self) -> Result<TypeId> {

@@ -15,7 +15,7 @@ use super::Parser;
 use super::attributes::FunctionAttributes;
 use super::cursor::{Cursor, Name, Result, ensure, fault};
 use super::outline::{Item, ItemKind, Outline};
-use crate::limits::{MAX_ENTITIES, MAX_TYPE_DEPTH};
+use crate::limits::{MAX_ENTITIES, MAX_TYPE_DEPTH, MAX_TYPE_EXPANSION};
 
 #[derive(Default)]
 pub struct NamedType {
@@ -200,16 +200,23 @@ impl<'a> Scope<'a> {
                 named.ty.get_or_init(|| ty);
             }
             parser.cursor.end_item()?;
-            defined.push((item.start, name));
+            defined.push((item.start, item.end, name));
         }
         drop(parser);
         let mut depths = vec![Depth::Unknown; self.module.pools.type_count()];
-        for (start, name) in defined {
+        for (start, end, name) in defined {
             if let Some(NamedType { ty, depth }) = self.types.get_mut(&name)
                 && let Some(&ty) = ty.get()
             {
                 *depth = type_depth(&self.module.pools, ty, MAX_TYPE_DEPTH, &mut depths)
                     .map_err(|problem| fault(start, format_args!("the type '%{name}' {problem}")))?;
+                // Another name for a type is replaced wherever it is used, so a chain of them can double at each step.
+                let expanded = crate::text::spell_type(&self.module.pools, ty).len();
+                ensure(
+                    expanded <= 3 * (end - start) + MAX_TYPE_EXPANSION,
+                    start,
+                    "this type is too long once the names in it are replaced",
+                )?;
             }
         }
         Ok(())

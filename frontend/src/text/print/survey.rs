@@ -3,15 +3,15 @@
 //! Runs of globals are looked through in parallel, each listing what it mentions. Only following those
 //! lists, in order, is serial.
 
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 
-use attrium_ir::metadata::{MdRefKind, NodeKind};
+use attrium_ir::metadata::{MdChunk, MdRefKind, NodeKind};
 use attrium_ir::{
     AttrListId, AttrSetId, Attribute, Body, ConstantKind, EntityRef, Global, GlobalId, GlobalKind, MdId,
-    MdOperand, MdRef, Module, Op, Symbol, Type, TypeId, Value,
+    MdOperand, MdRef, Metadata, Module, Op, Symbol, Type, TypeId, Value,
 };
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 /// About how many instructions one task looks through.
 const RUN_LINES: usize = 16 << 10;
@@ -181,17 +181,22 @@ impl Survey {
     pub fn in_parallel(module: &Module, order: &[GlobalId]) -> Self {
         let runs = super::runs(module, order, RUN_LINES).into_par_iter().with_max_len(1);
         let (representatives, mentions) = rayon::join(
-            || module.metadata.representatives(),
+            || may_have_equal_nodes(&module.metadata).then(|| module.metadata.representatives()),
             || runs.map(|run| Mentions::of(module, &order[run])).collect::<Vec<_>>(),
         );
-        Self::of(module, order, &mentions, &representatives)
+        Self::of(module, order, &mentions, representatives.as_deref())
     }
 
     pub fn on_this_thread(module: &Module, order: &[GlobalId]) -> Self {
-        Self::of(module, order, &[Mentions::of(module, order)], &module.metadata.representatives())
+        Self::of(module, order, &[Mentions::of(module, order)], Some(&module.metadata.representatives()))
     }
 
-    fn of(module: &Module, order: &[GlobalId], mentions: &[Mentions<'_>], representatives: &[MdId]) -> Self {
+    fn of(
+        module: &Module,
+        order: &[GlobalId],
+        mentions: &[Mentions<'_>],
+        representatives: Option<&[MdId]>,
+    ) -> Self {
         let mut groups = Firsts::default();
         groups.seen.insert(AttrSetId::EMPTY);
         for &id in order {
@@ -234,10 +239,38 @@ impl Survey {
     }
 }
 
+/// Whether any nodes need merging. Finding which is serial; that none do, as in all that LLVM wrote, is not.
+fn may_have_equal_nodes(metadata: &Metadata) -> bool {
+    let nodes = || {
+        (0..metadata.node_count())
+            .into_par_iter()
+            .with_min_len(RUN_LINES)
+            .map(|index| metadata.node(MdId::new(index)))
+    };
+    // Expressions are written in place, so equal ones abound. Here they all count as one.
+    let is_expression: Vec<bool> = nodes().map(|node| node.kind() == NodeKind::Expression).collect();
+    let blurred = |reference: MdRef| {
+        if reference.as_node().is_some_and(|id| is_expression[id.index()]) {
+            Symbol::EMPTY.into()
+        } else {
+            reference
+        }
+    };
+    let hash = |scratch: &mut MdChunk, node| {
+        scratch.pop();
+        let position = scratch.push_copy(node, blurred);
+        FxBuildHasher.hash_one(scratch.node(position))
+    };
+    let uniqued = nodes().filter(|node| !node.is_distinct() && node.kind() != NodeKind::Expression);
+    let mut hashes: Vec<u64> = uniqued.map_init(MdChunk::default, hash).collect();
+    hashes.par_sort_unstable();
+    hashes.windows(2).any(|pair| pair[0] == pair[1])
+}
+
 /// Numbers the nodes depth first, and tells `constants` of each constant among their operands.
 fn number_nodes(
     roots: impl Iterator<Item = MdId>,
-    representatives: &[MdId],
+    representatives: Option<&[MdId]>,
     constants: &mut Mentions<'_>,
 ) -> (Vec<MdId>, Vec<u32>) {
     let metadata = &constants.module.metadata;
@@ -249,7 +282,8 @@ fn number_nodes(
             if numbers[id.index()] != UNNUMBERED {
                 continue;
             }
-            let (representative, node) = (representatives[id.index()].index(), metadata.node(id));
+            let (representative, node) =
+                (representatives.map_or(id, |all| all[id.index()]).index(), metadata.node(id));
             if numbers[representative] == UNNUMBERED && node.kind() != NodeKind::Expression {
                 numbers[representative] = nodes.len() as u32;
                 nodes.push(id);
