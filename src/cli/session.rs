@@ -11,7 +11,7 @@ use tracing_subscriber::fmt::time::Uptime;
 use super::{Failure, say};
 
 /// Room for walking the deepest types and constants that the readers allow, in a debug build too.
-const STACK_BYTES: usize = 64 << 20;
+const STACK_BYTES: usize = 8 << 20;
 
 /// The options that every command takes.
 #[derive(clap::Args)]
@@ -40,6 +40,9 @@ impl Session {
     ) -> Result<(), Failure> {
         let start = Instant::now();
         start_tracing(settings.verbose);
+        // With a handler, going over `ulimit -f` is an error from `write`, which cleans up after itself.
+        #[cfg(unix)]
+        let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = settings.jobs.map_or_else(cores, usize::from);
         let pool =

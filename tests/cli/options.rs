@@ -74,3 +74,13 @@ fn an_output_may_be_the_input_or_a_link_and_keeps_its_permissions() {
     assert_eq!(fs::metadata(sandbox.path("a.ll")).unwrap().permissions().mode() & 0o777, 0o640);
     assert!(sandbox.path("link.ll").is_symlink());
 }
+
+#[cfg(unix)]
+#[test]
+fn a_write_that_fails_midway_leaves_no_file() {
+    let many: String = (0..2_000).map(|index| format!("@g{index} = global i32 {index}\n")).collect();
+    let sandbox = Sandbox::with(&[("a.ll", &many)]);
+    let mut limited = sandbox.command("sh", r#"-c 'ulimit -f 8 && exec "$0" link a.ll -o out.ll'"#);
+    Run::of(limited.arg(ATTRIUM), b"").exits(2, &["cannot write out.ll"]);
+    assert_eq!(std::fs::read_dir(sandbox.path("")).unwrap().count(), 1);
+}

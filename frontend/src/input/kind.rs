@@ -62,26 +62,17 @@ impl Kind {
             return kind;
         }
         let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
-        // A comment or a string may hold any byte, but IR cannot start with one of those that control.
-        let before_free_text = text.split(|byte| b";\"".contains(byte)).next().unwrap_or_default();
-        let is_binary =
-            before_free_text.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+        // A comment or a string may hold any byte. A stray one further on gets the parser's located error.
+        let mut start = text.iter().take(32).take_while(|byte| !b";\"".contains(byte));
+        let is_binary = start.any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
         match text.first() {
             _ if head.contains(&0) && object::FileKind::parse(bytes).is_ok() => Self::Object,
-            _ if is_binary
-                && std::str::from_utf8(&text[..text.len().min(16)]).ok().is_none_or(has_controls) =>
-            {
-                Self::Foreign("binary data of an unknown kind")
-            }
+            _ if is_binary => Self::Foreign("binary data of an unknown kind"),
             Some(b'[') => Self::CompileCommands,
             Some(b'{') => Self::Foreign("a JSON object"),
             _ => Self::Text,
         }
     }
-}
-
-fn has_controls(text: &str) -> bool {
-    text.chars().any(|c| c.is_control() && !c.is_whitespace())
 }
 
 pub(super) fn foreign_message(what: &str) -> String {

@@ -13,6 +13,9 @@ use crate::Error;
 /// The files that count in a directory.
 const EXTENSIONS: [&str; 7] = ["ll", "bc", "o", "obj", "a", "lib", "rlib"];
 
+/// The most response files. One may include the next.
+const MAX_LISTS: usize = 256;
+
 /// The largest response file.
 const MAX_LIST_BYTES: u64 = 64 << 20;
 
@@ -84,8 +87,8 @@ impl List {
         if self.responses.contains(&identity) {
             return Err(error("this response file includes itself, or is given twice"));
         }
-        if self.responses.len() >= crate::limits::MAX_CONSTANT_DEPTH {
-            return Err(error("there are too many response files"));
+        if self.responses.len() >= MAX_LISTS {
+            return Err(error(&format!("there may be at most {MAX_LISTS} response files")));
         }
         self.responses.push(identity);
         let mut bytes = Vec::new();

@@ -1,6 +1,6 @@
 //! Runs cargo, and turns what it built into attrium's inputs.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -16,34 +16,12 @@ use crate::{Failure, cannot_run, wrapper};
 const STANDARD_CRATES: [&str; 3] = ["core", "alloc", "std"];
 
 /// The flags that `cargo metadata` shares with `cargo build`.
-const METADATA_FLAGS: [&str; 9] = [
-    "--manifest-path",
-    "--features",
-    "--all-features",
-    "--no-default-features",
-    "--config",
-    "--locked",
-    "--offline",
-    "--frozen",
-    "-Z",
-];
+const METADATA_FLAGS: [&str; 6] = ["--manifest-path", "--config", "--locked", "--offline", "--frozen", "-Z"];
 
 #[derive(Deserialize)]
 struct Metadata {
     target_directory: PathBuf,
     workspace_members: HashSet<String>,
-    resolve: Resolve,
-}
-
-#[derive(Deserialize)]
-struct Resolve {
-    nodes: Vec<Node>,
-}
-
-#[derive(Deserialize)]
-struct Node {
-    id: String,
-    dependencies: Vec<String>,
 }
 
 /// Builds the package, and returns the arguments that give it to attrium.
@@ -58,13 +36,8 @@ pub fn inputs(arguments: &Arguments) -> Result<Vec<OsString>, Failure> {
     };
 
     let mut query = Command::new(config.cargo());
-    query.args(["metadata", "--format-version=1", "--filter-platform", &target]);
-    // In a workspace, features belong to the packages that the build picks, which this command cannot.
-    let features = ["--features", "--no-default-features"];
-    query.args(arguments.for_cargo(|flag| METADATA_FLAGS.contains(&flag) && !features.contains(&flag)));
-    if arguments.has("--features") && !arguments.has("--all-features") {
-        query.arg("--all-features");
-    }
+    query.args(["metadata", "--format-version=1", "--no-deps"]);
+    query.args(arguments.for_cargo(|flag| METADATA_FLAGS.contains(&flag)));
     let metadata: Metadata =
         serde_json::from_str(&output(&mut query, Failure::usage("there is no package to build"))?)
             .map_err(|error| Failure::usage(format!("cannot understand `cargo metadata`: {error}")))?;
@@ -81,17 +54,22 @@ pub fn inputs(arguments: &Arguments) -> Result<Vec<OsString>, Failure> {
     let built =
         artifacts::parse(&output(&mut build, Failure(1, "the package does not build".into()))?, &target);
 
-    let mut inputs = Vec::new();
-    for artifact in program(&built, &metadata, arguments)? {
-        if !metadata.workspace_members.contains(&artifact.package_id) {
-            inputs.push("--library".into());
-        }
-        inputs.push(artifact.bitcode()?.into());
-    }
     let mut rustc = Command::from(config.rustc());
     rustc.args(["--print=target-libdir", "--target", &target]).env_remove(wrapper::MARKER);
     let libraries = output(&mut rustc, Failure::usage("cannot find the standard library"))?;
+
+    let (own, dependencies): (Vec<_>, Vec<_>) = program(&built, arguments)?
+        .into_iter()
+        .partition(|artifact| metadata.workspace_members.contains(&artifact.package_id));
+    let mut inputs = Vec::new();
+    for dependency in dependencies {
+        inputs.extend(["--library".into(), dependency.bitcode()?.into()]);
+    }
     inputs.extend(standard_library(Path::new(libraries.trim_end())));
+    inputs.push("--".into());
+    for artifact in own {
+        inputs.push(artifact.bitcode()?.into());
+    }
     Ok(inputs)
 }
 
@@ -105,33 +83,16 @@ fn output(command: &mut Command, failure: Failure) -> Result<String, Failure> {
     }
 }
 
-/// The crates of one program: an executable with the libraries that it depends on, or else all libraries.
-fn program<'a>(
-    built: &'a [Artifact],
-    metadata: &Metadata,
-    arguments: &Arguments,
-) -> Result<Vec<&'a Artifact>, Failure> {
-    let (mut executables, mut libraries): (Vec<_>, Vec<_>) =
-        built.iter().partition(|a| a.executable.is_some());
+/// The crates of one program: the libraries, and at most one executable.
+fn program<'a>(built: &'a [Artifact], arguments: &Arguments) -> Result<Vec<&'a Artifact>, Failure> {
+    let (mut executables, libraries): (Vec<_>, Vec<_>) = built.iter().partition(|a| a.executable.is_some());
     // Cargo builds a package's binaries for its tests and benchmarks to run.
     if arguments.has("--test") || arguments.has("--bench") {
         executables.retain(|artifact| artifact.kind() != "bin" || arguments.has("--bin"));
     }
     match executables.as_slice() {
         [] if libraries.is_empty() => Err(Failure::usage("there is no library or executable to analyse")),
-        [] => Ok(libraries),
-        [executable] => {
-            let graph: HashMap<_, _> =
-                metadata.resolve.nodes.iter().map(|node| (&node.id, &node.dependencies)).collect();
-            let (mut used, mut pending) = (HashSet::new(), vec![&executable.package_id]);
-            while let Some(package) = pending.pop() {
-                if used.insert(package) {
-                    pending.extend(graph.get(package).copied().into_iter().flatten());
-                }
-            }
-            libraries.retain(|library| used.contains(&library.package_id));
-            Ok([executables, libraries].concat())
-        }
+        [] | [_] => Ok([executables, libraries].concat()),
         _ => {
             let choices: Vec<_> =
                 executables.iter().map(|a| format!("--{} {}", a.kind(), a.target.name)).collect();
