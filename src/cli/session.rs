@@ -42,7 +42,10 @@ impl Session {
         start_tracing(settings.verbose);
         // With a handler, going over `ulimit -f` is an error from `write`, which cleans up after itself.
         #[cfg(unix)]
-        let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Default::default());
+        let _ = signal_hook::flag::register(
+            signal_hook::consts::SIGXFSZ,
+            std::sync::Arc::new(std::sync::atomic::AtomicBool::new(false)),
+        );
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = settings.jobs.map_or_else(cores, usize::from);
         let pool =
