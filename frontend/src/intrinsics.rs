@@ -86,10 +86,6 @@ impl Intrinsic {
     }
 }
 
-pub(crate) fn spell(pools: &Pools, ty: TypeId) -> String {
-    String::from_utf8_lossy(&type_suffix(pools, ty)).into()
-}
-
 /// Decodes one attribute of the table, for a value of type `ty`.
 fn attribute(pools: &Pools, word: &str, ty: TypeId) -> Attribute {
     let kind = |name| AttrKind::from_keyword(name).expect("the table names only known attributes");

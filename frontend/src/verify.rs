@@ -26,6 +26,7 @@ mod intrinsics;
 mod metadata;
 mod types;
 
+use std::cell::OnceCell;
 use std::fmt;
 
 use attrium_ir::{AttrListId, Body, EntityRef, GlobalId, InstId, Module, Pools, TypeId, Value};
@@ -35,6 +36,7 @@ use rustc_hash::FxHashSet;
 pub(crate) use attributes::fits_type;
 
 use crate::intrinsics::Mismatch;
+use crate::text::{FunctionSpeller, Speller};
 
 /// One broken rule. It displays as its message.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,6 +72,7 @@ pub fn verify(module: &Module) -> Vec<Violation> {
     let context = Context {
         module,
         pools: &module.pools,
+        speller: Speller::new(module),
         types: types::Traits::new(&module.pools),
         intrinsics: intrinsics::Declarations::new(module),
     };
@@ -102,6 +105,7 @@ fn within<T>(check: Check<T>, part: impl fmt::Display) -> Check<T> {
 struct Context<'a> {
     module: &'a Module,
     pools: &'a Pools,
+    speller: Speller<'a>,
     types: types::Traits,
     intrinsics: intrinsics::Declarations,
 }
@@ -121,6 +125,7 @@ struct Definition<'a> {
     id: GlobalId,
     body: &'a Body,
     flow: flow::Flow,
+    locals: OnceCell<Option<FunctionSpeller<'a, 'a>>>,
 }
 
 impl<'a> std::ops::Deref for Definition<'a> {
@@ -136,7 +141,8 @@ impl Context<'_> {
         let own = self.global(worker, id).err();
         let mut violations = Vec::from_iter(own.map(|fault| Violation::new(Some(id), None, fault)));
         let Some(body) = self.module[id].body() else { return violations };
-        let definition = Definition { context: self, id, body, flow: flow::Flow::new(body) };
+        let definition =
+            Definition { context: self, id, body, flow: flow::Flow::new(body), locals: OnceCell::new() };
         let mut report = |inst, fault| {
             let fault = self::fault(format_args!("{}: {fault}", body[inst].op.keyword()));
             violations.push(Violation::new(Some(id), Some(inst), fault));
@@ -159,7 +165,7 @@ impl Context<'_> {
 
     /// A global's name with its `@`, safe to print.
     fn name(&self, id: GlobalId) -> String {
-        format!("@{}", self.module.name(id).escape_ascii())
+        self.speller.constant(id)
     }
 }
 
@@ -172,10 +178,7 @@ impl Definition<'_> {
     /// A local value or label as the text spells it.
     #[cold]
     fn local(&self, value: impl Into<Value>) -> String {
-        let value = value.into();
-        if let Some(name) = self.body.name(value) {
-            return format!("%{}", name.escape_ascii());
-        }
-        format!("%{}", self.flow.number(self.body, value))
+        let speller = self.locals.get_or_init(|| self.context.speller.function(self.id));
+        speller.as_ref().map(|speller| speller.operand(value)).unwrap_or_default()
     }
 }

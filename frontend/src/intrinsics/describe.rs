@@ -4,7 +4,8 @@ use std::fmt;
 
 use attrium_ir::{FunctionType, Pools, TypeId};
 
-use super::{Constraint, Intrinsic, Mismatch, Position, TypeClass, mangle, spell};
+use super::{Constraint, Intrinsic, Mismatch, Position, TypeClass, mangle};
+use crate::text::spell_type;
 
 impl fmt::Display for Position {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -35,7 +36,7 @@ fn description(pools: &Pools, constraint: &Constraint) -> String {
         source => source.map(|source| source.to_string()).unwrap_or_default(),
     };
     match constraint {
-        Constraint::Exactly(ty) => spell(pools, *ty),
+        Constraint::Exactly(ty) => spell_type(pools, *ty),
         Constraint::AnyOf(class) => class.description().into(),
         Constraint::SameAs(_) => format!("the type of {source}"),
         Constraint::Wider(_) => format!("the type of {source} with integers twice as wide"),
@@ -59,12 +60,12 @@ impl Mismatch {
     pub fn describe(&self, pools: &Pools) -> String {
         match self {
             Self::Type { position, constraint, expected, found } => {
-                let (rule, found) = (description(pools, constraint), spell(pools, *found));
+                let (rule, found) = (description(pools, constraint), spell_type(pools, *found));
                 let needs_reason = |&ty: &TypeId| match constraint {
                     Constraint::LanesOf(_, element) => **element != Constraint::Exactly(ty),
                     _ => constraint.source().is_some(),
                 };
-                match expected.map(|ty| (spell(pools, ty), needs_reason(&ty))) {
+                match expected.map(|ty| (spell_type(pools, ty), needs_reason(&ty))) {
                     Some((ty, true)) => format!("{position}: expected {ty} ({rule}), got {found}"),
                     Some((ty, false)) => format!("{position}: expected {ty}, got {found}"),
                     None => format!("{position}: expected {rule}, got {found}"),
@@ -73,7 +74,7 @@ impl Mismatch {
             Self::ReturnCount { expected, found } => {
                 format!(
                     "return value: expected a literal struct of {expected} values, got {}",
-                    spell(pools, *found)
+                    spell_type(pools, *found)
                 )
             }
             Self::ArgumentCount { expected: 1, found } => format!("expected 1 argument, got {found}"),
@@ -100,9 +101,9 @@ impl Intrinsic {
         let valid = candidates.into_iter().flatten().filter_map(instantiate);
         let (ty, overloads) = valid.min_by_key(|(ty, _)| changes(ty, found))?;
         let name = if self.is_llvm() { self.mangle(pools, &overloads)? } else { name.to_vec() };
-        let mut params: Vec<String> = ty.params.iter().map(|&param| spell(pools, param)).collect();
+        let mut params: Vec<String> = ty.params.iter().map(|&param| spell_type(pools, param)).collect();
         params.extend(ty.variadic.then(|| "...".into()));
-        Some(format!("declare {} @{}({})", spell(pools, ty.ret), name.escape_ascii(), params.join(", ")))
+        Some(format!("declare {} @{}({})", spell_type(pools, ty.ret), name.escape_ascii(), params.join(", ")))
     }
 
     fn spelled_types(self, pools: &Pools, name: &[u8]) -> Option<Vec<TypeId>> {

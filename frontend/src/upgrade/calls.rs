@@ -75,6 +75,7 @@ impl Site<'_, '_> {
                 let args: Vec<Value> = args.iter().zip(&new.params).map(cast).collect();
                 let result = self.plain_call(wanted, &args);
                 self.bitcast(result, new.ret, ty);
+                self.out.move_name(Some(result));
             }
             Rule::MemoryAlign(wanted) => {
                 let mut list = pools.attr_list(self.call.info.attributes).clone();
@@ -110,7 +111,7 @@ impl Site<'_, '_> {
                     let result = self.push(Op::ExtractValue, field, &[results, index]);
                     rebuilt = self.push(Op::InsertValue, ty, &[rebuilt, result, index]);
                 }
-                self.out.drop_name();
+                self.out.move_name(None);
             }
             Rule::Lifetime(name) => {
                 // A marker on anything else says nothing that LLVM 22 can express.
@@ -127,13 +128,13 @@ impl Site<'_, '_> {
                 let name = if offset >= 0 { "vector.splice.left" } else { "vector.splice.right" };
                 let wanted = Wanted { name, ty: self.call.info.function_type };
                 self.plain_call(wanted, &[args[0], args[1], pools.int(TypeId::I32, offset.abs())]);
-                self.out.drop_name();
+                self.out.move_name(None);
             }
             Rule::Atomic(op) => {
                 let align = Align::from_bytes(self.module.layout.store_size(pools, ty)?)?;
                 let access = Access { align, ordering: AtomicOrdering::SeqCst, scope: SyncScope::SYSTEM };
                 self.push(Op::AtomicRmw(op, access), ty, args);
-                self.out.drop_name();
+                self.out.move_name(None);
             }
             Rule::InvariantLoad => {
                 let (align, node) = (Align::from_bytes(pools.as_unsigned(args[1])?)?, empty?);
@@ -145,7 +146,7 @@ impl Site<'_, '_> {
                 let access = Access { align, ordering: AtomicOrdering::NotAtomic, scope: SyncScope::SYSTEM };
                 self.push(Op::Load(access), ty, &[from]);
                 self.out.builder.attach(load, Attachment { kind: MdKind::INVARIANT_LOAD, node });
-                self.out.drop_name();
+                self.out.move_name(None);
             }
         }
         Some(())

@@ -3,6 +3,7 @@
 use attrium_ir::{
     Body, BodyBuilder, Bundle, DebugRecord, EntityRef, Inst, InstId, MdOperand, Op, Value, ValueKind,
 };
+use rustc_hash::FxHashMap;
 
 /// Builds the copy. Operands name old instructions by their old ids, and new ones as [`Self::push`] says.
 pub(super) struct Rewriter<'a> {
@@ -10,7 +11,8 @@ pub(super) struct Rewriter<'a> {
     pub builder: BodyBuilder,
     /// The new instruction that stands for each old one so far.
     results: Vec<InstId>,
-    named: Vec<bool>,
+    /// Where the name of an old instruction goes, if not to the one that stands for it.
+    moved_names: FxHashMap<Value, Option<Value>>,
 }
 
 impl<'a> Rewriter<'a> {
@@ -21,7 +23,7 @@ impl<'a> Rewriter<'a> {
             old,
             builder,
             results: Vec::with_capacity(old.inst_count()),
-            named: vec![true; old.inst_count()],
+            moved_names: FxHashMap::default(),
         }
     }
 
@@ -37,10 +39,9 @@ impl<'a> Rewriter<'a> {
         InstId::new(self.results.len() - 1)
     }
 
-    /// Leaves what stands for the current instruction without a name.
-    pub fn drop_name(&mut self) {
-        let current = self.current();
-        self.named[current.index()] = false;
+    /// Gives the current instruction's name to this new one, or to none.
+    pub fn move_name(&mut self, to: Option<Value>) {
+        self.moved_names.insert(self.current().into(), to);
     }
 
     /// Adds an instruction at the current one's source location, and returns the operand that names it.
@@ -100,7 +101,7 @@ impl<'a> Rewriter<'a> {
         };
         self.builder.map_values(map);
         for (value, name) in self.old.names() {
-            if value.as_inst().is_none_or(|inst| self.named[inst.index()]) {
+            if let Some(value) = *self.moved_names.get(&value).unwrap_or(&Some(value)) {
                 self.builder.set_name(map(value), name);
             }
         }

@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use attrium_ir::cfg::{Cfg, Dominators};
 use attrium_ir::{BlockId, Body, EntityRef, InstId, Op, TypeId, Value};
-use rustc_hash::FxHashMap;
 
 use super::{Check, Definition, Worker, fault};
 
@@ -14,10 +13,8 @@ pub(super) struct Flow {
     dominators: Dominators,
     /// The block of each instruction.
     blocks: Vec<BlockId>,
-    /// Whether the results of the invoke that ends each block reach the whole of its normal destination.
+    /// For each block, the predecessor from which every path first enters it, if there is one.
     only_way_in: OnceLock<Vec<Option<BlockId>>>,
-    /// The numbers of the values that have no name, for messages.
-    numbers: OnceLock<FxHashMap<Value, usize>>,
 }
 
 impl Flow {
@@ -25,26 +22,7 @@ impl Flow {
         let cfg = Cfg::new(body);
         let mut blocks = Vec::with_capacity(body.inst_count());
         body.blocks().for_each(|block| blocks.resize(body.terminator(block).index() + 1, block));
-        Self {
-            dominators: Dominators::new(&cfg),
-            cfg,
-            blocks,
-            only_way_in: <_>::default(),
-            numbers: <_>::default(),
-        }
-    }
-
-    /// The number that the text gives to a value with no name.
-    pub fn number(&self, body: &Body, value: Value) -> usize {
-        let numbers = self.numbers.get_or_init(|| {
-            let results = |block| body.block_insts(block).filter(|&inst| body[inst].ty != TypeId::VOID);
-            let locals = body
-                .blocks()
-                .flat_map(|block| [block.into()].into_iter().chain(results(block).map(Value::from)));
-            let all = (0..body.arg_types().len() as u32).map(Value::arg).chain(locals);
-            all.filter(|&value| body.name(value).is_none()).zip(0..).collect()
-        });
-        numbers.get(&value).copied().unwrap_or_default()
+        Self { dominators: Dominators::new(&cfg), cfg, blocks, only_way_in: <_>::default() }
     }
 
     /// Whether every path into `to` first comes by the one edge from `from`.

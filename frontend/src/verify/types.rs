@@ -56,7 +56,7 @@ pub(super) type Lanes = Option<(u32, bool)>;
 impl Context<'_> {
     #[cold]
     pub(super) fn spell(&self, ty: TypeId) -> String {
-        crate::intrinsics::spell(self.pools, ty)
+        self.speller.ty(ty)
     }
 
     pub(super) fn is_scalable(&self, ty: TypeId) -> bool {
