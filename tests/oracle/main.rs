@@ -2,5 +2,6 @@
 
 mod builds;
 mod corpus;
+mod points_to;
 pub mod support;
 mod text;
