@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use attrium_frontend::input::Role;
+
 use super::entry::{Entry, Language, program_name, resolve};
 
 /// Options that are dropped together with the word after them.
@@ -55,7 +57,7 @@ pub fn for_clang(entry: &Entry) -> (PathBuf, Vec<String>) {
     }
 
     let mut added = vec!["-c", "-o", "-", "-w", "-Wno-everything", "-fno-color-diagnostics"];
-    if entry.language == Language::Clang {
+    if entry.language == Language::Clang && entry.role != Role::Native {
         added.extend(["-emit-llvm", "-fno-discard-value-names", "-Xclang", "-disable-O0-optnone"]);
         if kept.iter().rfind(|word| is_debug_level(word)).is_none_or(|word| word == "-g0") {
             added.push("-gline-tables-only");
@@ -128,7 +130,7 @@ mod tests {
                 "-O2 -g -MD -MF a.d -flto=auto -Xclang -include-pch -Xclang a.pch -o a.o -c /a.cpp",
             ),
             language: Language::Clang,
-            role: attrium_frontend::input::Role::Program,
+            role: Role::Program,
         };
         let command = for_clang(&entry).1.join(" ");
         assert!(

@@ -32,7 +32,7 @@ pub fn names(entries: &[Entry]) -> Vec<String> {
 /// What each link step makes, and from what.
 type Steps = HashMap<PathBuf, Vec<PathBuf>>;
 
-/// Keeps the entries of `target` and of its static libraries. Returns its shared libraries that are built.
+/// Keeps the entries of `target` and of its libraries. A shared library that is built is returned instead.
 pub fn select(entries: &mut Vec<Entry>, target: &str, build: &Path) -> Result<Vec<PathBuf>, Failure> {
     let is_own = |entry: &Entry| target_of(entry).is_some_and(|(name, _)| name == target);
     let own: HashSet<PathBuf> =
@@ -61,17 +61,18 @@ pub fn select(entries: &mut Vec<Entry>, target: &str, build: &Path) -> Result<Ve
         own.iter().chain(direct).map(|path| (&**path, Role::Program)).collect();
     let mut shared = Vec::new();
     for input in direct {
-        let name = input.file_name().unwrap_or_default().to_string_lossy();
-        if name.ends_with(".a") || name.ends_with(".lib") {
-            for object in steps.get(input).into_iter().flatten() {
-                roles.entry(object).or_insert(Role::Library);
-            }
-        } else if steps.contains_key(input)
-            && input.is_file()
-            && (name.contains(".so") || name.ends_with(".dylib"))
-        {
-            shared
-                .extend(Some(input.clone()).filter(|_| !name.ends_with(".o") && !name.ends_with(".symbols")));
+        // Meson makes a step depend on `LIBRARY.p/LIBRARY.symbols` in place of a shared library.
+        let is_stand_in = input.extension().is_some_and(|extension| extension == "symbols");
+        let library =
+            input.parent().filter(|_| is_stand_in).map_or(input.clone(), |up| up.with_extension(""));
+        let Some(objects) = steps.get(&library) else { continue };
+        let is_static = library.extension().is_some_and(|extension| extension == "a" || extension == "lib");
+        if !is_static && library.is_file() {
+            shared.push(library);
+            continue;
+        }
+        for object in objects {
+            roles.entry(object).or_insert(if is_static { Role::Library } else { Role::Native });
         }
     }
     entries.retain_mut(|entry| {

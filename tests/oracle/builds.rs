@@ -49,6 +49,16 @@ fn ir_is_found_in_every_kind_of_object_and_archive() {
 }
 
 #[test]
+fn an_archive_that_is_cut_between_members_is_refused() {
+    let sandbox = Sandbox::with(&C_FILES);
+    sh(&sandbox, "clang-22 -c -flto main.c twice.c");
+    sh(&sandbox, "llvm-ar-22 rcs lib.a main.o twice.o");
+    let (archive, header_bytes) = (sandbox.read("lib.a"), 60);
+    sandbox.write("lib.a", &archive[..archive.len() - sandbox.read("twice.o").len() - header_bytes]);
+    sandbox.attrium("verify lib.a").exits(1, &["cut short"]);
+}
+
+#[test]
 fn a_linked_executable_gives_the_ir_in_its_sections() {
     let sandbox = Sandbox::with(&C_FILES);
     sh(&sandbox, "clang-22 -c -fembed-bitcode main.c twice.c");
@@ -98,8 +108,9 @@ fn a_program_split_by_llvm_links_again_and_runs() {
     assert_eq!(printed("ours.bc"), printed("whole.bc"));
 }
 
-/// Two programs, two libraries that define one name, a precompiled header, assembly and flags of GCC's own.
-const PROJECT: [(&str, &str); 9] = [
+/// Two programs, two libraries that define one name, a shared library, a
+/// precompiled header, assembly and flags of GCC's own.
+const PROJECT: [(&str, &str); 10] = [
     (
         "CMakeLists.txt",
         r#"cmake_minimum_required(VERSION 3.16)
@@ -113,11 +124,15 @@ const PROJECT: [(&str, &str); 9] = [
         add_executable(app app.cpp shape.cpp hook.s)
         target_compile_definitions(app PRIVATE GREETING="hello there")
         target_precompile_headers(app PRIVATE <vector>)
-        target_link_libraries(app real)
+        target_link_libraries(app real plugin)
         add_executable(mocked mocked.c)
         target_link_libraries(mocked mock)"#,
     ),
-    ("lib/CMakeLists.txt", "add_library(real real.c)\nadd_library(mock mock.c)"),
+    (
+        "lib/CMakeLists.txt",
+        "add_library(real real.c)\nadd_library(mock mock.c)\nadd_library(plugin SHARED plugin.c)",
+    ),
+    ("lib/plugin.c", "int same(int);\nint plugin(void) { return same(1); }"),
     ("lib/real.c", "int side(void) { return 1234; }\nint unused(void) { return 0; }"),
     ("lib/mock.c", "int side(void) { return 5678; }"),
     ("mocked.c", "int side(void);\nint main(void) { return side(); }"),
@@ -145,7 +160,7 @@ fn a_cmake_project_is_one_input() {
             &format!("cmake -B build -G {generator} -DCMAKE_C_COMPILER={c} -DCMAKE_CXX_COMPILER={cxx}"),
         );
         let link = |options: &str| sandbox.attrium(&format!("link build/compile_commands.json {options}"));
-        link("-o -").exits(1, &["defined twice", "--build-target: app, mock, mocked, real"]);
+        link("-o -").exits(1, &["defined twice", "--build-target: app, mock, mocked, plugin, real"]);
         link("--build-target ap -o -").exits(2, &["no target `ap`"]);
         link("--build-target mocked -o -").prints(&["5678", "not 1234"]);
         link("--source 'lib/r*.c' --source mocked.c -o -").prints(&["1234", "@unused", "@main"]);
@@ -155,6 +170,7 @@ fn a_cmake_project_is_one_input() {
         assert_has(&warnings, if c == "gcc" { &of_gcc } else { &["not warning"] });
         let text = llvm_text(sandbox.path("app.ll"));
         assert_has(&text, &["internal i32 @side(", "dso_local i32 @from_assembly(", "not @unused"]);
+        assert_has(&text, &["dso_local i32 @same(", "not @plugin"]);
         sh(&sandbox, "clang++-22 app.ll -o app");
         assert_eq!(sh(&sandbox, "env ./app"), "hello there 1");
 

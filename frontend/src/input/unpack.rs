@@ -75,6 +75,11 @@ impl Unpacker<'_> {
     fn archive(&mut self, file: &File, depth: usize) -> Result<(), LoadError> {
         let damaged = |error| file.error(format!("this archive is damaged or cut short: {error}"));
         let archive = ArchiveFile::parse(file.bytes()).map_err(damaged)?;
+        // Only the index shows that an archive was cut between two members.
+        let mut index = archive.symbols().map_err(damaged)?.into_iter().flatten().map_while(Result::ok);
+        if index.any(|symbol| symbol.offset().0 >= file.bytes().len() as u64) {
+            return Err(file.error("this archive is cut short"));
+        }
         let mut starts = FxHashSet::default();
         for member in archive.members() {
             let member = member.map_err(damaged)?;
