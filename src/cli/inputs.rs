@@ -55,12 +55,12 @@ impl Inputs {
                 }
             }
         }
-        if let Some(option) = self.build.first_given().filter(|_| database.is_none()) {
-            return Err(Failure::Usage(format!("{option} needs a compile_commands.json among the inputs")));
-        }
         session.stat("files", files.len());
         session.stat("input-bytes", files.iter().map(|file| file.bytes().len()).sum::<usize>());
         let parsed = session.phase("parse", || input::parse(files))?;
+        if let Some(option) = self.build.first_given().filter(|_| database.is_none()) {
+            return Err(Failure::Usage(format!("{option} needs a compile_commands.json among the inputs")));
+        }
         session.stat("modules", parsed.module_count());
         Ok((session.phase("verify", || parsed.verify())?, database))
     }

@@ -92,6 +92,7 @@ pub(super) fn source_code_error(name: &str) -> Option<Error> {
         ("CMakeLists.txt", _) => {
             "this is not LLVM IR; configure with -DCMAKE_EXPORT_COMPILE_COMMANDS=ON and give compile_commands.json"
         }
+        (_, "json") => "this is no compilation database, which would start with `[`",
         _ => return None,
     };
     Some(Error::new(name, advice))
