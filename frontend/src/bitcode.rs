@@ -37,3 +37,6 @@ pub fn read(file: &str, bytes: &[u8]) -> Result<Vec<Module>, Error> {
 pub fn write(module: &Module, output: &mut dyn Write) -> io::Result<()> {
     output.write_all(&write::write_file(module))
 }
+
+#[cfg(test)]
+mod garbled;

@@ -28,8 +28,8 @@ pub const MAX_ENTITIES: usize = (Value::MAX_INDEX / 2) as usize;
 /// The most operands in one metadata node.
 pub const MAX_NODE_OPERANDS: usize = Metadata::MAX_OPERANDS;
 
-/// The last argument that bitcode may give attributes to.
-pub const MAX_ATTRIBUTED_ARGUMENTS: usize = 1 << 14;
+/// How much memory bitcode may imply with short records, as for very wide integers, beyond four times its size.
+pub const MAX_IMPLIED_BYTES: usize = 64 << 20;
 
 /// The most synchronisation scopes in a module, as in LLVM.
 pub const MAX_SYNC_SCOPES: usize = 256;

@@ -1,5 +1,6 @@
 //! Tests that hold Attrium to outside tools. `scripts/test` installs those and runs these.
 
+mod bitcode;
 mod builds;
 mod corpus;
 mod points_to;

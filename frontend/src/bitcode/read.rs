@@ -1,25 +1,33 @@
 //! Finds the modules in a file. Each comes after the name of its producer and before its string table.
 
 mod attributes;
+mod budget;
 mod call;
 mod constants;
-mod expand;
+pub mod expand;
 mod fold;
 mod function;
 mod globals;
+mod imports;
 mod instruction;
 mod metadata;
 mod module;
 mod types;
 
+use std::sync::Arc;
+
 use attrium_ir::Module;
 
+use self::budget::Budget;
 use super::codes::{self, MAGIC, WRAPPER_MAGIC, block, identification};
 use super::fault::{Result, bail, ensure};
 use super::stream::{Record, Span, Stream};
 
 /// The releases whose output is tested. Others are tried, and named if they fail.
 const RELEASES: std::ops::RangeInclusive<u32> = 14..=22;
+
+/// About what the tables of any module take.
+const EMPTY_MODULE_BYTES: usize = 16 << 10;
 
 pub fn read_file(bytes: &[u8]) -> std::result::Result<Vec<Module>, String> {
     if !super::is_bitcode(bytes) {
@@ -53,7 +61,7 @@ fn unwrap(bytes: &[u8]) -> Result<&[u8]> {
 }
 
 fn read_modules(bytes: &[u8], producer: &mut String) -> Result<Vec<Module>> {
-    let stream = Stream::new(bytes);
+    let (stream, budget) = (Stream::new(bytes), Arc::new(Budget::for_file(bytes.len())));
     let (mut modules, mut waiting, mut announced) = (Vec::new(), Vec::new(), false);
     let mut offset = 0;
     while let Some(word) = bytes[offset..].first_chunk::<4>() {
@@ -79,7 +87,8 @@ fn read_modules(bytes: &[u8], producer: &mut String) -> Result<Vec<Module>> {
                 let found = block.next_record(&mut record)? == Some(codes::SOLE_RECORD);
                 let strings = if found { block.blob(&mut record) } else { &[] };
                 for span in waiting.drain(..) {
-                    modules.push(module::read(bytes, span, strings)?);
+                    budget.spend(EMPTY_MODULE_BYTES, "modules")?;
+                    modules.push(module::read(bytes, span, strings, budget.clone())?);
                 }
             }
             _ => {}

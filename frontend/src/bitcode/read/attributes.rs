@@ -4,26 +4,23 @@ use attrium_ir::attributes::{Captures, Location, MemoryEffects, ModRef};
 use attrium_ir::{Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, Pools, Symbol, Value};
 use rustc_hash::FxHashMap;
 
+use super::budget::Budget;
 use super::constants::integer;
-use super::types::{Types, int_width};
+use super::module::Tables;
+use super::types::int_width;
 use crate::bitcode::codes::{attribute, decode_attribute};
 use crate::bitcode::fault::{Result, bail, ensure, fault};
 use crate::bitcode::stream::{Fields, unfold_sign};
-use crate::limits::MAX_ATTRIBUTED_ARGUMENTS;
 
 /// The sets of attributes that lists are made of, each with its position.
 #[derive(Default)]
 pub struct Groups(FxHashMap<u64, (u64, AttrSetId)>);
 
 impl Groups {
-    pub fn add(&mut self, code: u32, mut fields: Fields<'_>, pools: &Pools, types: &Types) -> Result<()> {
+    pub fn add(&mut self, code: u32, mut fields: Fields<'_>, pools: &Pools, tables: &Tables) -> Result<()> {
         ensure!(code == attribute::GROUP, "record {code} is unknown");
         let (number, position) = (fields.next()?, fields.next()?);
         let on_function = position == attribute::FUNCTION_POSITION;
-        ensure!(
-            on_function || position <= MAX_ATTRIBUTED_ARGUMENTS as u64,
-            "argument {position} has attributes; the limit is {MAX_ATTRIBUTED_ARGUMENTS}"
-        );
         let (mut attributes, mut memory) = (Vec::new(), MemoryEffects::ALL);
         while let Some(form) = fields.optional() {
             let old = fields.rest().first().filter(|_| on_function && form == attribute::FLAG);
@@ -31,28 +28,58 @@ impl Groups {
                 fields.next()?;
                 memory = memory & effects;
             } else {
-                attributes.push(read_attribute(form, &mut fields, pools, types)?);
+                attributes.push(read_attribute(form, &mut fields, pools, tables)?);
             }
         }
         if memory != MemoryEffects::ALL {
             attributes.push(Attribute::Int(AttrKind::Memory, memory.to_int()));
         }
+        upgrade_strings(&mut attributes, pools);
         self.0.insert(number, (position, pools.intern_attr_set(attributes)));
         Ok(())
     }
 
-    pub fn list(&self, code: u32, fields: Fields<'_>, pools: &Pools) -> Result<AttrListId> {
+    pub fn list(&self, code: u32, fields: Fields<'_>, pools: &Pools, budget: &Budget) -> Result<AttrListId> {
         ensure!(code == attribute::LIST, "record {code} is unknown");
         let mut list = AttrList::default();
         for number in fields.rest() {
             match *self.0.get(number).ok_or_else(|| fault!("there is no attribute group {number}"))? {
                 (attribute::FUNCTION_POSITION, set) => list.function = set,
                 (0, set) => list.ret = set,
-                (position, set) => list.set_param(position as usize - 1, set),
+                (position, set) => {
+                    let added = (position as usize)
+                        .saturating_sub(list.params.len())
+                        .saturating_mul(size_of::<AttrSetId>());
+                    budget.spend(added, "attribute lists")?;
+                    list.set_param(position as usize - 1, set);
+                }
             }
         }
         Ok(pools.intern_attr_list(list))
     }
+}
+
+/// LLVM keeps these old string attributes in text, and replaces them when it reads bitcode.
+fn upgrade_strings(attributes: &mut Vec<Attribute>, pools: &Pools) {
+    let (mut all_frames, mut non_leaf, mut null_is_valid) = (None, false, false);
+    attributes.retain(|attribute| {
+        let Attribute::String(key, value) = *attribute else { return true };
+        match pools.bytes(key) {
+            b"no-frame-pointer-elim" => all_frames = Some(pools.bytes(value) == b"true"),
+            b"no-frame-pointer-elim-non-leaf" => non_leaf = true,
+            b"null-pointer-is-valid" => null_is_valid = pools.bytes(value) == b"true",
+            _ => return true,
+        }
+        false
+    });
+    attributes.extend(null_is_valid.then_some(Attribute::Flag(AttrKind::NullPointerIsValid)));
+    let frames = match (all_frames, non_leaf) {
+        (Some(true), _) => "all",
+        (_, true) => "non-leaf",
+        (Some(false), false) => "none",
+        (None, false) => return,
+    };
+    attributes.push(Attribute::String(pools.intern_symbol("frame-pointer"), pools.intern_symbol(frames)));
 }
 
 fn old_memory_effects(code: u64) -> Option<MemoryEffects> {
@@ -82,7 +109,7 @@ fn memory_effects(payload: u64) -> MemoryEffects {
     })
 }
 
-fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, types: &Types) -> Result<Attribute> {
+fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, tables: &Tables) -> Result<Attribute> {
     /// What a bare `uwtable` means.
     const ASYNCHRONOUS: u64 = 2;
 
@@ -101,7 +128,7 @@ fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, types: &Typ
     Ok(match (form, kind) {
         (attribute::FLAG, AttrKind::UWTable) => Attribute::Int(kind, ASYNCHRONOUS),
         (attribute::FLAG, _) if kind.is_flag() => Attribute::Flag(kind),
-        (attribute::TYPE, _) if kind.takes_type() => Attribute::Type(kind, types.get(fields.next()?)?),
+        (attribute::TYPE, _) if kind.takes_type() => Attribute::Type(kind, tables.types.get(fields.next()?)?),
         (attribute::INT, AttrKind::Memory) => Attribute::Int(kind, memory_effects(fields.next()?).to_int()),
         (attribute::INT, _) if kind.takes_int() => {
             let payload = fields.next()?;
@@ -114,7 +141,7 @@ fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, types: &Typ
             Attribute::Int(kind, payload)
         }
         (attribute::RANGE, AttrKind::Range) => {
-            let (lower, upper) = read_range(fields, pools)?;
+            let (lower, upper) = read_range(fields, pools, &tables.budget)?;
             Attribute::Range(lower, upper)
         }
         (attribute::RANGE_LIST, AttrKind::Initializes) => {
@@ -137,8 +164,9 @@ fn read_string(fields: &mut Fields<'_>, pools: &Pools) -> Result<Symbol> {
 }
 
 /// A width, then two bounds of that width.
-pub fn read_range(fields: &mut Fields<'_>, pools: &Pools) -> Result<(Value, Value)> {
+pub fn read_range(fields: &mut Fields<'_>, pools: &Pools, budget: &Budget) -> Result<(Value, Value)> {
     let bits = int_width(fields.next()?)?;
+    budget.spend_on_integer(bits)?;
     let counts = if bits > 64 { fields.next()? } else { 1 << 32 | 1 };
     let (ty, lower) = (pools.int_type(bits), fields.take(counts & u64::from(u32::MAX))?);
     Ok((integer(pools, ty, bits, lower), integer(pools, ty, bits, fields.take(counts >> 32)?)))

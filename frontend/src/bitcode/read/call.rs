@@ -74,7 +74,7 @@ impl FunctionReader<'_> {
             (fields.next()?, fields.next()?, fields.next()?, fields.next()?);
         let labels = [&[fallthrough], fields.take(count)?].concat();
         let (mut info, ty) = self.callee_and_arguments(attributes, bits >> 1, fields)?;
-        self.upgrade_label_arguments(&mut info, labels.len() - 1)?;
+        self.upgrade_label_arguments(&mut info, labels.len() - 1);
         Ok(Inst { op: Op::CallBr(self.add_call(info, &labels)?), ty, flags: Flags::empty() })
     }
 
@@ -93,7 +93,7 @@ impl FunctionReader<'_> {
         for &param in &signature.params {
             match param {
                 TypeId::METADATA => self.metadata_argument(&mut fields)?,
-                TypeId::LABEL => self.label(&mut fields)?,
+                TypeId::LABEL => self.operands.push(self.block(fields.next()?)?.into()),
                 _ => self.operand_of(param, &mut fields)?,
             }
         }
@@ -118,7 +118,7 @@ impl FunctionReader<'_> {
     fn add_call(&mut self, info: CallInfo, labels: &[u64]) -> Result<CallId> {
         self.operands.append(&mut self.bundle_operands);
         for &label in labels {
-            self.operands.push(self.block(label)?.into());
+            self.label(&mut Fields::new(&[label]))?;
         }
         let id = self.builder.add_call(info, &self.bundles);
         self.bundles.clear();
@@ -138,19 +138,21 @@ impl FunctionReader<'_> {
     }
 
     /// Before LLVM 15, `asm goto` passed its labels as the last arguments too. Now their constraints start with `!`.
-    fn upgrade_label_arguments(&mut self, info: &mut CallInfo, labels: usize) -> Result<()> {
+    fn upgrade_label_arguments(&mut self, info: &mut CallInfo, labels: usize) {
         let pools = self.pools;
-        let Some(ConstantKind::InlineAsm(asm)) = pools.constant_kind(self.operands[0]) else { return Ok(()) };
+        let Some(ConstantKind::InlineAsm(asm)) = pools.constant_kind(self.operands[0]) else { return };
         let mut constraints: Vec<Vec<u8>> =
             pools.bytes(asm.constraints).split(|&byte| byte == b',').map(<[u8]>::to_vec).collect();
         if labels == 0 || constraints.iter().any(|constraint| constraint.starts_with(b"!")) {
-            return Ok(());
+            return;
         }
         let signature = pools.function_type(info.function_type).expect("calls have function types");
         let kept = signature.params.len().saturating_sub(labels);
         let is_label = |&value| matches!(pools.constant_kind(value), Some(ConstantKind::BlockAddress(..)));
         let dropped = &self.operands[1 + kept..];
-        ensure!(dropped.len() == labels && dropped.iter().all(is_label), "a callbr does not pass its labels");
+        if dropped.len() != labels || !dropped.iter().all(is_label) {
+            return;
+        }
         let takes_argument = |constraint: &&mut Vec<u8>| matches!(constraint[..], [b'=', b'*', ..] | [..=b'<' | b'>'..=b'}', ..]);
         constraints
             .iter_mut()
@@ -164,6 +166,5 @@ impl FunctionReader<'_> {
         self.operands[0] = pools.intern_constant(TypeId::PTR, ConstantKind::InlineAsm(asm));
         self.operands.truncate(1 + kept);
         (info.function_type, info.arg_count) = (function_type, kept as u32);
-        Ok(())
     }
 }

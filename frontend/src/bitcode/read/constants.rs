@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::attributes::read_range;
 use super::instruction::{binary_op, compare_op};
-use super::types::Types;
+use super::module::Tables;
 use super::{expand, fold};
 use crate::bitcode::codes::{constant, decode_cast, decode_flags};
 use crate::bitcode::fault::{Result, bail, ensure, fault};
@@ -117,8 +117,8 @@ fn number(pools: &Pools, ty: TypeId, code: u32, mut fields: Fields<'_>) -> Resul
     }
 }
 
-fn inline_asm(pools: &Pools, types: &Types, mut fields: Fields<'_>) -> Result<InlineAsm> {
-    let (function_type, bits) = (types.function(fields.next()?, pools)?.0, fields.next()?);
+fn inline_asm(pools: &Pools, tables: &Tables, mut fields: Fields<'_>) -> Result<InlineAsm> {
+    let (function_type, bits) = (tables.types.function(fields.next()?, pools)?.0, fields.next()?);
     let mut string = || {
         let len = fields.next()?;
         Ok(pools.intern_symbol(Fields::new(fields.take(len)?).text()))
@@ -144,16 +144,17 @@ impl ConstantReader {
         block: &mut Block<'_>,
         record: &mut Record,
         module: &Module,
-        types: &Types,
+        tables: &Tables,
         values: &mut Values<'_>,
     ) -> Result<()> {
         self.pending.clear();
         self.operands.clear();
         let (pools, first) = (&module.pools, values.len());
-        let mut ty = TypeId::I32;
+        let (mut ty, mut bits) = (TypeId::I32, 32);
         block.for_each(record, |code, mut fields| {
             if code == constant::SET_TYPE {
-                ty = types.get(fields.next()?)?;
+                ty = tables.types.get(fields.next()?)?;
+                bits = pools.int_bits(pools.scalar_type(ty)).unwrap_or(0);
                 let has_values = !matches!(ty, TypeId::VOID | TypeId::LABEL | TypeId::METADATA);
                 ensure!(
                     has_values && pools.function_type(ty).is_none(),
@@ -161,7 +162,8 @@ impl ConstantReader {
                 );
             } else {
                 ensure!(values.len() < MAX_ENTITIES, "there are more than {MAX_ENTITIES} values");
-                values.own.push(Slot::new(self.constant(code, fields, ty, pools, types)?, ty));
+                tables.budget.spend_on_integer(bits)?;
+                values.own.push(Slot::new(self.constant(code, fields, ty, pools, tables)?, ty));
             }
             Ok(())
         })?;
@@ -178,7 +180,7 @@ impl ConstantReader {
         fields: Fields<'_>,
         ty: TypeId,
         pools: &Pools,
-        types: &Types,
+        tables: &Tables,
     ) -> Result<Value> {
         Ok(match code {
             constant::INTEGER | constant::WIDE_INTEGER | constant::FLOAT => number(pools, ty, code, fields)?,
@@ -203,11 +205,11 @@ impl ConstantReader {
             }
             constant::INLINE_ASM => {
                 ensure!(pools.is_pointer(ty), "inline assembly is not a pointer");
-                pools.intern_constant(ty, ConstantKind::InlineAsm(inline_asm(pools, types, fields)?))
+                pools.intern_constant(ty, ConstantKind::InlineAsm(inline_asm(pools, tables, fields)?))
             }
             _ => {
                 let start = self.operands.len();
-                let shape = self.shape(code, fields, ty, pools, types)?;
+                let shape = self.shape(code, fields, ty, pools, tables)?;
                 self.pending.push((shape, start..self.operands.len()));
                 Value::index(self.pending.len() as u32 - 1)
             }
@@ -221,7 +223,7 @@ impl ConstantReader {
         mut fields: Fields<'_>,
         ty: TypeId,
         pools: &Pools,
-        types: &Types,
+        tables: &Tables,
     ) -> Result<Shape> {
         let all = fields.rest();
         let mut take = |positions: &[usize], shape| {
@@ -265,7 +267,7 @@ impl ConstantReader {
             | constant::OLD_GEP
             | constant::OLD_INBOUNDS_GEP
             | constant::OLD_INRANGE_GEP => {
-                let op = Op::Gep(types.get(fields.next()?)?);
+                let op = Op::Gep(tables.types.get(fields.next()?)?);
                 let flags = match code {
                     constant::OLD_GEP => 0,
                     constant::OLD_INBOUNDS_GEP => 1,
@@ -275,7 +277,7 @@ impl ConstantReader {
                 };
                 let mut in_range = None;
                 if code == constant::INRANGE_GEP {
-                    let (lower, upper) = read_range(&mut fields, pools)?;
+                    let (lower, upper) = read_range(&mut fields, pools, &tables.budget)?;
                     in_range = pools.as_signed(lower).zip(pools.as_signed(upper));
                 }
                 let ([_, ..], []) = fields.rest().as_chunks::<2>() else {

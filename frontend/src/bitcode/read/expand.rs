@@ -1,16 +1,18 @@
 //! Turns the constant expressions that LLVM no longer has into instructions, where they are used.
 //!
-//! One that feeds a phi is computed in a new block on that edge. Such blocks come last, so that the others
-//! keep the numbers that block addresses give them.
+//! One that feeds a phi is computed in a new block on that edge, a detour. The branch has been read by
+//! then, so such a body is read twice. Detours come last: the other blocks keep the numbers that block
+//! addresses give them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use attrium_ir::{
-    BinaryOp, BlockId, Body, BodyBuilder, CastOp, ConstantKind, Flags, Inst, InstId, Module, Op, Type,
-    TypeId, Value,
+    BinaryOp, BlockId, Body, BodyBuilder, CastOp, ConstantKind, EntityRef, Flags, Inst, InstId, Module, Op,
+    Type, TypeId, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::constants::Slot;
 use crate::bitcode::fault::{Result, fault};
 
 /// Whether LLVM 22 has constant expressions with this operation.
@@ -27,6 +29,12 @@ pub fn is_constant_op(op: Op) -> bool {
     )
 }
 
+struct Detour {
+    block: BlockId,
+    /// The operands of phis that come this way.
+    operands: Vec<(InstId, usize)>,
+}
+
 /// The expansions of one body.
 #[derive(Default)]
 pub struct Expansions {
@@ -34,8 +42,10 @@ pub struct Expansions {
     budget: usize,
     /// What was made, each with the stem of its name.
     made: Vec<(Value, &'static str)>,
-    /// For each edge, the operands of phis that wait for it.
-    edges: BTreeMap<(BlockId, BlockId), Vec<(InstId, usize)>>,
+    /// The edges that need a detour, as found by the first reading.
+    wanted: BTreeSet<(BlockId, BlockId)>,
+    /// Their detours, in the second.
+    detours: BTreeMap<(BlockId, BlockId), Detour>,
     /// What the parts of the current expression became.
     done: FxHashMap<Value, Value>,
 }
@@ -46,9 +56,41 @@ impl Expansions {
         Self { budget: bits + 4096, ..Self::default() }
     }
 
-    /// Notes that this operand of the next instruction, a phi, needs code on the edge that comes `from` a block.
-    pub fn defer(&mut self, from: BlockId, builder: &BodyBuilder, operand: usize) {
-        self.edges.entry((from, builder.current_block())).or_default().push((builder.next_inst(), operand));
+    /// The expansions for a second reading, if the first, which made `blocks` blocks, calls for one.
+    pub fn with_detours(&self, bits: usize, blocks: usize) -> Option<Self> {
+        let detour = |index| Detour { block: BlockId::new(index), operands: Vec::new() };
+        let detours = self.wanted.iter().copied().zip((blocks..).map(detour));
+        (!self.wanted.is_empty()).then(|| Self { detours: detours.collect(), ..Self::new(bits) })
+    }
+
+    /// Adds to the `operands` of the next instruction, a phi, a value that comes `from` a block.
+    #[inline]
+    pub fn add_incoming(
+        &mut self,
+        slot: Slot,
+        from: BlockId,
+        builder: &BodyBuilder,
+        operands: &mut Vec<Value>,
+    ) {
+        let (edge, phi) = ((from, builder.current_block()), builder.next_inst());
+        match self.detours.get_mut(&edge) {
+            // The cases of a switch that shared the edge now share the detour, which leaves it once.
+            Some(detour) if detour.operands.last().is_some_and(|last| last.0 == phi) => {}
+            Some(detour) => {
+                detour.operands.push((phi, operands.len()));
+                operands.extend([slot.value, detour.block.into()]);
+            }
+            None => {
+                self.wanted.extend(slot.needs_code().then_some(edge));
+                operands.extend([slot.value, from.into()]);
+            }
+        }
+    }
+
+    /// Where a branch `from` one block `to` another really goes.
+    #[inline]
+    pub fn destination(&self, from: BlockId, to: BlockId) -> BlockId {
+        self.detours.get(&(from, to)).map_or(to, |detour| detour.block)
     }
 
     /// Appends the instructions that compute `constant`.
@@ -105,42 +147,23 @@ impl Expansions {
         Ok(result)
     }
 
-    /// Adds the blocks on edges, names what was made and finishes the body.
+    /// Adds the detours, names what was made and finishes the body.
     pub fn finish(&mut self, builder: &mut BodyBuilder, module: &Module) -> Result<Body> {
-        let (mut computed, mut detours) = (Vec::new(), FxHashMap::default());
-        for ((from, to), waiting) in std::mem::take(&mut self.edges) {
-            let block = builder.current_block();
-            self.made.push((block.into(), "phi.constexpr"));
+        let mut computed = Vec::new();
+        for ((_, to), detour) in std::mem::take(&mut self.detours) {
+            self.made.push((detour.block.into(), "phi.constexpr"));
             self.done = FxHashMap::default();
-            for (phi, operand) in waiting {
-                computed.push((
-                    phi,
-                    operand,
-                    self.part(builder.body().operands(phi)[operand], builder, module)?,
-                ));
+            for (phi, operand) in detour.operands {
+                let value = builder.body().operands(phi)[operand];
+                computed.push((phi, operand, self.part(value, builder, module)?));
             }
             builder.push(Inst { op: Op::Br, ty: TypeId::VOID, flags: Flags::empty() }, &[to.into()]);
-            detours.insert((from, to), block);
         }
         if !self.made.is_empty() {
             self.name(builder);
         }
         let mut body = builder.finish();
         computed.into_iter().for_each(|(phi, operand, value)| body.operands_mut(phi)[operand] = value);
-        for block in body.blocks().take_while(|_| !detours.is_empty()) {
-            for inst in body.block_insts(block) {
-                let op = body[inst].op;
-                for operand in
-                    body.operands_mut(inst).iter_mut().filter(|_| op == Op::Phi || op.is_terminator())
-                {
-                    let edge = operand
-                        .as_block()
-                        .map(|other| if op == Op::Phi { (other, block) } else { (block, other) });
-                    *operand =
-                        edge.and_then(|edge| detours.get(&edge)).map_or(*operand, |&detour| detour.into());
-                }
-            }
-        }
         Ok(body)
     }
 

@@ -83,11 +83,10 @@ impl<'a> FunctionReader<'a> {
         }
     }
 
-    fn start(&mut self, params: &[TypeId], span: Span) {
+    fn start(&mut self, params: &[TypeId]) {
         self.builder.start(params);
         self.values.own.clear();
         self.values.own.extend((0..).zip(params).map(|(position, &ty)| Slot::new(Value::arg(position), ty)));
-        self.expansions = Expansions::new(span.end - span.start);
         self.bundles.clear();
         self.bundle_operands.clear();
         self.insts.clear();
@@ -100,7 +99,20 @@ impl<'a> FunctionReader<'a> {
     }
 
     pub fn read(&mut self, id: GlobalId, span: Span) -> Result<Function> {
-        self.start(&self.module.signature(id).expect("functions have function types").params, span);
+        let bits = span.end - span.start;
+        self.expansions = Expansions::new(bits);
+        self.entries(id, span)?;
+        if let Some(expansions) = self.expansions.with_detours(bits, self.builder.body().block_count()) {
+            self.expansions = expansions;
+            self.entries(id, span)?;
+        }
+        self.finish().map_err(|fault| fault.at(span.start, Some(span.id)))
+    }
+
+    fn entries(&mut self, id: GlobalId, span: Span) -> Result<()> {
+        let params = &*self.module.signature(id).expect("functions have function types").params;
+        self.tables.budget.spend(size_of_val(params), "arguments")?;
+        self.start(params);
         let (mut block, mut record) = (self.stream.open(span), std::mem::take(&mut self.record));
         loop {
             let outcome = match block.next(&mut record)? {
@@ -111,7 +123,7 @@ impl<'a> FunctionReader<'a> {
             outcome.map_err(|fault| block.locate(fault))?;
         }
         self.record = record;
-        self.finish().map_err(|fault| block.locate(fault))
+        Ok(())
     }
 
     fn finish(&mut self) -> Result<Function> {
@@ -166,14 +178,15 @@ impl<'a> FunctionReader<'a> {
         let block = &mut self.stream.open(span);
         match span.id {
             block::CONSTANTS => {
-                self.constants.read(block, record, self.module, &self.tables.types, &mut self.values)
+                self.constants.read(block, record, self.module, self.tables, &mut self.values)
             }
             block::METADATA => {
                 ensure!(self.metadata.nodes.is_empty(), "a block of metadata comes too late");
-                let (pools, mut numbered) = (self.pools, std::mem::take(&mut self.metadata));
+                let (pools, tables, mut numbered) =
+                    (self.pools, self.tables, std::mem::take(&mut self.metadata));
                 let other =
                     |numbered: &mut _, code, fields: Fields<'_>| self.value_metadata(numbered, code, fields);
-                let outcome = numbered.read(block, record, pools, other);
+                let outcome = numbered.read(block, record, pools, &tables.budget, other);
                 self.metadata = numbered;
                 outcome
             }
@@ -243,10 +256,11 @@ impl<'a> FunctionReader<'a> {
         Ok(BlockId::new(number as usize))
     }
 
-    /// Reads an operand that is a label.
+    /// Reads a label that the next instruction may pass control to.
     #[inline]
     pub fn label(&mut self, fields: &mut Fields<'_>) -> Result<()> {
-        self.operands.push(self.block(fields.next()?)?.into());
+        let block = self.expansions.destination(self.builder.current_block(), self.block(fields.next()?)?);
+        self.operands.push(block.into());
         Ok(())
     }
 
@@ -285,6 +299,9 @@ impl<'a> FunctionReader<'a> {
 
     pub fn md_operand(&self, number: u64) -> Result<MdOperand> {
         if let Some(local) = self.local_metadata.get(&number) {
+            if let MdOperand::List(values) = local {
+                self.tables.budget.spend(size_of_val(&**values), "lists of values")?;
+            }
             return Ok(local.clone());
         }
         let reference = self.metadata.get(number)?;

@@ -1,5 +1,7 @@
 //! Reads the records of variables, functions, aliases, ifuncs and comdats.
 
+use std::sync::Arc;
+
 use attrium_ir::{
     Align, CallingConv, Comdat, ComdatId, ComdatKind, DllStorage, EntityRef, Function, Global, GlobalId,
     GlobalKind, Linkage, Module, Pools, Sanitizer, Symbol, ThreadLocal, TypeId, UnnamedAddr, Value, Variable,
@@ -7,6 +9,7 @@ use attrium_ir::{
 };
 use rustc_hash::FxHashSet;
 
+use super::budget::Budget;
 use super::constants::Slot;
 use super::module::Tables;
 use super::types::address_space;
@@ -17,8 +20,7 @@ use crate::limits::MAX_ENTITIES;
 
 pub struct GlobalReader<'a> {
     strings: &'a [u8],
-    /// How many more bytes of strings may be named. Overlapping names could otherwise fill the memory.
-    string_budget: usize,
+    budget: Arc<Budget>,
     sections: Vec<Symbol>,
     collectors: Vec<Symbol>,
     /// The names of globals and, with `true`, those of comdats.
@@ -51,10 +53,10 @@ fn linkage(code: u64) -> Result<Linkage> {
 }
 
 impl<'a> GlobalReader<'a> {
-    pub fn new(strings: &'a [u8]) -> Self {
+    pub fn new(strings: &'a [u8], budget: Arc<Budget>) -> Self {
         Self {
             strings,
-            string_budget: 4 * strings.len(),
+            budget,
             sections: Vec::new(),
             collectors: Vec::new(),
             names: FxHashSet::default(),
@@ -64,15 +66,13 @@ impl<'a> GlobalReader<'a> {
     }
 
     fn string(&mut self, fields: &mut Fields<'_>, pools: &Pools) -> Result<Symbol> {
-        const FREE_BYTES: usize = 256;
         let (offset, len) = (fields.or_zero() as usize, fields.or_zero() as usize);
         if len == 0 {
             return Ok(Symbol::EMPTY);
         }
         let text = self.strings.get(offset..).and_then(|rest| rest.get(..len));
         let Some(text) = text else { bail!("a name lies outside the string table") };
-        let left = self.string_budget.checked_sub(len.saturating_sub(FREE_BYTES));
-        self.string_budget = left.ok_or_else(|| fault!("the names in the string table overlap"))?;
+        self.budget.spend(len, "overlapping names")?;
         Ok(pools.intern_symbol(text))
     }
 

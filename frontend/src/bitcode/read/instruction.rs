@@ -306,10 +306,7 @@ impl FunctionReader<'_> {
         for &[distance, block] in incoming {
             let (slot, block) =
                 (self.slot(self.absolute(unfold_sign(distance) as u64), ty)?, self.block(block)?);
-            if slot.needs_code() {
-                self.expansions.defer(block, &self.builder, self.operands.len());
-            }
-            self.operands.extend([slot.value, block.into()]);
+            self.expansions.add_incoming(slot, block, &self.builder, &mut self.operands);
         }
         Ok(flagged(Op::Phi, ty, Fields::new(flags)))
     }

@@ -6,6 +6,7 @@
 use attrium_ir::metadata::{Field, FieldType, MdChunk, NamedMetadata, NodeBuilder, NodeKind};
 use attrium_ir::{Attachment, ConstantKind, EntityRef, MdId, MdRef, Module, Pools, Symbol, TypeId, Value};
 
+use super::budget::Budget;
 use super::constants::{Slot, integer};
 use super::module::Tables;
 use super::types::int_width;
@@ -14,6 +15,9 @@ use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
 use crate::bitcode::nodes::{Layout, NAMED_LANGUAGE, PTR_AUTH, Part};
 use crate::bitcode::stream::{Bits, Block, Fields, Record};
 use crate::limits::{MAX_ENTITIES, MAX_NODE_OPERANDS};
+
+/// The kind of fixed-point type that has a numerator and a denominator.
+const RATIONAL: u64 = 2;
 
 /// The module's metadata by number, followed by one function's.
 #[derive(Default)]
@@ -82,6 +86,7 @@ impl<'a> Numbered<'a> {
         block: &mut Block<'_>,
         record: &mut Record,
         pools: &Pools,
+        budget: &Budget,
         mut other: impl FnMut(&mut Self, u32, Fields<'_>) -> Result<()>,
     ) -> Result<()> {
         while let Some(code) = block.next_record(record)? {
@@ -91,7 +96,7 @@ impl<'a> Numbered<'a> {
             } else if matches!(code, metadata::TUPLE | metadata::DISTINCT_TUPLE)
                 || Layout::of_code(code).is_some()
             {
-                self.add_node(code, record.fields(), pools)
+                self.add_node(code, record.fields(), pools, budget)
             } else {
                 other(self, code, record.fields())
             };
@@ -124,7 +129,7 @@ impl<'a> Numbered<'a> {
         Ok(())
     }
 
-    fn add_node(&mut self, code: u32, mut fields: Fields<'_>, pools: &Pools) -> Result<()> {
+    fn add_node(&mut self, code: u32, mut fields: Fields<'_>, pools: &Pools, budget: &Budget) -> Result<()> {
         ensure!(fields.len() < MAX_NODE_OPERANDS, "a node has more than {MAX_NODE_OPERANDS} operands");
         let position = if let Some(layout) = Layout::of_code(code) {
             let header = fields.next()?;
@@ -142,7 +147,7 @@ impl<'a> Numbered<'a> {
                     let operands: Vec<MdRef> = fields.rest().iter().copied().map(provisional).collect();
                     self.nodes.push_generic(u32::from(tag as u16), name, &operands, distinct)
                 }
-                _ => self.nodes.push(&self.specialised(layout, header, fields, pools)?),
+                _ => self.nodes.push(&self.specialised(layout, header, fields, pools, budget)?),
             }
         } else {
             self.operands.clear();
@@ -168,17 +173,28 @@ impl<'a> Numbered<'a> {
         header: u64,
         mut fields: Fields<'_>,
         pools: &Pools,
+        budget: &Budget,
     ) -> Result<NodeBuilder> {
         let mut node = NodeBuilder::new(layout.kind, header & 1 != 0);
         let big = |bits: u64, words: &[u64]| {
             let bits = int_width(bits)?;
+            budget.spend_on_integer(bits)?;
             Ok(MdRef::constant(integer(pools, pools.int_type(bits), bits, words)))
         };
+        let is_required = |part: &Part| matches!(part, Part::Required(_) | Part::Enumerator);
+        let lacks_one = layout.parts.iter().skip(fields.len()).any(is_required);
+        ensure!(!lacks_one, "a {} has too few fields", layout.kind.keyword());
         if let Some(field) = layout.flag {
             node.number(field, header >> 1 & 1);
         }
         for &part in layout.parts {
             let Some(value) = fields.optional() else { break };
+            if let Part::Plain(Field::Kind) = part
+                && value != RATIONAL
+            {
+                // Of the rest, only the factor means anything.
+                fields = Fields::new(fields.take(1)?);
+            }
             match part {
                 Part::Plain(field) => match layout.kind.field(field).expect("layouts follow the schema").ty {
                     FieldType::Size if header & layout.metadata_sizes == 0 => {
@@ -190,7 +206,7 @@ impl<'a> Numbered<'a> {
                 },
                 Part::Required(field) => node.reference(field, provisional(value.saturating_add(1))),
                 Part::Unless(field, absent) => {
-                    node.number(field, if value == absent { 0 } else { value + 1 })
+                    node.number(field, if value == absent { 0 } else { value.wrapping_add(1) })
                 }
                 Part::Unused => continue,
                 Part::Language if value & NAMED_LANGUAGE == 0 => node.number(Field::Language, value),
@@ -230,7 +246,7 @@ pub fn read_module_block(
     let Module { pools, globals, metadata: store, .. } = module;
     let mut numbered = Numbered::new(&tables.metadata, store.node_count());
     let mut name = Symbol::EMPTY;
-    numbered.read(block, record, pools, |numbered, code, mut fields| {
+    numbered.read(block, record, pools, &tables.budget, |numbered, code, mut fields| {
         match code {
             metadata::VALUE => {
                 let (ty, slot) =

@@ -1,5 +1,7 @@
 //! Reads a module's block: its tables in order, then all the function bodies at once.
 
+use std::sync::Arc;
+
 use attrium_ir::{
     AttrListId, BlockId, DataLayout, EntityRef, GlobalId, MdId, MdKind, MdRef, Module, Symbol, SyncScope,
 };
@@ -7,11 +9,12 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::attributes::Groups;
+use super::budget::Budget;
 use super::constants::{ConstantReader, Slot, Values};
 use super::function::FunctionReader;
 use super::globals::GlobalReader;
-use super::metadata;
 use super::types::Types;
+use super::{imports, metadata};
 use crate::bitcode::codes::{self, block, module};
 use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
 use crate::bitcode::stream::{Entry, Fields, Record, Span, Stream};
@@ -20,6 +23,7 @@ use crate::limits::{MAX_ENTITIES, MAX_SYNC_SCOPES};
 /// What the numbers in a module's records stand for.
 #[derive(Default)]
 pub struct Tables {
+    pub budget: Arc<Budget>,
     pub types: Types,
     pub attribute_lists: Vec<AttrListId>,
     pub values: Vec<Slot>,
@@ -54,13 +58,14 @@ struct ModuleReader<'a> {
     versioned: bool,
 }
 
-pub fn read(bytes: &[u8], span: Span, strings: &[u8]) -> Result<Module> {
+pub fn read(bytes: &[u8], span: Span, strings: &[u8], budget: Arc<Budget>) -> Result<Module> {
     let mut reader = ModuleReader {
         stream: Stream::new(bytes),
         module: Module::default(),
-        tables: Tables::default(),
+
         groups: Groups::default(),
-        globals: GlobalReader::new(strings),
+        globals: GlobalReader::new(strings, budget.clone()),
+        tables: Tables { budget, ..Tables::default() },
         constants: ConstantReader::default(),
         bodies: Vec::new(),
         versioned: false,
@@ -118,15 +123,15 @@ impl ModuleReader<'_> {
             block::FUNCTION => self.bodies.push(span),
             block::TYPES => tables.types = Types::read(block, record, pools)?,
             block::ATTRIBUTE_GROUPS => {
-                block.for_each(record, |code, fields| self.groups.add(code, fields, pools, &tables.types))?;
+                block.for_each(record, |code, fields| self.groups.add(code, fields, pools, tables))?;
             }
             block::ATTRIBUTE_LISTS => block.for_each(record, |code, fields| {
-                tables.attribute_lists.push(self.groups.list(code, fields, pools)?);
+                tables.attribute_lists.push(self.groups.list(code, fields, pools, &tables.budget)?);
                 Ok(())
             })?,
             block::CONSTANTS => {
                 let mut values = Values { shared: &[], own: std::mem::take(&mut tables.values) };
-                self.constants.read(block, record, module, &tables.types, &mut values)?;
+                self.constants.read(block, record, module, tables, &mut values)?;
                 tables.values = values.own;
             }
             block::METADATA => metadata::read_module_block(block, record, module, tables)?,
@@ -210,6 +215,7 @@ impl ModuleReader<'_> {
             global.function_mut().expect("only functions have bodies").body = Some(function.body);
         }
         check_block_addresses(&module, &block_addresses)?;
+        imports::move_to_functions(&mut module);
         Ok(module)
     }
 }
