@@ -1,5 +1,6 @@
 //! What all the commands share: their common options, inputs, output, statistics and ways to fail.
 
+mod analysis;
 mod failure;
 mod inputs;
 pub mod output;
@@ -8,6 +9,7 @@ mod session;
 use std::fmt::Display;
 use std::io::Write;
 
+pub use analysis::Analysis;
 pub use failure::Failure;
 pub use inputs::{Inputs, World};
 pub use output::Output;

@@ -19,10 +19,16 @@ macro_rules! commands {
     };
 }
 
+mod analyze;
+mod annotate;
 mod link;
 mod verify;
 
 commands! {
+    /// Print the facts
+    Analyze(analyze),
+    /// Add the facts as attributes and metadata; the code keeps its shape
+    Annotate(annotate),
     /// Read, link and write, with no analysis
     Link(link),
     /// Check that the inputs are valid IR, and that they link

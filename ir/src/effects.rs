@@ -27,6 +27,8 @@ bitflags::bitflags! {
         const UNWIND = 1 << 5;
         /// Never finish.
         const HALT = 1 << 6;
+        /// Free memory.
+        const FREE = 1 << 7;
     }
 }
 

@@ -1,0 +1,226 @@
+//! `initializes(...)`: the bytes behind an argument that are written before they are read or the function
+//! returns.
+//!
+//! Going backwards, a write adds its bytes, a read takes its bytes away, and any other use takes all. A
+//! path that goes round a loop passes all that the path without that round does, so back edges add no
+//! condition. The rule is inductive: a call counts only for what is already proved of its callee.
+
+use attrium_engine::lattice::replace;
+use attrium_engine::{Inductive, Lattice, Table};
+use attrium_ir::attributes::{CaptureParts, ModRef};
+use attrium_ir::effects::PointerUse;
+use attrium_ir::{BlockId, EntityRef, InstId, Op, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::captures::MAX_ARGUMENTS;
+use crate::graph::Node;
+use crate::program::{Detail, Intrinsic};
+use crate::stage::{LiveCall, Scope, Stage};
+
+/// The most uses of one argument that are examined.
+const MAX_USES: usize = 4096;
+
+/// The farthest offset that is followed, which keeps all sums from overflowing.
+const MAX_OFFSET: i64 = 1 << 40;
+
+/// Sorted, half-open spans of bytes that do not touch.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Spans(pub Vec<(i64, i64)>);
+
+impl Spans {
+    fn everything() -> Self {
+        Self(vec![(i64::MIN, i64::MAX)])
+    }
+
+    pub fn shifted(spans: &[(i64, i64)], by: i64) -> Self {
+        let moved = spans.iter().filter_map(|span| Some((span.0.checked_add(by)?, span.1.checked_add(by)?)));
+        Self(moved.filter(|span| -MAX_OFFSET < span.0 && span.0 < span.1 && span.1 < MAX_OFFSET).collect())
+    }
+
+    fn complement(&self) -> Self {
+        let starts = std::iter::once(i64::MIN).chain(self.0.iter().map(|span| span.1));
+        let ends = self.0.iter().map(|span| span.0).chain([i64::MAX]);
+        Self(starts.zip(ends).filter(|span| span.0 < span.1).collect())
+    }
+
+    fn intersection(&self, other: &Self) -> Self {
+        if self.0.is_empty() || other.0.is_empty() {
+            return Self::default();
+        }
+        let mut outside = self.complement();
+        outside.join(&other.complement());
+        outside.complement()
+    }
+}
+
+impl Lattice for Spans {
+    fn bottom() -> Self {
+        Self::default()
+    }
+
+    fn join(&mut self, other: &Self) -> bool {
+        let mut all = [&self.0[..], &other.0].concat();
+        all.sort_unstable();
+        all.dedup_by(|next, kept| {
+            let touches = next.0 <= kept.1;
+            kept.1 = if touches { kept.1.max(next.1) } else { kept.1 };
+            touches
+        });
+        replace(&mut self.0, all)
+    }
+}
+
+/// What one instruction does with the bytes behind the argument.
+#[derive(Default)]
+struct Touch {
+    written: Spans,
+    /// What it may read before anything is written.
+    read: Spans,
+}
+
+/// What a call does with an argument that lies at `offset`, if that is known.
+fn touch_of_call(
+    scope: Scope<'_>,
+    call: LiveCall<'_>,
+    (position, offset): (usize, Option<i64>),
+    proved: &impl Fn(usize, usize) -> Spans,
+) -> Touch {
+    let uses = scope.call_uses(call, position);
+    let args = scope.view.call(call.site).args;
+    let mut written = Spans::default();
+    if let Some(offset) = offset {
+        if matches!(call.site.intrinsic, Some(Intrinsic::MemCopy | Intrinsic::MemSet))
+            && scope.call_has(call, crate::contract::Traits::QUIET)
+            && let Some(length) =
+                scope.stage.program.module.pools.as_signed(args[2]).filter(|&length| length < MAX_OFFSET)
+        {
+            let span = Spans::shifted(&[(0, length)], offset);
+            match position {
+                0 => return Touch { written: span, ..Touch::default() },
+                _ if !span.0.is_empty() => return Touch { read: span, ..Touch::default() },
+                _ => {}
+            }
+        }
+        written = Spans::shifted(&call.site.contract.parameter(position).initializes, offset);
+        // An offset around a cycle of calls would make the spans grow without end.
+        let is_finite =
+            |&callee: &usize| offset == 0 || !scope.stage.graph.order.share_component(scope.node, callee);
+        if let Some(callee) =
+            call.summary.filter(is_finite).filter(|_| !call.site.contract.parameter(position).copied)
+        {
+            written.join(&Spans::shifted(&proved(callee, position).0, offset));
+        }
+    }
+    let may_read = uses.access.contains(ModRef::READ)
+        || (uses.captures.other | uses.captures.ret).intersects(CaptureParts::PROVENANCE);
+    let read = if may_read { written.complement() } else { Spans::default() };
+    // An `invoke` writes on one of its two ways out only.
+    match scope.view.body[call.site.inst].op {
+        Op::Call(_) => Touch { written, read },
+        _ => Touch { read, ..Touch::default() },
+    }
+}
+
+fn touches(
+    scope: Scope<'_>,
+    argument: Value,
+    proved: &impl Fn(usize, usize) -> Spans,
+) -> Option<FxHashMap<InstId, Touch>> {
+    let (view, module) = (scope.view, scope.stage.program.module);
+    let mut touches: FxHashMap<InstId, Touch> = FxHashMap::default();
+    let mut work = vec![argument];
+    let mut seen = FxHashSet::default();
+    let mut budget = MAX_USES;
+    while let Some(pointer) = work.pop() {
+        let (root, offset, _) = view.base(pointer);
+        let offset = (root == argument).then_some(offset);
+        for (user, index) in scope.reach.users(view, pointer) {
+            budget = budget.checked_sub(1)?;
+            let span = match view.detail(user) {
+                Detail::Access { size, .. } if size > 0 && view.body[user].effects().is_empty() => {
+                    offset.map(|offset| Spans::shifted(&[(0, size.into())], offset))
+                }
+                _ => None,
+            };
+            let touch = match (module.pointer_use(&view.body, user, index), span, scope.call_at(user)) {
+                (PointerUse::Derive, ..) => {
+                    work.extend(seen.insert(user).then_some(Value::from(user)));
+                    continue;
+                }
+                (PointerUse::Compare(_) | PointerUse::Return, ..)
+                | (PointerUse::Access(ModRef::WRITE, _), None, _) => continue,
+                (PointerUse::Access(ModRef::WRITE, _), Some(written), _) => {
+                    Touch { written, ..Touch::default() }
+                }
+                (PointerUse::Access(ModRef::READ, _), Some(read), _) => Touch { read, ..Touch::default() },
+                (PointerUse::Argument(position), _, Some(call)) => {
+                    touch_of_call(scope, call, (position, offset), proved)
+                }
+                _ => Touch { read: Spans::everything(), ..Touch::default() },
+            };
+            let all = touches.entry(user).or_default();
+            all.written.join(&touch.written);
+            all.read.join(&touch.read);
+        }
+    }
+    Some(touches)
+}
+
+fn initialized(scope: Scope<'_>, touches: &FxHashMap<InstId, Touch>) -> Spans {
+    let view = scope.view;
+    let mut written = Spans::default();
+    touches.values().for_each(|touch| _ = written.join(&touch.written));
+    if written.0.is_empty() {
+        return written;
+    }
+    let mut touching: Vec<InstId> = touches.keys().copied().collect();
+    touching.sort_unstable();
+    let mut before = vec![Spans::default(); view.body.block_count()];
+    for block in scope.reach.blocks(view).rev() {
+        let after = |next: BlockId| {
+            if view.dominators.dominates(next, block) { &written } else { &before[next.index()] }
+        };
+        let mut successors = scope.reach.successors(view, block).map(after);
+        let first = successors.next().cloned().unwrap_or_default();
+        let mut spans = successors.fold(first, |all, next| all.intersection(next));
+        let own = &touching[touching.partition_point(|&inst| inst < view.body.first_inst(block))..];
+        for inst in own[..own.partition_point(|&inst| view.block(inst) == block)].iter().rev() {
+            spans.join(&touches[inst].written);
+            spans = spans.intersection(&touches[inst].read.complement());
+        }
+        before[block.index()] = spans;
+    }
+    before.swap_remove(BlockId::ENTRY.index())
+}
+
+pub(crate) fn deduce(stage: &mut Stage<'_>) {
+    let table = Table::<Vec<Spans>, Inductive>::new(stage.graph.len());
+    stage.solver.solve("initializes", stage.graph.order.bottom_up(), |node, cx| {
+        let proved =
+            |callee, position| cx.read(&table, callee, |all| all.get(position).cloned().unwrap_or_default());
+        let of_argument = |position: usize| match stage.graph.node(node) {
+            Node::Group(group) => {
+                let members = stage.graph.members(group);
+                let all = members.map(
+                    |(member, matches)| if matches { proved(member, position) } else { Spans::default() },
+                );
+                all.reduce(|all, next| all.intersection(&next)).unwrap_or_default()
+            }
+            Node::Function(function) => {
+                let parameter = function.contract.parameter(position);
+                let mut spans = Spans::shifted(&parameter.initializes, 0);
+                if let Some(scope) = stage.exact_scope(node).filter(|_| !parameter.copied)
+                    && stage.program.module.pools.is_pointer(scope.view.body.arg_types()[position])
+                    && stage.uses[node].get(position).is_none_or(|uses| uses.access.contains(ModRef::WRITE))
+                    && let Some(touches) = touches(scope, Value::arg(position as u32), &proved)
+                {
+                    spans.join(&initialized(scope, &touches));
+                }
+                spans
+            }
+        };
+        let spans = (0..stage.arity(node).min(MAX_ARGUMENTS)).map(of_argument).collect();
+        cx.set(&table, node, spans);
+    });
+    stage.initializes = table.finish();
+}

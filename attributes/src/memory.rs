@@ -1,0 +1,153 @@
+//! `memory(...)`: which kinds of memory a function may read and write.
+//!
+//! An access counts for what its pointer may be based on. A callee's argument memory is whatever the
+//! arguments of that call are based on, so a recursive call with a loaded pointer is not argument memory.
+//! An unknown pointer can be based on an argument only if the function has let that argument out. Any one
+//! access lies finitely many calls deep, so assuming the facts around a cycle is sound.
+
+use attrium_engine::lattice::replace;
+use attrium_engine::{Lattice, Optimistic, Table};
+use attrium_ir::AttrKind;
+use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
+use attrium_ir::effects::Effects;
+use rayon::prelude::*;
+
+use crate::graph::Node;
+use crate::objects::{Objects, Origins};
+use crate::program::parameter_attributes;
+use crate::stage::{Scope, Stage};
+
+#[derive(Clone, Copy, PartialEq)]
+struct MayAccess(MemoryEffects);
+
+impl Lattice for MayAccess {
+    fn bottom() -> Self {
+        Self(MemoryEffects::NONE)
+    }
+
+    fn join(&mut self, other: &Self) -> bool {
+        replace(self, Self(self.0 | other.0))
+    }
+
+    fn is_top(&self) -> bool {
+        self.0 == MemoryEffects::ALL
+    }
+}
+
+/// How one call's effects become its caller's.
+struct Forward {
+    callee: usize,
+    /// The most that the call's contract allows.
+    most: MemoryEffects,
+    /// The caller's effects if the callee reads and writes its argument memory.
+    through_arguments: MemoryEffects,
+}
+
+/// The effects of a body, apart from the calls whose effects are being deduced.
+#[derive(Default)]
+struct Outline {
+    own: MemoryEffects,
+    forwards: Vec<Forward>,
+    arguments_leak: bool,
+}
+
+fn outside(access: ModRef) -> MemoryEffects {
+    MemoryEffects::only(Location::Other, access) | MemoryEffects::only(Location::Errno, access)
+}
+
+impl Outline {
+    fn new(scope: Scope<'_>) -> Self {
+        let (view, module) = (scope.view, scope.stage.program.module);
+        if scope.may(Effects::ANY_MEMORY) {
+            return Self { own: MemoryEffects::ALL, ..Self::default() };
+        }
+        let holds_pointers = |ty| module.pools.is_pointer(module.pools.scalar_type(ty));
+        let leaks = |(position, &ty)| {
+            holds_pointers(ty)
+                && scope.stage.uses[scope.node]
+                    .get(position)
+                    .is_none_or(|uses: &crate::contract::Uses| uses.leaks())
+        };
+        let arguments_leak = module.signature(scope.function.id).is_some_and(|signature| signature.variadic)
+            || view.body.arg_types().iter().enumerate().any(leaks);
+        let mut outline = Self { arguments_leak, ..Self::default() };
+        let objects = Objects::new(scope);
+        for position in 0..view.body.arg_types().len() {
+            let set = parameter_attributes(module, scope.function.id, position);
+            if set.has(AttrKind::InAlloca) || set.has(AttrKind::Preallocated) {
+                outline.own |= MemoryEffects::only(Location::Argument, ModRef::all());
+            }
+        }
+        for inst in scope.reach.blocks(view).flat_map(|block| scope.reach.insts_of(view, block)) {
+            if let Some(access) = module.memory_access(&view.body, inst) {
+                outline.own |= outline.access(objects.of(access.pointer), access.kind);
+                if access.volatile {
+                    outline.own |= MemoryEffects::only(Location::Inaccessible, access.kind);
+                }
+            }
+            let Some(call) = scope.call_at(inst) else { continue };
+            let mut through_arguments = MemoryEffects::NONE;
+            for (position, &value) in view.call(call.site).args.iter().enumerate() {
+                let ty = module.type_of(&view.body, value);
+                if holds_pointers(ty) {
+                    let origins =
+                        if module.pools.is_pointer(ty) { objects.of(value) } else { Origins::UNKNOWN };
+                    let effects = outline.access(origins, scope.call_uses(call, position).access);
+                    // The copy is made whatever the callee does.
+                    let copied = call.site.contract.parameter(position).copied;
+                    *(if copied { &mut outline.own } else { &mut through_arguments }) |= effects;
+                }
+            }
+            let most = call.site.contract.memory;
+            match call.summary {
+                Some(callee) => outline.forwards.push(Forward { callee, most, through_arguments }),
+                None => outline.own |= outline.forward(most, through_arguments),
+            }
+        }
+        outline
+    }
+
+    fn access(&self, origins: Origins, access: ModRef) -> MemoryEffects {
+        let mut effects = MemoryEffects::NONE;
+        if origins.contains(Origins::ARGUMENT) || (self.arguments_leak && origins.contains(Origins::UNKNOWN))
+        {
+            effects |= MemoryEffects::only(Location::Argument, access);
+        }
+        if origins.intersects(Origins::OBJECT | Origins::UNKNOWN) {
+            effects |= outside(access);
+        }
+        effects
+    }
+
+    fn forward(&self, callee: MemoryEffects, through_arguments: MemoryEffects) -> MemoryEffects {
+        callee.with(Location::Argument, ModRef::empty())
+            | self.access(Origins::UNKNOWN, callee.at(Location::Other)).with(Location::Errno, ModRef::empty())
+            | (through_arguments & MemoryEffects::everywhere(callee.at(Location::Argument)))
+    }
+}
+
+pub(crate) fn deduce(stage: &mut Stage<'_>) {
+    let count = stage.graph.len();
+    let outline = |node| {
+        stage.exact_scope(node).filter(|_| stage.memory[node] != MemoryEffects::NONE).map(Outline::new)
+    };
+    let outlines: Vec<Option<Outline>> = (0..count).into_par_iter().map(outline).collect();
+    let table = Table::<MayAccess, Optimistic>::new(count);
+    stage.solver.solve("memory", stage.graph.order.bottom_up(), |node, cx| {
+        let effects = match (stage.graph.node(node), &outlines[node]) {
+            (Node::Group(group), _) => {
+                stage.graph.members(group).fold(MemoryEffects::NONE, |all, (member, matches)| {
+                    let effects = cx.get(&table, member).0;
+                    all | effects
+                        | outside(if matches { ModRef::empty() } else { effects.at(Location::Argument) })
+                })
+            }
+            (_, Some(outline)) => outline.forwards.iter().fold(outline.own, |all, call| {
+                all | outline.forward(cx.get(&table, call.callee).0 & call.most, call.through_arguments)
+            }),
+            (_, None) => MemoryEffects::ALL,
+        };
+        cx.set(&table, node, MayAccess(effects & stage.memory[node]));
+    });
+    stage.memory = table.finish().into_iter().map(|effects| effects.0).collect();
+}

@@ -1,0 +1,173 @@
+//! A module, prepared for the analyses: its functions numbered densely, each with a [`View`].
+
+mod intrinsic;
+mod promote;
+mod site;
+mod view;
+
+use attrium_ir::{AttrKind, AttrListId, AttrSet, Attribute, GlobalId, Module, SecondaryMap, Symbol, TypeId};
+use dashmap::DashMap;
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
+
+pub(crate) use intrinsic::Intrinsic;
+pub(crate) use site::Site;
+pub(crate) use view::{Detail, View, gep_sum};
+
+use crate::contract::{Contract, Oddity, Promise, Terms};
+use crate::models::Library;
+use crate::points_to::PointsTo;
+
+/// The decoded contracts, which many calls share.
+#[derive(Default)]
+pub(crate) struct Contracts {
+    numbers: DashMap<Terms, usize, FxBuildHasher>,
+    decoded: boxcar::Vec<Contract>,
+}
+
+impl Contracts {
+    fn get(&self, module: &Module, terms: Terms) -> &Contract {
+        let known = self.numbers.get(&terms).map(|number| *number);
+        let decode = || self.decoded.push(Contract::decode(&module.pools, terms));
+        &self.decoded[known.unwrap_or_else(|| *self.numbers.entry(terms).or_insert_with(decode))]
+    }
+}
+
+/// A function, defined or declared.
+pub(crate) struct Function<'a> {
+    pub id: GlobalId,
+    pub signature: TypeId,
+    /// What its own attributes promise, with those of its model that hold at any call.
+    pub contract: &'a Contract,
+    pub view: Option<View<'a>>,
+    /// Whether the body says all that a call does.
+    pub exact: bool,
+    /// Whether code that the analyses cannot see may call it.
+    pub unknown_callers: bool,
+    /// Whether its arguments may be other than what the known calls pass.
+    pub open_arguments: bool,
+    /// Whether it may be called where it is not yet, so that it has to accept any arguments.
+    pub speculatable: bool,
+    pub null_is_valid: bool,
+    /// Whether its arithmetic may take subnormal numbers for zero.
+    pub flushes_subnormals: bool,
+}
+
+impl Function<'_> {
+    /// Whether nothing can lie at the null pointer of the type `ty`.
+    pub fn null_is_invalid(&self, ty: TypeId) -> bool {
+        ty == TypeId::PTR && !self.null_is_valid
+    }
+}
+
+/// All that the analyses read and never change.
+pub(crate) struct Program<'a> {
+    pub module: &'a Module,
+    pub points_to: &'a PointsTo,
+    pub functions: Vec<Function<'a>>,
+    numbers: SecondaryMap<GlobalId, Option<u32>>,
+}
+
+/// What is needed to prepare one function.
+struct Preparer<'a, 'b> {
+    module: &'a Module,
+    library: &'b Library,
+    points_to: &'a PointsTo,
+    contracts: &'a Contracts,
+    intrinsics: SecondaryMap<GlobalId, Option<Intrinsic>>,
+}
+
+pub(crate) fn declared_attributes(module: &Module, id: GlobalId) -> AttrListId {
+    module[id].function().map_or(AttrListId::EMPTY, |function| function.attributes)
+}
+
+/// The attributes of a function itself.
+pub(crate) fn function_attributes(module: &Module, id: GlobalId) -> &AttrSet {
+    module.pools.attr_set(module.pools.attr_list(declared_attributes(module, id)).function)
+}
+
+/// The attributes of one of a function's parameters.
+pub(crate) fn parameter_attributes(module: &Module, id: GlobalId, position: usize) -> &AttrSet {
+    module.pools.attr_set(module.pools.attr_list(declared_attributes(module, id)).param(position))
+}
+
+/// What is true of the pointer to a function's own copy of an argument.
+pub(crate) fn promise_of_copy(module: &Module, function: &Function<'_>, position: usize) -> Promise {
+    let set = parameter_attributes(module, function.id, position);
+    let size = set.ty(AttrKind::ByVal).and_then(|ty| module.layout.store_size(&module.pools, ty));
+    let ty = module.signature(function.id).map(|signature| signature.params[position]);
+    Promise {
+        noundef: true,
+        nonnull: ty.is_some_and(|ty| function.null_is_invalid(ty)),
+        bytes: size.and_then(|size| size.try_into().ok()).unwrap_or(0),
+        ..Promise::decode(&module.pools, set, false)
+    }
+}
+
+impl<'a> Preparer<'a, '_> {
+    fn function(&self, id: GlobalId) -> Function<'a> {
+        let (module, signature) = (self.module, self.module[id].value_type);
+        let terms = Terms {
+            signature,
+            site: AttrListId::EMPTY,
+            callee: declared_attributes(module, id),
+            model: self.library.attributes(id),
+            null_is_valid_in_caller: false,
+            oddity: Oddity::None,
+        };
+        let contract = self.contracts.get(module, terms);
+        let has = |kind| function_attributes(module, id).has(kind);
+        let has_hidden_code = module[id].function().is_some_and(|function| function.prologue.is_some());
+        // A naked function runs its assembly, and a coroutine returns and resumes where its body does not.
+        let misleading = has(AttrKind::Naked)
+            || has(AttrKind::PresplitCoroutine)
+            || has_hidden_code
+            || contract.has_unknown;
+        // A call to a `nobuiltin` definition may be treated as one to the library's function.
+        let exact = module.has_exact_definition(id) && !misleading && !has(AttrKind::NoBuiltin);
+        let collected = module[id].function().is_some_and(|function| function.gc != Symbol::EMPTY);
+        let unknown_callers = self.points_to.has_unknown_callers(id) || !exact;
+        let null_is_valid = has(AttrKind::NullPointerIsValid);
+        let is_flushing_mode = |attribute: &Attribute| {
+            matches!(*attribute, Attribute::String(key, mode) if module.pools.bytes(key).starts_with(b"denormal-fp-math")
+                && !matches!(module.pools.bytes(mode), b"ieee" | b"ieee,ieee"))
+        };
+        Function {
+            id,
+            signature,
+            contract,
+            view: module[id].body().map(|body| View::new(self, id, body, null_is_valid)),
+            exact,
+            unknown_callers,
+            open_arguments: unknown_callers || collected || has(AttrKind::Speculatable),
+            speculatable: has(AttrKind::Speculatable),
+            null_is_valid,
+            flushes_subnormals: function_attributes(module, id).as_slice().iter().any(is_flushing_mode),
+        }
+    }
+}
+
+impl<'a> Program<'a> {
+    pub fn new(
+        module: &'a Module,
+        library: &Library,
+        points_to: &'a PointsTo,
+        contracts: &'a Contracts,
+    ) -> Self {
+        let ids: Vec<GlobalId> =
+            module.globals.keys().filter(|&id| module[id].function().is_some()).collect();
+        let (mut numbers, mut intrinsics) = (SecondaryMap::new(), SecondaryMap::new());
+        for (&id, number) in ids.iter().zip(0..) {
+            numbers[id] = Some(number);
+            intrinsics[id] = Intrinsic::named(module.name(id));
+        }
+        let preparer = Preparer { module, library, points_to, contracts, intrinsics };
+        let functions = ids.par_iter().with_max_len(64).map(|&id| preparer.function(id)).collect();
+        Self { module, points_to, functions, numbers }
+    }
+
+    /// The place of a function in [`Self::functions`], which is also its node in every solve.
+    pub fn number(&self, id: GlobalId) -> Option<usize> {
+        self.numbers[id].map(|number| number as usize)
+    }
+}

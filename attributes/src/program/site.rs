@@ -1,0 +1,75 @@
+//! One call, with all that is known of it before any analysis.
+
+use attrium_ir::effects::is_inert_bundle;
+use attrium_ir::{AttrKind, AttrListId, Call, ConstantKind, GlobalId, InstId};
+
+use super::{Intrinsic, Preparer, declared_attributes};
+use crate::contract::{Contract, Oddity, Terms};
+
+/// A `call`, `invoke` or `callbr`.
+pub(crate) struct Site<'a> {
+    pub inst: InstId,
+    pub contract: &'a Contract,
+    /// The function that it names, whatever its signature.
+    pub callee: Option<GlobalId>,
+    pub intrinsic: Option<Intrinsic>,
+    /// Whether it does only what its callee does.
+    pub plain: bool,
+    /// Whether it runs assembly that is not marked `unwind`.
+    pub is_contained_asm: bool,
+}
+
+impl<'a> Preparer<'a, '_> {
+    pub(super) fn site(
+        &self,
+        caller: GlobalId,
+        inst: InstId,
+        call: &Call<'_>,
+        null_is_valid: bool,
+    ) -> Site<'a> {
+        let (module, pools) = (self.module, &self.module.pools);
+        let callee = module.direct_callee(call.callee);
+        let matching = callee.filter(|&callee| module[callee].value_type == call.info.function_type);
+        let intrinsic = matching.and_then(|callee| self.intrinsics[callee]);
+        let disturbed = call.bundles().any(|(tag, _)| !is_inert_bundle(pools.bytes(tag)));
+        let model =
+            matching.map_or(AttrListId::EMPTY, |callee| self.library.attributes_at(caller, call, callee));
+        let modelled = |kind| pools.attr_set(pools.attr_list(model).function).has(kind);
+        let is_quiet_model = modelled(AttrKind::NoSync)
+            && modelled(AttrKind::NoCallback)
+            && matching
+                .and_then(|callee| self.library.activities(callee))
+                .is_some_and(|does| does.is_empty());
+        let oddity = match intrinsic {
+            Some(Intrinsic::Assume) => Oddity::Quiet,
+            _ if disturbed => Oddity::Bundle,
+            Some(Intrinsic::MemCopy | Intrinsic::MemSet) => match call.args {
+                &[_, _, _, volatile] if pools.as_unsigned(volatile) == Some(0) => Oddity::Quiet,
+                _ => Oddity::Volatile,
+            },
+            Some(Intrinsic::Lifetime) => Oddity::Quiet,
+            _ if is_quiet_model => Oddity::Quiet,
+            _ => Oddity::None,
+        };
+        let terms = Terms {
+            signature: call.info.function_type,
+            site: call.info.attributes,
+            callee: matching.map_or(AttrListId::EMPTY, |callee| declared_attributes(module, callee)),
+            model,
+            null_is_valid_in_caller: null_is_valid,
+            oddity,
+        };
+        let contract = self.contracts.get(module, terms);
+        Site {
+            inst,
+            contract,
+            callee,
+            intrinsic: intrinsic.map(|known| if oddity == Oddity::Bundle { Intrinsic::Other } else { known }),
+            plain: oddity != Oddity::Bundle && !contract.has_unknown && !contract.returns_twice,
+            is_contained_asm: matches!(
+                pools.constant_kind(call.callee),
+                Some(ConstantKind::InlineAsm(asm)) if !asm.can_unwind
+            ),
+        }
+    }
+}

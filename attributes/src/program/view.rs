@@ -1,0 +1,316 @@
+//! One body with the side tables that the analyses share.
+
+use std::borrow::Cow;
+
+use attrium_ir::cfg::{Adjacency, Cfg, Dominators};
+use attrium_ir::effects::Effects;
+use attrium_ir::{
+    BlockId, Body, Call, CallId, EntityRef, Flags, GlobalId, InstId, Module, Op, TypeId, Value, ValueKind,
+};
+use smallvec::SmallVec;
+
+use super::{Preparer, Site, promote};
+use crate::points_to::CellId;
+
+/// What is worked out once about an instruction.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Detail {
+    None,
+    /// A `getelementptr` that, with those before it, adds a constant to `root`.
+    Offset {
+        root: Value,
+        offset: i32,
+        /// Whether every step is `inbounds`.
+        inbounds: bool,
+        /// Whether some step has a flag that may make poison.
+        checked: bool,
+    },
+    /// A `getelementptr` that adds a constant and some of [`View::terms`].
+    Indexed {
+        offset: i32,
+        first: u32,
+        count: u8,
+    },
+    /// A load, a store or an atomic operation. Its size is 0 if unknown.
+    Access {
+        size: u32,
+        cell: Option<CellId>,
+    },
+}
+
+/// A `getelementptr` as a sum: a constant, and indices with their strides.
+pub(crate) type Sum = (i64, SmallVec<[(Value, i64); 2]>);
+
+/// The sum that a `getelementptr` over `source` with these indices adds to a scalar pointer.
+pub(crate) fn gep_sum(module: &Module, source: TypeId, indices: &[Value]) -> Option<Sum> {
+    let (pools, layout) = (&module.pools, &module.layout);
+    let (mut constant, mut terms, mut ty) = (0i64, SmallVec::new(), source);
+    for (depth, &index) in indices.iter().enumerate() {
+        let known = pools.as_signed(index);
+        if depth > 0 && pools.struct_body(ty).is_some() {
+            let offset = *layout.struct_layout(pools, ty)?.offsets.get(usize::try_from(known?).ok()?)?;
+            constant = constant.checked_add(offset.try_into().ok()?)?;
+            ty = pools.element_type(ty, known? as u64)?;
+            continue;
+        }
+        let mut stride = None;
+        if depth > 0 {
+            let in_vector = pools.scalar_type(ty) != ty;
+            ty = pools.element_type(ty, 0)?;
+            stride = layout.store_size(pools, ty).filter(|_| in_vector);
+        }
+        let stride = i64::try_from(stride.or_else(|| layout.alloc_size(pools, ty))?).ok()?;
+        match known {
+            Some(known) => constant = constant.checked_add(known.checked_mul(stride)?)?,
+            None => terms.push((index, stride)),
+        }
+    }
+    Some((constant, terms))
+}
+
+/// A reachable block, in the order of [`View::dominator_order`].
+#[derive(Clone, Copy)]
+pub(crate) struct Visit {
+    pub block: BlockId,
+    /// Whether a retreating edge ends in it.
+    pub is_header: bool,
+}
+
+/// A body as the analyses see it: private stack slots are replaced by the values that they hold.
+pub(crate) struct View<'a> {
+    /// It has the blocks and the calls of the original, under the same ids.
+    pub body: Cow<'a, Body>,
+    /// If slots were replaced: the original of each instruction. A new phi has none.
+    originals: Option<Vec<Option<InstId>>>,
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    /// Indexed by [`CallId`].
+    pub sites: Vec<Site<'a>>,
+    /// The instructions with [`Effects`], other than calls.
+    pub effectful: Vec<InstId>,
+    pub returns_twice: bool,
+    /// Whether any of its memory ends with the call.
+    pub has_frame: bool,
+    dominator_order: Vec<Visit>,
+    blocks: Vec<BlockId>,
+    details: Vec<Detail>,
+    terms: Vec<(Value, i64)>,
+    users: Adjacency<(InstId, u32)>,
+    moves: Adjacency<(InstId, Value)>,
+}
+
+fn order_by_dominators(cfg: &Cfg, dominators: &Dominators, count: usize) -> Vec<Visit> {
+    let mut order = vec![Visit { block: BlockId::ENTRY, is_header: false }; cfg.reverse_postorder().len()];
+    let mut next_child = vec![0; count];
+    for &block in cfg.reverse_postorder() {
+        let mut place = 0;
+        if let Some(parent) = dominators.parent(block) {
+            place = next_child[parent.index()];
+            next_child[parent.index()] += dominators.span(block).len();
+        }
+        next_child[block.index()] = place + 1;
+        let goes_back = |&from: &BlockId| cfg.position(from).is_some() && cfg.is_retreating(from, block);
+        order[place] = Visit { block, is_header: cfg.predecessors(block).iter().any(goes_back) };
+    }
+    order
+}
+
+impl<'a> View<'a> {
+    pub(super) fn new(
+        preparer: &Preparer<'a, '_>,
+        id: GlobalId,
+        body: &'a Body,
+        null_is_valid: bool,
+    ) -> Self {
+        let module = preparer.module;
+        let cfg = Cfg::new(body);
+        let dominators = Dominators::new(&cfg);
+        let mut sites: Vec<Site<'a>> =
+            body.calls().map(|(inst, call)| preparer.site(id, inst, &call, null_is_valid)).collect();
+        let returns_twice = sites.iter().any(|site| site.contract.returns_twice);
+        // After a second return, a slot holds what was last stored, wherever that was.
+        let promoted = (!returns_twice).then(|| promote::promote(module, body, &cfg, &dominators, &sites));
+        let (body, originals) = match promoted.flatten() {
+            Some((body, originals)) => {
+                sites.iter_mut().zip(body.calls()).for_each(|(site, (inst, _))| site.inst = inst);
+                (Cow::Owned(body), Some(originals))
+            }
+            None => (Cow::Borrowed(body), None),
+        };
+        let params = &module.pools.attr_list(super::declared_attributes(module, id)).params;
+        let owns_copy = |&set| {
+            module.pools.attr_set(set).as_slice().iter().any(|a| a.kind().is_some_and(|k| k.takes_type()))
+        };
+        let mut view = Self {
+            blocks: body.blocks().flat_map(|block| body.block_insts(block).map(move |_| block)).collect(),
+            effectful: body
+                .insts()
+                .filter(|&inst| !(body[inst].effects() - Effects::CALL).is_empty())
+                .collect(),
+            has_frame: params.iter().any(owns_copy)
+                || body.insts().any(|inst| matches!(body[inst].op, Op::Alloca { .. })),
+            details: vec![Detail::None; body.inst_count()],
+            dominator_order: order_by_dominators(&cfg, &dominators, body.block_count()),
+            terms: Vec::new(),
+            users: Adjacency::default(),
+            moves: Adjacency::default(),
+            body,
+            originals,
+            cfg,
+            dominators,
+            sites,
+            returns_twice,
+        };
+        view.link_values();
+        for position in 0..view.cfg.reverse_postorder().len() {
+            for inst in view.body.block_insts(view.cfg.reverse_postorder()[position]) {
+                view.details[inst.index()] = view.describe(preparer, id, inst).unwrap_or(Detail::None);
+            }
+        }
+        view
+    }
+
+    fn link_values(&mut self) {
+        let body = &*self.body;
+        let mut uses = Vec::with_capacity(body.all_operands().len());
+        let mut moves = Vec::new();
+        for &block in self.cfg.reverse_postorder() {
+            for inst in body.block_insts(block) {
+                let operands = body.operands(inst).iter().zip(0..);
+                uses.extend(
+                    operands.filter_map(|(&value, index)| Some((self.slot(value)? as u32, (inst, index)))),
+                );
+                if body[inst].op == Op::Phi {
+                    let edge = |from| self.cfg.edge(from, block) as u32;
+                    moves.extend(body.incoming(inst).map(|(value, from)| (edge(from), (inst, value))));
+                }
+            }
+        }
+        self.users = Adjacency::new(self.slot_count(), &uses);
+        self.moves = Adjacency::new(self.cfg.edge_count(), &moves);
+    }
+
+    fn describe(&mut self, preparer: &Preparer<'_, '_>, id: GlobalId, inst: InstId) -> Option<Detail> {
+        let (module, body) = (preparer.module, &*self.body);
+        let Op::Gep(source) = body[inst].op else {
+            let size = module.layout.store_size(&module.pools, module.memory_access(body, inst)?.ty);
+            let size = size.and_then(|size| size.try_into().ok()).unwrap_or(0);
+            return Some(Detail::Access { size, cell: preparer.points_to.cell(id, self.original(inst)?) });
+        };
+        // Narrower offsets would wrap within the range that is handled here.
+        module.pools.address_space(body[inst].ty).filter(|&space| module.layout.index_bits(space) >= 32)?;
+        let (&base, indices) = body.operands(inst).split_first()?;
+        let (offset, terms) = gep_sum(module, source, indices)?;
+        let offset = i32::try_from(offset).ok()?;
+        if !terms.is_empty() {
+            let (first, count) = (self.terms.len() as u32, terms.len().try_into().ok()?);
+            self.terms.extend(terms);
+            return Some(Detail::Indexed { offset, first, count });
+        }
+        let (inbounds, checked) = (body[inst].flags.contains(Flags::INBOUNDS), !body[inst].flags.is_empty());
+        if let Some(Detail::Offset { root, offset: before, inbounds: all, checked: any }) =
+            base.as_inst().map(|base| self.detail(base))
+            && before >= 0
+            && offset >= 0
+            && let Some(offset) = before.checked_add(offset)
+        {
+            return Some(Detail::Offset { root, offset, inbounds: inbounds && all, checked: checked || any });
+        }
+        Some(Detail::Offset { root: base, offset, inbounds, checked })
+    }
+
+    /// A preorder of the dominator tree in which only retreating edges go backwards.
+    pub fn dominator_order(&self) -> &[Visit] {
+        &self.dominator_order
+    }
+
+    /// Whether control always first comes to a block from its immediate dominator.
+    pub fn has_one_way_in(&self, block: BlockId) -> bool {
+        let parent = self.dominators.parent(block);
+        self.cfg
+            .predecessors(block)
+            .iter()
+            .all(|&from| Some(from) == parent || self.dominators.dominates(block, from))
+    }
+
+    /// The number of instructions and arguments.
+    pub fn slot_count(&self) -> usize {
+        self.body.inst_count() + self.body.arg_types().len()
+    }
+
+    /// The place of an instruction or argument in a table of [`Self::slot_count`] entries.
+    #[inline]
+    pub fn slot(&self, value: Value) -> Option<usize> {
+        match value.kind() {
+            ValueKind::Inst(inst) => Some(inst.index()),
+            ValueKind::Arg(position) => Some(self.body.inst_count() + position as usize),
+            _ => None,
+        }
+    }
+
+    /// The reachable instructions that use a local value, each with the number of that operand.
+    #[inline]
+    pub fn users(&self, value: Value) -> &[(InstId, u32)] {
+        self.slot(value).map_or(&[], |slot| self.users.get(slot))
+    }
+
+    /// The phis at the end of an edge, each with the value that it takes there.
+    #[inline]
+    pub fn moves(&self, edge: usize) -> &[(InstId, Value)] {
+        self.moves.get(edge)
+    }
+
+    /// The edge along which a phi takes its operand number `index`.
+    pub fn phi_edge(&self, phi: InstId, index: u32) -> usize {
+        let from = self.body.operands(phi)[index as usize + 1].as_block().unwrap_or(BlockId::ENTRY);
+        self.cfg.edge(from, self.block(phi))
+    }
+
+    #[inline]
+    pub fn block(&self, inst: InstId) -> BlockId {
+        self.blocks[inst.index()]
+    }
+
+    #[inline]
+    pub fn detail(&self, inst: InstId) -> Detail {
+        self.details[inst.index()]
+    }
+
+    /// The indices and strides that a [`Detail::Indexed`] names.
+    pub fn terms(&self, first: u32, count: u8) -> &[(Value, i64)] {
+        &self.terms[first as usize..][..count.into()]
+    }
+
+    /// A pointer as a root and a constant offset, and whether both lie in one object.
+    #[inline]
+    pub fn base(&self, pointer: Value) -> (Value, i64, bool) {
+        match pointer.as_inst().map(|inst| self.detail(inst)) {
+            Some(Detail::Offset { root, offset, inbounds, .. }) => {
+                (root, offset.into(), inbounds || offset == 0)
+            }
+            _ => (pointer, 0, true),
+        }
+    }
+
+    /// The instruction of the module's own body that `inst` stands for.
+    pub fn original(&self, inst: InstId) -> Option<InstId> {
+        self.originals.as_ref().map_or(Some(inst), |originals| originals[inst.index()])
+    }
+
+    #[inline]
+    pub fn site(&self, call: CallId) -> &Site<'a> {
+        &self.sites[call.index()]
+    }
+
+    /// The operands of a site.
+    #[inline]
+    pub fn call(&self, site: &Site<'_>) -> Call<'_> {
+        self.body.call(site.inst).expect("a site is a call")
+    }
+
+    /// The `ret` instructions that are live.
+    pub fn returns(&self, is_live: impl Fn(InstId) -> bool) -> impl Iterator<Item = InstId> {
+        let terminators = self.cfg.reverse_postorder().iter().map(|&block| self.body.terminator(block));
+        terminators.filter(move |&inst| self.body[inst].op == Op::Ret && is_live(inst))
+    }
+}

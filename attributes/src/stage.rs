@@ -1,0 +1,198 @@
+//! The finished facts so far, which each stratum reads and then adds to.
+//!
+//! Every table starts from what the input declares, so an analysis that is skipped costs only precision.
+
+use attrium_engine::{Context, Optimistic, Solver, Table};
+use attrium_ir::attributes::MemoryEffects;
+use attrium_ir::effects::Effects;
+use attrium_ir::{CallId, EntityRef, InstId};
+
+use crate::contract::{Traits, Uses};
+use crate::graph::{Graph, Node};
+use crate::initializes::Spans;
+use crate::liveness::{Liveness, Reach};
+use crate::needs::Need;
+use crate::program::{Function, Program, Site, View};
+
+/// Facts by node of the call graph. Those about arguments are missing where nothing is known.
+pub(crate) struct Stage<'a> {
+    pub program: &'a Program<'a>,
+    pub graph: Graph<'a>,
+    pub solver: &'a Solver,
+    pub called: Vec<bool>,
+    pub reach: Vec<Reach>,
+    pub traits: Vec<Traits>,
+    pub memory: Vec<MemoryEffects>,
+    pub uses: Vec<Vec<Uses>>,
+    pub returned: Vec<Option<usize>>,
+    pub initializes: Vec<Vec<Spans>>,
+    pub needs: Vec<Vec<Need>>,
+    pub noalias: Vec<Vec<bool>>,
+    /// Whether every cycle in the body ends, provided that its calls do.
+    pub loops_end: Vec<bool>,
+}
+
+/// One body, with the facts so far.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'s> {
+    pub stage: &'s Stage<'s>,
+    pub node: usize,
+    pub function: &'s Function<'s>,
+    pub view: &'s View<'s>,
+    pub reach: &'s Reach,
+}
+
+/// A live call.
+#[derive(Clone, Copy)]
+pub(crate) struct LiveCall<'s> {
+    pub id: CallId,
+    pub site: &'s Site<'s>,
+    /// The node whose facts are facts about this call.
+    pub summary: Option<usize>,
+}
+
+impl<'a> Stage<'a> {
+    pub fn new(program: &'a Program<'a>, solver: &'a Solver, liveness: Liveness) -> Self {
+        let graph = Graph::new(program, Some(&liveness));
+        let count = graph.len();
+        let contract = |node: usize| program.functions.get(node).map(|function| function.contract);
+        Self {
+            traits: (0..count).map(|node| contract(node).map_or(Traits::empty(), |c| c.traits)).collect(),
+            memory: (0..count).map(|node| contract(node).map_or(MemoryEffects::ALL, |c| c.memory)).collect(),
+            returned: (0..count).map(|node| contract(node)?.returned).collect(),
+            uses: vec![Vec::new(); count],
+            initializes: vec![Vec::new(); count],
+            needs: vec![Vec::new(); count],
+            noalias: vec![Vec::new(); count],
+            loops_end: vec![false; count],
+            called: liveness.called,
+            reach: liveness.reach,
+            program,
+            graph,
+            solver,
+        }
+    }
+
+    /// The body of a node, if it has one.
+    pub fn scope(&self, node: usize) -> Option<Scope<'_>> {
+        let function = self.program.functions.get(node)?;
+        Some(Scope { stage: self, node, function, view: function.view.as_ref()?, reach: &self.reach[node] })
+    }
+
+    /// The body of a node, if facts about it are facts about every call.
+    pub fn exact_scope(&self, node: usize) -> Option<Scope<'_>> {
+        self.scope(node).filter(|scope| scope.function.exact)
+    }
+
+    /// The number of fixed parameters of a node.
+    pub fn arity(&self, node: usize) -> usize {
+        let signature = match self.graph.node(node) {
+            Node::Function(function) => function.signature,
+            Node::Group(group) => group.signature,
+        };
+        self.program.module.pools.function_type(signature).map_or(0, |signature| signature.params.len())
+    }
+
+    /// Deduces a trait that may be assumed around a cycle of calls: one that only a finite execution can
+    /// break. `holds` judges an exact body, and may ask whether a call is assumed to have the trait.
+    pub fn deduce(
+        &mut self,
+        name: &'static str,
+        wanted: Traits,
+        holds: impl Fn(Scope<'_>, &dyn Fn(LiveCall<'_>) -> bool) -> bool + Sync,
+    ) {
+        let broken = Table::<bool, Optimistic>::new(self.graph.len());
+        let is_broken = |node: usize, cx: &Context<'_, Optimistic>| match self.graph.node(node) {
+            Node::Group(group) => self
+                .graph
+                .members(group)
+                .any(|(member, matches)| (!matches && wanted == Traits::FRESH) || cx.get(&broken, member)),
+            Node::Function(_) => !self.exact_scope(node).is_some_and(|scope| {
+                holds(scope, &|call| {
+                    call.site.contract.has(wanted)
+                        || call.summary.is_some_and(|callee| !cx.get(&broken, callee))
+                })
+            }),
+        };
+        self.solver.solve(name, self.graph.order.bottom_up(), |node, cx| {
+            if !self.traits[node].contains(wanted) {
+                cx.set(&broken, node, is_broken(node, cx));
+            }
+        });
+        self.grant(wanted, broken.finish().into_iter().map(|broken| !broken));
+    }
+
+    /// Gives a trait to the nodes for which `holds` yields true.
+    pub fn grant(&mut self, granted: Traits, holds: impl IntoIterator<Item = bool>) {
+        self.traits.iter_mut().zip(holds).filter(|entry| entry.1).for_each(|entry| *entry.0 |= granted);
+    }
+}
+
+impl<'s> Scope<'s> {
+    #[inline]
+    pub fn call(&self, id: CallId) -> LiveCall<'s> {
+        let site = self.view.site(id);
+        LiveCall { id, site, summary: self.stage.graph.summary(self.node, id, site) }
+    }
+
+    /// The call that `inst` makes, if it makes one.
+    #[inline]
+    pub fn call_at(&self, inst: InstId) -> Option<LiveCall<'s>> {
+        self.view.body[inst].op.call_id().map(|id| self.call(id))
+    }
+
+    /// The live calls.
+    pub fn calls(self) -> impl Iterator<Item = LiveCall<'s>> {
+        let sites = self.view.sites.iter().enumerate();
+        sites
+            .filter(move |entry| self.reach.is_live(entry.1.inst))
+            .map(move |entry| self.call(CallId::new(entry.0)))
+    }
+
+    /// The live instructions, other than calls, that may have one of these effects.
+    pub fn insts_with(self, effects: Effects) -> impl Iterator<Item = InstId> {
+        let wanted = move |&inst: &InstId| {
+            self.reach.is_live(inst) && self.view.body[inst].effects().intersects(effects)
+        };
+        self.view.effectful.iter().copied().filter(wanted)
+    }
+
+    /// Whether a live instruction other than a call may have one of these effects.
+    pub fn may(self, effects: Effects) -> bool {
+        self.insts_with(effects).next().is_some()
+    }
+
+    /// The live `ret` instructions.
+    pub fn returns(self) -> impl Iterator<Item = InstId> {
+        self.view.returns(move |inst| self.reach.is_live(inst))
+    }
+
+    /// Whether the function is known to have all these traits.
+    pub fn has(&self, traits: Traits) -> bool {
+        self.stage.traits[self.node].contains(traits)
+    }
+
+    /// Whether a call is known to have all these traits.
+    #[inline]
+    pub fn call_has(&self, call: LiveCall<'_>, traits: Traits) -> bool {
+        (call.site.contract.traits | call.summary.map_or(Traits::empty(), |node| self.stage.traits[node]))
+            .contains(traits)
+    }
+
+    /// What a call is known to do at most with one argument.
+    pub fn call_uses(&self, call: LiveCall<'_>, position: usize) -> Uses {
+        let parameter = call.site.contract.parameter(position);
+        let deduced =
+            call.summary.filter(|_| !parameter.copied).and_then(|node| self.stage.uses[node].get(position));
+        deduced.map_or(parameter.uses, |&deduced| parameter.uses.meet(deduced))
+    }
+
+    /// The argument that a call is known to return.
+    pub fn call_returned(&self, call: LiveCall<'_>) -> Option<usize> {
+        let position = call.site.contract.returned.or_else(|| self.stage.returned[call.summary?])?;
+        let argument = *self.view.call(call.site).args.get(position)?;
+        let same_type =
+            self.stage.program.module.type_of(&self.view.body, argument) == self.view.body[call.site.inst].ty;
+        (same_type && !call.site.contract.parameter(position).copied).then_some(position)
+    }
+}

@@ -1,0 +1,430 @@
+//! Facts about values: `range`, `nofpclass`, `noundef`, `nonnull`, `align` and `dereferenceable`, and the
+//! paths that they rule out.
+//!
+//! A body is interpreted over [`Fact`]s, which branch conditions, `llvm.assume` and uses narrow for the code
+//! that they dominate. Results flow up to callers in one solve, with the arguments as given. Arguments flow
+//! down in another, with the results as given. Every value of an execution comes from finitely many earlier
+//! ones, so starting from "no value" is sound in both. Memory holds what the previous pass saw stored.
+
+mod arithmetic;
+mod assume;
+mod constants;
+mod fact;
+mod float;
+mod frame;
+mod int;
+mod sweep;
+mod transfer;
+
+use attrium_engine::{Context, Lattice, Optimistic, Table};
+use attrium_ir::{CallId, EntityRef, InstId, TypeId};
+use parking_lot::Mutex;
+use rayon::prelude::*;
+
+pub(crate) use assume::implied_conditions;
+use constants::Constants;
+use fact::{Fact, Marks};
+use frame::Frame;
+use sweep::{Findings, Sweeper, call_may_free};
+
+use crate::contract::{Promise, Traits};
+use crate::graph::Node;
+use crate::liveness::Reach;
+use crate::points_to::CellId;
+use crate::stage::{Scope, Stage};
+
+/// The arguments of a node, once it is called.
+type Arguments = Option<Vec<Fact>>;
+
+/// What can be written inside one body.
+#[derive(Default)]
+pub(crate) struct Local {
+    /// What is known of the arguments of calls, sorted by call and position.
+    pub operands: Vec<(CallId, usize, Promise)>,
+    /// The number of low zero bits in the address of an access.
+    pub alignments: Vec<(InstId, u8)>,
+}
+
+/// The finished facts, by node.
+pub(crate) struct Values<'a> {
+    constants: Constants<'a>,
+    /// Whether to take the paths that it rules out from the stage's liveness.
+    finds_dead_code: bool,
+    /// What it may return, if it can.
+    results: Vec<Option<Fact>>,
+    /// What its callers pass; `None` if that is unknown.
+    arguments: Vec<Arguments>,
+    /// What each cell may hold, once a pass has seen all stores.
+    cells: Option<Vec<Fact>>,
+    pub locals: Vec<Local>,
+}
+
+/// The tables of the solve from callers to callees.
+struct Downward {
+    /// Rounded along the cycles of the call graph, so that it settles.
+    arguments: Table<Arguments, Optimistic>,
+    /// What those settled arguments lead to, with no rounding. Nothing reads it during the solve.
+    exact: Table<Arguments, Optimistic>,
+    cells: Table<Fact, Optimistic>,
+}
+
+fn int_bits(stage: &Stage<'_>, ty: TypeId) -> Option<u32> {
+    let pools = &stage.program.module.pools;
+    pools.int_bits(pools.scalar_type(ty)).filter(|&bits| bits <= 64)
+}
+
+/// What a function whose body says nothing may return.
+fn declared_result(stage: &Stage<'_>, node: usize) -> Option<Fact> {
+    let function = &stage.program.functions[node];
+    let bits = int_bits(stage, stage.program.module.signature(function.id)?.ret);
+    (!stage.traits[node].contains(Traits::NO_RETURN))
+        .then(|| Fact::UNKNOWN.promised(&function.contract.result, bits))
+}
+
+/// What a caller can rely on of a value that a body returns.
+fn returned(scope: Scope<'_>, fact: Fact) -> Fact {
+    // The pointer may be into the frame that is ending.
+    let fact = fact.with_sizes(|p| {
+        (p.lasting, p.now) = (p.forever, if scope.view.has_frame { p.forever } else { p.now })
+    });
+    Fact { marks: fact.marks - Marks::LOOPED - Marks::GROWS_IN_LOOP, ..fact }
+}
+
+fn unmarked(fact: Fact) -> Fact {
+    Fact { marks: fact.marks & Marks::UNDEF, ..fact }
+}
+
+/// The fact about a parameter at the entry, if the callers pass `given`.
+fn at_entry(scope: Scope<'_>, position: usize, given: Option<&[Fact]>) -> Fact {
+    let (stage, function) = (scope.stage, scope.function);
+    let (parameter, ty) = (function.contract.parameter(position), scope.view.body.arg_types()[position]);
+    let given = given.and_then(|given| given.get(position)).filter(|_| !parameter.copied).copied();
+    let mut fact = given.unwrap_or(Fact::UNKNOWN).promised(&parameter.promises, int_bits(stage, ty));
+    if parameter.copied {
+        fact =
+            fact.promised(&[crate::program::promise_of_copy(stage.program.module, function, position)], None);
+    }
+    fact = fact.needed(stage.needs[scope.node].get(position).copied().unwrap_or_default());
+    // An argument's `dereferenceable` holds for the whole call, except in a coroutine.
+    let declared = parameter.promises.iter().map(|promise| promise.bytes).max().filter(|_| function.exact);
+    let keeps_all = parameter.copied || scope.has(Traits::NO_FREE | Traits::NO_SYNC);
+    fact.with_sizes(|p| {
+        p.lasting = if keeps_all && function.exact { p.now } else { p.lasting.max(declared.unwrap_or(0)) }
+    })
+}
+
+impl<'a> Values<'a> {
+    pub fn new(stage: &Stage<'a>, finds_dead_code: bool) -> Self {
+        let count = stage.graph.len();
+        let constants = Constants::new(stage.program.module);
+        Self {
+            constants,
+            finds_dead_code,
+            results: vec![None; count],
+            arguments: vec![None; count],
+            cells: None,
+            locals: Vec::new(),
+        }
+    }
+
+    fn evaluate(
+        &self,
+        scope: Scope<'_>,
+        given: Option<&[Fact]>,
+        callee: &dyn Fn(usize) -> Option<Fact>,
+        thorough: bool,
+    ) -> Findings {
+        let cells = self.cells.as_ref().filter(|_| scope.stage.called[scope.node]);
+        let cell = |cell: CellId| cells.map_or(Fact::UNKNOWN, |cells| cells[cell.index()]);
+        let arguments: Vec<Fact> =
+            (0..scope.view.body.arg_types().len()).map(|at| at_entry(scope, at, given)).collect();
+        Sweeper::run(Frame::new(scope, &self.constants, &cell), callee, &arguments, thorough)
+    }
+
+    /// Solves for the results, with the arguments of the previous pass.
+    fn solve_results(&mut self, stage: &Stage<'_>) {
+        let order = &stage.graph.order;
+        let rounded = Table::<Option<Fact>, Optimistic>::new(stage.graph.len());
+        let exact = Table::<Option<Fact>, Optimistic>::new(stage.graph.len());
+        stage.solver.solve("results", order.bottom_up(), |node, cx| {
+            let callee = |callee: usize| match order.share_component(node, callee) {
+                true => {
+                    cx.get(&rounded, callee).map(|fact| Fact { marks: fact.marks | Marks::RECURSED, ..fact })
+                }
+                false => cx.get(&exact, callee).map(unmarked),
+            };
+            let result = match (stage.graph.node(node), stage.exact_scope(node)) {
+                (Node::Group(group), _) => {
+                    stage.graph.members(group).fold(None, |mut all, (member, matches)| {
+                        all.join(&callee(member).map(|fact| if matches { fact } else { Fact::UNKNOWN }));
+                        all
+                    })
+                }
+                (_, None) => declared_result(stage, node),
+                (_, Some(scope)) => match scope.returns().next() {
+                    Some(ret) if !scope.view.body.operands(ret).is_empty() => {
+                        let findings = self.evaluate(scope, self.arguments[node].as_deref(), &callee, false);
+                        findings.result.map(|fact| returned(scope, fact))
+                    }
+                    ret => ret.map(|_| Fact::UNKNOWN),
+                },
+            };
+            cx.join(&rounded, node, &result.map(|fact| unmarked(fact.rounded(Marks::GROWS_IN_RECURSION))));
+            cx.set(&exact, node, result.map(unmarked));
+        });
+        self.results = exact.finish();
+    }
+
+    /// Solves for the arguments, and keeps what each body shows with them.
+    fn solve_arguments(&mut self, stage: &mut Stage<'_>, is_last: bool) {
+        let (count, points_to) = (stage.graph.len(), stage.program.points_to);
+        let initial = |cell| {
+            let initial = points_to.initial(CellId::new(cell));
+            let mut fact = if initial.uninitialised { Fact::UNDEF } else { Fact::bottom() };
+            initial
+                .constants
+                .iter()
+                .for_each(|&constant| _ = fact.join(&self.constants.fact(constant).timeless()));
+            fact
+        };
+        let tables = Downward {
+            arguments: Table::new(count),
+            exact: Table::new(count),
+            cells: (0..points_to.cell_count()).map(initial).collect(),
+        };
+        let kept: Vec<Mutex<Option<(Reach, Option<Fact>, Local)>>> =
+            (0..count).map(|_| Mutex::new(None)).collect();
+        stage.solver.solve("arguments", stage.graph.order.top_down(), |node, cx| {
+            let scope = stage.scope(node);
+            let is_closed = scope.is_none_or(|scope| !scope.function.unknown_callers && stage.called[node]);
+            let mut given = is_closed.then(|| cx.get(&tables.arguments, node));
+            if given == Some(None) {
+                return;
+            }
+            if stage.graph.order.is_cyclic(node) {
+                given.iter_mut().flatten().flatten().for_each(|fact| fact.marks |= Marks::RECURSED);
+            }
+            let given = given.flatten();
+            if let (Node::Group(group), Some(given)) = (stage.graph.node(node), &given) {
+                for (member, matches) in stage.graph.members(group) {
+                    tables.pass(
+                        stage,
+                        cx,
+                        (node, member),
+                        |at| if matches { given[at] } else { Fact::UNKNOWN },
+                    );
+                }
+            }
+            let Some(scope) = scope else { return };
+            let findings = self.evaluate(scope, given.as_deref(), &|callee| self.results[callee], true);
+            if stage.called[node] {
+                tables.push(scope, cx, &findings);
+            }
+            let local = if is_last { local_facts(scope, &findings) } else { Local::default() };
+            *kept[node].lock() =
+                Some((findings.reach, findings.result.map(|fact| unmarked(returned(scope, fact))), local));
+        });
+
+        self.arguments = tables.exact.finish();
+        self.cells = Some(tables.cells.finish());
+        self.locals.clear();
+        for (node, kept) in kept.into_iter().enumerate() {
+            let Some((reach, result, local)) = kept.into_inner() else {
+                if let Some(called) = stage
+                    .called
+                    .get_mut(node)
+                    .filter(|_| self.finds_dead_code && stage.program.functions[node].view.is_some())
+                {
+                    *called = false;
+                }
+                self.locals.push(Local::default());
+                continue;
+            };
+            if self.finds_dead_code {
+                stage.reach[node] = reach;
+            }
+            if stage.program.functions[node].exact {
+                self.results[node] = result;
+            }
+            self.locals.push(local);
+        }
+    }
+
+    /// Runs one pass. It also narrows the stage's liveness.
+    pub fn deduce(&mut self, stage: &mut Stage<'_>, is_last: bool) {
+        self.solve_results(stage);
+        self.solve_arguments(stage, is_last);
+        let of_group = |node: usize| {
+            let Node::Group(group) = stage.graph.node(node) else { return self.results[node] };
+            stage.graph.members(group).fold(None, |mut all, (member, matches)| {
+                all.join(&self.results[member].map(|fact| if matches { fact } else { Fact::UNKNOWN }));
+                all
+            })
+        };
+        self.results = (0..stage.graph.len()).into_par_iter().map(of_group).collect();
+    }
+
+    /// What attributes can say of a node's result. Its size holds at the moment of the return.
+    pub fn result(&self, node: usize) -> Promise {
+        self.results[node].map(|fact| fact.promise(|pointer| pointer.now)).unwrap_or_default()
+    }
+
+    /// Whether a node's result is sure not to break these promises.
+    pub fn result_keeps(&self, node: usize, promises: &[Promise]) -> bool {
+        self.results[node].is_none_or(|fact| promises.iter().all(|promise| fact.keeps(promise)))
+    }
+
+    /// What attributes can say of a parameter. Its size holds for the whole call.
+    pub fn parameter(&self, scope: Scope<'_>, position: usize) -> Promise {
+        at_entry(scope, position, self.arguments[scope.node].as_deref()).promise(|pointer| pointer.lasting)
+    }
+}
+
+impl Downward {
+    /// Passes arguments along an edge of the call graph.
+    fn pass(
+        &self,
+        stage: &Stage<'_>,
+        cx: &mut Context<'_, Optimistic>,
+        (from, to): (usize, usize),
+        argument: impl Fn(usize) -> Fact,
+    ) {
+        let function = stage.program.functions.get(to);
+        if function.is_some_and(|function| function.unknown_callers || !stage.called[to]) {
+            return;
+        }
+        let is_open = function.is_some_and(|function| function.open_arguments);
+        let grows = if stage.graph.order.share_component(from, to) {
+            Marks::GROWS_IN_RECURSION
+        } else {
+            Marks::all()
+        };
+        for (table, grows) in [(&self.arguments, grows), (&self.exact, Marks::all())] {
+            cx.raise(table, to, |cell| {
+                let is_first = cell.is_none();
+                let facts = cell.get_or_insert_with(|| vec![Fact::bottom(); stage.arity(to)]);
+                facts.iter_mut().enumerate().fold(is_first, |rose, (position, fact)| {
+                    let passed = if is_open { Fact::UNKNOWN } else { argument(position) };
+                    let passed =
+                        if grows == Marks::GROWS_IN_RECURSION { passed.rounded(grows) } else { passed };
+                    fact.join(&unmarked(passed)) | rose
+                })
+            });
+        }
+    }
+
+    /// Hands on what a body passes and stores.
+    fn push(&self, scope: Scope<'_>, cx: &mut Context<'_, Optimistic>, findings: &Findings) {
+        let (stage, module) = (scope.stage, scope.stage.program.module);
+        for &(id, first) in &findings.calls {
+            let (site, passed) = (scope.view.site(id), &findings.arguments[first..]);
+            if let Some(callee) = stage.graph.target(scope.node, id) {
+                let argument =
+                    |at: usize| if site.contract.parameter(at).copied { Fact::UNKNOWN } else { passed[at] };
+                self.pass(stage, cx, (scope.node, callee), argument);
+            }
+            for callback in stage.graph.callbacks_at(scope.node, id) {
+                let args = scope.view.call(site).args;
+                let wanted = module
+                    .signature(stage.program.functions[callback.node].id)
+                    .map(|s| &*s.params)
+                    .unwrap_or_default();
+                let argument = |at: usize| {
+                    let source = callback.args.get(at).copied().flatten().map(|source| source as usize);
+                    let fits = |&source: &usize| {
+                        args.get(source)
+                            .is_some_and(|&arg| module.type_of(&scope.view.body, arg) == wanted[at])
+                    };
+                    source.filter(fits).map_or(Fact::UNKNOWN, |source| Fact {
+                        marks: passed[source].marks,
+                        ..passed[source].timeless()
+                    })
+                };
+                self.pass(stage, cx, (scope.node, callback.node), argument);
+            }
+        }
+        for &(cell, fact) in &findings.stores {
+            cx.join(&self.cells, cell.index(), &fact.timeless());
+        }
+    }
+}
+
+fn local_facts(scope: Scope<'_>, findings: &Findings) -> Local {
+    let mut local = Local { operands: Vec::new(), alignments: findings.alignments.clone() };
+    for &(id, first) in &findings.calls {
+        let call = scope.call(id);
+        let may_free = call_may_free(&scope, call);
+        for (position, (value, fact)) in
+            scope.view.call(call.site).args.iter().zip(&findings.arguments[first..]).enumerate()
+        {
+            let promise = fact.promise(|pointer| if may_free { pointer.lasting } else { pointer.now });
+            if !value.is_constant() && promise != Promise::default() {
+                local.operands.push((id, position, promise));
+            }
+        }
+    }
+    local.operands.sort_by_key(|entry| entry.0);
+    local
+}
+
+#[cfg(test)]
+mod tests {
+    use attrium_engine::lattice::broken_law;
+    use attrium_ir::attributes::FpClass;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+    use super::fact::{Pointer, Shape};
+    use super::int::Int;
+    use super::*;
+
+    pub(super) fn for_all<S: Strategy>(strategy: S, test: impl Fn(S::Value)) {
+        let config = Config {
+            cases: 20_000,
+            rng_seed: RngSeed::Fixed(7),
+            failure_persistence: None,
+            ..Config::default()
+        };
+        let check = |value| {
+            test(value);
+            Ok(())
+        };
+        TestRunner::new(config).run(&strategy, check).unwrap();
+    }
+
+    /// A width, and two lists of two or more numbers that often lie near its edges.
+    pub(super) fn numbers() -> impl Strategy<Value = (u32, Vec<u64>, Vec<u64>)> {
+        prop::sample::select(&[1u32, 3, 4, 8, 32, 64]).prop_flat_map(|bits| {
+            let near = move |centre: u64| (-9..9i64).prop_map(move |by| centre.wrapping_add_signed(by));
+            let number = prop_oneof![3 => near(0), 1 => near(1 << (bits - 1)), 1 => any::<u64>()];
+            let list = vec(number.prop_map(move |value| crate::liveness::truncate(value, bits)), 2..4);
+            (Just(bits), list.clone(), list)
+        })
+    }
+
+    #[test]
+    fn facts_obey_the_lattice_laws() {
+        let pointer = |(null, align, size): (bool, u8, u32)| Pointer {
+            may_be_null: null,
+            align,
+            now: size,
+            ..Pointer::ANY
+        };
+        let shape = prop_oneof![
+            Just(Shape::None),
+            Just(Shape::Any),
+            Just(Shape::Pointer(Pointer::NULL)),
+            (0..16u64, 0..16u64).prop_map(|(first, last)| Shape::Int(Int::wrapped(4, first, last))),
+            (any::<bool>(), 0..4u8, 0..4u32).prop_map(move |parts| Shape::Pointer(pointer(parts))),
+            (1..1024u16).prop_map(|bits| Shape::Float(FpClass::from_bits_retain(bits))),
+        ];
+        let fact = (shape, 0..4u32, 0..4u32, 0..32u8).prop_map(|(shape, poison, unstable, marks)| Fact {
+            shape,
+            poison,
+            unstable,
+            marks: Marks::from_bits_retain(marks),
+        });
+        for_all(vec(fact, 3), |facts| assert_eq!(broken_law(&facts[0], &facts[1], &facts[2]), None));
+    }
+}

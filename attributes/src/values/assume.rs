@@ -1,0 +1,232 @@
+//! What follows from a condition being true, or from a use not being undefined behaviour.
+//!
+//! Each function here narrows values from the present point on, and answers false if none is left.
+
+use attrium_ir::attributes::FpClass;
+use attrium_ir::{
+    BinaryOp, Body, CastOp, Flags, FloatPredicate, InstId, IntPredicate, Module, Op, TypeId, Value,
+};
+use smallvec::{SmallVec, smallvec};
+
+use super::arithmetic;
+use super::fact::{Fact, Marks, Pointer, Shape};
+use super::float;
+use super::frame::Frame;
+use super::int::Int;
+use crate::needs::Need;
+use crate::program::Intrinsic;
+
+/// How many operations are looked through.
+const DEPTH: u32 = 6;
+
+pub(super) fn inverse(predicate: FloatPredicate) -> FloatPredicate {
+    FloatPredicate::ALL[15 - predicate as usize]
+}
+
+fn swapped(predicate: FloatPredicate) -> FloatPredicate {
+    let bits = predicate as usize;
+    FloatPredicate::ALL[bits & 9 | (bits & 2) << 1 | (bits & 4) >> 1]
+}
+
+/// The conditions that must have these values for the logical operation `inst` to be `truth`.
+pub(crate) fn implied_conditions(
+    module: &Module,
+    body: &Body,
+    inst: InstId,
+    truth: bool,
+) -> SmallVec<[(Value, bool); 2]> {
+    let is = |value, bit: bool| module.pools.as_unsigned(value) == Some(bit.into());
+    match (body[inst].op, body.operands(inst)) {
+        _ if body[inst].ty != TypeId::I1 => SmallVec::new(),
+        (Op::Binary(BinaryOp::And), &[a, b]) if truth => smallvec![(a, true), (b, true)],
+        (Op::Binary(BinaryOp::Or), &[a, b]) if !truth => smallvec![(a, false), (b, false)],
+        (Op::Binary(BinaryOp::Xor), &[a, b]) if is(b, true) => smallvec![(a, !truth)],
+        (Op::Select, &[condition, a, b]) if is(b, !truth) => smallvec![(condition, true), (a, truth)],
+        (Op::Select, &[condition, a, b]) if is(a, !truth) => smallvec![(condition, false), (b, truth)],
+        _ => SmallVec::new(),
+    }
+}
+
+impl Frame<'_, '_> {
+    /// `look`'s answer if `condition` is `truth`; `None` if it cannot be.
+    pub(super) fn supposing<R>(
+        &mut self,
+        condition: Value,
+        truth: bool,
+        look: impl FnOnce(&Self) -> R,
+    ) -> Option<R> {
+        let checkpoint = self.checkpoint();
+        let answer = self.assume(condition, truth).then(|| look(self));
+        self.roll_back(checkpoint);
+        answer
+    }
+
+    /// The condition is `truth`, whatever any `undef` in it is taken for.
+    pub(super) fn assume(&mut self, condition: Value, truth: bool) -> bool {
+        self.assume_within(condition, Int::constant(1, truth.into()))
+    }
+
+    /// The integer lies in `allowed`, and is neither poison nor `undef`.
+    pub(super) fn assume_within(&mut self, value: Value, allowed: Int) -> bool {
+        let fact = self.get(value).assume_defined();
+        self.narrow(value, fact);
+        self.confine(value, allowed, DEPTH)
+    }
+
+    /// Narrows a value that is not poison to `allowed`, which was worked out from values with `marks`.
+    fn restrict(&mut self, value: Value, fact: Fact, allowed: Shape, marks: Marks) -> bool {
+        let shape = fact.shape.meet(&allowed);
+        self.narrow(
+            value,
+            Fact { shape, poison: 0, unstable: fact.unstable, marks: (fact.marks | marks) - Marks::UNDEF },
+        );
+        shape != Shape::None
+    }
+
+    /// Narrows a scalar integer and what it is made from. `allowed` must not depend on any fact, or the way
+    /// down would change as facts rise.
+    fn confine(&mut self, value: Value, allowed: Int, depth: u32) -> bool {
+        let fact = self.get(value);
+        // If `undef` could be outside the set, the program would have had undefined behaviour.
+        let fact = if allowed == Int::full(allowed.bits) { fact.spelled_out() } else { fact };
+        if !self.restrict(value, fact, Shape::Int(allowed), Marks::empty()) {
+            return false;
+        }
+        let (body, pools) = (&self.scope.view.body, &self.module.pools);
+        let Some((inst, depth)) = value.as_inst().zip(depth.checked_sub(1)) else { return true };
+        let (op, operands, truth) =
+            (body[inst].op, body.operands(inst), allowed.as_constant().map(|bit| bit == 1));
+        let constant = |index: usize| Some(Int::constant(allowed.bits, pools.as_unsigned(operands[index])?));
+        let (source, set) = match (op, truth.filter(|_| allowed.bits == 1)) {
+            (Op::ICmp(predicate), Some(truth)) => {
+                return self.compared(
+                    if truth { predicate } else { predicate.inverse() },
+                    operands[0],
+                    operands[1],
+                    depth,
+                );
+            }
+            (Op::FCmp(predicate), Some(truth)) if (body[inst].flags - Flags::CONTRACT).is_empty() => {
+                let predicate = if truth { predicate } else { inverse(predicate) };
+                return self.float_compared(predicate, operands[0], operands[1])
+                    && self.float_compared(swapped(predicate), operands[1], operands[0]);
+            }
+            (Op::Binary(_) | Op::Select, Some(truth)) => {
+                let implied = implied_conditions(self.module, body, inst, truth);
+                return implied
+                    .into_iter()
+                    .all(|(part, truth)| self.confine(part, Int::constant(1, truth.into()), depth));
+            }
+            (Op::Cast(op @ (CastOp::ZExt | CastOp::SExt)), _)
+                if let Some(bits) = self.int_bits(self.type_of(operands[0])) =>
+            {
+                let image = arithmetic::cast(op, Flags::empty(), &Int::full(bits), allowed.bits).0;
+                let within = image.and_then(|image| image.meet(&allowed));
+                (
+                    operands[0],
+                    within.and_then(|set| arithmetic::cast(CastOp::Trunc, Flags::empty(), &set, bits).0),
+                )
+            }
+            (Op::Binary(op @ (BinaryOp::Add | BinaryOp::Sub)), _) if let Some(amount) = constant(1) => {
+                let undo = if op == BinaryOp::Add { BinaryOp::Sub } else { BinaryOp::Add };
+                (operands[0], arithmetic::binary(undo, Flags::empty(), &allowed, &amount).0)
+            }
+            (Op::Binary(BinaryOp::And), _) if let Some(mask) = constant(1) => {
+                let (zeros, ones) = (allowed.zeros & mask.ones, allowed.ones & mask.ones);
+                (operands[0], Int { umin: allowed.umin, zeros, ones, ..Int::full(allowed.bits) }.reduce())
+            }
+            (Op::Call(call), _) if self.scope.view.site(call).intrinsic == Some(Intrinsic::Identity) => {
+                (operands[1], Some(allowed))
+            }
+            _ => return true,
+        };
+        set.is_some_and(|set| self.confine(source, set, depth))
+    }
+
+    fn compared(&mut self, predicate: IntPredicate, left: Value, right: Value, depth: u32) -> bool {
+        let is_equality = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
+        let read = |value| if is_equality { self.get(value) } else { self.get(value).spelled_out() };
+        let (a, b) = (read(left), read(right));
+        let ty = self.type_of(left);
+        [(left, a, predicate, right, b), (right, b, predicate.swapped(), left, a)].into_iter().all(
+            |(value, own, predicate, other, bound)| {
+                let Some(bits) = self.int_bits(ty) else {
+                    let allowed = bound.pointer().map(|bound| match predicate {
+                        IntPredicate::Eq if bound.may_be_other => {
+                            Pointer { may_be_null: bound.may_be_null, align: bound.align, ..Pointer::ANY }
+                        }
+                        IntPredicate::Eq => Pointer::NULL,
+                        IntPredicate::Ne if !bound.may_be_other => Pointer::NON_NULL,
+                        IntPredicate::Ugt => Pointer::NON_NULL,
+                        _ => Pointer::ANY,
+                    });
+                    let allowed = if self.module.pools.is_pointer(ty) { allowed.into() } else { Shape::Any };
+                    return self.restrict(value, own, allowed, bound.marks);
+                };
+                let satisfying = |set: Option<Int>| set?.satisfying(predicate, &bound.int(bits)?);
+                self.restrict(value, own, satisfying(own.int(bits)).into(), bound.marks)
+                    && (!other.is_constant()
+                        || satisfying(Some(Int::full(bits)))
+                            .is_some_and(|set| self.confine(value, set, depth)))
+            },
+        )
+    }
+
+    fn float_compared(&mut self, predicate: FloatPredicate, value: Value, other: Value) -> bool {
+        let (own, bound) = (self.get(value).spelled_out(), self.get(other).spelled_out());
+        let mut allowed = float::satisfying(FpClass::all(), predicate, self.classes(&bound));
+        if self.flushes_subnormals && allowed.intersects(FpClass::ZERO) {
+            allowed |= FpClass::SUB;
+        }
+        self.float_kind(self.type_of(value)).is_none()
+            || self.restrict(value, own, allowed.into(), Marks::empty())
+    }
+
+    /// A use with this need is not undefined behaviour.
+    #[inline]
+    pub(super) fn require(&mut self, mut value: Value, mut need: Need) -> bool {
+        for _ in 0..DEPTH {
+            let before = self.get(value);
+            let after = before.needed(need);
+            if after.shape == Shape::None {
+                return false;
+            }
+            if after != before {
+                self.narrow(value, after);
+            }
+            let Some(base) = need.of_base(&self.scope, value) else { break };
+            (value, need) = base;
+        }
+        true
+    }
+
+    /// What an `llvm.assume` says, by its condition and its bundles.
+    pub(super) fn assume_call(&mut self, inst: InstId) -> bool {
+        let (pools, view) = (&self.module.pools, self.scope.view);
+        let Some(call) = view.body.call(inst) else { return true };
+        self.assume(call.args[0], true)
+            && call.bundles().all(|(tag, operands)| {
+                let Some(&value) = operands.first() else { return true };
+                let amount = operands
+                    .get(1)
+                    .and_then(|&amount| pools.as_unsigned(amount))
+                    .filter(|_| operands.len() == 2);
+                let defined = Need { defined: true, ..Need::default() };
+                let need = match (pools.bytes(tag), amount) {
+                    (b"noundef", _) => defined,
+                    _ if !pools.is_pointer(self.type_of(value)) => return true,
+                    (b"nonnull", _) => Need { nonnull: true, ..defined },
+                    (b"align", Some(align)) if align.is_power_of_two() => {
+                        Need { align: align.trailing_zeros().min(32) as u8, ..defined }
+                    }
+                    (b"dereferenceable", Some(bytes @ 1..0x7fff_ffff)) => Need {
+                        nonnull: self.scope.function.null_is_invalid(self.type_of(value)),
+                        bytes: bytes as u32,
+                        ..defined
+                    },
+                    _ => return true,
+                };
+                self.require(value, need)
+            })
+    }
+}

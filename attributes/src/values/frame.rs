@@ -1,0 +1,94 @@
+//! The facts about one body's values at the present point of a walk down its dominator tree.
+
+use attrium_engine::Lattice;
+use attrium_ir::{EntityRef, InstId, Module, Value};
+
+use super::constants::Constants;
+use super::fact::Fact;
+use crate::points_to::CellId;
+use crate::program::Detail;
+use crate::stage::Scope;
+
+/// A fact, and the epoch in which it was learnt. Nothing is freed within an epoch.
+#[derive(Clone, Copy)]
+struct Slot {
+    fact: Fact,
+    epoch: u32,
+}
+
+pub(super) struct Frame<'s, 'r> {
+    pub scope: Scope<'s>,
+    pub module: &'s Module,
+    pub constants: &'s Constants<'s>,
+    /// What a load from a cell may yield.
+    pub cell: &'r dyn Fn(CellId) -> Fact,
+    pub flushes_subnormals: bool,
+    pub epoch: u32,
+    slots: Vec<Slot>,
+    /// What the slots held before they were narrowed for a part of the tree.
+    undo: Vec<(usize, Slot)>,
+}
+
+impl<'s, 'r> Frame<'s, 'r> {
+    pub fn new(scope: Scope<'s>, constants: &'s Constants<'s>, cell: &'r dyn Fn(CellId) -> Fact) -> Self {
+        let slots = vec![Slot { fact: Fact::bottom(), epoch: 0 }; scope.view.slot_count()];
+        let (module, flushes_subnormals) = (scope.stage.program.module, scope.function.flushes_subnormals);
+        Self { scope, module, constants, cell, flushes_subnormals, epoch: 0, slots, undo: Vec::new() }
+    }
+
+    #[inline]
+    pub fn get(&self, value: Value) -> Fact {
+        match self.scope.view.slot(value).map(|slot| &self.slots[slot]) {
+            Some(slot) if slot.epoch == self.epoch => slot.fact,
+            Some(slot) => slot.fact.with_sizes(|pointer| pointer.now = pointer.lasting),
+            None => self.constants.fact(value),
+        }
+    }
+
+    /// What has been gathered in a phi's slot. Each part of it was true at the end of its own edge.
+    #[inline]
+    pub fn unaged(&self, phi: InstId) -> Fact {
+        self.slots[phi.index()].fact
+    }
+
+    /// Like [`Self::get`], and an offset gains from what has been learnt of its base since.
+    #[inline]
+    pub fn latest(&self, value: Value) -> Fact {
+        let own = self.get(value);
+        let Some(inst) =
+            value.as_inst().filter(|&inst| matches!(self.scope.view.detail(inst), Detail::Offset { .. }))
+        else {
+            return own;
+        };
+        let (own, derived) = (own.spelled_out(), self.offset(inst).spelled_out());
+        let (poison, unstable) = (own.poison & derived.poison, own.unstable & derived.unstable);
+        Fact { shape: own.shape.meet(&derived.shape), poison, unstable, marks: own.marks | derived.marks }
+    }
+
+    /// Sets the fact about a value where it is defined.
+    #[inline]
+    pub fn define(&mut self, value: Value, fact: Fact) {
+        if let Some(slot) = self.scope.view.slot(value) {
+            self.slots[slot] = Slot { fact, epoch: self.epoch };
+        }
+    }
+
+    /// Sets the fact about a value from here on, until [`Self::roll_back`].
+    #[inline]
+    pub fn narrow(&mut self, value: Value, fact: Fact) {
+        if let Some(slot) = self.scope.view.slot(value) {
+            self.undo
+                .push((slot, std::mem::replace(&mut self.slots[slot], Slot { fact, epoch: self.epoch })));
+        }
+    }
+
+    pub fn checkpoint(&self) -> usize {
+        self.undo.len()
+    }
+
+    pub fn roll_back(&mut self, checkpoint: usize) {
+        for (slot, before) in self.undo.drain(checkpoint..).rev() {
+            self.slots[slot] = before;
+        }
+    }
+}

@@ -1,0 +1,451 @@
+//! Evaluates one body, in sweeps down its dominator tree until the values on its back edges settle.
+//!
+//! A value that arithmetic carries round a loop is rounded up on the back edge, to thresholds that are
+//! fixed beforehand. So the result is a monotone function of the inputs. One last sweep from the exact
+//! values wins back most of what the rounding lost.
+
+use attrium_engine::Lattice;
+use attrium_ir::effects::Effects;
+use attrium_ir::{BlockId, CallId, EntityRef, InstId, IntPredicate, Op, TypeId, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+
+use super::fact::{Fact, Marks, Pointer, Shape};
+use super::frame::Frame;
+use super::int::Int;
+use super::transfer::{combined, mixed};
+use crate::contract::Traits;
+use crate::liveness::Reach;
+use crate::needs::needs_of;
+use crate::points_to::CellId;
+use crate::program::{Detail, Intrinsic};
+use crate::stage::{LiveCall, Scope};
+
+/// The most phis on back edges times instructions for which loops are solved. A chain of n phis can take n
+/// sweeps, so beyond this they are taken to be anything.
+const SIZE_LIMIT: usize = 1 << 26;
+
+/// What an evaluation shows.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub reach: Reach,
+    /// What it may return, if it can.
+    pub result: Option<Fact>,
+    /// Each live call, with the place in `arguments` where its own begin.
+    pub calls: Vec<(CallId, usize)>,
+    pub arguments: Vec<Fact>,
+    pub stores: Vec<(CellId, Fact)>,
+    /// The accesses whose pointer has more low zero bits than they say.
+    pub alignments: Vec<(InstId, u8)>,
+}
+
+/// What is learnt on taking an edge.
+#[derive(Clone, Copy)]
+enum Lesson {
+    Nothing,
+    Within(Value, Int),
+}
+
+#[derive(Clone, Copy, Default)]
+struct BlockState {
+    /// The epoch in which it starts, once an edge has reached it.
+    epoch: Option<u32>,
+    /// Whether its terminator was reached.
+    passed: bool,
+}
+
+pub(super) struct Sweeper<'s, 'r> {
+    frame: Frame<'s, 'r>,
+    /// What a node may return, if it can.
+    callee: &'r dyn Fn(usize) -> Option<Fact>,
+    /// Whether to collect more than the result.
+    thorough: bool,
+    blocks: Vec<BlockState>,
+    /// For a block with one way in, what that edge teaches.
+    lessons: FxHashMap<BlockId, Lesson>,
+    /// What reaches phis along back edges: as assumed for this sweep, and as found in it.
+    assumed: FxHashMap<InstId, Fact>,
+    carried: FxHashMap<InstId, Fact>,
+    reentered: FxHashSet<BlockId>,
+    may_free: bool,
+    epochs: u32,
+    findings: Findings,
+}
+
+/// Whether memory may be freed during a call, by it or by a thread that it lets run.
+pub(super) fn call_may_free(scope: &Scope<'_>, call: LiveCall<'_>) -> bool {
+    !scope.call_has(call, Traits::NO_FREE | Traits::NO_SYNC)
+}
+
+const FREEING: Effects = Effects::FREE.union(Effects::SYNC);
+
+impl<'s, 'r> Sweeper<'s, 'r> {
+    pub fn run(
+        frame: Frame<'s, 'r>,
+        callee: &'r dyn Fn(usize) -> Option<Fact>,
+        arguments: &[Fact],
+        thorough: bool,
+    ) -> Findings {
+        let scope = frame.scope;
+        let mut sweeper = Self {
+            frame,
+            callee,
+            thorough,
+            blocks: Vec::new(),
+            lessons: FxHashMap::default(),
+            assumed: FxHashMap::default(),
+            carried: FxHashMap::default(),
+            reentered: FxHashSet::default(),
+            may_free: scope.may(FREEING) || scope.calls().any(|call| call_may_free(&scope, call)),
+            epochs: 0,
+            findings: Findings::default(),
+        };
+        let view = scope.view;
+        let headers =
+            || view.dominator_order().iter().filter(|entry| entry.is_header).map(|entry| entry.block);
+        if headers().map(|block| view.body.phis(block).count() + 1).sum::<usize>() * view.body.inst_count()
+            > SIZE_LIMIT
+        {
+            sweeper.reentered.extend(headers());
+            sweeper
+                .assumed
+                .extend(headers().flat_map(|block| view.body.phis(block)).map(|phi| (phi, Fact::UNKNOWN)));
+            sweeper.sweep(arguments);
+            return sweeper.findings;
+        }
+        loop {
+            let known = sweeper.reentered.len();
+            sweeper.sweep(arguments);
+            // A block that was passed over may have been reached from behind since.
+            let mut rose = sweeper.reentered.len() > known
+                && sweeper.reentered.iter().any(|b| sweeper.blocks[b.index()].epoch.is_none());
+            let mut lossy = false;
+            for (&phi, fact) in &sweeper.carried {
+                let rounded = fact.rounded(Marks::GROWS_IN_LOOP);
+                lossy |= rounded.shape != fact.shape;
+                rose |= sweeper.assumed.entry(phi).or_insert_with(Fact::bottom).join(&rounded);
+            }
+            if !rose {
+                if lossy {
+                    sweeper.assumed = std::mem::take(&mut sweeper.carried);
+                    sweeper.sweep(arguments);
+                }
+                return sweeper.findings;
+            }
+        }
+    }
+
+    fn new_epoch(&mut self) -> u32 {
+        self.epochs += 1;
+        self.epochs
+    }
+
+    fn sweep(&mut self, arguments: &[Fact]) {
+        let view = self.frame.scope.view;
+        self.findings = Findings { reach: Reach::none(view), ..Findings::default() };
+        self.carried.clear();
+        self.lessons.clear();
+        self.blocks.clear();
+        self.blocks.resize(view.body.block_count(), BlockState::default());
+        self.frame.roll_back(0);
+        self.frame.epoch = self.new_epoch();
+        self.blocks[0].epoch = Some(self.frame.epoch);
+        arguments.iter().zip(0..).for_each(|(&fact, position)| self.frame.define(Value::arg(position), fact));
+        let mut open: Vec<(BlockId, usize)> = Vec::new();
+        for entry in view.dominator_order() {
+            let (block, parent) = (entry.block, view.dominators.parent(entry.block));
+            let is_reached = self.blocks[block.index()].epoch.is_some()
+                || (entry.is_header && self.reentered.contains(&block));
+            if !is_reached || parent.is_some_and(|parent| !self.blocks[parent.index()].passed) {
+                continue;
+            }
+            while let Some((_, checkpoint)) = open.pop_if(|top| Some(top.0) != parent) {
+                self.frame.roll_back(checkpoint);
+            }
+            open.push((block, self.frame.checkpoint()));
+            self.block(block, entry.is_header);
+        }
+    }
+
+    fn block(&mut self, block: BlockId, is_header: bool) {
+        let (view, allowed) = (self.frame.scope.view, self.frame.scope.reach);
+        let arrived = self.blocks[block.index()].epoch;
+        self.frame.epoch =
+            arrived.filter(|_| !(is_header && self.may_free)).unwrap_or_else(|| self.new_epoch());
+        self.blocks[block.index()].epoch = Some(self.frame.epoch);
+        if let Some(lesson) = self.lessons.remove(&block)
+            && !self.learn(lesson)
+        {
+            view.cfg
+                .predecessors(block)
+                .iter()
+                .for_each(|&from| self.findings.reach.edges.remove(view.cfg.edge(from, block)));
+            return;
+        }
+        for id in view.body.block_insts(block).take_while(|&id| allowed.is_live(id)) {
+            self.findings.reach.insts.insert(id.index());
+            let inst = &view.body[id];
+            let passes = match inst.op {
+                Op::Phi => {
+                    let mut fact = if arrived.is_some() { self.frame.unaged(id) } else { Fact::bottom() };
+                    if is_header {
+                        self.assumed.get(&id).into_iter().for_each(|assumed| _ = fact.join(assumed));
+                        fact.marks |= Marks::LOOPED;
+                    }
+                    self.frame.define(id.into(), fact);
+                    true
+                }
+                op if op.is_terminator() => {
+                    self.blocks[block.index()].passed = true;
+                    self.terminator(block, id);
+                    false
+                }
+                Op::Call(call) => self.call(self.frame.scope.call(call)),
+                _ => self.plain(id),
+            };
+            if !passes {
+                return;
+            }
+        }
+    }
+
+    /// Narrows the operands of `id` to what it needs, and returns whether any values are left.
+    fn require_needs(&mut self, id: InstId) -> bool {
+        let scope = self.frame.scope;
+        let mut possible = true;
+        let of_callee = |callee: usize, position: usize| {
+            scope.stage.needs[callee].get(position).copied().unwrap_or_default()
+        };
+        needs_of(&scope, id, of_callee, |value, need, _| {
+            possible = possible && self.frame.require(value, need)
+        });
+        possible
+    }
+
+    fn plain(&mut self, id: InstId) -> bool {
+        let view = self.frame.scope.view;
+        let inst = &view.body[id];
+        if let Detail::Access { cell, .. } = view.detail(id) {
+            if self.thorough
+                && let Some(access) = self.frame.module.memory_access(&view.body, id)
+                && let Some(pointer) = self.frame.latest(access.pointer).pointer()
+                && pointer.may_be_other
+                && u32::from(pointer.align) > access.access.align.log2()
+            {
+                self.findings.alignments.push((id, pointer.align));
+            }
+            if !self.require_needs(id) {
+                return false;
+            }
+            if let (Op::Store(_), Some(cell), true) = (inst.op, cell, self.thorough) {
+                self.findings.stores.push((cell, self.frame.latest(view.body.operands(id)[0])));
+            }
+        }
+        if self.may_free && inst.effects().intersects(FREEING) {
+            self.frame.epoch = self.new_epoch();
+        }
+        if inst.ty != TypeId::VOID {
+            let fact = self.frame.result(id);
+            self.frame.define(id.into(), fact);
+        }
+        true
+    }
+
+    /// Passes the arguments of a call, and returns whether that is not undefined behaviour.
+    fn enter(&mut self, call: LiveCall<'_>) -> bool {
+        if !self.require_needs(call.site.inst) {
+            return false;
+        }
+        if self.thorough && call.site.intrinsic.is_none() {
+            self.findings.calls.push((call.id, self.findings.arguments.len()));
+            for (position, &value) in self.frame.scope.view.call(call.site).args.iter().enumerate() {
+                let promises = &call.site.contract.parameter(position).promises;
+                let fact = self
+                    .frame
+                    .latest(value)
+                    .promised(promises, self.frame.int_bits(self.frame.type_of(value)));
+                self.findings.arguments.push(fact);
+            }
+        }
+        if call_may_free(&self.frame.scope, call) {
+            self.frame.epoch = self.new_epoch();
+        }
+        true
+    }
+
+    /// Defines the result of a call that has been entered, and returns whether it can return.
+    fn leave(&mut self, call: LiveCall<'_>) -> bool {
+        let (frame, site, id) = (&mut self.frame, call.site, call.site.inst);
+        let (ty, args) = (frame.scope.view.body[id].ty, frame.scope.view.call(site).args);
+        let Some(mut fact) = call.summary.map_or(Some(Fact::UNKNOWN), self.callee) else { return false };
+        if site.intrinsic == Some(Intrinsic::Assume) {
+            return frame.assume_call(id);
+        }
+        if ty == TypeId::VOID {
+            return true;
+        }
+        if let Some(known) = site.intrinsic.and_then(|intrinsic| frame.intrinsic(id, intrinsic, args)) {
+            fact = known;
+        } else if site.contract.has(Traits::NO_NEW_POISON) {
+            let operands: SmallVec<[Fact; 3]> =
+                args.iter().map(|&arg| frame.get(arg).spelled_out()).collect();
+            fact = Fact { shape: fact.shape, ..mixed(combined(&operands)) };
+            fact.marks = fact.marks.grown();
+        }
+        // An attribute on an argument may have made poison of it, and a flag may have of the result.
+        let is_direct = site.intrinsic.is_some() || site.contract.has(Traits::NO_NEW_POISON);
+        if is_direct && (0..args.len()).any(|at| site.contract.parameter(at).may_poison()) {
+            fact.poison = !0;
+        }
+        if let Some(position) = frame.scope.call_returned(call) {
+            let argument = frame.latest(args[position]).spelled_out();
+            fact = fact.spelled_out();
+            (fact.shape, fact.marks) = (fact.shape.meet(&argument.shape), fact.marks | argument.marks);
+        }
+        if !frame.scope.view.body[id].flags.is_empty() {
+            fact = frame.float_result(id, fact.spelled_out(), fact.spelled_out().classes(), false);
+        }
+        if let Some((size, count)) =
+            site.contract.allocation_size.filter(|_| frame.module.pools.is_pointer(ty))
+        {
+            let least = |at: usize| {
+                Some(
+                    frame
+                        .get(*args.get(at)?)
+                        .spelled_out()
+                        .int(frame.int_bits(frame.type_of(args[at]))?)?
+                        .umin,
+                )
+            };
+            let bytes = least(size).unwrap_or(0).saturating_mul(count.map_or(Some(1), least).unwrap_or(0));
+            fact.shape =
+                fact.shape.meet(&Shape::Pointer(Pointer { now: bytes.min(1 << 30) as u32, ..Pointer::ANY }));
+            fact.marks |= args.iter().map(|&arg| frame.get(arg).marks.grown() - Marks::UNDEF).collect();
+        }
+        let bits = frame.int_bits(ty);
+        fact = if bits.is_some() { frame.within_ranges(fact, id) } else { fact };
+        frame.define(id.into(), fact.promised(&site.contract.result, bits));
+        true
+    }
+
+    fn call(&mut self, call: LiveCall<'_>) -> bool {
+        self.enter(call) && self.leave(call)
+    }
+
+    fn learn(&mut self, lesson: Lesson) -> bool {
+        match lesson {
+            Lesson::Nothing => true,
+            Lesson::Within(value, set) => self.frame.assume_within(value, set),
+        }
+    }
+
+    fn terminator(&mut self, block: BlockId, id: InstId) {
+        let scope = self.frame.scope;
+        let (op, operands) = (scope.view.body[id].op, scope.view.body.operands(id));
+        let bits = operands.first().and_then(|&condition| self.frame.int_bits(self.frame.type_of(condition)));
+        match (op, bits) {
+            (Op::Ret, _) => {
+                let fact = operands.first().map_or(Fact::UNKNOWN, |&value| self.frame.latest(value));
+                self.findings.result.join(&Some(fact.promised(&scope.function.contract.result, bits)));
+            }
+            (Op::CondBr, _) => {
+                let condition = self.frame.get(operands[0]).int(1);
+                for (bit, to) in [(1, operands[1]), (0, operands[2])] {
+                    let lesson = Lesson::Within(operands[0], Int::constant(1, bit));
+                    if condition.is_some_and(|set| set.contains(bit)) {
+                        self.take_edge(
+                            block,
+                            to,
+                            if operands[1] == operands[2] { Lesson::Nothing } else { lesson },
+                        );
+                    }
+                }
+            }
+            (Op::Switch, Some(bits)) => self.switch(block, operands, bits),
+            (Op::Invoke(call) | Op::CallBr(call), _) => {
+                let call = scope.call(call);
+                let destinations = scope.view.call(call.site).destinations;
+                if self.enter(call) {
+                    let returns = self.leave(call);
+                    let skipped = usize::from(!returns && matches!(op, Op::Invoke(_)));
+                    destinations[skipped..].iter().for_each(|&to| self.take_edge(block, to, Lesson::Nothing));
+                }
+            }
+            _ => {
+                self.frame.define(id.into(), Fact::UNKNOWN);
+                if scope.view.body[id].effects().intersects(FREEING) {
+                    self.frame.epoch = self.new_epoch();
+                }
+                operands.iter().for_each(|&to| self.take_edge(block, to, Lesson::Nothing));
+            }
+        }
+    }
+
+    fn switch(&mut self, block: BlockId, operands: &[Value], bits: u32) {
+        let Some(condition) = self.frame.get(operands[0]).int(bits) else { return };
+        let pools = &self.frame.module.pools;
+        let mut cases: Vec<(Value, u64)> =
+            operands[2..].chunks(2).filter_map(|c| Some((c[1], pools.as_unsigned(c[0])?))).collect();
+        cases.sort_unstable_by_key(|case| case.1);
+        // The cases can only wear the default's values away from the ends.
+        let mut rest = Some(condition);
+        for case in cases.iter().chain(cases.iter().rev()) {
+            rest = rest.and_then(|set| set.satisfying(IntPredicate::Ne, &Int::constant(bits, case.1)));
+        }
+        cases.sort_by_key(|case| case.0);
+        let mut default_is_open = rest.is_some();
+        for same in cases
+            .chunk_by(|a, b| a.0 == b.0)
+            .filter(|same| same.iter().any(|case| condition.contains(case.1)))
+        {
+            let members = same.iter().map(|case| Int::constant(bits, case.1));
+            match members.reduce(|all, member| all.hull(&member)) {
+                Some(set) if same[0].0 != operands[1] => {
+                    self.take_edge(block, same[0].0, Lesson::Within(operands[0], set))
+                }
+                _ => default_is_open = true,
+            }
+        }
+        if default_is_open {
+            self.take_edge(block, operands[1], Lesson::Within(operands[0], Int::full(bits)));
+        }
+    }
+
+    fn take_edge(&mut self, from: BlockId, to: Value, lesson: Lesson) {
+        let (view, allowed) = (self.frame.scope.view, self.frame.scope.reach);
+        let Some(to) = to.as_block() else { return };
+        let edge = view.cfg.edge(from, to);
+        if !allowed.edges.contains(edge) {
+            return;
+        }
+        let (moves, checkpoint) = (view.moves(edge), self.frame.checkpoint());
+        let possible = moves.is_empty() || self.learn(lesson);
+        let facts: SmallVec<[Fact; 4]> = moves.iter().map(|entry| self.frame.latest(entry.1)).collect();
+        self.frame.roll_back(checkpoint);
+        if !possible {
+            return;
+        }
+        self.findings.reach.edges.insert(edge);
+        if view.cfg.is_retreating(from, to) {
+            self.reentered.insert(to);
+            moves.iter().zip(facts).for_each(|(entry, fact)| {
+                _ = self.carried.entry(entry.0).or_insert_with(Fact::bottom).join(&fact)
+            });
+            return;
+        }
+        let before = self.blocks[to.index()].epoch;
+        if before.is_none() {
+            moves.iter().for_each(|entry| self.frame.define(entry.0.into(), Fact::bottom()));
+        }
+        for (&(phi, _), mut fact) in moves.iter().zip(facts) {
+            fact.join(&self.frame.unaged(phi));
+            self.frame.define(phi.into(), fact);
+        }
+        let epoch = self.frame.epoch;
+        self.blocks[to.index()].epoch =
+            Some(if before.is_none_or(|other| other == epoch) { epoch } else { self.new_epoch() });
+        if matches!(lesson, Lesson::Within(..)) && view.has_one_way_in(to) {
+            self.lessons.insert(to, lesson);
+        }
+    }
+}

@@ -1,0 +1,94 @@
+//! The options of every command that computes facts.
+
+use std::path::PathBuf;
+
+use attrium::{Deduction, Facts, Models, Options};
+use attrium_frontend::Error;
+use attrium_ir::Module;
+
+use super::{Failure, Session};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Facts")]
+pub struct Analysis {
+    /// Report only these kinds of fact, or `none`
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = kind_or_none)]
+    only: Vec<Kinds>,
+    /// Do not deduce these kinds of fact
+    #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = kind_or_none)]
+    skip: Vec<Kinds>,
+    /// Read models of external functions from FILE; they take precedence over the built-in ones
+    #[arg(long, value_name = "FILE")]
+    models: Vec<PathBuf>,
+    /// Assume nothing of libc, libm, the C++ runtime or Rust's allocator
+    #[arg(long)]
+    no_builtin_models: bool,
+    /// Check the solver: one more serial sweep over the facts must change nothing
+    #[arg(long)]
+    check_fixpoint: bool,
+}
+
+#[derive(Clone)]
+struct Kinds(Option<Deduction>);
+
+fn kind_or_none(name: &str) -> Result<Kinds, String> {
+    let kind = Deduction::from_name(name);
+    if kind.is_none() && name != "none" {
+        let names: Vec<&str> = Deduction::ALL.iter().map(|kind| kind.name()).collect();
+        return Err(format!("the kinds of fact are {}", names.join(", ")));
+    }
+    Ok(Kinds(kind))
+}
+
+/// The options, read before the program is, so that a mistake in them shows at once.
+pub struct Analyser(Options);
+
+impl Analysis {
+    pub fn prepare(&self) -> Result<Analyser, Failure> {
+        let mut models = if self.no_builtin_models { Models::none() } else { Models::builtin() };
+        for path in &self.models {
+            let name = path.display().to_string();
+            let bytes = std::fs::read(path)
+                .map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
+            let text = std::str::from_utf8(&bytes)
+                .map_err(|error| Error::at(&name, &bytes, error.valid_up_to(), "not UTF-8"))?;
+            models.add(&name, text).map_err(|error| {
+                let line_start: usize = text.split_inclusive('\n').take(error.line - 1).map(str::len).sum();
+                let before = text[line_start..].trim_start_matches('\u{feff}');
+                let column: usize = before.chars().take(error.column - 1).map(char::len_utf8).sum();
+                Error::at(&name, &bytes, text.len() - before.len() + column, error.message)
+            })?;
+        }
+        let mut options = Options::default().models(models).check_fixpoint(self.check_fixpoint);
+        if !self.only.is_empty() {
+            options = options.only(self.only.iter().filter_map(|kinds| kinds.0));
+        }
+        Ok(Analyser(self.skip.iter().filter_map(|kinds| kinds.0).fold(options, Options::skip)))
+    }
+}
+
+impl Analyser {
+    /// The facts. They are never freed, as exiting does that faster.
+    pub fn run(&self, module: &Module, session: &Session) -> Result<&'static Facts, Failure> {
+        let facts = Box::leak(Box::new(session.phase("solve", || attrium::analyze(module, &self.0))));
+        let mut totals: Vec<(&str, f64, u64)> = Vec::new();
+        for stratum in facts.strata() {
+            let index = totals.iter().position(|total| total.0 == stratum.name).unwrap_or(totals.len());
+            totals.resize(totals.len().max(index + 1), (stratum.name, 0.0, 0));
+            totals[index].1 += stratum.time.as_secs_f64();
+            totals[index].2 += stratum.updates;
+        }
+        for (name, seconds, _) in &totals {
+            session.stat(&format!("time-solve-{}", name.replace(' ', "-")), format_args!("{seconds:.3} s"));
+        }
+        session.stat("updates", totals.iter().map(|total| total.2).sum::<u64>());
+        match facts.unstable() {
+            Some(place) => Err(Error::new(
+                "attrium",
+                format!("the facts are not a fixpoint: {place}; please report this"),
+            )
+            .into()),
+            None => Ok(facts),
+        }
+    }
+}

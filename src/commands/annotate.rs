@@ -1,0 +1,25 @@
+//! `attrium annotate`: adds the facts to the program, as attributes and metadata.
+
+use crate::cli::{Analysis, Failure, Inputs, Output, Session, World};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    world: World,
+    #[command(flatten)]
+    analysis: Analysis,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<(), Failure> {
+        let analyser = self.analysis.prepare()?;
+        let module = self.inputs.load(&self.world, session)?;
+        let facts = analyser.run(module, session)?;
+        session.phase("annotate", || facts.write(module));
+        self.output.write_module(module, session)
+    }
+}
