@@ -64,7 +64,11 @@ pub fn run(command: &mut Command) -> String {
 /// Drops comment lines, blank lines and the order of predecessors, which follows the use lists.
 fn without_comments(text: &str) -> String {
     let lines = text.lines().filter(|line| !line.is_empty() && !line.starts_with(';'));
-    lines.flat_map(|line| [line.split("; preds = ").next().unwrap().trim_end(), "\n"]).collect()
+    lines
+        .flat_map(|line| {
+            [line.split("; preds = ").next().unwrap().trim_end_matches("; No predecessors!").trim_end(), "\n"]
+        })
+        .collect()
 }
 
 /// What `opt-22 -S` prints for a module in text or bitcode, comments aside.

@@ -53,16 +53,14 @@ pub fn parse(file: &str, source: &[u8]) -> std::result::Result<Module, Error> {
         .map_err(|fault| Error::at(file, source, fault.offset, fault.message))
 }
 
-/// What one parser has already interned, so that it seldom takes a lock of the pools.
+/// What one thread has already interned, so that it seldom takes a lock of the pools.
 #[derive(Default)]
-struct Caches<'a> {
+struct Caches {
     types: FxHashMap<Type, TypeId>,
     signatures: FxHashMap<(TypeId, types::Types, bool), TypeId>,
     scalars: FxHashMap<Constant<'static>, Value>,
     sets: FxHashMap<Vec<Attribute>, AttrSetId>,
     lists: FxHashMap<AttrList, AttrListId>,
-    kinds: FxHashMap<Cow<'a, [u8]>, MdKind>,
-    expressions: FxHashMap<Box<[u64]>, usize>,
 }
 
 /// Parses items on one thread. It is of no more use after a fault.
@@ -70,8 +68,11 @@ struct Parser<'s, 'a> {
     cursor: Cursor<'a>,
     scope: &'s Scope<'a>,
     pools: &'s Pools,
-    caches: Caches<'a>,
+    caches: Caches,
     batch: batch::Batch,
+    /// The attachment kinds and the inline expressions that the batch has met.
+    kinds: FxHashMap<Cow<'a, [u8]>, MdKind>,
+    expressions: FxHashMap<Box<[u64]>, usize>,
     /// How deep the current type is nested, and the current constant or node.
     type_depth: usize,
     depth: usize,
@@ -114,6 +115,8 @@ impl<'s, 'a> Parser<'s, 'a> {
             pools: &scope.module.pools,
             caches: Caches::default(),
             batch,
+            kinds: FxHashMap::default(),
+            expressions: FxHashMap::default(),
             type_depth: 0,
             depth: 0,
             attributes: Vec::new(),

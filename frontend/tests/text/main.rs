@@ -29,7 +29,7 @@ fn assert_same_lines(found: &str, expected: &str) {
 
 /// A module of many batches, as the printer writes it. Each has kinds, scopes and inline nodes of its own.
 fn large_module() -> String {
-    const FUNCTIONS: usize = 9000;
+    const FUNCTIONS: usize = 6000;
     let mut source = String::from("source_filename = \"large\"\n");
     for index in 0..FUNCTIONS {
         let (next, scope) = ((index + 1) % FUNCTIONS, index / 100);

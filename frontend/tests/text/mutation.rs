@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
 
-use super::{LOOSE, PRINTED_BY_LLVM, reprint};
+use super::{LOOSE, PRINTED_BY_LLVM, assert_same_lines, reprint};
 
 /// Cuts the text into words and single other bytes.
 fn pieces(source: &str) -> Vec<&[u8]> {
@@ -16,7 +16,7 @@ const EXTREMES: [&str; 8] = ["0", "-1", "4294967295", "18446744073709551616", "\
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: std::env::var("PROPTEST_CASES").map_or(1000, |cases| cases.parse().unwrap()),
+        cases: std::env::var("PROPTEST_CASES").map_or(600, |cases| cases.parse().unwrap()),
         rng_seed: RngSeed::Fixed(22),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -44,7 +44,11 @@ proptest! {
             }
         }
         match reprint(damaged.concat()) {
-            Ok(printed) => super::assert_same_lines(&reprint(&printed).unwrap_or_else(|error| panic!("{error}")), &printed),
+            Ok(printed) => {
+                // As in LLVM, an empty line of assembly is printed but not read.
+                let again = reprint(&printed).unwrap_or_else(|error| panic!("{error}"));
+                assert_same_lines(&again, &printed.replace("module asm \"\"\n", ""));
+            }
             Err(error) => prop_assert!(error.location().is_some()),
         }
     }

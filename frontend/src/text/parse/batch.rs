@@ -3,6 +3,8 @@
 //! A batch numbers the attachment kinds, synchronisation scopes and inline nodes that it meets by itself.
 //! They are renumbered when all batches are done, so every id is the same at any number of threads.
 
+use std::sync::{Mutex, PoisonError};
+
 use attrium_ir::metadata::{MdChunk, NamedMetadata};
 use attrium_ir::{
     Attachment, AttrListId, EntityRef, Function, Global, GlobalId, GlobalKind, MdId, MdKind, MdRef, Module,
@@ -90,13 +92,18 @@ fn parse_batches<'a>(scope: &Scope<'a>) -> Result<Vec<Batch>> {
             .map(|item| if let ItemKind::Nodes(count) = item.kind { count as usize } else { 0 })
             .sum::<usize>();
     }
+    // Each batch takes over the caches of one that is done, so there are only as many as threads.
+    let idle_caches = Mutex::new(Vec::new());
+    let idle_caches = || idle_caches.lock().unwrap_or_else(PoisonError::into_inner);
     let parse_run = |&(run, first_node): &(&[Item<'a>], usize)| {
         let mut parser = Parser::new(scope);
+        parser.caches = idle_caches().pop().unwrap_or_default();
         (parser.batch.start, parser.batch.first_node) = (run[0].start, first_node);
         for item in run {
             parser.item(item)?;
         }
         parser.batch.numbered.shrink_to_fit();
+        idle_caches().push(parser.caches);
         Ok(parser.batch)
     };
     let results: Vec<Result<Batch>> = runs.par_iter().with_max_len(1).map(parse_run).collect();

@@ -64,7 +64,7 @@ impl Parser<'_, '_> {
             MdKind::DBG
         } else {
             let name = self.metadata_name()?;
-            *self.caches.kinds.entry(name).or_insert_with_key(|name| {
+            *self.kinds.entry(name).or_insert_with_key(|name| {
                 let (name, fixed) = (self.pools.intern_symbol(name), &self.scope.module.metadata.kinds);
                 fixed.keys().find(|&kind| fixed[kind] == name).unwrap_or_else(|| {
                     self.batch.kinds.push(name);
@@ -161,9 +161,9 @@ impl Parser<'_, '_> {
 
     /// The same few expressions recur in every function, so a batch stores each once.
     pub fn inline_expression(&mut self, elements: &[u64]) -> usize {
-        self.caches.expressions.get(elements).copied().unwrap_or_else(|| {
+        self.expressions.get(elements).copied().unwrap_or_else(|| {
             let position = self.batch.inline.push_expression(elements, false);
-            self.caches.expressions.insert(elements.into(), position);
+            self.expressions.insert(elements.into(), position);
             position
         })
     }
