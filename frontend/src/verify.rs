@@ -22,6 +22,7 @@ mod exceptions;
 mod flow;
 mod globals;
 mod instructions;
+mod intrinsic_rules;
 mod intrinsics;
 mod metadata;
 mod types;
@@ -81,6 +82,7 @@ pub fn verify(module: &Module) -> Vec<Violation> {
     let mut violations: Vec<Violation> = each.flatten_iter().collect();
     violations.extend(context.called_mismatches());
     violations.extend(context.duplicate_names());
+    violations.extend(context.alias_cycles());
     violations.sort_by_key(|violation| violation.global);
     violations.extend(context.module_flags().err().map(|fault| Violation::new(None, None, fault)));
     violations

@@ -109,3 +109,22 @@ fn an_operand_of_the_wrong_type_is_named() {
         assert_eq!(verify(&module).iter().map(|each| &each.message).collect::<Vec<_>>(), [expected]);
     }
 }
+
+#[test]
+fn intels_intrinsics_are_checked_though_llvm_does_not_know_them() {
+    let name = "llvm.genx.GenISA.LSC2DBlockSetAddrPayloadField.p0.i32";
+    let check = |flag: &str| {
+        let call = format!("call void @{name}(ptr null, i32 5, i32 0, {flag} 0)");
+        verify(&load(&format!(
+            "declare void @{name}(ptr, i32, i32, {flag}) define void @f() {{ {call} ret void }}"
+        )))
+    };
+    assert_eq!(check("i1"), []);
+    assert_eq!(check("i8")[0].message, format!("{name}: argument 3: expected i1, got i8"));
+}
+
+#[test]
+fn a_long_chain_of_aliases_is_valid() {
+    let alias = |n: usize| format!("@a{} = alias i8, ptr @a{n}\n", n + 1);
+    assert_eq!(verify(&load(&((0..50_000).map(alias).collect::<String>() + "@a0 = global i8 0"))), []);
+}

@@ -6,3 +6,4 @@ mod corpus;
 mod points_to;
 pub mod support;
 mod text;
+mod verify;

@@ -72,8 +72,6 @@ fn upgraded(layout: &str, triple: &str) -> String {
         {
             parts.0.insert(at + 1, "i128:128");
         }
-    } else if is(&["s390x", "systemz"]) && !layout.is_empty() && !parts.has("S64") {
-        parts.0.insert(1, "S64");
     } else if is_x86_32 || is(&["x86_64", "amd64"]) {
         parts.add_mixed_pointers();
         let is_early = |part: &&str| part.starts_with(['m', 'p', 'i']);

@@ -1,6 +1,6 @@
 //! Which declarations are out of date, and what takes the place of each.
 
-use attrium_ir::{FunctionType, Pools, RmwOp, StructBody, Type, TypeId, Value};
+use attrium_ir::{DataLayout, FunctionType, Pools, RmwOp, StructBody, Type, TypeId, Value};
 
 use crate::intrinsics::{Intrinsic, type_suffix};
 
@@ -72,6 +72,12 @@ const RENAMED: &[(&str, &str)] = &[
     ("arm.thread.pointer", "thread.pointer"),
     ("aarch64.neon.frintn", "roundeven"),
     ("aarch64.neon.rbit", "bitreverse"),
+    ("arm.neon.vrintn", "roundeven"),
+    ("arm.neon.vrinta", "round"),
+    ("arm.neon.vrintm", "floor"),
+    ("arm.neon.vrintp", "ceil"),
+    ("arm.neon.vrintx", "rint"),
+    ("arm.neon.vrintz", "trunc"),
     ("nvvm.brev32", "bitreverse"),
     ("nvvm.brev64", "bitreverse"),
     ("nvvm.popc.i", "ctpop"),
@@ -111,7 +117,9 @@ pub(super) fn find(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule
     };
     let without = |at: usize| with_params(name, &[&old.params[..at], &old.params[at + 1..]].concat());
     let masked = |pointer: usize| Some(Rule::MaskedAlign(without(pointer + 1)?, pointer));
+    let rename = |name| wanted(pools, name, old.clone()).map(Rule::Rename);
     let is_void = old.ret == TypeId::VOID;
+    let returns_floats = matches!(pools.ty(pools.scalar_type(old.ret)), Type::Float(_));
     let atomic = |op| matches!(*old.params, [to, ty] if pools.is_pointer(to) && ty == old.ret).then_some(op);
 
     let changed = match *old.params {
@@ -138,6 +146,9 @@ pub(super) fn find(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule
             let is_old = !is_any(&["vector.splice.left", "vector.splice.right"]);
             with_params("vector.splice.left", &old.params).filter(|_| is_old).map(|_| Rule::Splice)
         }
+        _ if is("aarch64.neon.addp") && returns_floats => rename("aarch64.neon.faddp"),
+        _ if is("aarch64.sve.addqv") && returns_floats => rename("aarch64.sve.faddqv"),
+        _ if name.starts_with("arm.mve.vrintn.v") => rename("roundeven"),
         _ if is_void && name == "stackprotectorcheck" => Some(Rule::Remove),
         [] if name == "nvvm.barrier0" => append("nvvm.barrier.cta.sync.aligned.all", &[TypeId::I32]),
         [_] if name == "nvvm.clz.i" => append("ctlz", &[TypeId::I1]),
@@ -147,7 +158,12 @@ pub(super) fn find(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule
         [from, _] if is("nvvm.ldg.global") && !is_void => {
             pools.is_pointer(from).then_some(Rule::InvariantLoad)
         }
-        _ if is("x86.avx512bf16") || name.starts_with("x86.sse41.ptest") => retyped_vectors(pools, name, old),
+        _ if is("x86.avx512bf16") || name.starts_with("x86.sse41.ptest") => retyped(pools, name, old),
+        _ if is("x86") && name.contains(".vpdp") => retyped(pools, name, old),
+        _ if is("nvvm") && (name.ends_with(".bf16") || name.ends_with(".bf16x2")) => {
+            let is_arithmetic = is_any(&["nvvm.fma.rn", "nvvm.fmax", "nvvm.fmin", "nvvm.neg"]);
+            retyped(pools, name, old).filter(|_| is_arithmetic)
+        }
         _ => None,
     };
     changed.or_else(|| renamed(pools, name, old)).or_else(|| literal_result(pools, name, old))
@@ -161,16 +177,12 @@ fn renamed(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule> {
     wanted(pools, &new, old.clone()).filter(|_| !is_current).map(Rule::Rename)
 }
 
-/// Some x86 intrinsics once took other vectors of the same size: integers for `bfloat`, say.
-fn retyped_vectors(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule> {
+/// Some intrinsics once took other types of the same size: integers for `bfloat`, say.
+fn retyped(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule> {
     let new = Intrinsic::find(format!("llvm.{name}"))?.signatures(pools).next()?.instantiate(pools, &[])?;
-    let bits = |ty| match *pools.ty(ty) {
-        Type::Vector { element, len, scalable: false } => match *pools.ty(element) {
-            Type::Int(bits) => Some(u64::from(bits) * u64::from(len)),
-            Type::Float(kind) => Some(u64::from(kind.bits()) * u64::from(len)),
-            _ => None,
-        },
-        _ => None,
+    let bits = |ty| {
+        let is_number = matches!(pools.ty(pools.scalar_type(ty)), Type::Int(_) | Type::Float(_));
+        is_number.then(|| DataLayout::default().bit_size(pools, ty)).flatten()
     };
     let fits =
         |(&old, &new): (&TypeId, &TypeId)| old == new || bits(old).is_some_and(|n| Some(n) == bits(new));
@@ -179,7 +191,7 @@ fn retyped_vectors(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule
     // LLVM tells an old declaration by one position.
     let marker = |ty: &FunctionType| match name {
         _ if name.contains("ptest") => ty.params.first().copied(),
-        _ if name.contains("dpbf16ps") => ty.params.get(1).copied(),
+        _ if name.contains("dpbf16ps") || name.contains(".vpdp") => ty.params.get(1).copied(),
         _ => Some(ty.ret),
     };
     if !castable || old.variadic || marker(old) == marker(&new) {

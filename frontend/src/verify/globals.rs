@@ -4,7 +4,7 @@ use attrium_ir::{
     AttrKind, ConstantKind, DllStorage, EntityRef, Function, Global, GlobalId, GlobalKind, Linkage, Op, Type,
     TypeId, UnnamedAddr, Value, Variable, Visibility,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Check, Context, Violation, Worker, fault, within};
 use crate::canonical::is_zero;
@@ -165,34 +165,62 @@ impl Context<'_> {
             matches!(self.pools.constant_kind(target), None | Some(ConstantKind::Expr(_))),
             "its aliasee must be a global or a constant expression"
         );
-        // An alias that leads to a cycle without being on it is left to those on it.
-        let (mut pending, mut seen) = (vec![target], FxHashSet::default());
-        while let Some(value) = pending.pop() {
-            if !seen.insert(value) {
-                continue;
-            }
-            let Some(reached) = value.as_global() else {
-                pending.extend(self.pools.constant_kind(value).iter().flat_map(ConstantKind::operands));
-                continue;
-            };
+        let is_external = |global: &Global| global.linkage == Linkage::AvailableExternally;
+        for reached in self.globals_in(target) {
             let global = &self.module[reached];
-            ensure!(reached != id, "it is an alias of itself");
-            let is_external = |global: &Global| global.linkage == Linkage::AvailableExternally;
             ensure!(
                 is_external(alias) == is_external(global) && !global.is_declaration(),
                 "its aliasee {} must be defined where the alias is",
                 self.name(reached)
             );
-            if let GlobalKind::Alias(next) = global.kind {
-                ensure!(
-                    !global.linkage.is_interposable(),
-                    "the linker may replace the alias {}",
-                    self.name(reached)
-                );
-                pending.push(next);
-            }
+            ensure!(
+                !matches!(global.kind, GlobalKind::Alias(_)) || !global.linkage.is_interposable(),
+                "the linker may replace the alias {}",
+                self.name(reached)
+            );
         }
         Ok(())
+    }
+
+    /// The globals that a constant is made of, each once.
+    fn globals_in(&self, constant: Value) -> Vec<GlobalId> {
+        let (mut pending, mut seen, mut globals) = (vec![constant], FxHashSet::default(), Vec::new());
+        while let Some(value) = pending.pop() {
+            if seen.insert(value) {
+                globals.extend(value.as_global());
+                pending.extend(self.pools.constant_kind(value).iter().flat_map(ConstantKind::operands));
+            }
+        }
+        globals
+    }
+
+    /// The aliases that never come to an end: those left when all that do are peeled off.
+    pub(super) fn alias_cycles(&self) -> impl Iterator<Item = Violation> {
+        let mut waits_for = FxHashMap::<GlobalId, usize>::default();
+        let mut users = FxHashMap::<GlobalId, Vec<GlobalId>>::default();
+        for (id, global) in &self.module.globals {
+            let GlobalKind::Alias(target) = global.kind else { continue };
+            for reached in self.globals_in(target) {
+                *waits_for.entry(id).or_default() += 1;
+                users.entry(reached).or_default().push(id);
+            }
+        }
+        let mut ended: Vec<GlobalId> =
+            users.keys().copied().filter(|id| !waits_for.contains_key(id)).collect();
+        while let Some(id) = ended.pop() {
+            for user in users.remove(&id).unwrap_or_default() {
+                let count = waits_for.entry(user).or_insert(1);
+                *count -= 1;
+                ended.extend((*count == 0).then_some(user));
+            }
+        }
+        waits_for.into_iter().filter(|&(_, count)| count > 0).map(|(id, _)| {
+            Violation::new(
+                Some(id),
+                None,
+                fault(format_args!("{}: it leads to a cycle of aliases", self.name(id))),
+            )
+        })
     }
 
     fn ifunc(&self, resolver: Value) -> Check {

@@ -15,13 +15,12 @@ impl Definition<'_> {
             return self.phi(worker, block, id);
         }
         match self.body.call(id) {
-            Some(call) => self.call(worker, block, id, &call)?,
+            Some(call) => self.call(worker, block, id, &call),
             None => {
                 self.operands(worker, block, id, operands)?;
-                self.operation(worker, block, id, operands)?;
+                self.operation(worker, block, id, operands)
             }
         }
-        Ok(())
     }
 
     /// What holds for any operand but a callee, whatever its type.

@@ -1,15 +1,12 @@
-//! Calls of intrinsics: the declaration's type, immediate arguments, and the rules of single intrinsics.
+//! Calls of intrinsics: the type of the declaration, and immediate arguments.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use attrium_ir::{
-    AttrKind, Attribute, BlockId, Call, ConstantKind, EntityRef, GlobalId, GlobalKind, InstId, Module, Op,
-    ThreadLocal, TypeId, Value,
-};
+use attrium_ir::{AttrKind, Attribute, BlockId, Call, ConstantKind, EntityRef, GlobalId, InstId, Module, Op};
 use rustc_hash::FxHashMap;
 
 use super::{Check, Context, Definition, Violation, Worker, within};
-use crate::intrinsics::{Intrinsic, Mismatch, TypeClass};
+use crate::intrinsics::{Intrinsic, Mismatch};
 
 /// The functions whose names start with `llvm.`.
 pub(super) struct Declarations {
@@ -123,108 +120,6 @@ impl Definition<'_> {
                 );
             }
         }
-        Ok(())
-    }
-
-    /// What the table cannot say. The call has the intrinsic's signature.
-    fn own_rules(&self, name: &str, call: &Call<'_>, result: TypeId) -> Check {
-        let (pools, args) = (self.pools, call.args);
-        let arg_type = |position: usize| self.type_of(args[position]);
-        let at_most = |position: usize, limit: u64| {
-            let value = pools.as_unsigned(args[position]).unwrap_or_default();
-            ensure!(value <= limit, "argument {position}: expected a constant up to {limit}, got {value}");
-            Ok(())
-        };
-        let same_lanes = |position: usize| {
-            let expected = self.shaped(self.shape(result).0, self.shape(arg_type(position)).1);
-            self.expect("return value", expected, result)
-        };
-        let scalar_bits = |ty| pools.int_bits(self.shape(ty).0).unwrap_or_default();
-        match name {
-            "lifetime.start" | "lifetime.end" => ensure!(
-                args[0].as_inst().is_some_and(|slot| matches!(self.body[slot].op, Op::Alloca { .. }))
-                    || pools.constant_kind(args[0]) == Some(ConstantKind::Poison),
-                "argument 0: expected an alloca or poison"
-            ),
-            "assume" => call.bundles().try_for_each(|(tag, operands)| {
-                let tag = pools.bytes(tag);
-                within(self.assumption(tag, operands), format_args!("\"{}\"", tag.escape_ascii()))
-            })?,
-            "va_start" => {
-                let is_variadic = self.module.signature(self.id).is_some_and(|signature| signature.variadic);
-                ensure!(is_variadic, "the function that calls it must be variadic");
-            }
-            "bswap" => {
-                self.expect_that(
-                    "return value",
-                    scalar_bits(result) % 16 == 0,
-                    "an even number of bytes",
-                    result,
-                )?;
-            }
-            "is.fpclass" => at_most(1, 0x3ff)?,
-            "prefetch" => at_most(1, 1).and_then(|()| at_most(2, 3)).and_then(|()| at_most(3, 1))?,
-            "smul.fix" | "smul.fix.sat" | "sdiv.fix" | "sdiv.fix.sat" => {
-                at_most(2, u64::from(scalar_bits(result)) - 1)?;
-            }
-            "umul.fix" | "umul.fix.sat" | "udiv.fix" | "udiv.fix.sat" => {
-                at_most(2, scalar_bits(result).into())?
-            }
-            "scmp" | "ucmp" => {
-                self.expect_that("return value", scalar_bits(result) >= 2, "at least two bits", result)?;
-                same_lanes(0)?;
-            }
-            "lrint" | "llrint" | "lround" | "llround" => same_lanes(0)?,
-            "vector.reduce.fadd" | "vector.reduce.fmul" => {
-                self.expect_class("argument 1", TypeClass::Float, arg_type(1))?;
-            }
-            "vector.reduce.fmax" | "vector.reduce.fmin" => {
-                self.expect_class("argument 0", TypeClass::Float, arg_type(0))?;
-            }
-            _ if name.strip_prefix("vector.reduce.").is_some_and(|operation| !operation.starts_with('f')) => {
-                self.expect_class("argument 0", TypeClass::Integer, arg_type(0))?;
-            }
-            "vector.extract" | "vector.insert" => {
-                let (whole, part) = (arg_type(0), if name == "vector.insert" { arg_type(1) } else { result });
-                let (element, lanes) = self.shape(part);
-                self.expect("the part's elements", self.shape(whole).0, element)?;
-                let (len, at) = (lanes.map_or(1, |lanes| lanes.0), args.len() - 1);
-                let start = pools.as_unsigned(args[at]).unwrap_or_default();
-                ensure!(
-                    start.is_multiple_of(len.into()),
-                    "argument {at}: expected a multiple of {len}, got {start}"
-                );
-            }
-            "threadlocal.address" => {
-                let global = args[0].as_global().map(|id| &self.module[id]);
-                ensure!(
-                    global.is_some_and(|global| global.thread_local != ThreadLocal::No
-                        || matches!(global.kind, GlobalKind::Alias(_))),
-                    "argument 0: expected a thread-local global"
-                );
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// One bundle of an `llvm.assume`.
-    fn assumption(&self, tag: &[u8], operands: &[Value]) -> Check {
-        let is_pointer = |value: &Value| self.pools.is_pointer(self.type_of(*value));
-        let is_integer = |value: &Value| self.pools.int_bits(self.type_of(*value)).is_some();
-        let kind = str::from_utf8(tag).ok().and_then(AttrKind::from_keyword);
-        let valid = match (kind, operands) {
-            _ if tag == b"ignore" => true,
-            _ if tag == b"separate_storage" => operands.len() == 2 && operands.iter().all(is_pointer),
-            (None, _) => return Err(super::fault(format_args!("expected the name of an attribute"))),
-            (Some(AttrKind::Alignment), [pointer, numbers @ ..]) => {
-                is_pointer(pointer) && matches!(numbers.len(), 1 | 2) && numbers.iter().all(is_integer)
-            }
-            (Some(AttrKind::Dereferenceable), [pointer, size]) => is_pointer(pointer) && is_integer(size),
-            (Some(kind), _) if kind.takes_int() => operands.len() == 2,
-            _ => operands.len() <= 2,
-        };
-        ensure!(valid, "the bundle has the wrong operands");
         Ok(())
     }
 }

@@ -74,3 +74,12 @@ define void @late() {
 }
 
 !0 = !{ptr @late}
+
+declare <4 x i32> @llvm.x86.avx512.vpdpbusd.128(<4 x i32>, <4 x i32>, <4 x i32>)
+declare i16 @llvm.nvvm.fmax.bf16(i16, i16)
+
+define void @retyped(<4 x i32> %v, i16 %h) {
+  %1 = call <4 x i32> @llvm.x86.avx512.vpdpbusd.128(<4 x i32> %v, <4 x i32> %v, <4 x i32> %v)
+  %2 = call i16 @llvm.nvvm.fmax.bf16(i16 %h, i16 %h)
+  ret void
+}

@@ -129,6 +129,30 @@ define void @f() {
   ret void
 }
 ; ---
+; says: argument 1: expected i64, got i32
+define void @f() {
+  call ptr @llvm.ptrmask.p0.i32(ptr null, i32 0)
+  ret void
+}
+; ---
+; says: cannot cast <2 x i8> to <2 x i8>
+define void @f() {
+  call <2 x i8> @llvm.vp.zext(<2 x i8> poison, <2 x i1> poison, i32 0)
+  ret void
+}
+; ---
+; says: integers of 8 bits or more
+define void @f() {
+  call <2 x i1> @llvm.stepvector.v2i1()
+  ret void
+}
+; ---
+; says: expected a list of one scope
+define void @f() {
+  call void @llvm.experimental.noalias.scope.decl(metadata !{})
+  ret void
+}
+; ---
 ; says: expected a thread-local global
 define void @f() {
   call ptr @llvm.threadlocal.address.p0(ptr @f)

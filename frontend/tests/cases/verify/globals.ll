@@ -15,8 +15,8 @@ $a = comdat any
 ; says: dllimport needs
 @a = dllimport global i8 1
 ; ---
-; says: @a: it is an alias of itself
-; says: @b: it is an alias of itself
+; says: @a: it leads to a cycle of aliases
+; says: @b: it leads to a cycle of aliases
 @a = alias i8, ptr @b
 @b = alias i8, ptr @a
 ; ---
