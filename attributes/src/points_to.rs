@@ -21,6 +21,7 @@ mod program;
 mod shape;
 mod solver;
 mod span;
+mod wrappers;
 
 use attrium_ir::{CallId, EntityRef, GlobalId, InstId, Module, PrimaryMap, SecondaryMap, Value};
 use fixedbitset::FixedBitSet;

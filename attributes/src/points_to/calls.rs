@@ -8,7 +8,7 @@ use attrium_ir::{
 use smallvec::SmallVec;
 
 use super::body::{Fill, Origin, Query, Role, Translator};
-use super::constraint::{Action, Base, Exchange, Site, Word, Words};
+use super::constraint::{Action, Base, Exchange, Node, Site, Word, Words};
 use super::span::{Region, Span};
 use crate::models::Flow;
 
@@ -100,7 +100,12 @@ impl Translator<'_> {
                 if self.program.interface(target).is_some_and(|interface| interface.exact) {
                     let exchange = self.exchange(call, ty);
                     self.program.bind(&exchange, target, self.out);
-                    exchange.result.run(self.program.word_count(ty)).map(Word::from).collect()
+                    match self.program.wrappers[target] {
+                        Some(zeroed) if module[target].value_type == call.info.function_type => {
+                            Words::from_elem(self.allocate(inst, zeroed), 1)
+                        }
+                        _ => exchange.result.run(self.program.word_count(ty)).map(Word::from).collect(),
+                    }
                 } else {
                     self.external_call(inst, call, target)
                 }
@@ -120,12 +125,7 @@ impl Translator<'_> {
     }
 
     /// Asks for the functions in `callee`, and returns the node that will hold them.
-    fn query(
-        &mut self,
-        call: &Call<'_>,
-        callee: Word,
-        callback: Option<Box<[Option<u32>]>>,
-    ) -> super::constraint::Node {
+    fn query(&mut self, call: &Call<'_>, callee: Word, callback: Option<Box<[Option<u32>]>>) -> Node {
         let node = self.nodes(1);
         self.out.copy(node, callee);
         self.notes.queries.push(Query { call: call.id, callee: node, callback });
@@ -258,18 +258,20 @@ impl Translator<'_> {
         }
     }
 
+    fn allocate(&mut self, inst: InstId, zeroed: bool) -> Word {
+        let object = self.interface.object_of(inst);
+        self.notes.origins.extend(zeroed.then_some((object, Origin::Zeroed)));
+        Base::Object(object).into()
+    }
+
     fn flow(&mut self, inst: InstId, call: &Call<'_>, flow: &Flow, results: &mut Words) {
         let arg = |position: u32| call.args[position as usize];
-        let new = self.interface.object_of(inst);
         match *flow {
-            Flow::ReturnsNew { zeroed } => {
-                self.notes.origins.extend(zeroed.then_some((new, Origin::Zeroed)));
-                results.push(Base::Object(new).into());
-            }
+            Flow::ReturnsNew { zeroed } => results.push(self.allocate(inst, zeroed)),
             Flow::ReturnsInto(position) => results.push(self.word(arg(position)).shifted(Span::ANY)),
             // The old object stands for the part that is kept, so that its fields stay apart.
             Flow::Reallocates(position) => {
-                results.extend([Base::Object(new).into(), self.word(arg(position))])
+                results.extend([self.allocate(inst, false), self.word(arg(position))])
             }
             Flow::Copies { to, from, length } => {
                 let (to, from) = (self.pointer(arg(to)), self.pointer(arg(from)));

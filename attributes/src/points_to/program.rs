@@ -6,6 +6,7 @@ use attrium_ir::{AttrKind, Body, EntityRef, GlobalId, GlobalKind, InstId, Module
 use super::address_taken::is_visible;
 use super::constraint::{Base, Constraints, Exchange, Node, NodeCounter, Object, Word};
 use super::shape::Shape;
+use super::wrappers::{self, Wrappers};
 use crate::models::Library;
 
 /// The nodes through which a function meets its callers.
@@ -52,6 +53,7 @@ pub(super) struct Program<'a> {
     pub hosted: bool,
     pub word_size: u64,
     pub object_count: usize,
+    pub wrappers: Wrappers,
     shapes: Vec<Shape>,
     interfaces: Vec<Option<Interface>>,
     /// The address of each global but the aliases.
@@ -70,10 +72,12 @@ impl<'a> Program<'a> {
             word_size: module.layout.pointer_bits(0).div_ceil(8).into(),
             object_count: module.globals.len(),
             shapes: (0..module.pools.type_count()).map(|ty| Shape::of(module, TypeId::new(ty))).collect(),
+            wrappers: Wrappers::new(),
             interfaces: Vec::new(),
             addresses: module.globals.keys().map(|id| address(module, id)).collect(),
         };
         program.interfaces = module.globals.keys().map(|id| program.new_interface(id)).collect();
+        program.wrappers = wrappers::find(&program);
         program
     }
 

@@ -103,3 +103,39 @@ define void @main() {
   %y = load i32, ptr @loaded ; yields: unknown
   ret void
 }
+
+;; Each call of an allocator's wrapper makes its own object, unless the wrapper keeps or changes it.
+@last = internal global ptr null
+declare ptr @calloc(i64, i64)
+declare void @abort()
+define internal ptr @checked(i64 %n) {
+  %p = call ptr @calloc(i64 1, i64 %n)
+  %failed = icmp eq ptr %p, null
+  br i1 %failed, label %stop, label %done
+stop:
+  call void @abort()
+  unreachable
+done:
+  ret ptr %p
+}
+define internal ptr @small() {
+  %p = call ptr @checked(i64 4)
+  ret ptr %p
+}
+define internal ptr @remembered() {
+  %p = call ptr @small()
+  store ptr %p, ptr @last
+  ret ptr %p
+}
+define void @main() {
+  %x = call ptr @small()
+  %y = call ptr @small()
+  %z = call ptr @remembered()
+  store i32 1, ptr %x
+  store i32 2, ptr %y
+  %again = load ptr, ptr @last
+  store i32 3, ptr %again
+  %first = load i32, ptr %x ; yields: 0 1
+  %third = load i32, ptr %z ; yields: 0 3
+  ret void
+}
