@@ -5,8 +5,6 @@
 
 mod library;
 mod parse;
-#[cfg(test)]
-mod tests;
 
 use std::sync::Arc;
 
@@ -145,5 +143,18 @@ impl Models {
             .filter(|&index| fits(&self.models[index]))
             .max()
             .map(|index| &self.models[index])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_builtin_table_parses_and_names_each_function_once() {
+        let models = Models::builtin();
+        assert!(models.by_name.len() > 400);
+        assert!(models.by_name.values().all(|entries| entries.len() == 1));
+        assert!(models.models.iter().all(|model| model.standard));
     }
 }

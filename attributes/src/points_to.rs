@@ -133,7 +133,7 @@ impl PointsTo {
             for query in notes.queries {
                 let callee = solver.node(query.callee);
                 let members = solver.sets.members(callee.functions);
-                let is_bounded = !callee.marks.contains(Marks::UNKNOWN);
+                let is_bounded = !solver.marks(query.callee).contains(Marks::UNKNOWN);
                 let id = *ids.entry((callee.functions, is_bounded)).or_insert_with(|| {
                     if !is_bounded {
                         self.unknown_callers.extend(members.iter().map(|id| id.index()));

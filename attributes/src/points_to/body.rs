@@ -350,12 +350,20 @@ impl Translator<'_> {
             .filter(|range| range.end <= self.program.word_count(whole))
     }
 
+    fn compares_two_integers(&self, operands: &[Value]) -> bool {
+        let pools = &self.module.pools;
+        !pools.is_pointer(pools.scalar_type(self.type_of(operands[0])))
+            && operands.iter().all(|&operand| pools.as_unsigned(operand).is_none())
+    }
+
     fn instruction(&mut self, inst: InstId) -> Words {
         let body = self.body;
         let (ty, operands) = (body[inst].ty, body.operands(inst));
         let one = |word| Words::from_elem(word, 1);
         match body[inst].op {
             Op::Br | Op::Unreachable | Op::Fence(..) => return Words::new(),
+            // Equal integers are interchangeable, so either may be turned into the other's pointer.
+            Op::ICmp(_) if self.compares_two_integers(operands) => {}
             // These reveal an address, which gives no right to access it.
             Op::ICmp(_) | Op::CondBr | Op::Switch | Op::Cast(CastOp::PtrToAddr) => return self.unknown(ty),
             Op::Alloca { .. } => return one(Base::Object(self.interface.object_of(inst)).into()),

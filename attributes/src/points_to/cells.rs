@@ -6,6 +6,7 @@
 //! those of one load, all those of one store, and with a loaded place the stored ones that overlap it.
 
 use attrium_ir::{GlobalId, InstId, PrimaryMap, TypeId, Value};
+use fixedbitset::FixedBitSet;
 use petgraph::unionfind::UnionFind;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -35,8 +36,8 @@ struct Place {
 #[derive(Default)]
 struct Writers {
     /// Numbered as the places are.
-    stores: RegionIndex,
-    fills: RegionIndex,
+    stores: RegionIndex<u32>,
+    fills: RegionIndex<u32>,
 }
 
 /// A load or store, with its places.
@@ -60,10 +61,10 @@ fn pointees(solver: &Solver<'_>, base: Base, region: Region) -> (Targets, bool) 
     let (all, mut complete): (SmallVec<[_; 4]>, _) = match base {
         Base::Object(object) => ([(object, Span::ZERO)].into_iter().collect(), true),
         Base::Node(node) => {
-            let state = solver.node(node);
-            let strays = state.marks.contains(Marks::SMALL) && !region.starts.within(SMALL);
+            let (state, marks) = (solver.node(node), solver.marks(node));
+            let strays = marks.contains(Marks::SMALL) && !region.starts.within(SMALL);
             let complete =
-                !state.marks.contains(Marks::UNKNOWN) && !strays && state.functions == FunctionSet::EMPTY;
+                !marks.contains(Marks::UNKNOWN) && !strays && state.functions == FunctionSet::EMPTY;
             (state.pointees.iter().map(|pointee| (pointee.object, pointee.offsets)).collect(), complete)
         }
         _ => (SmallVec::new(), false),
@@ -236,8 +237,19 @@ impl Grouping<'_> {
     fn collect(&mut self, notes: &[(GlobalId, Notes)]) -> Vec<Member> {
         let resolve =
             |notes: &Notes| notes.touches.iter().filter_map(|touch| targets(self.solver, touch)).collect();
-        let resolved: Vec<(GlobalId, Vec<_>)> =
+        let mut resolved: Vec<(GlobalId, Vec<_>)> =
             notes.par_iter().map(|(id, notes)| (*id, resolve(notes))).collect();
+        // A write matters only to an object that some load may get a cell for.
+        let mut loaded = FixedBitSet::with_capacity(self.solver.program.object_count);
+        let loads =
+            resolved.iter().flat_map(|body| &body.1).filter(|touch| matches!(touch.0, Role::Load(..)));
+        loaded.extend(loads.flat_map(|load| &load.1).map(|(object, _)| object.0 as usize));
+        resolved.par_iter_mut().for_each(|(_, touches)| {
+            touches.retain_mut(|(_, targets)| {
+                targets.retain(|(object, _)| loaded.contains(object.0 as usize));
+                !targets.is_empty()
+            });
+        });
         let (mut members, mut numbers, mut known_fills) =
             (Vec::new(), FxHashMap::default(), FxHashSet::default());
         for (function, (role, targets)) in
@@ -250,7 +262,8 @@ impl Grouping<'_> {
                     for (object, region) in
                         targets.into_iter().filter(|&target| known_fills.insert((target, fill)))
                     {
-                        self.writers.entry(object).or_default().fills.insert(region, self.fills.len() as u32);
+                        let number = self.fills.len() as u32;
+                        self.writers.entry(object).or_default().fills.insert(region, number, number);
                         self.fills.push((region, fill));
                     }
                     continue;
@@ -262,7 +275,7 @@ impl Grouping<'_> {
                     self.places.len() as u32 - 1
                 });
                 if !is_load && !std::mem::replace(&mut self.places[number as usize].is_stored, true) {
-                    self.writers.entry(object).or_default().stores.insert(region, number);
+                    self.writers.entry(object).or_default().stores.insert(region, number, number);
                 }
                 number
             });

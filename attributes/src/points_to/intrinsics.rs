@@ -47,7 +47,10 @@ impl Translator<'_> {
                 let region = Region::bytes(Span::ZERO, length);
                 match pools.as_unsigned(byte) {
                     Some(0) => self.touch(to, region, Role::Fill(Fill::Zeros)),
-                    _ => self.scribble(to, region),
+                    _ => {
+                        self.escape(byte);
+                        self.scribble(to, region);
+                    }
                 }
             }
             ((b"va_start", _), &[list]) => {

@@ -9,25 +9,20 @@ use super::constraint::{Access, Action, Base, Constraints, Node, Object, Word};
 use super::solver::{Event, Solver};
 use super::span::{Region, RegionIndex, Span};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct SlotKey {
+#[derive(Clone, Copy)]
+struct Slot {
     object: Object,
     region: Region,
     writes: bool,
-    is_word: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Slot {
-    key: SlotKey,
     /// What is read or written, if it is a word.
     node: Option<Node>,
 }
 
+/// The slots of one object, tagged with whether they are words.
 #[derive(Default)]
 struct Contents {
-    reads: RegionIndex,
-    writes: RegionIndex,
+    reads: RegionIndex<bool>,
+    writes: RegionIndex<bool>,
 }
 
 #[derive(Default)]
@@ -35,8 +30,7 @@ pub(super) struct Memory {
     slots: Vec<Slot>,
     /// How many of the slots are connected with those that they overlap.
     connected: usize,
-    nodes: FxHashMap<SlotKey, Option<Node>>,
-    objects: FxHashMap<Object, Contents>,
+    objects: FxHashMap<Object, Box<Contents>>,
 }
 
 impl Memory {
@@ -51,9 +45,7 @@ impl Memory {
 
 fn connect(write: Slot, read: Slot, out: &mut Constraints) {
     match (write.node, read.node) {
-        (Some(from), Some(to)) if write.key.region.lines_up_with(read.key.region) => {
-            out.copy(to, from.into())
-        }
+        (Some(from), Some(to)) if write.region.lines_up_with(read.region) => out.copy(to, from.into()),
         (written, read) => {
             written.into_iter().chain(read).for_each(|node| out.escape(node.into()));
             out.unknown(read.into_iter());
@@ -75,17 +67,15 @@ impl Solver<'_> {
         else {
             return;
         };
-        let Memory { slots, nodes, objects, .. } = &mut self.memory;
-        let key = SlotKey { object, region, writes, is_word };
-        let node = *nodes.entry(key).or_insert_with(|| {
+        let Memory { slots, objects, .. } = &mut self.memory;
+        let contents = objects.entry(object).or_default();
+        let index = if writes { &mut contents.writes } else { &mut contents.reads };
+        let slot = index.insert(region, is_word, slots.len() as u32) as usize;
+        if slot == slots.len() {
             let node = is_word.then(|| self.found.nodes(&self.program.nodes, 1));
-            let contents = objects.entry(object).or_default();
-            if writes { &mut contents.writes } else { &mut contents.reads }
-                .insert(region, slots.len() as u32);
-            slots.push(Slot { key, node });
-            node
-        });
-        match (node, access.action) {
+            slots.push(Slot { object, region, writes, node });
+        }
+        match (slots[slot].node, access.action) {
             (Some(slot), Action::Read(to)) => self.found.copy(to, slot.into()),
             (Some(slot), Action::Write(word)) => self.found.copy(slot, word),
             _ => {}
@@ -98,7 +88,7 @@ impl Solver<'_> {
             std::mem::replace(&mut self.memory.connected, self.memory.slots.len())..self.memory.slots.len()
         {
             let slot = self.memory.slots[index];
-            let SlotKey { object, region, writes, is_word } = slot.key;
+            let Slot { object, region, writes, node } = slot;
             let contents = &self.memory.objects[&object];
             if contents.reads.is_crowded() || contents.writes.is_crowded() {
                 self.events.push(Event::Forget(object));
@@ -111,8 +101,8 @@ impl Solver<'_> {
                 connect(write, read, &mut self.found);
             }
             if !writes {
-                let initial = self.program.read_initializer(object, region, is_word, &mut self.found);
-                let Some(node) = slot.node else { continue };
+                let initial = self.program.read_initializer(object, region, node.is_some(), &mut self.found);
+                let Some(node) = node else { continue };
                 let mut functions = Vec::new();
                 for word in initial {
                     match word.base {

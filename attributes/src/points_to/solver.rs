@@ -51,7 +51,6 @@ pub(super) struct Pointee {
 
 #[derive(Clone, Default)]
 pub(super) struct NodeState {
-    pub marks: Marks,
     function_growths: u8,
     pub functions: FunctionSet,
     /// One more than the index of its first use.
@@ -84,7 +83,9 @@ type HubKey = (FunctionSet, SmallVec<[TypeId; 6]>);
 
 pub(super) struct Solver<'a> {
     pub program: &'a Program<'a>,
-    pub nodes: Vec<NodeState>,
+    nodes: Vec<NodeState>,
+    /// Apart from `nodes`, since most of the work reads nothing else.
+    marks: Vec<Marks>,
     pub sets: FunctionSets,
     /// The objects and functions that have escaped. A function has the number of its global.
     pub escaped: FixedBitSet,
@@ -112,6 +113,7 @@ impl<'a> Solver<'a> {
         let mut solver = Self {
             program,
             nodes: Vec::new(),
+            marks: Vec::new(),
             sets: FunctionSets::new(),
             escaped: FixedBitSet::with_capacity(program.object_count),
             lost: FixedBitSet::with_capacity(program.object_count),
@@ -153,6 +155,16 @@ impl<'a> Solver<'a> {
 
     pub fn node(&self, node: Node) -> &NodeState {
         &self.nodes[node.0 as usize]
+    }
+
+    pub fn marks(&self, node: Node) -> Marks {
+        self.marks[node.0 as usize]
+    }
+
+    fn mark(&mut self, node: Node, marks: Marks) {
+        if !self.marks(node).contains(marks) {
+            self.events.push(Event::Mark(node, marks));
+        }
     }
 
     pub fn is_lost(&self, object: Object) -> bool {
@@ -197,6 +209,7 @@ impl<'a> Solver<'a> {
 
     fn add_flows(&mut self, part: &mut Constraints) {
         self.nodes.resize(self.program.nodes.take(0) as usize, NodeState::default());
+        self.marks.resize(self.nodes.len(), Marks::empty());
         self.events.extend(part.lent.drain(..).map(|node| Event::Mark(node, Marks::LENDS)));
         self.events.extend(part.escapes.drain(..).filter_map(|base| match base {
             Base::Function(id) => Some(Event::EscapeFunction(id)),
@@ -207,8 +220,8 @@ impl<'a> Solver<'a> {
         for (to, Word { base, shift }) in part.copies.drain(..) {
             match base {
                 Base::Nothing => {}
-                Base::Small => self.events.push(Event::Mark(to, Marks::SMALL)),
-                Base::Unknown => self.events.push(Event::Mark(to, Marks::UNKNOWN)),
+                Base::Small => self.mark(to, Marks::SMALL),
+                Base::Unknown => self.mark(to, Marks::UNKNOWN),
                 Base::Function(id) => self.send_functions(to, vec![id]),
                 Base::Object(object) => self.sent_pointees.push((to, object, shift)),
                 Base::Node(from) => {
@@ -218,7 +231,7 @@ impl<'a> Solver<'a> {
                         self.shifts.push(shift);
                     }
                     self.add_use(from, usage);
-                    self.pass_marks(self.node(from).marks, usage);
+                    self.pass_marks(self.marks(from), usage);
                     let state = &self.nodes[from.0 as usize];
                     self.sent_pointees
                         .extend(state.pointees.iter().map(|p| (to, p.object, p.offsets + shift)));
@@ -238,8 +251,8 @@ impl<'a> Solver<'a> {
         let (held, unknown) = (marks & (Marks::SMALL | Marks::UNKNOWN), marks.contains(Marks::UNKNOWN));
         match usage {
             _ if held.is_empty() => {}
-            Use::Copy(to) => self.events.push(Event::Mark(to, held)),
-            Use::Shift(to, _) => self.events.push(Event::Mark(to, Marks::UNKNOWN)),
+            Use::Copy(to) => self.mark(to, held),
+            Use::Shift(to, _) => self.mark(to, Marks::UNKNOWN),
             Use::Access(index) => {
                 let Access { region, action, .. } = self.accesses[index as usize];
                 if unknown || !region.starts.within(SMALL) {
@@ -265,9 +278,8 @@ impl<'a> Solver<'a> {
     fn handle(&mut self, event: Event) {
         match event {
             Event::Mark(node, marks) => {
-                let state = &mut self.nodes[node.0 as usize];
-                let new = marks - state.marks;
-                state.marks |= marks;
+                let (state, new) = (&self.nodes[node.0 as usize], marks - self.marks(node));
+                self.marks[node.0 as usize] |= marks;
                 if new.contains(Marks::LENDS) && state.functions != FunctionSet::EMPTY {
                     self.events.push(Event::EscapeFunctions(state.functions));
                 }
@@ -312,7 +324,7 @@ impl<'a> Solver<'a> {
         let (mut changes, mut held) = (Vec::new(), Vec::new());
         for batch in sent.chunk_by(|a, b| a.0 == b.0) {
             let node = batch[0].0;
-            let marks = self.node(node).marks;
+            let marks = self.marks(node);
             let first_change = changes.len();
             let mut becomes_unknown = false;
             // Whether "unknown" is left to stand for the object.
@@ -360,7 +372,9 @@ impl<'a> Solver<'a> {
                 self.events.extend((mutable > MAX_OBJECTS).then_some(Event::Mark(node, Marks::LEAKS)));
                 becomes_unknown = true;
             }
-            self.events.extend(becomes_unknown.then_some(Event::Mark(node, Marks::UNKNOWN)));
+            if becomes_unknown {
+                self.mark(node, Marks::UNKNOWN);
+            }
             held.sort_by_key(|pointee| pointee.object);
             self.nodes[node.0 as usize].pointees = held.as_slice().into();
         }
@@ -374,16 +388,15 @@ impl<'a> Solver<'a> {
         let (mut changed, mut sets) = (Vec::new(), Vec::new());
         for batch in sent.chunk_by(|a, b| a.0 == b.0) {
             let node = batch[0].0;
-            let state = &mut self.nodes[node.0 as usize];
+            let (marks, state) = (self.marks(node), &mut self.nodes[node.0 as usize]);
             sets.clear();
             sets.extend(batch.iter().map(|entry| entry.1).chain([state.functions]));
-            let is_hopeless = state.marks.contains(Marks::LENDS | Marks::UNKNOWN);
+            let is_hopeless = marks.contains(Marks::LENDS | Marks::UNKNOWN);
             match if is_hopeless { None } else { self.sets.union(&mut sets) } {
                 Some(union) if union == state.functions => {}
                 Some(union) if state.function_growths < MAX_FUNCTION_GROWTHS => {
                     (state.functions, state.function_growths) = (union, state.function_growths + 1);
-                    self.events
-                        .extend(state.marks.contains(Marks::LENDS).then_some(Event::EscapeFunctions(union)));
+                    self.events.extend(marks.contains(Marks::LENDS).then_some(Event::EscapeFunctions(union)));
                     changed.push(node);
                 }
                 _ => {

@@ -181,25 +181,31 @@ impl Region {
     }
 }
 
-/// The regions of one object, each with a number.
-#[derive(Debug, Default)]
-pub(super) struct RegionIndex {
+/// Regions of one object, each with a number. A tag tells equal regions apart; its default is its least.
+#[derive(Debug)]
+pub(super) struct RegionIndex<Tag> {
     /// Those with one start and a small size, by start.
-    narrow: BTreeMap<(i64, u32), Region>,
-    wide: Vec<(u32, Region)>,
+    narrow: BTreeMap<(i32, u8, bool, Tag), u32>,
+    wide: BTreeMap<(Region, Tag), u32>,
 }
 
-impl RegionIndex {
-    const NARROW_BYTES: u32 = 64;
+impl<Tag> Default for RegionIndex<Tag> {
+    fn default() -> Self {
+        Self { narrow: BTreeMap::new(), wide: BTreeMap::new() }
+    }
+}
+
+impl<Tag: Copy + Default + Ord> RegionIndex<Tag> {
+    const NARROW_BYTES: u32 = 32;
     /// Each wide region is compared with every other region, so an object may have only so many.
     const MAX_WIDE: usize = 256;
 
-    pub fn insert(&mut self, region: Region, number: u32) {
-        match region.starts.point() {
-            Some(start) if region.size <= Self::NARROW_BYTES => {
-                self.narrow.insert((start, number), region);
-            }
-            _ => self.wide.push((number, region)),
+    /// The number of the region, which is `new` if it had none.
+    pub fn insert(&mut self, region: Region, tag: Tag, new: u32) -> u32 {
+        if region.starts.stride == 0 && region.size <= Self::NARROW_BYTES {
+            *self.narrow.entry((region.starts.lo, region.size as u8, region.aligned, tag)).or_insert(new)
+        } else {
+            *self.wide.entry((region, tag)).or_insert(new)
         }
     }
 
@@ -210,15 +216,18 @@ impl RegionIndex {
 
     /// Every number.
     pub fn numbers(&self) -> impl Iterator<Item = u32> {
-        self.narrow.keys().map(|key| key.1).chain(self.wide.iter().map(|entry| entry.0))
+        self.narrow.values().chain(self.wide.values()).copied()
     }
 
     /// The numbers of the regions that may overlap `region`.
     pub fn overlapping(&self, region: Region) -> impl Iterator<Item = u32> {
         let (first, last) = region.extent().into_inner();
-        let near = self.narrow.range((first - i64::from(Self::NARROW_BYTES), 0)..=(last, u32::MAX));
-        let candidates = near.map(|(key, found)| (key.1, *found)).chain(self.wide.iter().copied());
-        candidates.filter(move |candidate| candidate.1.overlaps(region)).map(|candidate| candidate.0)
+        let from = ((first - i64::from(Self::NARROW_BYTES)).max(-FAR) as i32, 0, false, Tag::default());
+        let near = self.narrow.range(from..).take_while(move |(key, _)| i64::from(key.0) <= last);
+        let near =
+            near.map(|(key, &number)| (Region::bytes(Span::at(key.0.into()), Some(key.1.into())), number));
+        let candidates = near.chain(self.wide.iter().map(|(key, &number)| (key.0, number)));
+        candidates.filter(move |candidate| candidate.0.overlaps(region)).map(|candidate| candidate.1)
     }
 }
 
@@ -265,7 +274,7 @@ mod tests {
         fn no_overlap_is_missed(a in span(), b in span(), size_a in 1..9u32, size_b in 1..9u32) {
             let [first, second] = [(a, size_a), (b, size_b)].map(|(at, size)| Region::bytes(at, Some(size.into())));
             let mut index = RegionIndex::default();
-            index.insert(first, 7);
+            index.insert(first, (), 7);
             let (found, lined_up) = (index.overlapping(second).eq([7]), first.lines_up_with(second));
             for x in members(a) {
                 prop_assert!(x < 0 || holds(first.placed_at(Span::ZERO).unwrap().starts, x));

@@ -383,3 +383,34 @@ define void @main() {
   ret void
 }
 define internal void @a() { ret void }
+
+;; An integer that is found equal to an address may be used in its place.
+define void @main(i64 %guess) {
+  %m = alloca i32
+  %address = ptrtoint ptr %m to i64
+  %same = icmp eq i64 %address, %guess
+  %either = select i1 %same, i64 %guess, i64 0
+  %p = inttoptr i64 %either to ptr
+  store i32 1, ptr %p
+  %v = load i32, ptr %m ; yields: unknown
+  ret void
+}
+
+;; A comparison function may keep a pointer into the array.
+@kept = internal global ptr null
+declare void @qsort(ptr, i64, i64, ptr)
+define internal i32 @compare(ptr %x, ptr %y) {
+  store ptr %x, ptr @kept
+  ret i32 0
+}
+define void @main() {
+  %array = alloca [2 x ptr]
+  %m = alloca i32
+  call void @qsort(ptr %array, i64 2, i64 8, ptr @compare)
+  %element = load ptr, ptr @kept
+  store ptr %m, ptr %array
+  %p = load ptr, ptr %element
+  store i32 1, ptr %p
+  %v = load i32, ptr %m ; yields: unknown
+  ret void
+}
