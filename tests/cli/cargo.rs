@@ -71,6 +71,21 @@ fn a_library_comes_with_what_it_uses_of_its_dependencies_and_of_std() {
 }
 
 #[test]
+fn one_command_analyses_a_package() {
+    let sandbox = Sandbox::with(&PACKAGE);
+    let facts =
+        cargo_attrium(&sandbox, "analyze --lib --format json --function '*tiny*' --function '*pick*'");
+    let facts: serde_json::Value = serde_json::from_str(&facts.prints(&[]).stdout).unwrap();
+    let will_return = |name: &str| {
+        let functions = facts["functions"].as_array().unwrap();
+        let function = functions.iter().find(|function| function["name"].as_str().unwrap().contains(name));
+        function.unwrap().to_string().contains("willreturn")
+    };
+    // The second can panic, on an index that is out of bounds.
+    assert!(will_return("tiny") && !will_return("pick"));
+}
+
+#[test]
 fn one_of_several_programs_must_be_picked() {
     let sandbox = Sandbox::with(&PACKAGE);
     cargo_attrium(&sandbox, "verify").exits(2, &["--bin first-one, --bin second"]);

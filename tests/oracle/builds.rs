@@ -174,6 +174,9 @@ fn a_cmake_project_is_one_input() {
         sh(&sandbox, "clang++-22 app.ll -o app");
         assert_eq!(sh(&sandbox, "env ./app"), "hello there 1");
 
+        let analyze = "analyze build/compile_commands.json --build-target app --function same --format json";
+        sandbox.attrium(analyze).prints(&[r#""name":"same""#, "willreturn"]);
+
         sandbox.write("mocked.c", "int main(void) { return missing; }");
         link("--build-target mocked -o -").exits(1, &["cannot compile this", "mocked.c:1:"]);
     }
