@@ -15,7 +15,8 @@ use attrium::ir::{AttrKind, AttrSet, Attribute, Module};
 use attrium::{Facts, Options};
 
 fn files(directory: &str) -> Vec<PathBuf> {
-    let entries = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(directory));
+    let entries =
+        std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(directory));
     let mut files: Vec<PathBuf> = entries.unwrap().map(|entry| entry.unwrap().path()).collect();
     files.sort();
     assert!(!files.is_empty());
@@ -50,8 +51,15 @@ fn attributes<'m>(module: &'m Module, name: &str, position: &str) -> [&'m AttrSe
 }
 
 fn access(function: &AttrSet, set: &AttrSet) -> ModRef {
-    let limits = [(AttrKind::ReadNone, ModRef::empty()), (AttrKind::ReadOnly, ModRef::READ), (AttrKind::WriteOnly, ModRef::WRITE)];
-    limits.iter().filter(|limit| set.has(limit.0)).fold(function.memory().at(Location::Argument), |all, limit| all & limit.1)
+    let limits = [
+        (AttrKind::ReadNone, ModRef::empty()),
+        (AttrKind::ReadOnly, ModRef::READ),
+        (AttrKind::WriteOnly, ModRef::WRITE),
+    ];
+    limits
+        .iter()
+        .filter(|limit| set.has(limit.0))
+        .fold(function.memory().at(Location::Argument), |all, limit| all & limit.1)
 }
 
 /// The number of members of a range, and its first.
@@ -77,13 +85,21 @@ fn holds(module: &Module, name: &str, position: &str, wanted: &str) -> bool {
         }
         Attribute::Flag(AttrKind::NoFree) => set.has(AttrKind::NoFree) || function.has(AttrKind::NoFree),
         Attribute::Flag(kind) => set.has(kind),
-        Attribute::Int(AttrKind::Memory, bits) => set.memory() & MemoryEffects::from_int(bits) == set.memory(),
-        Attribute::Int(AttrKind::Captures, bits) => set.captures() & Captures::from_int(bits) == set.captures(),
+        Attribute::Int(AttrKind::Memory, bits) => {
+            set.memory() & MemoryEffects::from_int(bits) == set.memory()
+        }
+        Attribute::Int(AttrKind::Captures, bits) => {
+            set.captures() & Captures::from_int(bits) == set.captures()
+        }
         Attribute::Int(AttrKind::NoFPClass, bits) => size(AttrKind::NoFPClass) & bits == bits,
-        Attribute::Int(kind @ AttrKind::DereferenceableOrNull, least) => size(kind).max(size(AttrKind::Dereferenceable)) >= least,
+        Attribute::Int(kind @ AttrKind::DereferenceableOrNull, least) => {
+            size(kind).max(size(AttrKind::Dereferenceable)) >= least
+        }
         Attribute::Int(kind, least) => size(kind) >= least,
         Attribute::Initializes(ref spans) => spans.iter().all(|span| match set.get(AttrKind::Initializes) {
-            Some(Attribute::Initializes(have)) => have.iter().any(|have| have.0 <= span.0 && span.1 <= have.1),
+            Some(Attribute::Initializes(have)) => {
+                have.iter().any(|have| have.0 <= span.0 && span.1 <= have.1)
+            }
             _ => false,
         }),
         Attribute::Range(..) => set.get(AttrKind::Range).is_some_and(|have| {
@@ -109,7 +125,9 @@ fn every_attribute_case_holds_after_annotating_once_and_twice() {
                         let words: Vec<&str> = rest[1..].splitn(3, ' ').collect();
                         holds(&module, words[0], words[1], words[2]) == (rule == "; must")
                     }
-                    Some((rule @ ("; has" | "; lacks"), piece)) => output.contains(piece) == (rule == "; has"),
+                    Some((rule @ ("; has" | "; lacks"), piece)) => {
+                        output.contains(piece) == (rule == "; has")
+                    }
                     _ => continue,
                 };
                 rules += 1;
@@ -133,9 +151,13 @@ fn every_returned_case_lists_exactly_its_values() {
             let words: Vec<&str> = rule.split(' ').collect();
             let id = module.find_global(words[0]).unwrap();
             let (locals, returned) = (speller.function(id).unwrap(), facts.function(id).unwrap().returned());
-            let values: BTreeSet<String> = returned.values.iter().map(|&value| locals.operand(value)).collect();
-            let calls: BTreeSet<String> = returned.unresolved.iter().map(|&call| locals.operand(call)).collect();
-            let listed = |word: &str| word.split(['=', ',']).skip(1).filter(|s| !s.is_empty()).map(String::from).collect();
+            let values: BTreeSet<String> =
+                returned.values.iter().map(|&value| locals.operand(value)).collect();
+            let calls: BTreeSet<String> =
+                returned.unresolved.iter().map(|&call| locals.operand(call)).collect();
+            let listed = |word: &str| {
+                word.split(['=', ',']).skip(1).filter(|s| !s.is_empty()).map(String::from).collect()
+            };
             assert_eq!((values, calls), (listed(words[1]), listed(words[2])), "{}: {rule}", path.display());
         }
     }

@@ -102,9 +102,9 @@ pub(crate) fn walk(
 fn bound(stage: &Stage<'_>, node: usize, position: usize) -> Uses {
     let function = &stage.program.functions[node];
     let parameter = function.contract.parameter(position);
-    // Facts about a copied argument are facts about the callee's copy.
+    // Facts about a copied argument are facts about the callee's copy, which is not its to free.
     if parameter.copied {
-        return Uses::ALL;
+        return Uses { frees: false, ..Uses::ALL };
     }
     let result = stage.program.module.signature(function.id).map(|signature| signature.ret);
     let most = most_uses(stage.traits[node], stage.memory[node], result == Some(attrium_ir::TypeId::VOID));

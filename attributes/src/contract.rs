@@ -168,6 +168,8 @@ pub(crate) enum Oddity {
     Volatile,
     /// An intrinsic or library function that is known to make no volatile or atomic access and no I/O.
     Quiet,
+    /// Inline assembly that calls nothing and always reaches its end.
+    StraightAssembly,
 }
 
 impl Contract {
@@ -200,7 +202,7 @@ impl Contract {
             match terms.oddity {
                 Oddity::Bundle => uses = Uses::ALL,
                 Oddity::Volatile => uses.captures |= Captures::anywhere(CaptureParts::ADDRESS),
-                Oddity::None | Oddity::Quiet => {}
+                Oddity::None | Oddity::Quiet | Oddity::StraightAssembly => {}
             }
             let initializes = sets.iter().find_map(|set| match set.get(AttrKind::Initializes) {
                 Some(Attribute::Initializes(spans)) if terms.oddity != Oddity::Bundle => Some(spans.clone()),
@@ -273,6 +275,7 @@ fn decode_effects(sets: [&AttrSet; 3], oddity: Oddity) -> (Traits, MemoryEffects
     match oddity {
         Oddity::None => {}
         Oddity::Quiet => traits |= Traits::NO_SYNC | Traits::QUIET,
+        Oddity::StraightAssembly => traits |= Traits::NO_CALLBACK | Traits::NO_FREE | Traits::WILL_RETURN,
         Oddity::Volatile => {
             traits -= Traits::NO_SYNC | Traits::QUIET | Traits::WILL_RETURN;
             memory |= MemoryEffects::only(Location::Inaccessible, ModRef::all());

@@ -1,5 +1,6 @@
 //! A module, prepared for the analyses: its functions numbered densely, each with a [`View`].
 
+mod assembly;
 mod intrinsic;
 mod promote;
 mod site;

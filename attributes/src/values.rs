@@ -9,6 +9,7 @@
 mod arithmetic;
 mod assume;
 mod constants;
+mod correlate;
 mod fact;
 mod float;
 mod frame;

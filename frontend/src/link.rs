@@ -132,6 +132,9 @@ fn merge_headers(units: &[Unit], tables: &mut [Tables], linked: &mut Linked) -> 
     module.layout = DataLayout::parse(&String::from_utf8_lossy(layout)).unwrap_or_default();
     let triple = agree(units, "target", |module| module.pools.bytes(module.triple), architecture, warnings);
     module.triple = pools.intern_symbol(triple);
+    if layout.is_empty() {
+        module.layout = DataLayout::assumed_for(triple);
+    }
 
     let mut kinds: FxHashMap<Symbol, _> =
         module.metadata.kinds.iter().map(|(id, &name)| (name, id)).collect();

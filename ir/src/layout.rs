@@ -1,5 +1,7 @@
 //! The data layout: the size and alignment of every type on the target.
 
+mod targets;
+
 use std::fmt;
 use std::sync::OnceLock;
 

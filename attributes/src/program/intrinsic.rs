@@ -34,6 +34,7 @@ pub(crate) enum Intrinsic {
     FMin,
     FMax,
     Exp,
+    Log,
     SinCos,
     Fma,
     /// One of the rest.
@@ -72,6 +73,7 @@ impl Intrinsic {
             (b"minnum" | b"minimum" | b"minimumnum", _) => Self::FMin,
             (b"maxnum" | b"maximum" | b"maximumnum", _) => Self::FMax,
             (b"exp" | b"exp2" | b"exp10", _) => Self::Exp,
+            (b"log" | b"log2" | b"log10", _) => Self::Log,
             (b"sin" | b"cos", _) => Self::SinCos,
             (b"fma" | b"fmuladd", _) => Self::Fma,
             _ => Self::Other,

@@ -3,6 +3,7 @@
 use attrium_ir::effects::is_inert_bundle;
 use attrium_ir::{AttrKind, AttrListId, Call, ConstantKind, GlobalId, InstId};
 
+use super::assembly::runs_straight;
 use super::{Intrinsic, Preparer, declared_attributes};
 use crate::contract::{Contract, Oddity, Terms};
 
@@ -40,6 +41,10 @@ impl<'a> Preparer<'a, '_> {
             && matching
                 .and_then(|callee| self.library.activities(callee))
                 .is_some_and(|does| does.is_empty());
+        let assembly = match pools.constant_kind(call.callee) {
+            Some(ConstantKind::InlineAsm(asm)) if !asm.can_unwind => Some(asm),
+            _ => None,
+        };
         let oddity = match intrinsic {
             Some(Intrinsic::Assume) => Oddity::Quiet,
             _ if disturbed => Oddity::Bundle,
@@ -48,6 +53,7 @@ impl<'a> Preparer<'a, '_> {
                 _ => Oddity::Volatile,
             },
             Some(Intrinsic::Lifetime) => Oddity::Quiet,
+            _ if assembly.is_some_and(|asm| runs_straight(pools.bytes(asm.text))) => Oddity::StraightAssembly,
             _ if is_quiet_model => Oddity::Quiet,
             _ => Oddity::None,
         };
@@ -66,10 +72,7 @@ impl<'a> Preparer<'a, '_> {
             callee,
             intrinsic: intrinsic.map(|known| if oddity == Oddity::Bundle { Intrinsic::Other } else { known }),
             plain: oddity != Oddity::Bundle && !contract.has_unknown && !contract.returns_twice,
-            is_contained_asm: matches!(
-                pools.constant_kind(call.callee),
-                Some(ConstantKind::InlineAsm(asm)) if !asm.can_unwind
-            ),
+            is_contained_asm: assembly.is_some(),
         }
     }
 }

@@ -73,6 +73,20 @@ impl Frame<'_, '_> {
         self.confine(value, allowed, DEPTH)
     }
 
+    /// The condition of a `switch` with these operands is none of its cases.
+    pub(super) fn assume_default(&mut self, operands: &[Value], bits: u32) -> bool {
+        let pools = &self.module.pools;
+        let is_case =
+            |value: u64| operands[2..].iter().step_by(2).any(|&case| pools.as_unsigned(case) == Some(value));
+        let selector = operands[0].as_inst().filter(|&inst| self.scope.view.body[inst].op == Op::Phi);
+        let full = Int::full(bits);
+        let allowed =
+            if is_case(0) { full.satisfying(IntPredicate::Ne, &Int::constant(bits, 0)) } else { Some(full) };
+        allowed.is_some_and(|allowed| self.assume_within(operands[0], allowed))
+            && selector
+                .is_none_or(|phi| self.correlate(phi, bits, |set| !set.as_constant().is_some_and(is_case)))
+    }
+
     /// Narrows a value that is not poison to `allowed`, which was worked out from values with `marks`.
     fn restrict(&mut self, value: Value, fact: Fact, allowed: Shape, marks: Marks) -> bool {
         let shape = fact.shape.meet(&allowed);
@@ -98,6 +112,7 @@ impl Frame<'_, '_> {
             (body[inst].op, body.operands(inst), allowed.as_constant().map(|bit| bit == 1));
         let constant = |index: usize| Some(Int::constant(allowed.bits, pools.as_unsigned(operands[index])?));
         let (source, set) = match (op, truth.filter(|_| allowed.bits == 1)) {
+            (Op::Phi, _) => return self.correlate(inst, allowed.bits, |set| set.meet(&allowed).is_some()),
             (Op::ICmp(predicate), Some(truth)) => {
                 return self.compared(
                     if truth { predicate } else { predicate.inverse() },

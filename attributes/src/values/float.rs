@@ -144,6 +144,12 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, [a, b, c]: [FpClass; 3], squares: 
             map(a, |class| if keeps(class) { class } else { sign(class) & (FpClass::ZERO | FpClass::NORM) })
         }
         Intrinsic::Exp => map(a, |_| POSITIVE),
+        Intrinsic::Log => map(a, |class| match class {
+            FpClass::NZERO | FpClass::PZERO => FpClass::NINF,
+            FpClass::PINF => class,
+            FpClass::PSUB | FpClass::PNORM => FINITE - FpClass::NZERO,
+            _ => FpClass::NAN,
+        }),
         Intrinsic::SinCos => map(a, |class| if FpClass::INF.contains(class) { FpClass::NAN } else { FINITE }),
         Intrinsic::FMin | Intrinsic::FMax => {
             // With no NaN, the result lies at or beyond the nearer end of each operand. Zeros are not ordered.
@@ -213,6 +219,8 @@ mod tests {
                 (negate(a), -x),
                 (intrinsic(Intrinsic::FAbs, [a, none, none], false), x.abs()),
                 (intrinsic(Intrinsic::Sqrt, [a, none, none], false), x.sqrt()),
+                (intrinsic(Intrinsic::Log, [a, none, none], false), x.ln()),
+                (intrinsic(Intrinsic::Exp, [a, none, none], false), x.exp()),
                 (intrinsic(Intrinsic::Round, [a, none, none], false), x.floor()),
                 (intrinsic(Intrinsic::CopySign, [a, b, none], false), x.copysign(y)),
                 (intrinsic(Intrinsic::FMax, [a, b, none], false), x.max(y)),

@@ -1,7 +1,8 @@
 //! The facts about one body's values at the present point of a walk down its dominator tree.
 
 use attrium_engine::Lattice;
-use attrium_ir::{EntityRef, InstId, Module, Value};
+use attrium_ir::{BlockId, EntityRef, InstId, Module, Value};
+use rustc_hash::FxHashMap;
 
 use super::constants::Constants;
 use super::fact::Fact;
@@ -24,6 +25,8 @@ pub(super) struct Frame<'s, 'r> {
     pub cell: &'r dyn Fn(CellId) -> Fact,
     pub flushes_subnormals: bool,
     pub epoch: u32,
+    /// For some blocks, what their phis have taken along each edge so far.
+    pub arrivals: FxHashMap<BlockId, Vec<Vec<(InstId, Fact)>>>,
     slots: Vec<Slot>,
     /// What the slots held before they were narrowed for a part of the tree.
     undo: Vec<(usize, Slot)>,
@@ -33,7 +36,17 @@ impl<'s, 'r> Frame<'s, 'r> {
     pub fn new(scope: Scope<'s>, constants: &'s Constants<'s>, cell: &'r dyn Fn(CellId) -> Fact) -> Self {
         let slots = vec![Slot { fact: Fact::bottom(), epoch: 0 }; scope.view.slot_count()];
         let (module, flushes_subnormals) = (scope.stage.program.module, scope.function.flushes_subnormals);
-        Self { scope, module, constants, cell, flushes_subnormals, epoch: 0, slots, undo: Vec::new() }
+        Self {
+            scope,
+            module,
+            constants,
+            cell,
+            flushes_subnormals,
+            epoch: 0,
+            arrivals: FxHashMap::default(),
+            slots,
+            undo: Vec::new(),
+        }
     }
 
     #[inline]

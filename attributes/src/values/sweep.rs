@@ -44,6 +44,8 @@ pub(super) struct Findings {
 enum Lesson {
     Nothing,
     Within(Value, Int),
+    /// The `switch` that ends this block, on this many bits, takes its default.
+    Default(BlockId, u32),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -145,6 +147,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.findings = Findings { reach: Reach::none(view), ..Findings::default() };
         self.carried.clear();
         self.lessons.clear();
+        self.frame.arrivals.clear();
         self.blocks.clear();
         self.blocks.resize(view.body.block_count(), BlockState::default());
         self.frame.roll_back(0);
@@ -336,6 +339,10 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         match lesson {
             Lesson::Nothing => true,
             Lesson::Within(value, set) => self.frame.assume_within(value, set),
+            Lesson::Default(block, bits) => {
+                let body = &self.frame.scope.view.body;
+                self.frame.assume_default(body.operands(body.terminator(block)), bits)
+            }
         }
     }
 
@@ -407,7 +414,12 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             }
         }
         if default_is_open {
-            self.take_edge(block, operands[1], Lesson::Within(operands[0], Int::full(bits)));
+            let is_also_a_case = cases.iter().any(|case| case.0 == operands[1]);
+            self.take_edge(
+                block,
+                operands[1],
+                if is_also_a_case { Lesson::Nothing } else { Lesson::Default(block, bits) },
+            );
         }
     }
 
@@ -433,6 +445,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             });
             return;
         }
+        self.frame.note_arrival(to, moves, &facts);
         let before = self.blocks[to.index()].epoch;
         if before.is_none() {
             moves.iter().for_each(|entry| self.frame.define(entry.0.into(), Fact::bottom()));
@@ -444,7 +457,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         let epoch = self.frame.epoch;
         self.blocks[to.index()].epoch =
             Some(if before.is_none_or(|other| other == epoch) { epoch } else { self.new_epoch() });
-        if matches!(lesson, Lesson::Within(..)) && view.has_one_way_in(to) {
+        if !matches!(lesson, Lesson::Nothing) && view.has_one_way_in(to) {
             self.lessons.insert(to, lesson);
         }
     }

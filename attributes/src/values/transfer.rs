@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::arithmetic::{self, Outcome};
 use super::constants::{Offset, address_cast, lane};
-use super::fact::{Fact, Lanes, Pointer, Shape};
+use super::fact::{Fact, Lanes, Marks, Pointer, Shape};
 use super::float;
 use super::frame::Frame;
 use super::int::Int;
@@ -253,7 +253,8 @@ impl Frame<'_, '_> {
         rounds: bool,
     ) -> Fact {
         let inst = &self.scope.view.body[id];
-        let inexact = Flags::REASSOC | Flags::ARCP | Flags::AFN;
+        // An approximate function keeps the classes of the exact one, as LLVM takes it to.
+        let inexact = Flags::REASSOC | Flags::ARCP;
         if self.float_kind(inst.ty).is_none() || (rounds && inst.flags.intersects(inexact)) {
             classes = FpClass::all();
         }
@@ -295,7 +296,8 @@ impl Frame<'_, '_> {
             }
             _ => truth(true, true),
         };
-        let fact = Fact { shape, ..combined(&[a, b]) };
+        // One of two values cannot grow, whatever it was computed from.
+        let fact = Fact { shape, marks: (a.marks | b.marks) & Marks::UNDEF, ..combined(&[a, b]) };
         Fact { poison: if flags.is_empty() { fact.poison } else { !0 }, ..fact }
     }
 

@@ -3,12 +3,12 @@
 //! An endless execution takes some back edge for ever. Its loop ends for one of four reasons:
 //! - It must make progress, and does nothing observable.
 //! - A variable moves one way without wrapping, and each round uses it where poison is undefined behaviour.
-//! - A variable moves by an odd constant, so that it takes every value, and each round tests for one.
+//! - A variable moves by a constant, and each round tests for one of the values that it must come to.
 //! - A variable is shifted or divided towards zero, and each round tests for zero.
 
 use attrium_ir::effects::Effects;
 use attrium_ir::metadata::MdRef;
-use attrium_ir::{BinaryOp, BlockId, EntityRef, Flags, InstId, IntPredicate, MdKind, Op, Value};
+use attrium_ir::{BinaryOp, BlockId, CastOp, EntityRef, Flags, InstId, IntPredicate, MdKind, Op, Value};
 use fixedbitset::FixedBitSet;
 
 use crate::contract::Traits;
@@ -17,6 +17,9 @@ use crate::stage::Scope;
 
 /// The most values that one question about a variable looks at.
 const SEARCH_LIMIT: usize = 48;
+
+/// How many operations are looked through for low bits that are zero.
+const ALIGNMENT_DEPTH: u32 = 3;
 
 /// The most loops times blocks in a body whose loops are examined.
 const SIZE_LIMIT: usize = 1 << 26;
@@ -122,9 +125,19 @@ impl<'s> Loop<'s> {
             }
             let is_offset =
                 |value| self.advance(phi, value, &mut { SEARCH_LIMIT }).is_some_and(|a| a.least == a.most);
+            // An even step takes only the values that agree with the start in the bits below it.
+            let low_bits = step.least.trailing_zeros();
+            let mut starts = self.scope.view.body.incoming(phi).filter(|entry| !is_back(entry));
+            let is_aligned = |value| self.trailing_zeros(value, ALIGNMENT_DEPTH) >= low_bits;
+            let is_stepped = |value| value == phi.into() || next.contains(&value);
+            let meets =
+                |stay, bound| stay == IntPredicate::Ne && self.may_fail(stay, bound) && is_aligned(bound);
             return step.least == step.most
-                && step.least % 2 != 0
-                && self.has_exit(phi, is_offset, |p, b| self.may_fail(p, b));
+                && match low_bits {
+                    0 => self.has_exit(phi, is_offset, |stay, bound| self.may_fail(stay, bound)),
+                    64 => false,
+                    _ => starts.all(|start| is_aligned(start.0)) && self.has_exit(phi, is_stepped, meets),
+                };
         }
         let fails_at_zero = |stay: IntPredicate, bound: Value| {
             let bound = self.scope.stage.program.module.pools.as_signed(bound);
@@ -183,6 +196,24 @@ impl<'s> Loop<'s> {
         let before = self.advance(phi, from, budget)?;
         let (least, most) = (before.least.checked_add(step)?, before.most.checked_add(step)?);
         Some(Advance { least, most, flags: before.flags & flags })
+    }
+
+    /// The number of low bits that are plainly zero.
+    fn trailing_zeros(&self, value: Value, depth: u32) -> u32 {
+        let (body, pools) = (&self.scope.view.body, &self.scope.stage.program.module.pools);
+        let Some(inst) = value.as_inst().filter(|_| depth > 0) else {
+            return pools.as_unsigned(value).map_or(0, u64::trailing_zeros);
+        };
+        let of = |index: usize| self.trailing_zeros(body.operands(inst)[index], depth - 1);
+        match body[inst].op {
+            Op::Binary(BinaryOp::And | BinaryOp::Mul) => of(0).max(of(1)),
+            Op::Binary(BinaryOp::Add | BinaryOp::Sub) => of(0).min(of(1)),
+            Op::Binary(BinaryOp::Shl) => {
+                pools.as_unsigned(body.operands(inst)[1]).map_or(0, |by| by.min(64) as u32)
+            }
+            Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Trunc) => of(0),
+            _ => 0,
+        }
     }
 
     fn shrinks(&self, phi: InstId, value: Value) -> bool {

@@ -10,6 +10,9 @@ pub(super) fn upgrade(module: &mut Module) {
     {
         module.layout = layout;
     }
+    if module.layout.text().is_empty() {
+        module.layout = DataLayout::assumed_for(triple.as_bytes());
+    }
 }
 
 struct Parts<'a>(Vec<&'a str>);

@@ -142,7 +142,12 @@ impl<'a> Scope<'a> {
         let (start, text) = (cursor.at, cursor.string()?);
         match key {
             b"source_filename" => module.source_filename = module.pools.intern_symbol(text),
-            b"triple" => module.triple = module.pools.intern_symbol(text),
+            b"triple" => {
+                if module.layout.text().is_empty() {
+                    module.layout = DataLayout::assumed_for(&text);
+                }
+                module.triple = module.pools.intern_symbol(text);
+            }
             b"datalayout" => {
                 module.layout = DataLayout::parse(&String::from_utf8_lossy(&text))
                     .map_err(|error| fault(start, error))?;
