@@ -23,6 +23,11 @@ fn exposing(parts: CaptureParts) -> Uses {
     Uses { captures: Captures::anywhere(parts), ..Uses::bottom() }
 }
 
+/// What these parts of a derived pointer tell of its root.
+fn revealed(parts: CaptureParts, moved: bool) -> CaptureParts {
+    if moved && parts.contains(CaptureParts::ADDRESS_IS_NULL) { parts | CaptureParts::ADDRESS } else { parts }
+}
+
 /// Shows `found` each live use of a pointer derived from `root`, with its operand number and what it does,
 /// until it answers false. `callee_uses` tells what a call does with an argument.
 pub(crate) fn walk(
@@ -32,26 +37,29 @@ pub(crate) fn walk(
     mut found: impl FnMut(InstId, usize, Uses) -> bool,
 ) {
     let (module, body) = (scope.stage.program.module, &scope.view.body);
-    // A value is "moved" if whether it is null may tell more than whether the root is.
-    let mut work = vec![(root, false)];
+    // A value is "moved" if whether it is null may tell more than whether the root is. It carries only those
+    // parts of the root that the calls on its way may return.
+    let mut work = vec![(root, false, CaptureParts::all())];
     let mut seen = FxHashSet::default();
-    while let Some((value, moved)) = work.pop() {
+    while let Some((value, moved, carried)) = work.pop() {
         for (user, index) in scope.reach.users(scope.view, value) {
             let inst = &body[user];
-            let mut derive = |moves: bool| {
+            let mut derive = |moves: bool, parts: CaptureParts| {
+                let (moved, carried) = (moved || moves, carried & revealed(parts, moved));
                 let is_joint = matches!(inst.op, Op::Phi | Op::Select) || inst.op.call_id().is_some();
-                if !is_joint || seen.insert((user, moved || moves)) {
-                    work.push((user.into(), moved || moves));
+                if !is_joint || seen.insert((user, moved, carried)) {
+                    work.push((user.into(), moved, carried));
                 }
             };
             let mut uses = match module.pointer_use(body, user, index) {
                 PointerUse::Derive => {
-                    derive(match inst.op {
+                    let moves = match inst.op {
                         Op::Gep(_) => {
                             !inst.flags.contains(Flags::INBOUNDS) || !scope.function.null_is_invalid(inst.ty)
                         }
                         op => op == Op::Cast(CastOp::AddrSpaceCast),
-                    });
+                    };
+                    derive(moves, CaptureParts::all());
                     continue;
                 }
                 PointerUse::Access(access, parts) => Uses { access, ..exposing(parts) },
@@ -76,17 +84,23 @@ pub(crate) fn walk(
                     let mut parts = uses.captures.other;
                     if !module.pools.is_pointer(inst.ty) {
                         parts |= uses.captures.ret;
-                    } else if !uses.captures.ret.is_empty() {
-                        derive(scope.call_returned(call) != Some(position));
+                    } else if !(parts - CaptureParts::PROVENANCE).contains(uses.captures.ret) {
+                        derive(scope.call_returned(call) != Some(position), uses.captures.ret);
                     }
                     Uses { captures: Captures::anywhere(parts), ..uses }
                 }
             };
-            let parts = uses.captures.other;
-            if moved && parts.contains(CaptureParts::ADDRESS_IS_NULL) {
-                uses.captures |= Captures::anywhere(CaptureParts::ADDRESS);
+            uses.captures |= Captures::anywhere(revealed(uses.captures.other, moved));
+            uses.captures = uses.captures & Captures::anywhere(carried);
+            if !carried.contains(CaptureParts::PROVENANCE) {
+                uses.access &= if carried.contains(CaptureParts::READ_PROVENANCE) {
+                    ModRef::READ
+                } else {
+                    ModRef::empty()
+                };
+                uses.frees = false;
             }
-            if parts.contains(CaptureParts::PROVENANCE) {
+            if uses.captures.other.contains(CaptureParts::PROVENANCE) {
                 (uses.access, uses.frees) = (ModRef::all(), true);
             } else if uses.leaks() {
                 uses.access |= ModRef::READ;

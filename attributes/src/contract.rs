@@ -90,7 +90,8 @@ impl Uses {
     /// What both allow.
     pub fn meet(self, other: Self) -> Self {
         let (captures, access) = (self.captures & other.captures, self.access & other.access);
-        Self { captures, access, frees: self.frees && other.frees }
+        // Freeing counts as a write.
+        Self { captures, access, frees: self.frees && other.frees && access.contains(ModRef::WRITE) }
     }
 
     /// Whether memory can be reached through a copy that the function has kept.

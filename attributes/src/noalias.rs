@@ -61,7 +61,9 @@ fn returns_fresh(scope: Scope<'_>, assumed: &dyn Fn(LiveCall<'_>) -> bool) -> bo
         }
         let Some(inst) = value.as_inst() else { return false };
         match (view.body[inst].op, scope.call_at(inst)) {
-            (Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast), _) => work.push(view.body.operands(inst)[0]),
+            (Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast | CastOp::BitCast), _) => {
+                work.push(view.body.operands(inst)[0])
+            }
             (Op::Select, _) => work.extend(&view.body.operands(inst)[1..]),
             (Op::Phi, _) => work.extend(scope.reach.incoming(view, inst)),
             (_, Some(call)) if let Some(position) = scope.call_returned(call) => {
@@ -162,7 +164,10 @@ fn judge_calls(scope: Scope<'_>) -> Vec<(usize, Vec<Verdict>)> {
             return Verdict::Always;
         }
         for _ in 0..MAX_OFFSETS {
-            let Some(gep) = object.as_inst().filter(|&inst| matches!(view.body[inst].op, Op::Gep(_))) else {
+            let Some(gep) = object
+                .as_inst()
+                .filter(|&inst| matches!(view.body[inst].op, Op::Gep(_) | Op::Cast(CastOp::BitCast)))
+            else {
                 break;
             };
             object = view.body.operands(gep)[0];

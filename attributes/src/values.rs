@@ -267,7 +267,8 @@ impl<'a> Values<'a> {
 
     /// What attributes can say of a node's result. Its size holds at the moment of the return.
     pub fn result(&self, node: usize) -> Promise {
-        self.results[node].map(|fact| fact.promise(|pointer| pointer.now)).unwrap_or_default()
+        let never = Promise { noundef: true, ..Promise::default() };
+        self.results[node].map_or(never, |fact| fact.promise(|pointer| pointer.now))
     }
 
     /// Whether a node's result is sure not to break these promises.

@@ -6,8 +6,8 @@
 
 use attrium_ir::cfg::{Adjacency, Cfg, Dominators};
 use attrium_ir::{
-    BlockId, Body, BodyBuilder, Bundle, ConstantKind, EntityRef, Flags, Inst, InstId, MdKind, Module, Op,
-    TypeId, Value,
+    BlockId, Body, BodyBuilder, Bundle, CastOp, ConstantKind, EntityRef, Flags, Inst, InstId, MdKind, Module,
+    Op, TypeId, Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -51,6 +51,10 @@ fn find_slots(module: &Module, body: &Body, cfg: &Cfg, sites: &[Site<'_>]) -> Op
                 continue;
             };
             let understood = match body[inst].op {
+                Op::Cast(CastOp::BitCast) if module.pools.is_pointer(body[inst].ty) => {
+                    places.insert(inst.into(), (alloca, offset));
+                    true
+                }
                 Op::Gep(source) if module.pools.is_pointer(body[inst].ty) => {
                     let sum =
                         gep_sum(module, source, &body.operands(inst)[1..]).filter(|sum| sum.1.is_empty());

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use attrium_ir::cfg::{Adjacency, Cfg, Dominators};
 use attrium_ir::effects::Effects;
 use attrium_ir::{
-    BlockId, Body, Call, CallId, EntityRef, Flags, GlobalId, InstId, Module, Op, TypeId, Value, ValueKind,
+    BlockId, Body, Call, CallId, CastOp, EntityRef, Flags, GlobalId, InstId, Module, Op, TypeId, Value,
+    ValueKind,
 };
 use smallvec::SmallVec;
 
@@ -16,7 +17,7 @@ use crate::points_to::CellId;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Detail {
     None,
-    /// A `getelementptr` that, with those before it, adds a constant to `root`.
+    /// A `getelementptr` or `bitcast` that, with those before it, adds a constant to `root`.
     Offset {
         root: Value,
         offset: i32,
@@ -192,7 +193,11 @@ impl<'a> View<'a> {
 
     fn describe(&mut self, preparer: &Preparer<'_, '_>, id: GlobalId, inst: InstId) -> Option<Detail> {
         let (module, body) = (preparer.module, &*self.body);
-        let Op::Gep(source) = body[inst].op else {
+        let is_copy = body[inst].op == Op::Cast(CastOp::BitCast)
+            && module.type_of(body, body.operands(inst)[0]) == body[inst].ty;
+        let Some(source) =
+            (if let Op::Gep(source) = body[inst].op { Some(source) } else { is_copy.then_some(TypeId::I8) })
+        else {
             let size = module.layout.store_size(&module.pools, module.memory_access(body, inst)?.ty);
             let size = size.and_then(|size| size.try_into().ok()).unwrap_or(0);
             return Some(Detail::Access { size, cell: preparer.points_to.cell(id, self.original(inst)?) });
@@ -207,11 +212,11 @@ impl<'a> View<'a> {
             self.terms.extend(terms);
             return Some(Detail::Indexed { offset, first, count });
         }
-        let (inbounds, checked) = (body[inst].flags.contains(Flags::INBOUNDS), !body[inst].flags.is_empty());
+        let flags = body[inst].flags;
+        let (inbounds, checked) = (flags.contains(Flags::INBOUNDS) || offset == 0, !flags.is_empty());
         if let Some(Detail::Offset { root, offset: before, inbounds: all, checked: any }) =
             base.as_inst().map(|base| self.detail(base))
-            && before >= 0
-            && offset >= 0
+            && (offset == 0 || (before >= 0 && offset >= 0) || before == 0)
             && let Some(offset) = before.checked_add(offset)
         {
             return Some(Detail::Offset { root, offset, inbounds: inbounds && all, checked: checked || any });

@@ -351,6 +351,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         let (op, operands) = (scope.view.body[id].op, scope.view.body.operands(id));
         let bits = operands.first().and_then(|&condition| self.frame.int_bits(self.frame.type_of(condition)));
         match (op, bits) {
+            (Op::CondBr | Op::Switch, _) if !self.require_needs(id) => {}
             (Op::Ret, _) => {
                 let fact = operands.first().map_or(Fact::UNKNOWN, |&value| self.frame.latest(value));
                 self.findings.result.join(&Some(fact.promised(&scope.function.contract.result, bits)));
