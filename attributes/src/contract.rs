@@ -303,13 +303,11 @@ pub(crate) fn decode_uses(set: &AttrSet) -> Uses {
 /// The most that a function with these effects can do with any argument.
 pub(crate) fn most_uses(traits: Traits, memory: MemoryEffects, returns_void: bool) -> Uses {
     let mut captures = Captures::ALL;
-    // With nowhere to store a pointer, it can only return it, or reveal its address by not returning.
-    if traits.contains(Traits::NO_UNWIND) && !memory.anywhere().contains(ModRef::WRITE) {
+    // With nowhere to put a pointer, it can only reveal the address, by not returning. Any result could hold
+    // its bits, which is more than `captures(ret: ...)` allows.
+    if returns_void && traits.contains(Traits::NO_UNWIND) && !memory.anywhere().contains(ModRef::WRITE) {
         let ends = traits.contains(Traits::WILL_RETURN);
-        captures.other = if ends { CaptureParts::empty() } else { CaptureParts::ADDRESS };
-        if returns_void {
-            captures.ret = captures.other;
-        }
+        captures = if ends { Captures::NONE } else { Captures::anywhere(CaptureParts::ADDRESS) };
     }
     Uses { captures, access: memory.at(Location::Argument), frees: !traits.contains(Traits::NO_FREE) }
 }
