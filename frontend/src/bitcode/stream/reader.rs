@@ -40,7 +40,12 @@ impl<'a> Stream<'a> {
             ENTER_BLOCK => read_span(&mut bits),
             _ => Err(fault!("expected the start of a block")),
         };
-        span.map_err(|fault| fault.at(offset * 8, None))
+        let whole = span.and_then(|span| {
+            let (name, end, size) = (block::name(span.id), span.end / 8, self.bytes.len());
+            ensure!(end <= size, "the {name} block runs to byte {end}, but the input is cut short at {size}");
+            Ok(span)
+        });
+        whole.map_err(|fault| fault.at(offset * 8, None))
     }
 
     /// Takes in the block of shared abbreviations.
@@ -71,16 +76,11 @@ fn read_span(bits: &mut Bits<'_>) -> Result<Span> {
     let (id, width) = (bits.vbr(8), bits.vbr(4));
     bits.align();
     let words = bits.fixed(32) as usize;
-    let (start, size) = (bits.position, bits.bytes().len());
-    let end = start + words * 32;
+    let (start, end) = (bits.position, bits.position + words * 32);
     let id = u32::try_from(id).unwrap_or(u32::MAX);
-    ensure!(
-        end <= size * 8,
-        "the {} block runs to byte {}, but the input is cut short at {size}",
-        block::name(id),
-        end / 8
-    );
-    ensure!((2..=32).contains(&width), "a block's abbreviation ids are {width} bits wide");
+    // A header that lies past the end reads as zeros: its span then says what is wrong.
+    let is_cut = start > bits.bytes().len() * 8;
+    ensure!(is_cut || (2..=32).contains(&width), "a block's abbreviation ids are {width} bits wide");
     Ok(Span { id, width: width as u32, start, end })
 }
 
@@ -177,6 +177,7 @@ impl<'a> Block<'a> {
                 }
                 ENTER_BLOCK => {
                     let span = read_span(&mut { bits })?;
+                    ensure!(span.end <= end, "the {} block runs past the one it is in", block::name(span.id));
                     bits.position = span.end;
                     break Entry::Block(span);
                 }
