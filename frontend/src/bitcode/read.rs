@@ -112,3 +112,9 @@ fn identify(stream: &Stream<'_>, span: Span, producer: &mut String) -> Result<()
         Ok(())
     })
 }
+
+/// LLVM's names end at a zero byte, so a module with one in a name could not be written as text.
+fn check_name(name: &[u8]) -> Result<()> {
+    ensure!(!name.contains(&0), "a name holds a zero byte");
+    Ok(())
+}

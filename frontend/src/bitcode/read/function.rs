@@ -386,7 +386,9 @@ impl<'a> FunctionReader<'a> {
         };
         ensure!(!value.is_constant(), "a constant has a name");
         ensure!(!fields.is_empty(), "a name is empty");
-        self.builder.set_name(value, &fields.text());
+        let name = fields.text();
+        super::check_name(&name)?;
+        self.builder.set_name(value, &name);
         Ok(())
     }
 }

@@ -78,6 +78,7 @@ impl<'a> GlobalReader<'a> {
 
     fn name(&mut self, fields: &mut Fields<'_>, pools: &Pools, of_comdat: bool) -> Result<Symbol> {
         let name = self.string(fields, pools)?;
+        super::check_name(pools.bytes(name))?;
         let unique = name.is_empty() && !of_comdat || self.names.insert((of_comdat, name));
         let what = if of_comdat { "comdats are called $" } else { "globals are called @" };
         ensure!(unique, "two {what}{}", pools.bytes(name).escape_ascii());

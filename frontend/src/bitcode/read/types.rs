@@ -32,7 +32,10 @@ impl Types {
         block.for_each(record, |code, fields| {
             match code {
                 ty::COUNT => {}
-                ty::NAME => name = pools.intern_symbol(fields.text()),
+                ty::NAME => {
+                    name = pools.intern_symbol(fields.text());
+                    super::check_name(pools.bytes(name))?;
+                }
                 _ => {
                     let name = std::mem::take(&mut name);
                     let unique = name.is_empty() || code == ty::TARGET || struct_names.insert(name);
