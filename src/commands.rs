@@ -21,6 +21,7 @@ macro_rules! commands {
 
 mod analyze;
 mod annotate;
+mod instrument;
 mod link;
 mod verify;
 
@@ -29,6 +30,8 @@ commands! {
     Analyze(analyze),
     /// Add the facts as attributes and metadata; the code keeps its shape
     Annotate(annotate),
+    /// Compile the facts into run-time checks
+    Instrument(instrument),
     /// Read, link and write, with no analysis
     Link(link),
     /// Check that the inputs are valid IR, and that they link

@@ -2,5 +2,6 @@
 
 mod cargo;
 mod inputs;
+mod instrument;
 mod options;
 mod support;

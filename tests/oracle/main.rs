@@ -3,6 +3,7 @@
 mod bitcode;
 mod builds;
 mod corpus;
+mod instrument;
 mod link;
 mod points_to;
 pub mod support;

@@ -1,0 +1,196 @@
+//! Makes valid modules, as text, that are rich in what analyses get wrong.
+//!
+//! A module follows from a [`Recipe`], which has one seed for each statement: dropping a seed drops
+//! a statement and leaves the others much as they were, which is what makes shrinking work. Each
+//! module and each function leaves out a random part of the repertoire (swarm testing), since only
+//! a function that does little has many facts.
+
+mod calls;
+mod control;
+mod function;
+mod memory;
+mod prelude;
+mod values;
+
+use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::prelude::{Strategy, any};
+
+use function::{Repertoire, Writer};
+
+/// The type of all structured data: a link, two integers, a callback and a number.
+pub const RECORD: &str = "{ ptr, i32, i32, ptr, double }";
+
+const MAX_FUNCTIONS: usize = 7;
+const MAX_STATEMENTS: usize = 8;
+
+/// The seeds of one module.
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    seed: u64,
+    /// For each function: the seed of its header, and those of its statements.
+    functions: Vec<(u64, Vec<u64>)>,
+}
+
+/// What a value is for. Pointers of different kinds are kept apart, so that most programs are defined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
+    Bool,
+    Byte,
+    Int,
+    Long,
+    Real,
+    Record,
+    IntPointer,
+    Callback,
+}
+
+impl Kind {
+    fn ty(self) -> &'static str {
+        match self {
+            Self::Bool => "i1",
+            Self::Byte => "i8",
+            Self::Int => "i32",
+            Self::Long => "i64",
+            Self::Real => "double",
+            Self::Record | Self::IntPointer | Self::Callback => "ptr",
+        }
+    }
+
+    fn any(rng: &mut Rng) -> Self {
+        use Kind::{Bool, Byte, Callback, Int, IntPointer, Long, Real, Record};
+        pick(
+            rng,
+            &[
+                Int, Int, Int, Int, Record, Record, Record, Record, IntPointer, IntPointer, Callback, Real,
+                Bool, Byte, Long,
+            ],
+        )
+    }
+
+    /// An attribute that a frontend might have written, and that often holds.
+    fn attribute(self, rng: &mut Rng, is_argument: bool) -> &'static str {
+        match self {
+            _ if rng.u8(..7) != 0 => "",
+            Self::Record | Self::IntPointer if is_argument && rng.bool() => {
+                pick(rng, &["noalias ", "readonly ", "captures(none) ", "nofree ", "captures(address) "])
+            }
+            Self::Record | Self::IntPointer => pick(
+                rng,
+                &[
+                    "noundef ",
+                    "nonnull ",
+                    "align 8 ",
+                    "nonnull noundef ",
+                    "dereferenceable(4) ",
+                    "dereferenceable_or_null(4) ",
+                ],
+            ),
+            Self::Int => {
+                pick(rng, &["noundef ", "range(i32 0, 5) ", "range(i32 2, -1) ", "noundef range(i32 -2, 9) "])
+            }
+            Self::Real => pick(rng, &["noundef ", "nofpclass(nan) ", "nofpclass(inf zero) "]),
+            _ => "noundef ",
+        }
+    }
+}
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+/// How to call a function.
+#[derive(Clone, Debug)]
+struct Signature {
+    name: String,
+    result: Option<Kind>,
+    parameters: Vec<Kind>,
+    /// Whether the first parameter is a record passed by value.
+    by_value: bool,
+}
+
+/// What the functions of a module share.
+struct Plan {
+    functions: Vec<Signature>,
+    /// The signature of every function whose address is taken.
+    callback: Signature,
+    repertoire: Repertoire,
+    /// Whether it has `undef`, `poison` and the flags that make poison.
+    poisonous: bool,
+    convergent: bool,
+    /// Whether every function but the first is internal.
+    closed: bool,
+}
+
+impl Recipe {
+    /// The recipe with this number.
+    pub fn from_seed(seed: u64) -> Self {
+        Self::with_functions(seed, Rng::with_seed(!seed).usize(1..=MAX_FUNCTIONS))
+    }
+
+    /// A recipe for a module of a chosen size.
+    pub fn with_functions(seed: u64, count: usize) -> Self {
+        let mut rng = Rng::with_seed(seed);
+        let function =
+            |rng: &mut Rng| (rng.u64(..), (0..rng.usize(..=MAX_STATEMENTS)).map(|_| rng.u64(..)).collect());
+        Self { seed: rng.u64(..), functions: (0..count).map(|_| function(&mut rng)).collect() }
+    }
+
+    /// The recipe that a fuzzer's bytes stand for: two for each seed, of which one in eight starts a function.
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let mut seeds = bytes.chunks_exact(2).map(|pair| u64::from(pair[0]) << 8 | u64::from(pair[1]));
+        let mut recipe = Self {
+            seed: seeds.next().unwrap_or(0),
+            functions: vec![(seeds.next().unwrap_or(0), Vec::new())],
+        };
+        for seed in seeds.take(MAX_FUNCTIONS * MAX_STATEMENTS) {
+            match recipe.functions.last_mut() {
+                Some((_, statements)) if seed % 8 != 0 => statements.push(seed),
+                _ => recipe.functions.push((seed, Vec::new())),
+            }
+        }
+        recipe
+    }
+
+    /// Recipes for proptest, which shrinks them by dropping functions and statements.
+    pub fn strategy() -> impl Strategy<Value = Self> {
+        let seed = || any::<u64>().no_shrink();
+        let functions = vec((seed(), vec(seed(), 0..=MAX_STATEMENTS)), 1..=MAX_FUNCTIONS);
+        (seed(), functions).prop_map(|(seed, functions)| Self { seed, functions })
+    }
+
+    fn plan(&self, rng: &mut Rng) -> Plan {
+        let result = pick(rng, &[Some(Kind::Int), Some(Kind::Record), Some(Kind::Record), None]);
+        let parameters = vec![Kind::Record, Kind::Int];
+        let callback = Signature { name: "fn_unknown".into(), result, parameters, by_value: false };
+        let signature = |(index, (seed, _)): (usize, &(u64, Vec<u64>))| {
+            let rng = &mut Rng::with_seed(!seed);
+            if rng.u8(..3) == 0 {
+                return Signature { name: format!("callback{index}"), ..callback.clone() };
+            }
+            let parameters: Vec<Kind> = (0..rng.usize(..4)).map(|_| Kind::any(rng)).collect();
+            let result = if rng.bool() { rng.choice(&parameters).copied() } else { Some(Kind::any(rng)) };
+            let by_value = parameters.first() == Some(&Kind::Record) && rng.u8(..8) == 0;
+            Signature { name: format!("f{index}"), result, parameters, by_value }
+        };
+        Plan {
+            functions: self.functions.iter().enumerate().map(signature).collect(),
+            callback,
+            repertoire: Repertoire::all().thinned(rng),
+            poisonous: rng.bool(),
+            convergent: rng.u8(..10) == 0,
+            closed: rng.bool(),
+        }
+    }
+
+    /// The module.
+    pub fn text(&self) -> String {
+        let rng = &mut Rng::with_seed(self.seed);
+        let plan = self.plan(rng);
+        let write = |(index, (seed, statements)): (usize, &(u64, Vec<u64>))| {
+            Writer::function(&plan, index, *seed, statements)
+        };
+        let code: String = self.functions.iter().enumerate().map(write).collect();
+        prelude::around(&code, &plan, rng)
+    }
+}

@@ -1,0 +1,123 @@
+//! Runs the properties over many generated modules, and shrinks those that fail.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{fs, io};
+
+use attrium_fuzz::generate::Recipe;
+use attrium_fuzz::interpret::Tally;
+use attrium_fuzz::properties::{Failure, PROPERTIES, Property, THOROUGH, check, expected_kinds};
+use attrium_fuzz::reduce::reduce;
+use clap::Parser;
+
+#[derive(Parser)]
+enum Command {
+    /// Check the modules with a range of seeds
+    Run(Campaign),
+    /// Print the module with this seed
+    Show { seed: u64 },
+    /// Check a module thoroughly, and print it shrunk if it fails
+    Check { file: PathBuf },
+}
+
+#[derive(clap::Args)]
+struct Campaign {
+    /// The first seed
+    #[arg(long, default_value_t = 0)]
+    from: u64,
+    /// The number of modules
+    #[arg(long, default_value_t = 10_000)]
+    count: u64,
+    /// The executions of each module
+    #[arg(long, default_value_t = 12)]
+    runs: u64,
+    /// Check only these properties
+    #[arg(long, value_delimiter = ',', value_parser = PROPERTIES.map(|property| property.0))]
+    only: Vec<String>,
+    /// Shrink this many modules for each kind of failure
+    #[arg(long, default_value_t = 2)]
+    shrink: u64,
+    /// Shrink only failures whose kind has this in it
+    #[arg(long, default_value = "")]
+    matching: String,
+    /// Stop at the first failure
+    #[arg(long)]
+    fail_fast: bool,
+    /// Where the shrunk modules go
+    #[arg(long, default_value = "target/findings")]
+    out: PathBuf,
+}
+
+/// A small module that fails in the same way, with the failure in its first line.
+fn shrink(source: &str, properties: &[Property], failure: Failure) -> String {
+    let outcome =
+        |source: &str, property: &[Property]| check(source, property, THOROUGH, &mut Tally::default()).err();
+    // More effort may find another failure first, but one that does not come and go with each edit.
+    let mut singles = [&[][..]].into_iter().chain(properties.chunks(1));
+    let (property, mut failure) =
+        singles.find_map(|one| Some((one, outcome(source, one)?))).unwrap_or((properties, failure));
+    let small = reduce(source, |source| {
+        let found = outcome(source, property).filter(|found| found.kind == failure.kind);
+        found.map(|found| failure = found).is_some()
+    });
+    format!("; {}\n{small}", failure.to_string().replace('\n', " "))
+}
+
+impl Campaign {
+    fn run(&self) -> io::Result<bool> {
+        let chosen = PROPERTIES
+            .iter()
+            .filter(|(name, _)| self.only.is_empty() || self.only.iter().any(|only| only == name));
+        let properties: Vec<Property> = chosen.map(|property| property.1).collect();
+        let (mut tally, mut failures) = (Tally::default(), BTreeMap::<String, u64>::new());
+        for seed in self.from..self.from + self.count {
+            let source = Recipe::from_seed(seed).text();
+            let Err(failure) = check(&source, &properties, self.runs, &mut tally) else { continue };
+            println!("seed {seed}: {failure}");
+            let count = failures.entry(failure.kind.clone()).or_default();
+            *count += 1;
+            if *count <= self.shrink && failure.kind.contains(&self.matching) {
+                fs::create_dir_all(&self.out)?;
+                let file = self.out.join(format!("{}-{seed}.ll", failure.kind.replace(' ', "-")));
+                fs::write(file, shrink(&source, &properties, failure))?;
+            }
+            if self.fail_fast {
+                return Ok(false);
+            }
+        }
+        tally.endings.iter().for_each(|(ending, count)| println!("ended: {ending}: {count}"));
+        tally.tested.iter().for_each(|((place, name), count)| println!("tested: {place} {name}: {count}"));
+        let untested = expected_kinds()
+            .into_iter()
+            .filter(|kind| !tally.endings.is_empty() && !tally.tested.contains_key(kind));
+        failures.extend(untested.map(|(place, name)| (format!("never tested: {place} {name}"), 1)));
+        failures.iter().for_each(|(kind, count)| println!("FAILED: {kind}: {count}"));
+        println!("{} modules, {} failures", self.count, failures.values().sum::<u64>());
+        Ok(failures.is_empty())
+    }
+}
+
+fn check_file(file: &Path) -> io::Result<bool> {
+    let (source, properties) = (fs::read_to_string(file)?, PROPERTIES.map(|property| property.1));
+    let outcome = check(&source, &properties, 8 * THOROUGH, &mut Tally::default());
+    Ok(outcome.map_err(|failure| print!("{}", shrink(&source, &properties, failure))).is_ok())
+}
+
+fn main() -> ExitCode {
+    // These modules are too small to share among threads: run several campaigns side by side.
+    attrium_fuzz::targets::use_one_thread();
+    // A panic is reported as a failure, and shrinking repeats it many times.
+    std::panic::set_hook(Box::new(|_| {}));
+    let passed = match Command::parse() {
+        Command::Run(campaign) => campaign.run(),
+        Command::Check { file } => check_file(&file),
+        Command::Show { seed } => {
+            print!("{}", Recipe::from_seed(seed).text());
+            Ok(true)
+        }
+    };
+    passed
+        .inspect_err(|error| eprintln!("error: {error}"))
+        .map_or(ExitCode::from(2), |passed| ExitCode::from(u8::from(!passed)))
+}

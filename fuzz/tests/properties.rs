@@ -1,0 +1,69 @@
+//! The quick, seeded slice of the campaign. scripts/campaign runs the long one.
+
+use std::cell::RefCell;
+
+use attrium_fuzz::generate::Recipe;
+use attrium_fuzz::interpret::Tally;
+use attrium_fuzz::properties::{PROPERTIES, THOROUGH, check, expected_kinds};
+use proptest::test_runner::{Config, RngAlgorithm, TestCaseError, TestError, TestRng, TestRunner};
+
+/// Checks one property of so many modules, and shows the smallest that fails.
+fn holds(name: &str, cases: u32) -> Tally {
+    let property = PROPERTIES.iter().find(|property| property.0 == name).unwrap().1;
+    let config = Config { cases, failure_persistence: None, ..Config::default() };
+    let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+    let (tally, effort) = (RefCell::new(Tally::default()), RefCell::new(8));
+    let outcome = runner.run(&Recipe::strategy(), |recipe| {
+        let checked = check(&recipe.text(), &[property], *effort.borrow(), &mut tally.borrow_mut());
+        checked.map_err(|failure| {
+            effort.replace(THOROUGH);
+            TestCaseError::fail(failure.to_string())
+        })
+    });
+    match outcome {
+        Ok(()) => tally.into_inner(),
+        Err(TestError::Fail(failure, recipe)) => panic!("{failure}\n{}", recipe.text()),
+        Err(TestError::Abort(why)) => panic!("{why}"),
+    }
+}
+
+#[test]
+fn no_defined_execution_contradicts_a_fact() {
+    let tally = holds("sound", 1500);
+    let untested: Vec<_> =
+        expected_kinds().into_iter().filter(|kind| !tally.tested.contains_key(kind)).collect();
+    assert!(untested.is_empty(), "never deduced and then put to the test: {untested:?}");
+    for ending in ["returned", "unwound", "halted", "diverged"] {
+        assert!(tally.endings.contains_key(ending), "no call {ending}");
+    }
+    assert!(tally.endings["returned"] * 2 > tally.endings.values().sum(), "most executions prove nothing");
+}
+
+#[test]
+fn threads_and_the_order_of_definitions_change_nothing() {
+    holds("deterministic", 200);
+}
+
+#[test]
+fn large_modules_are_deterministic_too() {
+    for seed in 0..6 {
+        let source = Recipe::with_functions(seed, 150).text();
+        check(&source, &[PROPERTIES[1].1], 1, &mut Tally::default())
+            .unwrap_or_else(|failure| panic!("{seed}: {failure}"));
+    }
+}
+
+#[test]
+fn knowing_less_proves_no_more() {
+    holds("monotone", 200);
+}
+
+#[test]
+fn no_returned_call_is_partly_resolved() {
+    holds("whole", 400);
+}
+
+#[test]
+fn text_and_bitcode_survive_the_round_trip() {
+    holds("round-trip", 200);
+}
