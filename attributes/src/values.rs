@@ -18,7 +18,8 @@ mod sweep;
 mod transfer;
 
 use attrium_engine::{Context, Lattice, Optimistic, Table};
-use attrium_ir::{CallId, EntityRef, InstId, TypeId};
+use attrium_ir::{CallId, EntityRef, InstId, Op, TypeId, Value};
+use fixedbitset::FixedBitSet;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
@@ -26,7 +27,7 @@ pub(crate) use assume::implied_conditions;
 use constants::Constants;
 use fact::{Fact, Marks};
 use frame::Frame;
-use sweep::{Findings, Sweeper, call_may_free};
+use sweep::{Callee, Findings, Sweeper, call_may_free};
 
 use crate::contract::{Promise, Traits};
 use crate::graph::Node;
@@ -59,6 +60,9 @@ pub(crate) struct Values<'a> {
     cells: Option<Vec<Fact>>,
     pub locals: Vec<Local>,
 }
+
+/// What is kept of the latest evaluation of a body.
+type Kept = (Reach, Option<Fact>, Local);
 
 /// The tables of the solve from callers to callees.
 struct Downward {
@@ -132,7 +136,7 @@ impl<'a> Values<'a> {
         &self,
         scope: Scope<'_>,
         given: Option<&[Fact]>,
-        callee: &dyn Fn(usize) -> Option<Fact>,
+        callee: Callee<'_>,
         thorough: bool,
     ) -> Findings {
         let cells = self.cells.as_ref().filter(|_| scope.stage.called[scope.node]);
@@ -140,6 +144,51 @@ impl<'a> Values<'a> {
         let arguments: Vec<Fact> =
             (0..scope.view.body.arg_types().len()).map(|at| at_entry(scope, at, given)).collect();
         Sweeper::run(Frame::new(scope, &self.constants, &cell), callee, &arguments, thorough)
+    }
+
+    /// What a body may return, given what `callee` says that a node may.
+    fn result_of_body(&self, scope: Scope<'_>, callee: impl Fn(usize) -> Option<Fact>) -> Option<Fact> {
+        let (body, order) = (&scope.view.body, &scope.stage.graph.order);
+        let mut sources = FixedBitSet::with_capacity(body.inst_count());
+        let mut work: Vec<Value> = scope.returns().map(|ret| body.operands(ret)[0]).collect();
+        // As long as only phis lead to constants, there is no need to evaluate anything.
+        let mut constants = Some(Fact::bottom());
+        while let Some(value) = work.pop() {
+            match value.as_inst() {
+                Some(inst) if sources.put(inst.index()) => {}
+                Some(inst) if body[inst].op == Op::Phi => work.extend(scope.reach.incoming(scope.view, inst)),
+                Some(inst) => {
+                    constants = None;
+                    let returned = scope
+                        .call_at(inst)
+                        .filter(|call| call.summary.is_some())
+                        .map(|call| scope.call_returned(call));
+                    match (body[inst].op, returned) {
+                        (Op::Load(_), _) => {}
+                        (_, Some(position)) => work.extend(position.map(|at| body.operands(inst)[at + 1])),
+                        _ => work
+                            .extend(body.operands(inst).iter().filter(|operand| operand.as_inst().is_some())),
+                    }
+                }
+                None if value.is_constant() => {
+                    constants.iter_mut().for_each(|all| _ = all.join(&self.constants.fact(value)))
+                }
+                None => constants = None,
+            }
+        }
+        if let Some(fact) = constants.filter(|fact| !fact.marks.contains(Marks::UNDEF)) {
+            let ty = scope.stage.program.module.signature(scope.function.id)?.ret;
+            return Some(fact.promised(&scope.function.contract.result, int_bits(scope.stage, ty)));
+        }
+        // A recursive call that the result is not made from is not worth depending on.
+        let callee = |call: InstId, node| {
+            if sources.contains(call.index()) || !order.share_component(scope.node, node) {
+                callee(node)
+            } else {
+                Some(Fact::UNKNOWN)
+            }
+        };
+        self.evaluate(scope, self.arguments[scope.node].as_deref(), &callee, false).result
     }
 
     /// Solves for the results, with the arguments of the previous pass.
@@ -164,8 +213,7 @@ impl<'a> Values<'a> {
                 (_, None) => declared_result(stage, node),
                 (_, Some(scope)) => match scope.returns().next() {
                     Some(ret) if !scope.view.body.operands(ret).is_empty() => {
-                        let findings = self.evaluate(scope, self.arguments[node].as_deref(), &callee, false);
-                        findings.result.map(|fact| returned(scope, fact))
+                        self.result_of_body(scope, callee).map(|fact| returned(scope, fact))
                     }
                     ret => ret.map(|_| Fact::UNKNOWN),
                 },
@@ -193,8 +241,7 @@ impl<'a> Values<'a> {
             exact: Table::new(count),
             cells: (0..points_to.cell_count()).map(initial).collect(),
         };
-        let kept: Vec<Mutex<Option<(Reach, Option<Fact>, Local)>>> =
-            (0..count).map(|_| Mutex::new(None)).collect();
+        let kept: Vec<Mutex<Option<Kept>>> = (0..count).map(|_| Mutex::new(None)).collect();
         stage.solver.solve("arguments", stage.graph.order.top_down(), |node, cx| {
             let scope = stage.scope(node);
             let is_closed = scope.is_none_or(|scope| !scope.function.unknown_callers && stage.called[node]);
@@ -217,7 +264,7 @@ impl<'a> Values<'a> {
                 }
             }
             let Some(scope) = scope else { return };
-            let findings = self.evaluate(scope, given.as_deref(), &|callee| self.results[callee], true);
+            let findings = self.evaluate(scope, given.as_deref(), &|_, callee| self.results[callee], true);
             if stage.called[node] {
                 tables.push(scope, cx, &findings);
             }

@@ -1,5 +1,6 @@
 //! Runs the commands as a user would. These tests need nothing but Rust.
 
+mod analyze;
 mod cargo;
 mod inputs;
 mod instrument;

@@ -75,6 +75,8 @@ pub(crate) struct Visit {
     pub block: BlockId,
     /// Whether a retreating edge ends in it.
     pub is_header: bool,
+    /// Whether a retreating edge can be reached from it.
+    pub leads_back: bool,
 }
 
 /// A body as the analyses see it: private stack slots are replaced by the values that they hold.
@@ -101,7 +103,10 @@ pub(crate) struct View<'a> {
 }
 
 fn order_by_dominators(cfg: &Cfg, dominators: &Dominators, count: usize) -> Vec<Visit> {
-    let mut order = vec![Visit { block: BlockId::ENTRY, is_header: false }; cfg.reverse_postorder().len()];
+    let mut order = vec![
+        Visit { block: BlockId::ENTRY, is_header: false, leads_back: false };
+        cfg.reverse_postorder().len()
+    ];
     let mut next_child = vec![0; count];
     for &block in cfg.reverse_postorder() {
         let mut place = 0;
@@ -111,8 +116,15 @@ fn order_by_dominators(cfg: &Cfg, dominators: &Dominators, count: usize) -> Vec<
         }
         next_child[block.index()] = place + 1;
         let goes_back = |&from: &BlockId| cfg.position(from).is_some() && cfg.is_retreating(from, block);
-        order[place] = Visit { block, is_header: cfg.predecessors(block).iter().any(goes_back) };
+        order[place] =
+            Visit { block, is_header: cfg.predecessors(block).iter().any(goes_back), leads_back: false };
     }
+    let mut leads_back = vec![false; count];
+    for &block in cfg.reverse_postorder().iter().rev() {
+        leads_back[block.index()] =
+            cfg.successors(block).iter().any(|&to| leads_back[to.index()] || cfg.is_retreating(block, to));
+    }
+    order.iter_mut().for_each(|visit| visit.leads_back = leads_back[visit.block.index()]);
     order
 }
 

@@ -4,26 +4,30 @@
 //! fixed beforehand. So the result is a monotone function of the inputs. One last sweep from the exact
 //! values wins back most of what the rounding lost.
 
+mod calls;
+
 use attrium_engine::Lattice;
 use attrium_ir::effects::Effects;
-use attrium_ir::{BlockId, CallId, EntityRef, InstId, IntPredicate, Op, TypeId, Value};
+use attrium_ir::{BinaryOp, BlockId, CallId, EntityRef, InstId, IntPredicate, Op, TypeId, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::fact::{Fact, Marks, Pointer, Shape};
+use super::fact::{Fact, Marks, Shape};
 use super::frame::Frame;
 use super::int::Int;
-use super::transfer::{combined, mixed};
 use crate::contract::Traits;
 use crate::liveness::Reach;
 use crate::needs::needs_of;
 use crate::points_to::CellId;
-use crate::program::{Detail, Intrinsic};
+use crate::program::Detail;
 use crate::stage::{LiveCall, Scope};
 
 /// The most phis on back edges times instructions for which loops are solved. A chain of n phis can take n
 /// sweeps, so beyond this they are taken to be anything.
-const SIZE_LIMIT: usize = 1 << 26;
+const SIZE_LIMIT: usize = 1 << 24;
+
+/// What a call to a node may return, if it can.
+pub(super) type Callee<'r> = &'r dyn Fn(InstId, usize) -> Option<Fact>;
 
 /// What an evaluation shows.
 #[derive(Default)]
@@ -58,10 +62,11 @@ struct BlockState {
 
 pub(super) struct Sweeper<'s, 'r> {
     frame: Frame<'s, 'r>,
-    /// What a node may return, if it can.
-    callee: &'r dyn Fn(usize) -> Option<Fact>,
+    callee: Callee<'r>,
     /// Whether to collect more than the result.
     thorough: bool,
+    /// Before the last sweep, only what leads to a back edge matters.
+    is_last: bool,
     blocks: Vec<BlockState>,
     /// For a block with one way in, what that edge teaches.
     lessons: FxHashMap<BlockId, Lesson>,
@@ -82,17 +87,13 @@ pub(super) fn call_may_free(scope: &Scope<'_>, call: LiveCall<'_>) -> bool {
 const FREEING: Effects = Effects::FREE.union(Effects::SYNC);
 
 impl<'s, 'r> Sweeper<'s, 'r> {
-    pub fn run(
-        frame: Frame<'s, 'r>,
-        callee: &'r dyn Fn(usize) -> Option<Fact>,
-        arguments: &[Fact],
-        thorough: bool,
-    ) -> Findings {
+    pub fn run(frame: Frame<'s, 'r>, callee: Callee<'r>, arguments: &[Fact], thorough: bool) -> Findings {
         let scope = frame.scope;
         let mut sweeper = Self {
             frame,
             callee,
-            thorough,
+            thorough: false,
+            is_last: false,
             blocks: Vec::new(),
             lessons: FxHashMap::default(),
             assumed: FxHashMap::default(),
@@ -112,29 +113,50 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             sweeper
                 .assumed
                 .extend(headers().flat_map(|block| view.body.phis(block)).map(|phi| (phi, Fact::UNKNOWN)));
-            sweeper.sweep(arguments);
-            return sweeper.findings;
+            return sweeper.last_sweep(arguments, thorough);
         }
-        loop {
+        let mut rose = headers().next().is_some();
+        while rose {
             let known = sweeper.reentered.len();
             sweeper.sweep(arguments);
             // A block that was passed over may have been reached from behind since.
-            let mut rose = sweeper.reentered.len() > known
+            rose = sweeper.reentered.len() > known
                 && sweeper.reentered.iter().any(|b| sweeper.blocks[b.index()].epoch.is_none());
-            let mut lossy = false;
             for (&phi, fact) in &sweeper.carried {
                 let rounded = fact.rounded(Marks::GROWS_IN_LOOP);
-                lossy |= rounded.shape != fact.shape;
                 rose |= sweeper.assumed.entry(phi).or_insert_with(Fact::bottom).join(&rounded);
             }
-            if !rose {
-                if lossy {
-                    sweeper.assumed = std::mem::take(&mut sweeper.carried);
-                    sweeper.sweep(arguments);
-                }
-                return sweeper.findings;
-            }
         }
+        sweeper.assumed = std::mem::take(&mut sweeper.carried);
+        sweeper.last_sweep(arguments, thorough)
+    }
+
+    fn last_sweep(mut self, arguments: &[Fact], thorough: bool) -> Findings {
+        (self.is_last, self.thorough) = (true, thorough);
+        self.sweep(arguments);
+        self.findings
+    }
+
+    /// Where a phi that counts by a constant is sure to be rounded to, given its first value. Starting there
+    /// lets one sweep leave the loop, so that n loops in a row do not take n sweeps.
+    fn head_start(&self, phi: InstId, first: &Fact) -> Option<Fact> {
+        let (body, pools) = (&self.frame.scope.view.body, &self.frame.module.pools);
+        let (step, flags) = body.incoming(phi).find_map(|(next, _)| {
+            let next = next.as_inst()?;
+            let step = match (body[next].op, body.operands(next)) {
+                (Op::Binary(BinaryOp::Add), &[from, step]) if from == phi.into() => pools.as_signed(step),
+                (Op::Binary(BinaryOp::Sub), &[from, step]) if from == phi.into() => {
+                    pools.as_signed(step)?.checked_neg()
+                }
+                _ => None,
+            };
+            Some((step?, body[next].flags))
+        })?;
+        let bits = pools.int_bits(body[phi].ty)?;
+        let towards = Int::constant(bits, step.max(0) as u64);
+        let reached = Int { zeros: towards.zeros & Int::constant(bits, step as u64).zeros, ..towards };
+        let shape = Shape::Int(first.int(bits)?.hull(&reached).rounded());
+        Some(Fact { shape, poison: if flags.is_empty() { 0 } else { !0 }, ..Fact::bottom() })
     }
 
     fn new_epoch(&mut self) -> u32 {
@@ -159,7 +181,9 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             let (block, parent) = (entry.block, view.dominators.parent(entry.block));
             let is_reached = self.blocks[block.index()].epoch.is_some()
                 || (entry.is_header && self.reentered.contains(&block));
-            if !is_reached || parent.is_some_and(|parent| !self.blocks[parent.index()].passed) {
+            if !(is_reached && (self.is_last || entry.leads_back))
+                || parent.is_some_and(|parent| !self.blocks[parent.index()].passed)
+            {
                 continue;
             }
             while let Some((_, checkpoint)) = open.pop_if(|top| Some(top.0) != parent) {
@@ -192,6 +216,9 @@ impl<'s, 'r> Sweeper<'s, 'r> {
                 Op::Phi => {
                     let mut fact = if arrived.is_some() { self.frame.unaged(id) } else { Fact::bottom() };
                     if is_header {
+                        if let Some(start) = self.head_start(id, &fact).filter(|_| !self.is_last) {
+                            self.assumed.entry(id).or_insert_with(Fact::bottom).join(&start);
+                        }
                         self.assumed.get(&id).into_iter().for_each(|assumed| _ = fact.join(assumed));
                         fact.marks |= Marks::LOOPED;
                     }
@@ -252,87 +279,6 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             self.frame.define(id.into(), fact);
         }
         true
-    }
-
-    /// Passes the arguments of a call, and returns whether that is not undefined behaviour.
-    fn enter(&mut self, call: LiveCall<'_>) -> bool {
-        if !self.require_needs(call.site.inst) {
-            return false;
-        }
-        if self.thorough && call.site.intrinsic.is_none() {
-            self.findings.calls.push((call.id, self.findings.arguments.len()));
-            for (position, &value) in self.frame.scope.view.call(call.site).args.iter().enumerate() {
-                let promises = &call.site.contract.parameter(position).promises;
-                let fact = self
-                    .frame
-                    .latest(value)
-                    .promised(promises, self.frame.int_bits(self.frame.type_of(value)));
-                self.findings.arguments.push(fact);
-            }
-        }
-        if call_may_free(&self.frame.scope, call) {
-            self.frame.epoch = self.new_epoch();
-        }
-        true
-    }
-
-    /// Defines the result of a call that has been entered, and returns whether it can return.
-    fn leave(&mut self, call: LiveCall<'_>) -> bool {
-        let (frame, site, id) = (&mut self.frame, call.site, call.site.inst);
-        let (ty, args) = (frame.scope.view.body[id].ty, frame.scope.view.call(site).args);
-        let Some(mut fact) = call.summary.map_or(Some(Fact::UNKNOWN), self.callee) else { return false };
-        if site.intrinsic == Some(Intrinsic::Assume) {
-            return frame.assume_call(id);
-        }
-        if ty == TypeId::VOID {
-            return true;
-        }
-        if let Some(known) = site.intrinsic.and_then(|intrinsic| frame.intrinsic(id, intrinsic, args)) {
-            fact = known;
-        } else if site.contract.has(Traits::NO_NEW_POISON) {
-            let operands: SmallVec<[Fact; 3]> =
-                args.iter().map(|&arg| frame.get(arg).spelled_out()).collect();
-            fact = Fact { shape: fact.shape, ..mixed(combined(&operands)) };
-            fact.marks = fact.marks.grown();
-        }
-        // An attribute on an argument may have made poison of it, and a flag may have of the result.
-        let is_direct = site.intrinsic.is_some() || site.contract.has(Traits::NO_NEW_POISON);
-        if is_direct && (0..args.len()).any(|at| site.contract.parameter(at).may_poison()) {
-            fact.poison = !0;
-        }
-        if let Some(position) = frame.scope.call_returned(call) {
-            let argument = frame.latest(args[position]).spelled_out();
-            fact = fact.spelled_out();
-            (fact.shape, fact.marks) = (fact.shape.meet(&argument.shape), fact.marks | argument.marks);
-        }
-        if !frame.scope.view.body[id].flags.is_empty() {
-            fact = frame.float_result(id, fact.spelled_out(), fact.spelled_out().classes(), false);
-        }
-        if let Some((size, count)) =
-            site.contract.allocation_size.filter(|_| frame.module.pools.is_pointer(ty))
-        {
-            let least = |at: usize| {
-                Some(
-                    frame
-                        .get(*args.get(at)?)
-                        .spelled_out()
-                        .int(frame.int_bits(frame.type_of(args[at]))?)?
-                        .umin,
-                )
-            };
-            let bytes = least(size).unwrap_or(0).saturating_mul(count.map_or(Some(1), least).unwrap_or(0));
-            fact.shape =
-                fact.shape.meet(&Shape::Pointer(Pointer { now: bytes.min(1 << 30) as u32, ..Pointer::ANY }));
-            fact.marks |= args.iter().map(|&arg| frame.get(arg).marks.grown() - Marks::UNDEF).collect();
-        }
-        let bits = frame.int_bits(ty);
-        fact = if bits.is_some() { frame.within_ranges(fact, id) } else { fact };
-        frame.define(id.into(), fact.promised(&site.contract.result, bits));
-        true
-    }
-
-    fn call(&mut self, call: LiveCall<'_>) -> bool {
-        self.enter(call) && self.leave(call)
     }
 
     fn learn(&mut self, lesson: Lesson) -> bool {

@@ -1,0 +1,96 @@
+//! A sweep's way through a call.
+
+use attrium_ir::TypeId;
+use smallvec::SmallVec;
+
+use super::{Sweeper, call_may_free};
+use crate::contract::Traits;
+use crate::program::Intrinsic;
+use crate::stage::LiveCall;
+use crate::values::fact::{Fact, Marks, Pointer, Shape};
+use crate::values::transfer::{combined, mixed};
+
+impl Sweeper<'_, '_> {
+    /// Passes the arguments of a call, and returns whether that is not undefined behaviour.
+    pub(super) fn enter(&mut self, call: LiveCall<'_>) -> bool {
+        if !self.require_needs(call.site.inst) {
+            return false;
+        }
+        if self.thorough && call.site.intrinsic.is_none() {
+            self.findings.calls.push((call.id, self.findings.arguments.len()));
+            for (position, &value) in self.frame.scope.view.call(call.site).args.iter().enumerate() {
+                let promises = &call.site.contract.parameter(position).promises;
+                let fact = self
+                    .frame
+                    .latest(value)
+                    .promised(promises, self.frame.int_bits(self.frame.type_of(value)));
+                self.findings.arguments.push(fact);
+            }
+        }
+        if call_may_free(&self.frame.scope, call) {
+            self.frame.epoch = self.new_epoch();
+        }
+        true
+    }
+
+    /// Defines the result of a call that has been entered, and returns whether it can return.
+    pub(super) fn leave(&mut self, call: LiveCall<'_>) -> bool {
+        let (frame, site, id) = (&mut self.frame, call.site, call.site.inst);
+        let (ty, args) = (frame.scope.view.body[id].ty, frame.scope.view.call(site).args);
+        let Some(mut fact) = call.summary.map_or(Some(Fact::UNKNOWN), |node| (self.callee)(id, node)) else {
+            return false;
+        };
+        if site.intrinsic == Some(Intrinsic::Assume) {
+            return frame.assume_call(id);
+        }
+        if ty == TypeId::VOID {
+            return true;
+        }
+        if let Some(known) = site.intrinsic.and_then(|intrinsic| frame.intrinsic(id, intrinsic, args)) {
+            fact = known;
+        } else if site.contract.has(Traits::NO_NEW_POISON) {
+            let operands: SmallVec<[Fact; 3]> =
+                args.iter().map(|&arg| frame.get(arg).spelled_out()).collect();
+            fact = Fact { shape: fact.shape, ..mixed(combined(&operands)) };
+            fact.marks = fact.marks.grown();
+        }
+        // An attribute on an argument may have made poison of it, and a flag may have of the result.
+        let is_direct = site.intrinsic.is_some() || site.contract.has(Traits::NO_NEW_POISON);
+        if is_direct && (0..args.len()).any(|at| site.contract.parameter(at).may_poison()) {
+            fact.poison = !0;
+        }
+        if let Some(position) = frame.scope.call_returned(call) {
+            let argument = frame.latest(args[position]).spelled_out();
+            fact = fact.spelled_out();
+            (fact.shape, fact.marks) = (fact.shape.meet(&argument.shape), fact.marks | argument.marks);
+        }
+        if !frame.scope.view.body[id].flags.is_empty() {
+            fact = frame.float_result(id, fact.spelled_out(), fact.spelled_out().classes(), false);
+        }
+        if let Some((size, count)) =
+            site.contract.allocation_size.filter(|_| frame.module.pools.is_pointer(ty))
+        {
+            let least = |at: usize| {
+                Some(
+                    frame
+                        .get(*args.get(at)?)
+                        .spelled_out()
+                        .int(frame.int_bits(frame.type_of(args[at]))?)?
+                        .umin,
+                )
+            };
+            let bytes = least(size).unwrap_or(0).saturating_mul(count.map_or(Some(1), least).unwrap_or(0));
+            fact.shape =
+                fact.shape.meet(&Shape::Pointer(Pointer { now: bytes.min(1 << 30) as u32, ..Pointer::ANY }));
+            fact.marks |= args.iter().map(|&arg| frame.get(arg).marks.grown() - Marks::UNDEF).collect();
+        }
+        let bits = frame.int_bits(ty);
+        fact = if bits.is_some() { frame.within_ranges(fact, id) } else { fact };
+        frame.define(id.into(), fact.promised(&site.contract.result, bits));
+        true
+    }
+
+    pub(super) fn call(&mut self, call: LiveCall<'_>) -> bool {
+        self.enter(call) && self.leave(call)
+    }
+}
