@@ -53,6 +53,8 @@ pub(crate) struct Promise {
     pub bytes: u32,
     /// The first and last member of a range, which may wrap.
     pub range: Option<(u64, u64)>,
+    /// Whether it has a range that is empty or wider than 64 bits, which any value may break.
+    pub has_odd_range: bool,
     pub nofpclass: FpClass,
 }
 
@@ -65,7 +67,9 @@ impl Promise {
             Some(&Attribute::Range(low, high)) => pools.as_unsigned(low).zip(pools.as_unsigned(high)),
             _ => None,
         };
+        let range = range.filter(|(low, high)| low != high);
         Self {
+            has_odd_range: range.is_none() && set.has(AttrKind::Range),
             noundef: set.has(AttrKind::NoUndef) || bytes > 0,
             nonnull: set.has(AttrKind::NonNull) || (always > 0 && null_is_invalid),
             align: set.int(AttrKind::Alignment).map_or(0, |align| align.trailing_zeros() as u8),

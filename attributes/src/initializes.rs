@@ -9,7 +9,7 @@ use attrium_engine::lattice::replace;
 use attrium_engine::{Inductive, Lattice, Table};
 use attrium_ir::attributes::{CaptureParts, ModRef};
 use attrium_ir::effects::PointerUse;
-use attrium_ir::{BlockId, EntityRef, InstId, Op, Value};
+use attrium_ir::{AtomicOrdering, BlockId, EntityRef, InstId, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::captures::MAX_ARGUMENTS;
@@ -111,12 +111,14 @@ fn touch_of_call(
             written.join(&Spans::shifted(&proved(callee, position).0, offset));
         }
     }
-    let may_read = uses.access.contains(ModRef::READ)
-        || (uses.captures.other | uses.captures.ret).intersects(CaptureParts::PROVENANCE);
+    let keeps = (uses.captures.other | uses.captures.ret).intersects(CaptureParts::PROVENANCE);
+    // A volatile or atomic write may no more come first than a read may.
+    let may_read = !uses.access.is_empty() || keeps;
     let read = if may_read { written.complement() } else { Spans::default() };
     // An `invoke` writes on one of its two ways out only.
     match scope.view.body[call.site.inst].op {
         Op::Call(_) => Touch { written, read },
+        _ if keeps => Touch { read: Spans::everything(), ..Touch::default() },
         _ => Touch { read, ..Touch::default() },
     }
 }
@@ -142,7 +144,9 @@ fn touches(
                 }
                 _ => None,
             };
+            let is_atomic = matches!(view.body[user].op, Op::Store(access) if access.ordering != AtomicOrdering::NotAtomic);
             let touch = match (module.pointer_use(&view.body, user, index), span, scope.call_at(user)) {
+                _ if is_atomic => Touch { read: Spans::everything(), ..Touch::default() },
                 (PointerUse::Derive, ..) => {
                     work.extend(seen.insert(user).then_some(Value::from(user)));
                     continue;

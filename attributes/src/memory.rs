@@ -7,11 +7,12 @@
 
 use attrium_engine::lattice::replace;
 use attrium_engine::{Lattice, Optimistic, Table};
-use attrium_ir::AttrKind;
 use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium_ir::effects::Effects;
+use attrium_ir::{AttrKind, TailKind, TypeId, Value};
 use rayon::prelude::*;
 
+use crate::captures::{MAX_ARGUMENTS, walk};
 use crate::graph::Node;
 use crate::objects::{Objects, Origins};
 use crate::program::parameter_attributes;
@@ -62,14 +63,24 @@ impl Outline {
             return Self { own: MemoryEffects::ALL, ..Self::default() };
         }
         let holds_pointers = |ty| module.pools.is_pointer(module.pools.scalar_type(ty));
-        let leaks = |(position, &ty)| {
-            holds_pointers(ty)
-                && scope.stage.uses[scope.node]
-                    .get(position)
-                    .is_none_or(|uses: &crate::contract::Uses| uses.leaks())
+        // A copy that ends with the call is no capture, so `captures(none)` does not rule one out.
+        let leaks = |(position, &ty): (usize, &TypeId)| {
+            let mut leaks = holds_pointers(ty) && (!module.pools.is_pointer(ty) || position >= MAX_ARGUMENTS);
+            if module.pools.is_pointer(ty) && !leaks {
+                walk(
+                    scope,
+                    Value::arg(position as u32),
+                    |call, at| scope.call_uses(call, at),
+                    |_, _, uses| {
+                        leaks = uses.leaks();
+                        !leaks
+                    },
+                );
+            }
+            leaks
         };
-        let arguments_leak = module.signature(scope.function.id).is_some_and(|signature| signature.variadic)
-            || view.body.arg_types().iter().enumerate().any(leaks);
+        let is_variadic = module.signature(scope.function.id).is_some_and(|signature| signature.variadic);
+        let arguments_leak = is_variadic || view.body.arg_types().iter().enumerate().any(leaks);
         let mut outline = Self { arguments_leak, ..Self::default() };
         let objects = Objects::new(scope);
         for position in 0..view.body.arg_types().len() {
@@ -97,6 +108,10 @@ impl Outline {
                     let copied = call.site.contract.parameter(position).copied;
                     *(if copied { &mut outline.own } else { &mut through_arguments }) |= effects;
                 }
+            }
+            // Such a call passes on the variadic arguments, without naming them.
+            if is_variadic && view.call(call.site).info.tail == TailKind::MustTail {
+                through_arguments |= outline.access(Origins::UNKNOWN, ModRef::all());
             }
             let most = call.site.contract.memory;
             match call.summary {

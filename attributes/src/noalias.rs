@@ -8,7 +8,7 @@
 
 use attrium_engine::{Optimistic, Table};
 use attrium_ir::attributes::{CaptureParts, ModRef};
-use attrium_ir::{BlockId, CastOp, ConstantKind, EntityRef, InstId, Op, Value};
+use attrium_ir::{BlockId, CastOp, EntityRef, InstId, Op, Value};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,17 +20,6 @@ use crate::stage::{LiveCall, Scope, Stage};
 /// The most uses of one object that are examined, and the most offsets that are looked through.
 const MAX_USES: usize = 4096;
 const MAX_OFFSETS: usize = 16;
-
-/// Whether nothing can be accessed through a constant.
-fn points_nowhere(scope: Scope<'_>, value: Value) -> bool {
-    let module = scope.stage.program.module;
-    match module.pools.constant_kind(value) {
-        Some(ConstantKind::Zero) => {
-            module.constant_type(value).is_some_and(|ty| scope.function.null_is_invalid(ty))
-        }
-        kind => matches!(kind, Some(ConstantKind::Undef | ConstantKind::Poison)),
-    }
-}
 
 /// Shows `found` the uses of an object. Returns false if there are too many.
 fn walk_object(scope: Scope<'_>, object: Value, mut found: impl FnMut(InstId, usize, Uses)) -> bool {
@@ -56,7 +45,7 @@ fn returns_fresh(scope: Scope<'_>, assumed: &dyn Fn(LiveCall<'_>) -> bool) -> bo
     let mut work: Vec<Value> = scope.returns().map(|ret| view.body.operands(ret)[0]).collect();
     let mut seen = FxHashSet::default();
     while let Some(value) = work.pop() {
-        if !seen.insert(value) || points_nowhere(scope, value) {
+        if !seen.insert(value) || scope.stage.program.points_nowhere(value) {
             continue;
         }
         let Some(inst) = value.as_inst() else { return false };
@@ -160,7 +149,7 @@ fn judge_calls(scope: Scope<'_>) -> Vec<(usize, Vec<Verdict>)> {
         if !call.site.plain || call.site.contract.parameter(position).copied {
             return Verdict::Never;
         }
-        if points_nowhere(scope, object) {
+        if scope.stage.program.points_nowhere(object) {
             return Verdict::Always;
         }
         for _ in 0..MAX_OFFSETS {

@@ -66,14 +66,7 @@ impl<'s> Objects<'s> {
                     {
                         expr.operands[0]
                     }
-                    Some(ConstantKind::Undef | ConstantKind::Poison) => return Origins::empty(),
-                    Some(ConstantKind::Zero)
-                        if module
-                            .constant_type(pointer)
-                            .is_some_and(|ty| self.scope.function.null_is_invalid(ty)) =>
-                    {
-                        return Origins::empty();
-                    }
+                    _ if self.scope.stage.program.points_nowhere(pointer) => return Origins::empty(),
                     _ => return Origins::UNKNOWN,
                 },
             };

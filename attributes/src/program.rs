@@ -6,7 +6,10 @@ mod promote;
 mod site;
 mod view;
 
-use attrium_ir::{AttrKind, AttrListId, AttrSet, Attribute, GlobalId, Module, SecondaryMap, Symbol, TypeId};
+use attrium_ir::{
+    AttrKind, AttrListId, AttrSet, Attribute, ConstantKind, GlobalId, Module, SecondaryMap, Symbol, TypeId,
+    Value,
+};
 use dashmap::DashMap;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
@@ -66,6 +69,8 @@ pub(crate) struct Program<'a> {
     pub module: &'a Module,
     pub points_to: &'a PointsTo,
     pub functions: Vec<Function<'a>>,
+    /// Whether any function may access memory at null, so that passing null on may pass memory.
+    null_is_ever_valid: bool,
     numbers: SecondaryMap<GlobalId, Option<u32>>,
 }
 
@@ -119,16 +124,20 @@ impl<'a> Preparer<'a, '_> {
         let contract = self.contracts.get(module, terms);
         let has = |kind| function_attributes(module, id).has(kind);
         let has_hidden_code = module[id].function().is_some_and(|function| function.prologue.is_some());
-        // A naked function runs its assembly, and a coroutine returns and resumes where its body does not.
+        let null_is_valid = has(AttrKind::NullPointerIsValid);
+        let view = module[id].body().map(|body| View::new(self, id, body, null_is_valid));
+        let has_guard =
+            view.iter().flat_map(|view| &view.sites).any(|site| site.intrinsic == Some(Intrinsic::Guard));
+        // A naked function runs its assembly. A coroutine, or a failed guard, returns where its body does not.
         let misleading = has(AttrKind::Naked)
             || has(AttrKind::PresplitCoroutine)
             || has_hidden_code
+            || has_guard
             || contract.has_unknown;
         // A call to a `nobuiltin` definition may be treated as one to the library's function.
         let exact = module.has_exact_definition(id) && !misleading && !has(AttrKind::NoBuiltin);
         let collected = module[id].function().is_some_and(|function| function.gc != Symbol::EMPTY);
         let unknown_callers = self.points_to.has_unknown_callers(id) || !exact;
-        let null_is_valid = has(AttrKind::NullPointerIsValid);
         let is_flushing_mode = |attribute: &Attribute| {
             matches!(*attribute, Attribute::String(key, mode) if module.pools.bytes(key).starts_with(b"denormal-fp-math")
                 && !matches!(module.pools.bytes(mode), b"ieee" | b"ieee,ieee"))
@@ -137,7 +146,7 @@ impl<'a> Preparer<'a, '_> {
             id,
             signature,
             contract,
-            view: module[id].body().map(|body| View::new(self, id, body, null_is_valid)),
+            view,
             exact,
             unknown_callers,
             open_arguments: unknown_callers || collected || has(AttrKind::Speculatable),
@@ -164,7 +173,19 @@ impl<'a> Program<'a> {
         }
         let preparer = Preparer { module, library, points_to, contracts, intrinsics };
         let functions = ids.par_iter().with_max_len(64).map(|&id| preparer.function(id)).collect();
-        Self { module, points_to, functions, numbers }
+        let null_is_ever_valid =
+            ids.iter().any(|&id| function_attributes(module, id).has(AttrKind::NullPointerIsValid));
+        Self { module, points_to, functions, null_is_ever_valid, numbers }
+    }
+
+    /// Whether no function can access anything through a constant.
+    pub fn points_nowhere(&self, value: Value) -> bool {
+        match self.module.pools.constant_kind(value) {
+            Some(ConstantKind::Zero) => {
+                !self.null_is_ever_valid && self.module.constant_type(value) == Some(TypeId::PTR)
+            }
+            kind => matches!(kind, Some(ConstantKind::Undef | ConstantKind::Poison)),
+        }
     }
 
     /// The place of a function in [`Self::functions`], which is also its node in every solve.

@@ -122,7 +122,10 @@ impl Reporter<'_> {
             }
             // An unknown callee's own attributes may make poison of the argument.
             if callee.is_none() && !edit.before.has(AttrKind::NoUndef) {
-                (promise.noundef, promise.bytes) = (false, 0);
+                promise.noundef = false;
+            }
+            if callee.is_none() || theirs.has(AttrKind::Writable) {
+                promise.bytes = 0;
             }
             let ty = module.type_of(&scope.view.body, scope.view.call(call.site).args[position]);
             edit.value(promise, ty, Promise::decode(&module.pools, theirs, false));

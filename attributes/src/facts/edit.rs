@@ -98,7 +98,11 @@ impl<'a> Edit<'a> {
             let kind =
                 if promise.nonnull { AttrKind::Dereferenceable } else { AttrKind::DereferenceableOrNull };
             let said = if promise.nonnull { self.before.int(kind).unwrap_or(0) } else { own.bytes.into() };
-            if u64::from(promise.bytes) > said && promise.bytes > elsewhere.bytes {
+            // Beside `writable`, a size would permit stores to bytes that are only known to be read.
+            if u64::from(promise.bytes) > said
+                && promise.bytes > elsewhere.bytes
+                && !self.before.has(AttrKind::Writable)
+            {
                 self.put(Attribute::Int(kind, promise.bytes.into()));
             }
         }
@@ -106,7 +110,9 @@ impl<'a> Edit<'a> {
             self.put(Attribute::Int(AttrKind::NoFPClass, (promise.nofpclass | own.nofpclass).bits().into()));
         }
         let scalar = self.pools.scalar_type(ty);
-        if let Some((range, bits)) = promise.range.zip(self.pools.int_bits(scalar)) {
+        if let Some((range, bits)) =
+            promise.range.zip(self.pools.int_bits(scalar)).filter(|_| !own.has_odd_range)
+        {
             let span = |from: u64, to: u64| truncate(to.wrapping_sub(from), bits);
             let is_shorter = |other: (u64, u64)| span(range.0, range.1) < span(other.0, other.1);
             let is_inside =

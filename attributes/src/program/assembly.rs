@@ -17,15 +17,17 @@ fn is_straight(mnemonic: &str) -> bool {
 }
 
 /// Whether the text calls nothing and always reaches its end.
-pub(super) fn runs_straight(text: &[u8]) -> bool {
+pub(super) fn runs_straight(triple: &[u8], text: &[u8]) -> bool {
     let Ok(text) = std::str::from_utf8(text) else { return false };
-    text.split(['\n', ';']).all(|statement| {
-        let mut words =
-            statement.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty());
-        // On 32-bit ARM, arithmetic on the program counter is a jump.
-        !words.clone().any(|word| word.eq_ignore_ascii_case("pc") || word.eq_ignore_ascii_case("r15"))
-            && words.find(|word| !matches!(*word, "lock" | "rep")).is_none_or(is_straight)
-    })
+    // Elsewhere the same words may mean a branch.
+    let is_known =
+        ["x86_64", "i386", "i686", "aarch64", "arm64"].iter().any(|name| triple.starts_with(name.as_bytes()));
+    (is_known || text.is_empty())
+        && text.split(['\n', ';']).all(|statement| {
+            let mut words =
+                statement.split(|c: char| c.is_whitespace() || c == ',').filter(|word| !word.is_empty());
+            words.find(|word| !matches!(*word, "lock" | "rep")).is_none_or(is_straight)
+        })
 }
 
 #[cfg(test)]
@@ -35,10 +37,11 @@ mod tests {
     #[test]
     fn only_listed_instructions_run_straight() {
         for text in ["", "\tlock\t\n\txchgb\t$0,$1\n", "rep; nop", "lock; addl $$0,0(%rsp)", ".p2align 6"] {
-            assert!(runs_straight(text.as_bytes()), "{text}");
+            assert!(runs_straight(b"x86_64", text.as_bytes()), "{text}");
         }
-        for text in ["call f", "nop; syscall", "1: pause\njmp 1b", "rep ret", ".byte 0xe8", "add pc, r0"] {
-            assert!(!runs_straight(text.as_bytes()), "{text}");
+        for text in ["call f", "nop; syscall", "1: pause\njmp 1b", "rep ret", ".byte 0xe8"] {
+            assert!(!runs_straight(b"x86_64", text.as_bytes()), "{text}");
         }
+        assert!(!runs_straight(b"m68k", b"bsr f"));
     }
 }

@@ -10,6 +10,10 @@ pub(crate) enum Intrinsic {
     MemCopy,
     /// `(destination, byte, length, volatile)`
     MemSet,
+    /// Another access whose argument at this position says whether it is volatile.
+    MaybeVolatile(u8),
+    /// `llvm.experimental.guard`
+    Guard,
     /// It yields its first argument.
     Identity,
     ThreadLocalAddress,
@@ -46,12 +50,15 @@ impl Intrinsic {
     pub fn named(name: &[u8]) -> Option<Self> {
         let mut words = name.strip_prefix(b"llvm.")?.split(|&byte| byte == b'.');
         Some(match (words.next()?, words.next().unwrap_or_default()) {
-            (b"assume", _) => Self::Assume,
-            (b"lifetime", _) => Self::Lifetime,
+            (b"assume", b"") => Self::Assume,
+            (b"lifetime", b"start" | b"end") => Self::Lifetime,
             (b"memcpy" | b"memmove" | b"memset", b"element") => Self::Other,
             (b"memcpy" | b"memmove", _) => Self::MemCopy,
             (b"memset", _) => Self::MemSet,
-            (b"expect", _) | (b"ssa", b"copy") => Self::Identity,
+            (b"expect", _) => Self::Identity,
+            (b"experimental", b"guard") => Self::Guard,
+            (b"experimental", b"memset") => Self::MaybeVolatile(3),
+            (b"matrix", b"column") => Self::MaybeVolatile(if words.nth(1)? == b"load" { 2 } else { 3 }),
             (b"threadlocal", b"address") => Self::ThreadLocalAddress,
             (b"smax", _) => Self::SMax,
             (b"smin", _) => Self::SMin,

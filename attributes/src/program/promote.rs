@@ -57,8 +57,8 @@ fn find_slots(module: &Module, body: &Body, cfg: &Cfg, sites: &[Site<'_>]) -> Op
                 }
                 Op::Gep(source) if module.pools.is_pointer(body[inst].ty) => {
                     let sum =
-                        gep_sum(module, source, &body.operands(inst)[1..]).filter(|sum| sum.1.is_empty());
-                    let offset = sum.and_then(|sum| offset.checked_add(sum.0));
+                        gep_sum(module, source, &body.operands(inst)[1..]).filter(|sum| sum.terms.is_empty());
+                    let offset = sum.and_then(|sum| offset.checked_add(sum.constant));
                     let offset = offset.filter(|offset| (0..1 << 15).contains(offset));
                     offset.map(|offset| places.insert(inst.into(), (alloca, offset))).is_some()
                 }

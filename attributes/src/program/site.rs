@@ -45,15 +45,25 @@ impl<'a> Preparer<'a, '_> {
             Some(ConstantKind::InlineAsm(asm)) if !asm.can_unwind => Some(asm),
             _ => None,
         };
+        let by_volatile_flag = |position: u8| match call
+            .args
+            .get(usize::from(position))
+            .and_then(|&flag| pools.as_unsigned(flag))
+        {
+            Some(0) => Oddity::Quiet,
+            _ => Oddity::Volatile,
+        };
         let oddity = match intrinsic {
             Some(Intrinsic::Assume) => Oddity::Quiet,
             _ if disturbed => Oddity::Bundle,
-            Some(Intrinsic::MemCopy | Intrinsic::MemSet) => match call.args {
-                &[_, _, _, volatile] if pools.as_unsigned(volatile) == Some(0) => Oddity::Quiet,
-                _ => Oddity::Volatile,
-            },
+            Some(Intrinsic::MemCopy | Intrinsic::MemSet) => by_volatile_flag(3),
+            Some(Intrinsic::MaybeVolatile(position)) => by_volatile_flag(position),
             Some(Intrinsic::Lifetime) => Oddity::Quiet,
-            _ if assembly.is_some_and(|asm| runs_straight(pools.bytes(asm.text))) => Oddity::StraightAssembly,
+            _ if assembly
+                .is_some_and(|asm| runs_straight(pools.bytes(module.triple), pools.bytes(asm.text))) =>
+            {
+                Oddity::StraightAssembly
+            }
             _ if is_quiet_model => Oddity::Quiet,
             _ => Oddity::None,
         };
@@ -70,7 +80,9 @@ impl<'a> Preparer<'a, '_> {
             inst,
             contract,
             callee,
-            intrinsic: intrinsic.map(|known| if oddity == Oddity::Bundle { Intrinsic::Other } else { known }),
+            intrinsic: intrinsic.map(|known| {
+                if oddity == Oddity::Bundle && known != Intrinsic::Guard { Intrinsic::Other } else { known }
+            }),
             plain: oddity != Oddity::Bundle && !contract.has_unknown && !contract.returns_twice,
             is_contained_asm: assembly.is_some(),
         }

@@ -39,15 +39,24 @@ pub(crate) enum Detail {
     },
 }
 
-/// A `getelementptr` as a sum: a constant, and indices with their strides.
-pub(crate) type Sum = (i64, SmallVec<[(Value, i64); 2]>);
+/// A `getelementptr` as a sum.
+pub(crate) struct Sum {
+    pub constant: i64,
+    /// Indices, with their strides.
+    pub terms: SmallVec<[(Value, i64); 2]>,
+    /// Whether its constant steps go both ways, so that it may leave an object and come back.
+    pub turns: bool,
+}
 
 /// The sum that a `getelementptr` over `source` with these indices adds to a scalar pointer.
 pub(crate) fn gep_sum(module: &Module, source: TypeId, indices: &[Value]) -> Option<Sum> {
     let (pools, layout) = (&module.pools, &module.layout);
     let (mut constant, mut terms, mut ty) = (0i64, SmallVec::new(), source);
+    let (mut forwards, mut backwards) = (false, false);
     for (depth, &index) in indices.iter().enumerate() {
         let known = pools.as_signed(index);
+        (forwards, backwards) =
+            (forwards || known > Some(0), backwards || known.is_some_and(|known| known < 0));
         if depth > 0 && pools.struct_body(ty).is_some() {
             let offset = *layout.struct_layout(pools, ty)?.offsets.get(usize::try_from(known?).ok()?)?;
             constant = constant.checked_add(offset.try_into().ok()?)?;
@@ -66,7 +75,7 @@ pub(crate) fn gep_sum(module: &Module, source: TypeId, indices: &[Value]) -> Opt
             None => terms.push((index, stride)),
         }
     }
-    Some((constant, terms))
+    Some(Sum { constant, terms, turns: forwards && backwards })
 }
 
 /// A reachable block, in the order of [`View::dominator_order`].
@@ -217,8 +226,9 @@ impl<'a> View<'a> {
         // Narrower offsets would wrap within the range that is handled here.
         module.pools.address_space(body[inst].ty).filter(|&space| module.layout.index_bits(space) >= 32)?;
         let (&base, indices) = body.operands(inst).split_first()?;
-        let (offset, terms) = gep_sum(module, source, indices)?;
-        let offset = i32::try_from(offset).ok()?;
+        let Sum { constant, terms, turns } = gep_sum(module, source, indices)?;
+        let offset =
+            i32::try_from(constant).ok().filter(|_| !turns || constant < 0 || body[inst].flags.is_empty())?;
         if !terms.is_empty() {
             let (first, count) = (self.terms.len() as u32, terms.len().try_into().ok()?);
             self.terms.extend(terms);

@@ -136,14 +136,15 @@ impl<'a> Constants<'a> {
             }
             ConstantKind::Expr(expr) => match (expr.op, expr.operands) {
                 (Op::Gep(source), &[base, ref indices @ ..]) if pools.is_pointer(constant.ty) => {
-                    let sum = gep_sum(self.module, source, indices).filter(|sum| sum.1.is_empty());
+                    let sum = gep_sum(self.module, source, indices)
+                        .filter(|sum| sum.terms.is_empty() && !sum.turns);
                     sum.filter(|sum| {
-                        i16::try_from(sum.0).is_ok()
-                            || constant.ty == TypeId::PTR && i32::try_from(sum.0).is_ok()
+                        i16::try_from(sum.constant).is_ok()
+                            || constant.ty == TypeId::PTR && i32::try_from(sum.constant).is_ok()
                     })
                     .map_or(Fact::UNKNOWN, |sum| {
                         let offset = Offset::constant(
-                            sum.0,
+                            sum.constant,
                             expr.flags.contains(Flags::INBOUNDS),
                             !expr.flags.is_empty(),
                         );

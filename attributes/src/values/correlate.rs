@@ -37,6 +37,7 @@ impl Frame<'_, '_> {
         let fits = |&(phi, fact): &(InstId, Fact)| {
             phi == selector && fact.spelled_out().int(bits).is_some_and(&allows)
         };
+        let body = &self.scope.view.body;
         let mut possible: Vec<(InstId, Fact)> = Vec::new();
         for &(phi, fact) in arrivals.iter().filter(|arrival| arrival.iter().any(fits)).flatten() {
             match possible.iter_mut().find(|entry| entry.0 == phi) {
@@ -44,7 +45,9 @@ impl Frame<'_, '_> {
                 None => possible.push((phi, fact)),
             }
         }
-        for (phi, fact) in possible.iter().copied().filter(|entry| entry.0 != selector) {
+        for (phi, fact) in
+            possible.iter().copied().filter(|entry| entry.0 != selector && body[entry.0].flags.is_empty())
+        {
             let own = self.get(phi.into());
             let (poison, unstable) = (own.poison & fact.poison, own.unstable & fact.unstable);
             let marks = own.marks & (fact.marks | !Marks::UNDEF);

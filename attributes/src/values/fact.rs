@@ -260,7 +260,7 @@ impl Fact {
                     let (may_be_null, align, now) = (!promise.nonnull, promise.align, promise.bytes);
                     Shape::Pointer(Pointer { may_be_null, align, now, ..Pointer::ANY })
                 }
-                _ if promise.range.is_some() => Shape::Any,
+                _ if promise.range.is_some() || promise.has_odd_range => Shape::Any,
                 _ => continue,
             };
             if !self.keeps(promise) {
@@ -278,6 +278,7 @@ impl Fact {
             || !self.marks.contains(Marks::UNDEF)
                 && match (self.shape, promise.range) {
                     (Shape::None, _) => true,
+                    _ if promise.has_odd_range => false,
                     (Shape::Int(set), Some((first, last))) => {
                         let from_first = |value: u64| value.wrapping_sub(first) & set.mask();
                         let holds = |low, high| {

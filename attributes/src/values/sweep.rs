@@ -222,6 +222,14 @@ impl<'s, 'r> Sweeper<'s, 'r> {
                         self.assumed.get(&id).into_iter().for_each(|assumed| _ = fact.join(assumed));
                         fact.marks |= Marks::LOOPED;
                     }
+                    if !inst.flags.is_empty() {
+                        fact = self.frame.float_result(
+                            id,
+                            fact.spelled_out(),
+                            fact.spelled_out().classes(),
+                            false,
+                        );
+                    }
                     self.frame.define(id.into(), fact);
                     true
                 }

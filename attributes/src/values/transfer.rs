@@ -457,6 +457,8 @@ impl Frame<'_, '_> {
             | Intrinsic::Lifetime
             | Intrinsic::MemCopy
             | Intrinsic::MemSet
+            | Intrinsic::MaybeVolatile(_)
+            | Intrinsic::Guard
             | Intrinsic::Other => return None,
             _ => {}
         }

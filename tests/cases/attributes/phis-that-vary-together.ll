@@ -6,6 +6,7 @@
 ; must-not: @barrier fn nosync
 ; must-not: @system fn norecurse
 ; why: A test of one phi tells which edges were taken, and so rules out the undef of another; plain assembly calls nothing.
+target triple = "x86_64-unknown-linux-gnu"
 define i32 @search(i1 noundef %found) {
 entry:
   br i1 %found, label %hit, label %leave

@@ -1,0 +1,33 @@
+; source: LangRef
+; must-not: @promised arg0 readnone
+; must-not: @paired arg0 readnone
+; must-not: @waits arg0 readnone
+; why: A copy of a pointer that ends with the call is no capture, yet what is accessed through the copy is still argument memory.
+define i32 @unbox(ptr %box) {
+  %p = load ptr, ptr %box
+  %v = load i32, ptr %p
+  ret i32 %v
+}
+define i32 @promised(ptr captures(none) %p) {
+  %box = alloca ptr
+  store ptr %p, ptr %box
+  %v = call i32 @unbox(ptr %box)
+  ret i32 %v
+}
+define void @paired(ptr captures(none) %p) {
+  %pair = insertvalue { ptr, i64 } poison, ptr %p, 0
+  %q = extractvalue { ptr, i64 } %pair, 0
+  store i8 1, ptr %q
+  ret void
+}
+define void @waits(ptr %p) {
+  %box = alloca ptr
+  store ptr %p, ptr %box
+  %v = call i32 @unbox(ptr %box)
+  %stuck = icmp eq i32 %v, 0
+  br i1 %stuck, label %spin, label %out
+spin:
+  br label %spin
+out:
+  ret void
+}
