@@ -23,6 +23,9 @@ const MAX_USES: usize = 4096;
 /// The farthest offset that is followed, which keeps all sums from overflowing.
 const MAX_OFFSET: i64 = 1 << 40;
 
+/// What is kept of a callee's spans that an offset has moved. Otherwise each level of calls could double them.
+const SHIFTED_WINDOW: (i64, i64) = (-4096, 16384);
+
 /// Sorted, half-open spans of bytes that do not touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Spans(pub Vec<(i64, i64)>);
@@ -108,7 +111,8 @@ fn touch_of_call(
         if let Some(callee) =
             call.summary.filter(is_finite).filter(|_| !call.site.contract.parameter(position).copied)
         {
-            written.join(&Spans::shifted(&proved(callee, position).0, offset));
+            let spans = Spans::shifted(&proved(callee, position).0, offset);
+            written.join(&if offset == 0 { spans } else { spans.intersection(&Spans(vec![SHIFTED_WINDOW])) });
         }
     }
     let keeps = (uses.captures.other | uses.captures.ret).intersects(CaptureParts::PROVENANCE);

@@ -194,7 +194,7 @@ fn block_needs(
         if let (Op::Ret, &[value]) = (scope.view.body[inst].op, scope.view.body.operands(inst)) {
             record(value, Need::of_promises(&scope.function.contract.result), None);
         }
-        if is_barrier(&scope, inst) || scope.view.body[inst].op == Op::Ret {
+        if is_barrier(&scope, inst) || matches!(scope.view.body[inst].op, Op::Ret) {
             return (needs, false);
         }
     }

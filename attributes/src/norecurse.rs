@@ -22,7 +22,9 @@ fn successors(stage: &Stage<'_>, node: usize, unknown: u32) -> Vec<u32> {
     let mut next: Vec<u32> = (!scope.function.exact).then_some(unknown).into_iter().collect();
     for call in scope.calls().filter(|call| !call.site.contract.has(Traits::NO_RECURSE)) {
         next.extend(stage.graph.target(node, call.id).map(|target| target as u32));
-        if call.summary.is_none() && !call.site.contract.has(Traits::NO_CALLBACK) {
+        // `nocallback` says nothing of a callee that turns out to be in this module.
+        let is_external = call.site.callee.is_some() || call.site.is_contained_asm;
+        if call.summary.is_none() && !(is_external && call.site.contract.has(Traits::NO_CALLBACK)) {
             next.push(unknown);
         }
     }

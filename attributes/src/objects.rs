@@ -35,7 +35,7 @@ impl<'s> Objects<'s> {
         let mut phis = Vec::new();
         for inst in insts.filter(|&inst| pools.is_pointer(view.body[inst].ty)) {
             objects.origins[inst.index()] = objects.derive(inst);
-            phis.extend((view.body[inst].op == Op::Phi).then_some(inst));
+            phis.extend((matches!(view.body[inst].op, Op::Phi)).then_some(inst));
         }
         // Only a phi can have seen an operand before its time.
         let mut work = phis;

@@ -133,11 +133,12 @@ impl<'a> Preparer<'a, '_> {
             || has(AttrKind::PresplitCoroutine)
             || has_hidden_code
             || has_guard
+            || contract.returns_twice
             || contract.has_unknown;
         // A call to a `nobuiltin` definition may be treated as one to the library's function.
         let exact = module.has_exact_definition(id) && !misleading && !has(AttrKind::NoBuiltin);
         let collected = module[id].function().is_some_and(|function| function.gc != Symbol::EMPTY);
-        let unknown_callers = self.points_to.has_unknown_callers(id) || !exact;
+        let unknown_callers = self.points_to.has_unknown_callers(id) || !exact || has(AttrKind::Speculatable);
         let is_flushing_mode = |attribute: &Attribute| {
             matches!(*attribute, Attribute::String(key, mode) if module.pools.bytes(key).starts_with(b"denormal-fp-math")
                 && !matches!(module.pools.bytes(mode), b"ieee" | b"ieee,ieee"))
@@ -149,7 +150,7 @@ impl<'a> Preparer<'a, '_> {
             view,
             exact,
             unknown_callers,
-            open_arguments: unknown_callers || collected || has(AttrKind::Speculatable),
+            open_arguments: unknown_callers || collected,
             speculatable: has(AttrKind::Speculatable),
             null_is_valid,
             flushes_subnormals: function_attributes(module, id).as_slice().iter().any(is_flushing_mode),

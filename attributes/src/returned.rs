@@ -43,7 +43,7 @@ fn trace<const N: usize>(
             continue;
         }
         if let Some(inst) = value.as_inst() {
-            if body[inst].op == Op::Phi {
+            if matches!(body[inst].op, Op::Phi) {
                 work.extend(scope.reach.incoming(view, inst));
                 continue;
             }

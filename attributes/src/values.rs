@@ -110,8 +110,9 @@ fn at_entry(scope: Scope<'_>, position: usize, given: Option<&[Fact]>) -> Fact {
             fact.promised(&[crate::program::promise_of_copy(stage.program.module, function, position)], None);
     }
     fact = fact.needed(stage.needs[scope.node].get(position).copied().unwrap_or_default());
-    // An argument's `dereferenceable` holds for the whole call, except in a coroutine.
-    let declared = parameter.promises.iter().map(|promise| promise.bytes).max().filter(|_| function.exact);
+    // An argument's `dereferenceable` holds for the whole call, except in a coroutine and in `delete this`.
+    let is_kept = function.exact && stage.uses[scope.node].get(position).is_some_and(|uses| !uses.frees);
+    let declared = parameter.promises.iter().map(|promise| promise.bytes).max().filter(|_| is_kept);
     let keeps_all = parameter.copied || scope.has(Traits::NO_FREE | Traits::NO_SYNC);
     fact.with_sizes(|p| {
         p.lasting = if keeps_all && function.exact { p.now } else { p.lasting.max(declared.unwrap_or(0)) }
@@ -156,7 +157,9 @@ impl<'a> Values<'a> {
         while let Some(value) = work.pop() {
             match value.as_inst() {
                 Some(inst) if sources.put(inst.index()) => {}
-                Some(inst) if body[inst].op == Op::Phi => work.extend(scope.reach.incoming(scope.view, inst)),
+                Some(inst) if matches!(body[inst].op, Op::Phi) => {
+                    work.extend(scope.reach.incoming(scope.view, inst))
+                }
                 Some(inst) => {
                     constants = None;
                     let returned = scope

@@ -158,7 +158,7 @@ impl Body {
 
     /// The phis at the start of a block.
     pub fn phis(&self, block: BlockId) -> impl Iterator<Item = InstId> + Clone {
-        self.block_insts(block).take_while(|&inst| self[inst].op == Op::Phi)
+        self.block_insts(block).take_while(|&inst| matches!(self[inst].op, Op::Phi))
     }
 
     /// The first instruction of a block that is no phi.

@@ -5,7 +5,7 @@ use attrium_ir::{Align, AttrKind, AttrList, AttrListId, CallId, EntityRef, Globa
 
 use super::IndirectCall;
 use super::function::Reporter;
-use crate::contract::{Promise, Traits};
+use crate::contract::{Promise, Traits, Uses};
 use crate::graph::Node;
 use crate::options::Deduction;
 use crate::stage::{LiveCall, Scope};
@@ -155,11 +155,14 @@ impl Reporter<'_> {
         list.ret = edit.finish();
 
         for (position, &value) in scope.view.call(call.site).args.iter().enumerate() {
-            if module.pools.is_pointer(module.type_of(&scope.view.body, value))
-                && !call.site.contract.parameter(position).copied
-            {
+            if module.pools.is_pointer(module.type_of(&scope.view.body, value)) {
                 let mut edit = self.edit(list.param(position));
-                edit.uses(scope.call_uses(call, position), stage.traits[node], memory);
+                let copied = call.site.contract.parameter(position).copied;
+                edit.uses(
+                    if copied { Uses::ALL } else { scope.call_uses(call, position) },
+                    stage.traits[node],
+                    memory,
+                );
                 list.set_param(position, edit.finish());
             }
         }

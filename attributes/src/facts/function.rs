@@ -109,7 +109,7 @@ impl<'a> Reporter<'a> {
                 let uses = stage.uses[node].get(position).copied().unwrap_or(Uses::ALL);
                 edit.uses(uses, traits, memory);
                 let is_alone = stage.noalias[node].get(position) == Some(&true) && stage.called[node];
-                edit.flag(AttrKind::NoAlias, (is_alone || by_value) && !uses.access.is_empty());
+                edit.flag(AttrKind::NoAlias, is_alone || by_value);
                 if let Some(spans) = stage.initializes[node].get(position).filter(|spans| !spans.0.is_empty())
                     && uses.access.contains(ModRef::WRITE)
                     && Spans::shifted(&scope.function.contract.parameter(position).initializes, 0).join(spans)

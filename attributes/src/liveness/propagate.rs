@@ -131,7 +131,8 @@ pub(super) fn update(
     }
     run.reach(view.body.first_inst(BlockId::ENTRY));
     run.settle();
-    let exit = run.exit;
+    let (returns, unwinds) = widest_exit(function.contract.traits);
+    let exit = (returns.and(run.exit.0), unwinds && run.exit.1);
     if function.exact {
         cx.join(&tables.exits, node, &exit);
     }
@@ -193,7 +194,7 @@ impl Propagation<'_, '_, '_> {
             while let Some(value) = self.risen.pop() {
                 for &(user, index) in view.users(value) {
                     let op = view.body[user].op;
-                    if op == Op::Phi {
+                    if matches!(op, Op::Phi) {
                         if self.state.reach.edges.contains(view.phi_edge(user, index)) {
                             self.raise(user.into(), &self.value(value));
                         }

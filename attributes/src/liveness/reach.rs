@@ -82,7 +82,7 @@ impl Reach {
     ) -> impl Iterator<Item = (InstId, usize)> + 'r {
         let is_used = |&&(user, index): &&(InstId, u32)| {
             self.is_live(user)
-                && (view.body[user].op != Op::Phi || self.edges.contains(view.phi_edge(user, index)))
+                && (!matches!(view.body[user].op, Op::Phi) || self.edges.contains(view.phi_edge(user, index)))
         };
         view.users(value).iter().filter(is_used).map(|&(user, index)| (user, index as usize))
     }

@@ -10,7 +10,7 @@ use attrium_ir::{
 };
 use smallvec::SmallVec;
 
-use super::{Preparer, Site, promote};
+use super::{Intrinsic, Preparer, Site, promote};
 use crate::points_to::CellId;
 
 /// What is worked out once about an instruction.
@@ -149,7 +149,9 @@ impl<'a> View<'a> {
         let dominators = Dominators::new(&cfg);
         let mut sites: Vec<Site<'a>> =
             body.calls().map(|(inst, call)| preparer.site(id, inst, &call, null_is_valid)).collect();
-        let returns_twice = sites.iter().any(|site| site.contract.returns_twice);
+        let returns_twice = sites
+            .iter()
+            .any(|site| site.contract.returns_twice || site.intrinsic == Some(Intrinsic::SetJump));
         // After a second return, a slot holds what was last stored, wherever that was.
         let promoted = (!returns_twice).then(|| promote::promote(module, body, &cfg, &dominators, &sites));
         let (body, originals) = match promoted.flatten() {
@@ -202,7 +204,7 @@ impl<'a> View<'a> {
                 uses.extend(
                     operands.filter_map(|(&value, index)| Some((self.slot(value)? as u32, (inst, index)))),
                 );
-                if body[inst].op == Op::Phi {
+                if matches!(body[inst].op, Op::Phi) {
                     let edge = |from| self.cfg.edge(from, block) as u32;
                     moves.extend(body.incoming(inst).map(|(value, from)| (edge(from), (inst, value))));
                 }
@@ -338,6 +340,6 @@ impl<'a> View<'a> {
     /// The `ret` instructions that are live.
     pub fn returns(&self, is_live: impl Fn(InstId) -> bool) -> impl Iterator<Item = InstId> {
         let terminators = self.cfg.reverse_postorder().iter().map(|&block| self.body.terminator(block));
-        terminators.filter(move |&inst| self.body[inst].op == Op::Ret && is_live(inst))
+        terminators.filter(move |&inst| matches!(self.body[inst].op, Op::Ret) && is_live(inst))
     }
 }

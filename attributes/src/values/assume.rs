@@ -78,7 +78,7 @@ impl Frame<'_, '_> {
         let pools = &self.module.pools;
         let is_case =
             |value: u64| operands[2..].iter().step_by(2).any(|&case| pools.as_unsigned(case) == Some(value));
-        let selector = operands[0].as_inst().filter(|&inst| self.scope.view.body[inst].op == Op::Phi);
+        let selector = operands[0].as_inst().filter(|&inst| matches!(self.scope.view.body[inst].op, Op::Phi));
         let full = Int::full(bits);
         let allowed =
             if is_case(0) { full.satisfying(IntPredicate::Ne, &Int::constant(bits, 0)) } else { Some(full) };

@@ -459,6 +459,7 @@ impl Frame<'_, '_> {
             | Intrinsic::MemSet
             | Intrinsic::MaybeVolatile(_)
             | Intrinsic::Guard
+            | Intrinsic::SetJump
             | Intrinsic::Other => return None,
             _ => {}
         }

@@ -2,6 +2,7 @@
 ; must-not: @promised arg0 readnone
 ; must-not: @paired arg0 readnone
 ; must-not: @waits arg0 readnone
+; must-not: @shared arg0 noalias
 ; why: A copy of a pointer that ends with the call is no capture, yet what is accessed through the copy is still argument memory.
 define i32 @unbox(ptr %box) {
   %p = load ptr, ptr %box
@@ -30,4 +31,14 @@ spin:
   br label %spin
 out:
   ret void
+}
+define internal i8 @shared(ptr %a, ptr captures(none) %b) {
+  call void @paired(ptr %b)
+  %v = load i8, ptr %a
+  ret i8 %v
+}
+define i8 @same_twice() {
+  %slot = alloca i8
+  %v = call i8 @shared(ptr %slot, ptr %slot)
+  ret i8 %v
 }
