@@ -13,6 +13,7 @@ use attrium_ir::{AtomicOrdering, BlockId, EntityRef, InstId, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::captures::MAX_ARGUMENTS;
+use crate::contract::Traits;
 use crate::graph::Node;
 use crate::program::{Detail, Intrinsic};
 use crate::stage::{LiveCall, Scope, Stage};
@@ -93,7 +94,7 @@ fn touch_of_call(
     let mut written = Spans::default();
     if let Some(offset) = offset {
         if matches!(call.site.intrinsic, Some(Intrinsic::MemCopy | Intrinsic::MemSet))
-            && scope.call_has(call, crate::contract::Traits::QUIET)
+            && scope.call_has(call, Traits::QUIET)
             && let Some(length) =
                 scope.stage.program.module.pools.as_signed(args[2]).filter(|&length| length < MAX_OFFSET)
         {
@@ -117,7 +118,8 @@ fn touch_of_call(
     }
     let keeps = (uses.captures.other | uses.captures.ret).intersects(CaptureParts::PROVENANCE);
     // A volatile or atomic write may no more come first than a read may.
-    let may_read = !uses.access.is_empty() || keeps;
+    let harmless = if scope.call_has(call, Traits::QUIET) { ModRef::WRITE } else { ModRef::empty() };
+    let may_read = !harmless.contains(uses.access) || keeps;
     let read = if may_read { written.complement() } else { Spans::default() };
     // An `invoke` writes on one of its two ways out only.
     match scope.view.body[call.site.inst].op {

@@ -54,6 +54,9 @@ impl Inst {
         match self.op {
             Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => Effects::CALL,
             Op::Load(access) => ordering_effects(access.ordering) | if_volatile(Effects::empty()),
+            Op::Store(Access { ordering: AtomicOrdering::Unordered, .. }) => {
+                Effects::OBSERVABLE | if_volatile(Effects::HALT)
+            }
             Op::Store(access) | Op::AtomicRmw(_, access) => {
                 ordering_effects(access.ordering) | if_volatile(Effects::HALT)
             }
@@ -140,9 +143,12 @@ pub enum PointerUse {
 }
 
 fn access_kind(inst: &Inst) -> ModRef {
+    let is_plain = |access: Access| {
+        access.ordering <= AtomicOrdering::Unordered && !inst.flags.contains(Flags::VOLATILE)
+    };
     match inst.op {
-        Op::Load(_) if inst.effects().is_empty() => ModRef::READ,
-        Op::Store(_) if inst.effects().is_empty() => ModRef::WRITE,
+        Op::Load(access) if is_plain(access) => ModRef::READ,
+        Op::Store(access) if is_plain(access) => ModRef::WRITE,
         _ => ModRef::all(),
     }
 }
