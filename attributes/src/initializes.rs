@@ -219,7 +219,7 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
             Node::Function(function) => {
                 let parameter = function.contract.parameter(position);
                 let mut spans = Spans::shifted(&parameter.initializes, 0);
-                if let Some(scope) = stage.exact_scope(node).filter(|_| !parameter.copied)
+                if let Some(scope) = stage.exact_scope(node)
                     && stage.program.module.pools.is_pointer(scope.view.body.arg_types()[position])
                     && stage.uses[node].get(position).is_none_or(|uses| uses.access.contains(ModRef::WRITE))
                     && let Some(touches) = touches(scope, Value::arg(position as u32), &proved)

@@ -255,7 +255,9 @@ impl<'a> Values<'a> {
             if stage.graph.order.is_cyclic(node) {
                 given.iter_mut().flatten().flatten().for_each(|fact| fact.marks |= Marks::RECURSED);
             }
-            let given = given.flatten();
+            // An uncalled function may be analysed with any arguments. Those that its dead callers pass read best.
+            let is_called = stage.called.get(node) != Some(&false);
+            let given = if is_called { given.flatten() } else { self.arguments[node].clone() };
             if let (Node::Group(group), Some(given)) = (stage.graph.node(node), &given) {
                 for (member, matches) in stage.graph.members(group) {
                     tables.pass(
@@ -268,9 +270,7 @@ impl<'a> Values<'a> {
             }
             let Some(scope) = scope else { return };
             let findings = self.evaluate(scope, given.as_deref(), &|_, callee| self.results[callee], true);
-            if stage.called[node] {
-                tables.push(scope, cx, &findings);
-            }
+            tables.push(scope, cx, &findings);
             let local = if is_last { local_facts(scope, &findings) } else { Local::default() };
             *kept[node].lock() =
                 Some((findings.reach, findings.result.map(|fact| unmarked(returned(scope, fact))), local));
@@ -342,7 +342,8 @@ impl Downward {
         argument: impl Fn(usize) -> Fact,
     ) {
         let function = stage.program.functions.get(to);
-        if function.is_some_and(|function| function.unknown_callers || !stage.called[to]) {
+        let is_called = |node: usize| stage.called.get(node) != Some(&false);
+        if function.is_some_and(|function| function.unknown_callers) || (is_called(to) && !is_called(from)) {
             return;
         }
         let is_open = function.is_some_and(|function| function.open_arguments);
@@ -395,7 +396,7 @@ impl Downward {
                 self.pass(stage, cx, (scope.node, callback.node), argument);
             }
         }
-        for &(cell, fact) in &findings.stores {
+        for &(cell, fact) in findings.stores.iter().filter(|_| stage.called[scope.node]) {
             cx.join(&self.cells, cell.index(), &fact.timeless());
         }
     }

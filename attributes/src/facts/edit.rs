@@ -71,7 +71,10 @@ impl<'a> Edit<'a> {
         if uses.captures != declared.captures {
             self.put(Attribute::Int(AttrKind::Captures, uses.captures.to_int()));
         }
-        self.flag(AttrKind::NoFree, !uses.frees && !traits.contains(Traits::NO_FREE));
+        self.flag(
+            AttrKind::NoFree,
+            !uses.frees && (!traits.contains(Traits::NO_FREE) || self.before.has(AttrKind::ByVal)),
+        );
         let mut writes = memory.at(Location::Argument).contains(ModRef::WRITE);
         if uses.access != declared.access && self.options.reports(Deduction::Access) {
             self.remove(AttrKind::ReadOnly);

@@ -4,16 +4,20 @@
 //! and feature tests do none of that, and they stand at the bottom of most call chains in systems code.
 
 /// The instructions and directives of x86 and AArch64 that always pass on to the next one.
-const STRAIGHT: &[&str] = &[
-    ".align", ".balign", ".p2align", "add", "and", "bsf", "bsr", "bswap", "bt", "btr", "bts", "cmp",
-    "cmpxchg", "cpuid", "dec", "dmb", "dsb", "inc", "isb", "lfence", "lock", "lzcnt", "mfence", "nop", "or",
-    "pause", "popcnt", "rdtsc", "rdtscp", "rep", "rol", "ror", "sete", "setne", "setnz", "setz", "sfence",
-    "sub", "tzcnt", "xadd", "xchg", "xgetbv", "xor", "yield",
-];
+const STRAIGHT: &str = ".align .balign .p2align adc add and bsf bsr bswap bt btr bts cmp cmpxchg cpuid crc32 dec \
+    dmb dsb imul inc isb lea lfence lzcnt mfence mov mul neg nop not or pause popcnt rdtsc rdtscp rol ror sar sbb \
+    sfence shl shr sub test tzcnt xadd xchg xgetbv xor yield";
+
+/// The conditions of x86, as they follow `set` and `cmov`.
+const CONDITIONS: &str = "a ae b be c e g ge l le nc ne no ns nz o s z";
 
 fn is_straight(mnemonic: &str) -> bool {
-    STRAIGHT.contains(&mnemonic)
-        || mnemonic.strip_suffix(['b', 'w', 'l', 'q']).is_some_and(|bare| STRAIGHT.contains(&bare))
+    let is_in = |list: &str, word: &str| list.split(' ').any(|entry| entry == word);
+    let is_known = |word: &str| {
+        let condition = word.strip_prefix("set").or_else(|| word.strip_prefix("cmov"));
+        is_in(STRAIGHT, word) || condition.is_some_and(|condition| is_in(CONDITIONS, condition))
+    };
+    is_known(mnemonic) || mnemonic.strip_suffix(['b', 'w', 'l', 'q']).is_some_and(is_known)
 }
 
 /// Whether the text calls nothing and always reaches its end.
