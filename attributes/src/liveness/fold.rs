@@ -1,5 +1,7 @@
 //! Operations on small sets of constants.
 
+use std::cmp::Ordering;
+
 use attrium_engine::Lattice;
 use attrium_ir::{
     BinaryOp, CastOp, ConstantKind, GlobalKind, Inst, IntPredicate, Linkage, Module, Op, TypeId, Value,
@@ -60,7 +62,9 @@ pub(super) fn is_undef(module: &Module, value: Value) -> bool {
 pub(super) fn constant(module: &Module, value: Value) -> Constants {
     match module.pools.constant_kind(value) {
         Some(ConstantKind::Poison) => Constants::bottom(),
-        Some(ConstantKind::Int(_) | ConstantKind::Undef) => Constants::from_iter([value]),
+        Some(ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Undef) => {
+            Constants::from_iter([value])
+        }
         _ if value.as_global().is_some() => Constants::from_iter([value]),
         Some(ConstantKind::Zero) if module.constant_type(value) == Some(TypeId::PTR) => {
             Constants::from_iter([value])
@@ -84,6 +88,19 @@ fn same_address(module: &Module, left: Value, right: Value, null_is_valid: bool)
     (left == right).then_some(true).or(differ.then_some(false))
 }
 
+/// A `float` or `double` that compares alike in every floating-point mode.
+fn ordinary_number(module: &Module, value: Value) -> Option<f64> {
+    match (module.constant_type(value)?, module.pools.constant_kind(value)?) {
+        (TypeId::FLOAT, ConstantKind::Float(bits)) => {
+            Some(f32::from_bits(bits as u32)).filter(|x| !x.is_subnormal()).map(f64::from)
+        }
+        (TypeId::DOUBLE, ConstantKind::Float(bits)) => {
+            Some(f64::from_bits(bits as u64)).filter(|x| !x.is_subnormal())
+        }
+        _ => None,
+    }
+}
+
 /// The result for one choice of operands; `None` if it may be anything.
 fn fold_one(
     module: &Module,
@@ -100,6 +117,15 @@ fn fold_one(
         let stays =
             matches!(inst.op, Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) | Op::Cast(CastOp::Trunc));
         return stays.then(|| Constants::from_iter([pools.intern_constant(inst.ty, ConstantKind::Undef)]));
+    }
+    if let Op::FCmp(predicate) = inst.op {
+        let order = ordinary_number(module, left)?.partial_cmp(&ordinary_number(module, right)?)?;
+        let bit = match order {
+            Ordering::Equal => 1,
+            Ordering::Greater => 2,
+            Ordering::Less => 4,
+        };
+        return Some(Constants::from_iter([number((predicate as u8 & bit != 0).into())]));
     }
     let Some(bits) = pools.int_bits(module.constant_type(left)?) else {
         let Op::ICmp(predicate @ (IntPredicate::Eq | IntPredicate::Ne)) = inst.op else { return None };

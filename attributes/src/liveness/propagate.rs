@@ -222,7 +222,8 @@ impl Propagation<'_, '_, '_> {
         let result = match inst.op {
             Op::Phi => return true,
             Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => return self.call(id),
-            Op::Binary(_) | Op::ICmp(_) | Op::Cast(_) => {
+            // The sign of a zero is free under `nsz`, but no rule here can tell the two apart.
+            Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Cast(_) => {
                 let (left, right) = (self.value(operands[0]), self.value(operands[operands.len() - 1]));
                 fold(self.module, inst, &left, &right, self.function.null_is_valid)
             }
