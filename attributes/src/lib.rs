@@ -64,8 +64,8 @@ const EFFECTS: &[Analysis] = &[
     (captures::narrow, &[Deduction::Captures, Deduction::Access, Deduction::NoFree]),
 ];
 
-/// The analyses that no other reads, so that they need run only once.
-const LAST: &[Analysis] =
+/// The analyses that run only in the last pass.
+const LATE: &[Analysis] =
     &[(noalias::deduce, &[Deduction::NoAlias]), (initializes::deduce, &[Deduction::Initializes])];
 
 const VALUES: &[Deduction] = &[
@@ -103,11 +103,13 @@ pub fn analyze(module: &Module, options: &Options) -> Facts {
     let mut values = wanted(VALUES).then(|| Values::new(&stage, finds_dead_code));
     for is_last in [false, true] {
         run(&mut stage, EFFECTS);
+        if is_last || values.is_none() {
+            run(&mut stage, LATE);
+        }
         let Some(values) = &mut values else { break };
         needs::deduce(&mut stage);
         values.deduce(&mut stage, is_last);
     }
-    run(&mut stage, LAST);
 
     let mut facts =
         debug_span!("collect").in_scope(|| Facts::collect(&stage, values.as_ref(), returned, options));

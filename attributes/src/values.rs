@@ -14,6 +14,7 @@ mod fact;
 mod float;
 mod frame;
 mod int;
+mod memory;
 mod sweep;
 mod transfer;
 
@@ -92,6 +93,7 @@ fn returned(scope: Scope<'_>, fact: Fact) -> Fact {
     let fact = fact.with_sizes(|p| {
         (p.lasting, p.now) = (p.forever, if scope.view.has_frame { p.forever } else { p.now })
     });
+    let fact = if scope.view.restarts_lifetimes { fact.unwritten() } else { fact };
     Fact { marks: fact.marks - Marks::LOOPED - Marks::GROWS_IN_LOOP, ..fact }
 }
 
@@ -232,7 +234,7 @@ impl<'a> Values<'a> {
         let (count, points_to) = (stage.graph.len(), stage.program.points_to);
         let initial = |cell| {
             let initial = points_to.initial(CellId::new(cell));
-            let mut fact = if initial.uninitialised { Fact::UNDEF } else { Fact::bottom() };
+            let mut fact = Fact::bottom();
             initial
                 .constants
                 .iter()

@@ -8,6 +8,7 @@ use attrium_ir::{
     BlockId, Body, Call, CallId, CastOp, EntityRef, Flags, GlobalId, InstId, Module, Op, TypeId, Value,
     ValueKind,
 };
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Intrinsic, Preparer, Site, promote};
@@ -101,6 +102,8 @@ pub(crate) struct View<'a> {
     /// The instructions with [`Effects`], other than calls.
     pub effectful: Vec<InstId>,
     pub returns_twice: bool,
+    /// Whether a stack slot may become uninitialised again in more than one place.
+    pub restarts_lifetimes: bool,
     /// Whether any of its memory ends with the call.
     pub has_frame: bool,
     dominator_order: Vec<Visit>,
@@ -184,8 +187,15 @@ impl<'a> View<'a> {
             dominators,
             sites,
             returns_twice,
+            restarts_lifetimes: false,
         };
         view.link_values();
+        let starts = view.sites.iter().filter(|site| site.intrinsic == Some(Intrinsic::Lifetime));
+        let starts = starts
+            .filter(|site| site.callee.is_some_and(|id| module.name(id).starts_with(b"llvm.lifetime.start")));
+        let mut started = FxHashSet::default();
+        view.restarts_lifetimes = returns_twice
+            || !starts.into_iter().all(|site| started.insert(view.call(site).args.last().copied()));
         for position in 0..view.cfg.reverse_postorder().len() {
             for inst in view.body.block_insts(view.cfg.reverse_postorder()[position]) {
                 view.details[inst.index()] = view.describe(preparer, id, inst).unwrap_or(Detail::None);

@@ -59,6 +59,10 @@ impl Offset {
             forever: left(from.forever),
             lasting: left(from.lasting),
             now: left(from.now),
+            written: forwards
+                .filter(|_| self.least == self.most)
+                .and_then(|by| from.written.checked_shr(by))
+                .unwrap_or(0),
         });
         if inbounds && !from.may_be_other {
             fact.shape = (!moves).then_some(Pointer::NULL).into();
@@ -87,7 +91,7 @@ fn address_of(module: &Module, global: &Global) -> Pointer {
             let now = size.map_or(0, |size| size.min(u64::from(u32::MAX / 2)) as u32);
             let forever = if global.thread_local == ThreadLocal::No { now } else { 0 };
             let align = align.map_or(0, |align| align.log2() as u8);
-            Pointer { may_be_null, may_be_other: true, align, forever, lasting: forever, now }
+            Pointer { may_be_null, may_be_other: true, align, forever, lasting: forever, now, written: 0 }
         }
         GlobalKind::Function(_) | GlobalKind::Alias(_) => Pointer { may_be_null, ..Pointer::ANY },
         GlobalKind::IFunc(_) => Pointer::ANY,

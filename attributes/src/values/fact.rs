@@ -21,11 +21,13 @@ pub(crate) struct Pointer {
     pub lasting: u32,
     /// Until something is freed. At least `lasting`.
     pub now: u32,
+    /// Which of the first 64 bytes have been stored to, and so are no longer uninitialised.
+    pub written: u64,
 }
 
 impl Pointer {
     pub const ANY: Self =
-        Self { may_be_null: true, may_be_other: true, align: 0, forever: 0, lasting: 0, now: 0 };
+        Self { may_be_null: true, may_be_other: true, align: 0, forever: 0, lasting: 0, now: 0, written: 0 };
     pub const NON_NULL: Self = Self { may_be_null: false, ..Self::ANY };
     pub const NULL: Self = Self {
         may_be_null: true,
@@ -34,6 +36,7 @@ impl Pointer {
         forever: u32::MAX,
         lasting: u32::MAX,
         now: u32::MAX,
+        written: !0,
     };
 
     pub fn meet(&self, other: &Self) -> Option<Self> {
@@ -44,6 +47,7 @@ impl Pointer {
             forever: self.forever.max(other.forever),
             lasting: self.lasting.max(other.lasting),
             now: self.now.max(other.now),
+            written: self.written | other.written,
         };
         if both.may_be_other { Some(both) } else { both.may_be_null.then_some(Self::NULL) }
     }
@@ -56,6 +60,7 @@ impl Pointer {
             forever: self.forever.min(other.forever),
             lasting: self.lasting.min(other.lasting),
             now: self.now.min(other.now),
+            written: self.written & other.written,
         }
     }
 }
@@ -231,10 +236,16 @@ impl Fact {
         self
     }
 
+    /// The same, with nothing said of what has been stored through it.
+    pub fn unwritten(self) -> Self {
+        self.with_sizes(|pointer| pointer.written = 0)
+    }
+
     /// What stays true of it anywhere, at any later time.
     pub fn timeless(self) -> Self {
         let marks = self.marks & Marks::UNDEF;
         Self { marks, ..self }
+            .unwritten()
             .with_sizes(|pointer| (pointer.lasting, pointer.now) = (pointer.forever, pointer.forever))
     }
 
@@ -245,6 +256,7 @@ impl Fact {
         }
         let shape = if let Shape::Int(set) = self.shape { Shape::Int(set.rounded()) } else { self.shape };
         Self { shape, marks: self.marks - grows, ..self }
+            .unwritten()
             .with_sizes(|p| (p.forever, p.lasting, p.now) = (0, 0, 0))
     }
 

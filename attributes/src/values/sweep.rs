@@ -263,7 +263,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
     fn plain(&mut self, id: InstId) -> bool {
         let view = self.frame.scope.view;
         let inst = &view.body[id];
-        if let Detail::Access { cell, .. } = view.detail(id) {
+        if let Detail::Access { cell, size } = view.detail(id) {
             if self.thorough
                 && let Some(access) = self.frame.module.memory_access(&view.body, id)
                 && let Some(pointer) = self.frame.latest(access.pointer).pointer()
@@ -274,6 +274,9 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             }
             if !self.require_needs(id) {
                 return false;
+            }
+            if let (Op::Store(_), Some(_)) = (inst.op, cell) {
+                self.frame.note_written(view.body.operands(id)[1], &[(0, size.into())]);
             }
             if let (Op::Store(_), Some(cell), true) = (inst.op, cell, self.thorough) {
                 self.findings.stores.push((cell, self.frame.latest(view.body.operands(id)[0])));
@@ -396,7 +399,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         if view.cfg.is_retreating(from, to) {
             self.reentered.insert(to);
             moves.iter().zip(facts).for_each(|(entry, fact)| {
-                _ = self.carried.entry(entry.0).or_insert_with(Fact::bottom).join(&fact)
+                _ = self.carried.entry(entry.0).or_insert_with(Fact::bottom).join(&fact.unwritten())
             });
             return;
         }

@@ -144,7 +144,7 @@ impl Frame<'_, '_> {
         let mut promises = SmallVec::<[Promise; 4]>::new();
         let bits = self.int_bits(body[id].ty);
         let mut fact = match self.scope.view.detail(id) {
-            Detail::Access { cell: Some(cell), .. } => (self.cell)(cell),
+            Detail::Access { cell: Some(cell), size } => self.contents(cell, body.operands(id)[0], size),
             _ => Fact::UNKNOWN,
         };
         for attachment in body.attachments(id).filter(|attachment| attachment.kind != MdKind::TBAA) {

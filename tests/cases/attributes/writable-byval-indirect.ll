@@ -1,4 +1,5 @@
 ; source: LangRef
+; has: call void %f(ptr byval(i32) %p)
 ; why: writable is invalid beside a memory attribute without argmem: write, on a copied argument too, so the output must still verify.
 define void @left(ptr byval(i32) %p) {
   ret void

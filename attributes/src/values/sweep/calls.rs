@@ -24,7 +24,11 @@ impl Sweeper<'_, '_> {
                     .frame
                     .latest(value)
                     .promised(promises, self.frame.int_bits(self.frame.type_of(value)));
-                self.findings.arguments.push(fact);
+                self.findings.arguments.push(if self.frame.scope.view.restarts_lifetimes {
+                    fact.unwritten()
+                } else {
+                    fact
+                });
             }
         }
         if call_may_free(&self.frame.scope, call) {
@@ -43,6 +47,7 @@ impl Sweeper<'_, '_> {
         if site.intrinsic == Some(Intrinsic::Assume) {
             return frame.assume_call(id);
         }
+        frame.note_initialised(call);
         if ty == TypeId::VOID {
             return true;
         }

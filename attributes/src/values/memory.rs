@@ -1,0 +1,65 @@
+//! Values through memory: a load yields what has been stored in its cell, or what was there at first.
+//!
+//! A cell is blind to order, so fresh memory would leave every load possibly `undef`. Each pointer
+//! therefore carries the bytes that a store or a callee has surely written through it. They stay written
+//! until the object's lifetime starts again, and then the stores that dominate a load run again too.
+
+use attrium_engine::Lattice;
+use attrium_ir::Value;
+
+use super::fact::Fact;
+use super::frame::Frame;
+use crate::points_to::CellId;
+use crate::stage::LiveCall;
+
+/// The bits for the part of a span of bytes that is followed.
+fn bytes(start: i64, end: i64) -> u64 {
+    let below = |offset: i64| !u64::MAX.checked_shl(offset.clamp(0, 64) as u32).unwrap_or(0);
+    below(end) & !below(start)
+}
+
+impl Frame<'_, '_> {
+    /// What a load of `size` bytes from a cell may yield.
+    pub(super) fn contents(&self, cell: CellId, pointer: Value, size: u32) -> Fact {
+        let mut fact = (self.cell)(cell);
+        if self.scope.stage.program.points_to.initial(cell).uninitialised {
+            let wanted = bytes(0, size.into());
+            let is_written = (1..=64).contains(&size)
+                && !self.scope.view.restarts_lifetimes
+                && self.latest(pointer).pointer().is_none_or(|pointer| pointer.written & wanted == wanted);
+            // The object may be dead by now, and then the load yields poison.
+            fact.join(if is_written { &Fact::POISON } else { &Fact::UNDEF });
+        }
+        fact
+    }
+
+    /// Notes that these spans of bytes behind a pointer have been written.
+    pub(super) fn note_written(&mut self, pointer: Value, spans: &[(i64, i64)]) {
+        let (root, offset, _) = self.scope.view.base(pointer);
+        let moved =
+            spans.iter().map(|span| bytes(span.0.saturating_add(offset), span.1.saturating_add(offset)));
+        let written = moved.fold(0, |all, span| all | span);
+        if written != 0 {
+            let fact = self.get(root);
+            let fact = Fact { shape: fact.pointer().into(), ..fact };
+            self.narrow(root, fact.with_sizes(|pointer| pointer.written |= written));
+        }
+    }
+
+    /// Notes what a call that has returned is known to have initialised.
+    pub(super) fn note_initialised(&mut self, call: LiveCall<'_>) {
+        let (stage, view) = (self.scope.stage, self.scope.view);
+        let Some(callee) =
+            call.summary.filter(|_| matches!(view.body[call.site.inst].op, attrium_ir::Op::Call(_)))
+        else {
+            return;
+        };
+        for (position, spans) in
+            stage.initializes[callee].iter().enumerate().filter(|entry| !entry.1.0.is_empty())
+        {
+            if !call.site.contract.parameter(position).copied {
+                self.note_written(view.call(call.site).args[position], &spans.0);
+            }
+        }
+    }
+}
