@@ -12,7 +12,7 @@ fn shapes() -> Sandbox {
 
 #[test]
 fn the_readme_shows_what_the_example_prints() {
-    let printed = shapes().attrium("analyze shapes.ll --function area").prints(&["not @square\n"]).stdout;
+    let printed = shapes().attrium("analyze shapes.ll --function area").prints(&["@area", "not dereferenceable(2)"]).stdout;
     assert!(include_str!("../../README.md").contains(&printed), "{printed}");
 }
 
