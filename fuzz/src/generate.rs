@@ -115,6 +115,8 @@ struct Plan {
     /// The signature of every function whose address is taken.
     callback: Signature,
     repertoire: Repertoire,
+    /// The kind of most values, in a module that goes deep and not wide.
+    theme: Option<Kind>,
     /// Whether it has `undef`, `poison` and the flags that make poison.
     poisonous: bool,
     convergent: bool,
@@ -161,21 +163,26 @@ impl Recipe {
 
     fn plan(&self, rng: &mut Rng) -> Plan {
         let result = pick(rng, &[Some(Kind::Int), Some(Kind::Record), Some(Kind::Record), None]);
+        let themes =
+            [Kind::Int, Kind::Int, Kind::Byte, Kind::Real, Kind::Record, Kind::Record, Kind::IntPointer];
+        let theme = rng.choice(themes).filter(|_| rng.u8(..5) < 2);
+        let kind = |rng: &mut Rng| theme.filter(|_| rng.u8(..5) != 0).unwrap_or_else(|| Kind::any(rng));
         let parameters = vec![Kind::Record, Kind::Int];
         let callback = Signature { name: "fn_unknown".into(), result, parameters, by_value: false };
         let signature = |(index, (seed, _)): (usize, &(u64, Vec<u64>))| {
             let rng = &mut Rng::with_seed(!seed);
-            if rng.u8(..3) == 0 {
+            if rng.u8(..3) == 0 && theme.is_none() {
                 return Signature { name: format!("callback{index}"), ..callback.clone() };
             }
-            let parameters: Vec<Kind> = (0..rng.usize(..4)).map(|_| Kind::any(rng)).collect();
-            let result = if rng.bool() { rng.choice(&parameters).copied() } else { Some(Kind::any(rng)) };
+            let parameters: Vec<Kind> = (0..rng.usize(..4)).map(|_| kind(rng)).collect();
+            let result = if rng.bool() { rng.choice(&parameters).copied() } else { Some(kind(rng)) };
             let by_value = parameters.first() == Some(&Kind::Record) && rng.u8(..8) == 0;
             Signature { name: format!("f{index}"), result, parameters, by_value }
         };
         Plan {
             functions: self.functions.iter().enumerate().map(signature).collect(),
             callback,
+            theme,
             repertoire: Repertoire::all().thinned(rng),
             poisonous: rng.bool(),
             convergent: rng.u8(..10) == 0,

@@ -68,6 +68,9 @@ impl Writer<'_> {
         if self.plan.closed && signature.parameters.contains(&Kind::Record) && self.rng.bool() {
             // An object that nothing else has seen, which is where `noalias` comes from.
             self.pick(&[Self::new_local, Self::new_local, Self::new_block])(self);
+            if self.one_in(4) {
+                self.publish();
+            }
         }
         let alias = if !signature.by_value && self.one_in(24) { "alias_" } else { "" };
         self.call(&format!("@{alias}{}", signature.name), signature, counter);

@@ -41,6 +41,37 @@ const STATEMENTS: &[(u32, Statement)] = &[
     (2, |w| w.open_loop()),
 ];
 
+/// The statements that a module about one kind of value mostly consists of.
+fn theme(kind: Kind) -> &'static [Statement] {
+    match kind {
+        Kind::Real => &[
+            |w| w.real_arithmetic(),
+            |w| w.real_arithmetic(),
+            |w| w.real_arithmetic(),
+            |w| w.select(),
+            |w| w.branch(),
+            |w| w.call_own(),
+        ],
+        Kind::Record => {
+            &[|w| w.new_block(), |w| w.publish(), |w| w.use_twice(), |w| w.call_own(), |w| w.call_own()]
+        }
+        Kind::IntPointer => {
+            &[|w| w.derive_pointer(), |w| w.access_nearby(), |w| w.select(), |w| w.call_own()]
+        }
+        _ => &[
+            |w| w.arithmetic(),
+            |w| w.arithmetic(),
+            |w| w.integer_intrinsic(),
+            |w| w.conversion(),
+            |w| w.freeze(),
+            |w| w.select(),
+            |w| w.branch(),
+            |w| w.call_own(),
+            |w| w.call_own(),
+        ],
+    }
+}
+
 /// The statements that may be used, one bit each.
 #[derive(Clone, Copy)]
 pub struct Repertoire(u32);
@@ -144,6 +175,9 @@ impl<'p> Writer<'p> {
     }
 
     pub fn statement(&mut self) {
+        if let Some(kind) = self.plan.theme.filter(|_| !self.one_in(4)) {
+            return self.pick(theme(kind))(self);
+        }
         let allowed = || STATEMENTS.iter().enumerate().filter(|(bit, _)| self.repertoire.0 >> bit & 1 == 1);
         let weighted: Vec<Statement> =
             allowed().flat_map(|(_, &(weight, write))| (0..weight).map(move |_| write)).collect();
@@ -219,7 +253,7 @@ impl<'p> Writer<'p> {
 
     /// The kind of some value in scope.
     pub fn kind_in_scope(&mut self) -> Kind {
-        self.rng.choice(&self.scope).map_or(Kind::Int, |value| value.0)
+        self.rng.choice(&self.scope).map_or(self.plan.theme.unwrap_or(Kind::Int), |value| value.0)
     }
 
     pub fn constant(&mut self, kind: Kind) -> String {

@@ -126,6 +126,33 @@ impl Writer<'_> {
         self.emit(format!("store {} {value}, ptr {place}, align {align}", kind.ty()));
     }
 
+    /// Lets a record out, where [`Self::use_twice`] may find it.
+    pub fn publish(&mut self) {
+        let record = self.value(Kind::Record);
+        self.emit(format!("store ptr {record}, ptr @slot0, align 8"));
+    }
+
+    /// Accesses one field through two pointers, which may be the same.
+    pub fn use_twice(&mut self) {
+        let other = if self.rng.bool() {
+            self.value(Kind::Record)
+        } else {
+            self.temporary("load ptr, ptr @slot0, align 8")
+        };
+        let own = self.value(Kind::Record);
+        let [written, read] = [own, other].map(|record| self.field(&record, 1));
+        self.emit(format!("store i32 5, ptr {written}, align 4"));
+        self.define(Kind::Int, format!("load i32, ptr {read}, align 4"));
+    }
+
+    /// A load whose alignment says something of a pointer at an offset from it.
+    pub fn access_nearby(&mut self) {
+        let (pointer, flag) = (self.value(Kind::IntPointer), self.pick(&["", "inbounds "]));
+        let (offset, align) = self.pick(&[(4, 8), (-4, 8), (0, 8), (4, 4), (3, 4), (-1, 2)]);
+        let near = self.temporary(format!("getelementptr {flag}i8, ptr {pointer}, i64 {offset}"));
+        self.define(Kind::Int, format!("load i32, ptr {near}, align {align}"));
+    }
+
     /// Keeps a value in a stack slot for a while, as unoptimised code does.
     pub fn spill(&mut self) {
         let kind = self.kind_in_scope();

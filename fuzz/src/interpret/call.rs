@@ -241,7 +241,13 @@ impl<'m> Machine<'m> {
                 (Attribute::Flag(AttrKind::NoReturn), _) => true,
                 (Attribute::Flag(AttrKind::Returned), Position::Argument(position)) => {
                     let argument = activation.arguments[position];
-                    !result.is_refined_by(argument, ty == TypeId::PTR)
+                    // The caller would take its own pointer for the result, and not the copy's.
+                    let is_copy = activation
+                        .clauses
+                        .iter()
+                        .any(|c| (c.kind, c.position) == (AttrKind::ByVal, clause.position));
+                    is_copy && !result.is_poison()
+                        || !result.is_refined_by(argument, ty == TypeId::PTR)
                         || clause.given && !argument.is_refined_by(result, ty == TypeId::PTR)
                 }
                 (Attribute::Initializes(spans), Position::Argument(position)) => {

@@ -84,9 +84,9 @@ impl Machine<'_> {
         for (part, (_, ty)) in datum.iter_mut().zip(self.parts(ty)?) {
             let width = self.width(ty)?;
             *part = match self.rng.u8(..100) {
-                0 => Scalar::POISON,
-                1 => self.undef(width),
-                2..8 => Scalar::new(0),
+                0..2 => Scalar::POISON,
+                2 => self.undef(width),
+                3..8 => Scalar::new(0),
                 _ if ty == TypeId::PTR => self.invent_pointer(name, known),
                 _ if ty == TypeId::DOUBLE || ty == TypeId::FLOAT => {
                     let numbers =
