@@ -107,8 +107,12 @@ fn check_file(file: &Path) -> io::Result<bool> {
 fn main() -> ExitCode {
     // These modules are too small to share among threads: run several campaigns side by side.
     attrium_fuzz::targets::use_one_thread();
-    // A panic is reported as a failure, and shrinking repeats it many times.
-    std::panic::set_hook(Box::new(|_| {}));
+    // A panic of the product is reported as a failure, and shrinking repeats it many times.
+    std::panic::set_hook(Box::new(|panic| {
+        if panic.location().is_some_and(|location| location.file().starts_with("fuzz")) {
+            eprintln!("{panic}");
+        }
+    }));
     let passed = match Command::parse() {
         Command::Run(campaign) => campaign.run(),
         Command::Check { file } => check_file(&file),

@@ -173,15 +173,17 @@ impl Sheet {
             .collect();
         for (place @ (name, inst, _), facts) in &other.facts {
             let whole = (name.clone(), *inst, Position::Function);
-            let says = |wanted: &str| self.known(&whole).any(|fact| fact.0 == wanted);
             for (kind, strength) in facts {
-                let is_implied = match *kind {
-                    "nofree" => says("nofree"),
-                    "returned" | "initializes" => says("noreturn"),
-                    _ => false,
-                };
+                let is_implied = *kind == "nofree" && self.known(&whole).any(|fact| fact.0 == "nofree");
                 if !is_implied && !self.known(place).any(|own| own.0 == *kind && own.1.implies(strength)) {
-                    lacking.push((kind, place.clone(), format!("{strength:?}")));
+                    // These say nothing of a call that does not return.
+                    let about =
+                        if matches!(*kind, "returned" | "initializes") { Position::Result } else { place.2 };
+                    lacking.push((
+                        kind,
+                        (name.clone(), *inst, about),
+                        format!("{strength:?} on {:?}", place.2),
+                    ));
                 }
             }
         }

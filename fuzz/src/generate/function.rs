@@ -25,6 +25,7 @@ const STATEMENTS: &[(u32, Statement)] = &[
     (3, |w| w.spill()),
     (3, |w| w.new_local()),
     (3, |w| w.new_block()),
+    (3, |w| w.out_parameter()),
     (2, |w| w.free()),
     (2, |w| w.bulk()),
     (2, |w| w.special_access()),
@@ -55,9 +56,14 @@ fn theme(kind: Kind) -> &'static [Statement] {
         Kind::Record => {
             &[|w| w.new_block(), |w| w.publish(), |w| w.use_twice(), |w| w.call_own(), |w| w.call_own()]
         }
-        Kind::IntPointer => {
-            &[|w| w.derive_pointer(), |w| w.access_nearby(), |w| w.select(), |w| w.call_own()]
-        }
+        Kind::IntPointer => &[
+            |w| w.derive_pointer(),
+            |w| w.access_nearby(),
+            |w| w.out_parameter(),
+            |w| w.store(),
+            |w| w.select(),
+            |w| w.call_own(),
+        ],
         _ => &[
             |w| w.arithmetic(),
             |w| w.arithmetic(),

@@ -164,8 +164,9 @@ impl Writer<'_> {
         if !self.one_in(12) {
             self.emit(format!("store {ty} {value}, ptr {slot}, align 1"));
         }
-        let lent = (kind == Kind::Int && self.rng.bool()).then_some(self.scope.len());
-        self.scope.extend(lent.map(|_| (Kind::IntPointer, slot.clone())));
+        if kind == Kind::Int && self.rng.bool() {
+            self.scope.push((Kind::IntPointer, slot.clone()));
+        }
         match self.rng.u8(..3) {
             0 => {}
             1 => self.statements(2),
@@ -174,11 +175,45 @@ impl Writer<'_> {
                 writer.emit(format!("store {ty} {other}, ptr {slot}, align 1"));
             }),
         }
-        lent.map(|index| self.scope.remove(index));
+        self.scope.retain(|value| value.1 != slot);
         self.define(kind, format!("load {ty}, ptr {slot}, align 1"));
         if scoped {
             self.emit(format!("call void @llvm.lifetime.end.p0(ptr {slot})"));
         }
+    }
+
+    /// Loads from fresh memory that may have been written by then, here or in a callee.
+    pub fn out_parameter(&mut self) {
+        let on_stack = !self.one_in(3);
+        let record =
+            if on_stack { self.alloca("%Record") } else { self.temporary("call ptr @malloc(i64 32)") };
+        let restarts = on_stack && self.one_in(3);
+        let start = format!("call void @llvm.lifetime.start.p0(ptr {record})");
+        if restarts {
+            self.emit(&start);
+        }
+        let place = self.field(&record, 1);
+        self.scope.extend([(Kind::Record, record.clone()), (Kind::IntPointer, place.clone())]);
+        let store = |writer: &mut Self| {
+            let kind = if writer.one_in(6) { Kind::Byte } else { Kind::Int };
+            let value = writer.constant(kind);
+            writer.emit(format!("store {} {value}, ptr {place}, align 4", kind.ty()));
+        };
+        for _ in 0..self.rng.u8(1..3) {
+            match self.rng.u8(..8) {
+                0 | 1 => store(self),
+                2 => self.conditionally(store),
+                3 if restarts => {
+                    if self.rng.bool() {
+                        self.emit(start.replace("start", "end"));
+                    }
+                    self.emit(&start);
+                }
+                3 | 4 => self.statements(2),
+                _ => self.call_own(),
+            }
+        }
+        self.define(Kind::Int, format!("load i32, ptr {place}, align 4"));
     }
 
     fn fill(&mut self, record: &str) {
