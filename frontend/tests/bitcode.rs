@@ -146,3 +146,20 @@ fn other_files_are_told_from_bitcode() {
     assert_eq!(error_of(b"\x7fELF\x02\x01"), "input.bc: error: this is not LLVM bitcode");
     assert!(error_of(&wrapped(b"text")).ends_with("the wrapper holds no bitcode"));
 }
+
+#[test]
+fn names_that_the_text_cannot_hold_are_refused() {
+    use attrium_ir::{BodyBuilder, Flags, Inst, Op, TypeId, Value};
+    for (second, name, error) in [(1, "x", "two values"), (0, "y", "two names"), (1, "y\0", "zero byte")] {
+        let mut builder = BodyBuilder::default();
+        builder.start(&[TypeId::I32; 2]);
+        builder.push(Inst { op: Op::Ret, ty: TypeId::VOID, flags: Flags::empty() }, &[]);
+        builder.set_name(Value::arg(0), b"x");
+        builder.set_name(Value::arg(second), name.as_bytes());
+        let mut module = parse(b"declare void @f(i32, i32)");
+        let id = module.find_global("f").unwrap();
+        module.globals[id].function_mut().unwrap().body = Some(Box::new(builder.finish()));
+        let message = error_of(&written(&module));
+        assert!(message.contains(error), "{message}");
+    }
+}

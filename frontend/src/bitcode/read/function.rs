@@ -141,6 +141,7 @@ impl<'a> FunctionReader<'a> {
             });
         }
         let body = Box::new(self.expansions.finish(&mut self.builder, self.module)?);
+        check_names(&body)?;
         let mut nodes = std::mem::take(&mut self.metadata.nodes);
         nodes.shrink_to_fit();
         let attachments = std::mem::take(&mut self.attachments);
@@ -391,4 +392,14 @@ impl<'a> FunctionReader<'a> {
         self.builder.set_name(value, &name);
         Ok(())
     }
+}
+
+/// Each name belongs to one value, and each value has one name: the text could not say anything else.
+fn check_names(body: &attrium_ir::Body) -> Result<()> {
+    let (mut taken, mut last) = (rustc_hash::FxHashSet::default(), None);
+    for (value, name) in body.names() {
+        ensure!(taken.insert(name), "two values are called %{}", name.escape_ascii());
+        ensure!(last.replace(value) != Some(value), "a value has two names");
+    }
+    Ok(())
 }
