@@ -263,10 +263,14 @@ impl<'m> Machine<'m> {
                 _ => false,
             }
         })?;
+        // LLVM reads a callee's `noundef` as the call's too, so it also meets the poison that the call makes.
         for at_site in [false, true] {
             let clauses = self.activations[index].clauses.iter().copied();
-            let clauses: Vec<Clause> =
-                clauses.filter(|c| c.position == Position::Result && c.is_at_site() == at_site).collect();
+            let clauses: Vec<Clause> = clauses
+                .filter(|c| {
+                    c.position == Position::Result && (c.is_at_site() == at_site || at_site && c.given)
+                })
+                .collect();
             datum = self.pass(datum, ty, &clauses)?;
         }
         Ok(datum)

@@ -155,7 +155,7 @@ impl<'m> Machine<'m> {
 
     /// Passes a value through the attributes of its position, which may make it poison.
     pub(super) fn pass(&mut self, mut datum: Datum, ty: TypeId, clauses: &[Clause]) -> Flow<Datum> {
-        let width = self.width(ty).unwrap_or(64);
+        let (width, parts) = (self.width(ty).unwrap_or(64), self.parts(ty)?.len());
         for clause in clauses {
             if !datum[0].satisfies(|bits| self.admits(clause, width, bits)) {
                 match clause.given {
@@ -165,7 +165,7 @@ impl<'m> Machine<'m> {
             }
         }
         for &clause in clauses {
-            let undefined = datum.iter().any(|part| {
+            let undefined = datum[..parts].iter().any(|part| {
                 if clause.given { part.state != State::Defined } else { part.is_certainly_undefined() }
             });
             let needs_bytes = match clause.kind {
