@@ -65,6 +65,8 @@ fn facts_of(module: &Module, attribute: &Attribute) -> Vec<(&'static str, Streng
     let own =
         |name: &str| if matches!(name, "nonnull" | "noundef") { Strength::Present } else { strength.clone() };
     let mut facts: Vec<_> = implied.iter().chain([&kind.keyword()]).map(|&name| (name, own(name))).collect();
+    // A call and its callee may each say a part of it.
+    facts.retain(|fact| fact.0 != "dereferenceable");
     if *attribute == Attribute::Int(AttrKind::Alignment, Align::MAX.bytes()) {
         // That is how null is aligned.
         facts.push(("dereferenceable_or_null", Strength::AtLeast(u64::MAX)));
