@@ -1,8 +1,8 @@
 //! The nodes that wait for an update, shared by all workers.
 //!
-//! Work proceeds in passes over the order, in alternating directions. A node that is woken ahead of the
-//! present pass joins it; another waits for the next. So many changes reach a node as one update, and a
-//! chain settles in two passes whichever way it points.
+//! Work proceeds in passes over the order, in alternating directions. A node that lies ahead of the batch
+//! that woke it joins that batch's pass; another waits for the next. So many changes reach a node as one
+//! update, and a chain settles in two passes whichever way it points.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -16,8 +16,8 @@ const MAX_BATCH: usize = 16;
 struct State {
     /// Pairs of a pass and a distance along it.
     waiting: BinaryHeap<Reverse<(u32, u32)>>,
-    /// The pair that was last handed out.
-    front: (u32, u32),
+    /// For each position, the pass in which it runs or is to run.
+    passes: Vec<u32>,
     /// Positions that need an update that has not begun.
     stale: FixedBitSet,
     running: FixedBitSet,
@@ -32,8 +32,7 @@ impl State {
     }
 
     fn enqueue(&mut self, position: u32) {
-        let (pass, distance) = self.front;
-        let pass = pass + u32::from(self.along(pass, position) <= distance);
+        let pass = self.passes[position as usize];
         self.waiting.push(Reverse((pass, self.along(pass, position))));
     }
 }
@@ -51,7 +50,7 @@ impl Queue {
         stale.insert_range(..);
         let state = State {
             waiting: (0..len as u32).map(|position| Reverse((0, position))).collect(),
-            front: (0, 0),
+            passes: vec![0; len],
             stale,
             running: FixedBitSet::with_capacity(len),
             running_count: 0,
@@ -64,9 +63,14 @@ impl Queue {
     /// once all work is done. No position is ever in two batches at once.
     pub fn exchange(&self, batch: &mut Vec<u32>, woken: impl Iterator<Item = u32>) {
         let mut state = self.state.lock();
+        let (pass, start) = batch.first().map_or((0, 0), |&first| (state.passes[first as usize], first));
         for position in woken {
-            if !state.stale.put(position as usize) && !state.running.contains(position as usize) {
-                state.enqueue(position);
+            if !state.stale.put(position as usize) {
+                let is_behind = state.along(pass, position) <= state.along(pass, start);
+                state.passes[position as usize] = pass + u32::from(is_behind);
+                if !state.running.contains(position as usize) {
+                    state.enqueue(position);
+                }
             }
         }
         state.running_count -= batch.len();
@@ -87,7 +91,6 @@ impl Queue {
             && let Some(Reverse(next)) = state.waiting.pop()
         {
             let position = state.along(next.0, next.1);
-            state.front = next;
             state.stale.remove(position as usize);
             state.running.insert(position as usize);
             batch.push(position);
@@ -104,5 +107,24 @@ impl Queue {
     pub fn abandon(&self) {
         self.state.lock().abandoned = true;
         self.changed.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Worker A runs 0 to 15 and worker B runs 16 to 31, so B has read 15 too early. If 16 had to wait for
+    /// another pass, every batch would start a wave of its own along a chain, at quadratic cost.
+    #[test]
+    fn a_node_that_another_worker_ran_too_early_comes_next() {
+        let queue = Queue::full(1000, 2);
+        let (mut a, mut b) = (Vec::new(), Vec::new());
+        queue.exchange(&mut a, [].into_iter());
+        queue.exchange(&mut b, [].into_iter());
+        queue.exchange(&mut b, [].into_iter());
+        assert_eq!((a[0], b[0]), (0, 32));
+        queue.exchange(&mut a, [16, 0].into_iter());
+        assert_eq!(a[..2], [16, 48]);
     }
 }

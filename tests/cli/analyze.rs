@@ -12,7 +12,10 @@ fn shapes() -> Sandbox {
 
 #[test]
 fn the_readme_shows_what_the_example_prints() {
-    let printed = shapes().attrium("analyze shapes.ll --function area").prints(&["@area", "not dereferenceable(2)"]).stdout;
+    let printed = shapes()
+        .attrium("analyze shapes.ll --function area")
+        .prints(&["@area", "not dereferenceable(2)"])
+        .stdout;
     assert!(include_str!("../../README.md").contains(&printed), "{printed}");
 }
 
