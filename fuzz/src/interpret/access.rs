@@ -142,16 +142,19 @@ impl<'m> Machine<'m> {
         let object = &self.memory.objects[touch.object];
         let mut arguments = touch.origins.iter().filter(|o| o.activation == index).map(|o| o.argument);
         let offsets = touch.offset..touch.offset + touch.size;
-        // Reading back what the call itself wrote cannot be observed.
+        // Reading a constant, or what the call itself wrote, cannot be observed. That excuses a claim;
+        // the input's attributes are taken strictly, as LLVM takes them when it combines them.
+        let is_exempt = !clause.given && object.storage == Storage::Constant;
         let permits = |allowed: ModRef| {
             allowed.contains(touch.mode)
-                || allowed == ModRef::WRITE
+                || !clause.given
+                    && allowed == ModRef::WRITE
                     && object.bytes[offsets.clone()].iter().all(|byte| byte.written > index)
         };
         let Position::Argument(position) = clause.position else {
             let effects = MemoryEffects::from_int(clause.number());
             return clause.kind == AttrKind::Memory
-                && object.storage != Storage::Constant
+                && !is_exempt
                 && touch.object < activation.older_objects
                 && !permits(effects.at(if arguments.next().is_some() {
                     Location::Argument
@@ -163,11 +166,9 @@ impl<'m> Machine<'m> {
         let uses =
             |offset| activation.uses.get(&(position, touch.object, offset)).copied().unwrap_or_default();
         match clause.attribute {
-            Attribute::Flag(AttrKind::ReadNone) => through && object.storage != Storage::Constant,
+            Attribute::Flag(AttrKind::ReadNone) => through && !is_exempt,
             Attribute::Flag(AttrKind::ReadOnly) => through && !permits(ModRef::READ),
-            Attribute::Flag(AttrKind::WriteOnly) => {
-                through && !permits(ModRef::WRITE) && object.storage != Storage::Constant
-            }
+            Attribute::Flag(AttrKind::WriteOnly) => through && !permits(ModRef::WRITE) && !is_exempt,
             Attribute::Flag(AttrKind::NoAlias) => offsets.clone().map(uses).any(|uses| {
                 let opposite = if through { uses.otherwise } else { uses.through };
                 !opposite.is_empty() && (opposite | touch.mode).contains(ModRef::WRITE)
