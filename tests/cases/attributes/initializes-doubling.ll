@@ -1,6 +1,6 @@
 ; source: LangRef
 ; must: @f1 arg0 initializes((0, 1), (2, 3))
-; lacks: (20000, 20001)
+; lacks: (50000, 50001)
 ; why: Each level doubles the disjoint spans that are written, so their number needs a limit.
 define void @f0(ptr %p) {
   store i8 0, ptr %p
@@ -88,5 +88,11 @@ define void @f14(ptr %p) {
   call void @f13(ptr %p)
   %q = getelementptr i8, ptr %p, i64 16384
   call void @f13(ptr %q)
+  ret void
+}
+define void @f15(ptr %p) {
+  call void @f14(ptr %p)
+  %q = getelementptr i8, ptr %p, i64 32768
+  call void @f14(ptr %q)
   ret void
 }
