@@ -1,0 +1,1 @@
+//! Compiles LLVM IR to vISA for Intel GPUs.

@@ -1,0 +1,1 @@
+//! Rewrites LLVM IR with Attrium's facts.

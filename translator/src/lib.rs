@@ -1,0 +1,1 @@
+//! Translates LLVM IR to SPIR-V and back.
