@@ -35,6 +35,15 @@ pub fn corpus(file: &str) -> PathBuf {
     directory.join(file)
 }
 
+/// A command for a tool that `scripts/need-oracles` installs, such as `spirv-val`, `run-kernel` or `ptxas`.
+///
+/// It is looked for in `$ATTRIUM_ORACLES/bin` or `target/oracles/bin`, and then on the `PATH`.
+pub fn oracle(tool: &str) -> Command {
+    let directory = repository(&env::var("ATTRIUM_ORACLES").unwrap_or_else(|_| "target/oracles".into()));
+    let installed = directory.join("bin").join(tool);
+    if installed.exists() { Command::new(installed) } else { Command::new(tool) }
+}
+
 /// Runs a command with `input` on its standard input, whatever its exit status.
 pub fn pipe(command: &mut Command, input: &[u8]) -> Output {
     let spawned = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
