@@ -1,1 +1,13 @@
 //! Translates LLVM IR to SPIR-V and back.
+
+#[allow(dead_code)]
+mod error;
+#[allow(dead_code)]
+mod grammar;
+#[allow(dead_code)]
+mod opencl;
+#[allow(dead_code)]
+mod options;
+
+pub use error::Error;
+pub use options::{Options, TargetEnv, Version};

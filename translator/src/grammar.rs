@@ -1,0 +1,47 @@
+//! Indexes over rspirv's grammar, whose own lookups scan their tables.
+
+use std::sync::LazyLock;
+
+use rspirv::grammar::{
+    ExtendedInstruction, INSTRUCTION_TABLE, Instruction, OPENCL_STD_100_INSTRUCTION_TABLE,
+};
+use rspirv::spirv::{Op, OpenclStd100Op};
+use rustc_hash::FxHashMap;
+
+/// The name under which a module imports OpenCL's extended instructions.
+pub const OPENCL_STD: &str = "OpenCL.std";
+
+static BY_OPCODE: LazyLock<FxHashMap<Op, &Instruction>> =
+    LazyLock::new(|| INSTRUCTION_TABLE.iter().map(|inst| (inst.opcode, inst)).collect());
+
+/// The name, operands, capabilities and extensions of a core instruction.
+pub fn instruction(op: Op) -> &'static Instruction<'static> {
+    BY_OPCODE[&op]
+}
+
+/// The core instruction called `name`, without `Op`.
+pub fn instruction_named(name: &str) -> Option<Op> {
+    static BY_NAME: LazyLock<FxHashMap<&str, Op>> =
+        LazyLock::new(|| INSTRUCTION_TABLE.iter().map(|inst| (inst.opname, inst.opcode)).collect());
+    BY_NAME.get(name).copied()
+}
+
+fn extended_instructions() -> impl Iterator<Item = (OpenclStd100Op, &'static ExtendedInstruction<'static>)> {
+    OPENCL_STD_100_INSTRUCTION_TABLE
+        .iter()
+        .filter_map(|inst| Some((OpenclStd100Op::from_u32(inst.opcode.into())?, inst)))
+}
+
+/// The name and operands of an instruction of OpenCL.std.
+pub fn extended(op: OpenclStd100Op) -> &'static ExtendedInstruction<'static> {
+    static BY_OPCODE: LazyLock<FxHashMap<OpenclStd100Op, &ExtendedInstruction>> =
+        LazyLock::new(|| extended_instructions().collect());
+    BY_OPCODE[&op]
+}
+
+/// The instruction of OpenCL.std called `name`, such as `s_max`.
+pub fn extended_named(name: &str) -> Option<OpenclStd100Op> {
+    static BY_NAME: LazyLock<FxHashMap<&str, OpenclStd100Op>> =
+        LazyLock::new(|| extended_instructions().map(|(op, inst)| (inst.opname, op)).collect());
+    BY_NAME.get(name).copied()
+}
