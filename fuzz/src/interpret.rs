@@ -12,6 +12,7 @@ mod access;
 mod arithmetic;
 mod call;
 mod clause;
+pub mod kernel;
 mod library;
 mod memory;
 mod outside;

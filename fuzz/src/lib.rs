@@ -2,6 +2,9 @@
 
 pub mod generate;
 pub mod interpret;
+pub mod launch;
+pub mod number;
+pub mod payload;
 pub mod properties;
 pub mod reduce;
 mod sheet;

@@ -1,7 +1,7 @@
 //! The instructions that compute a scalar from scalars.
 
 use attrium_ir::attributes::{CaptureParts, FpClass};
-use attrium_ir::{BinaryOp, CastOp, Flags, IntPredicate, Op, TypeId};
+use attrium_ir::{BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, Op, TypeId};
 
 use super::scalar::{Scalar, signed, truncate};
 use super::{Flow, Machine, Stop, require};
@@ -72,7 +72,7 @@ pub fn integer(op: BinaryOp, flags: Flags, width: u32, a: u64, b: u64) -> Option
     }
 }
 
-fn compare(predicate: IntPredicate, flags: Flags, width: u32, a: u64, b: u64) -> Option<u64> {
+pub fn compare(predicate: IntPredicate, flags: Flags, width: u32, a: u64, b: u64) -> Option<u64> {
     let (sa, sb) = (signed(a, width), signed(b, width));
     let holds = match predicate {
         IntPredicate::Eq => a == b,
@@ -89,7 +89,12 @@ fn compare(predicate: IntPredicate, flags: Flags, width: u32, a: u64, b: u64) ->
     ((sa < 0) == (sb < 0) || !flags.contains(Flags::SAMESIGN)).then_some(holds.into())
 }
 
-fn cast(op: CastOp, flags: Flags, from: u32, to: u32, bits: u64) -> Option<u64> {
+pub fn compare_floats(predicate: FloatPredicate, a: f64, b: f64) -> u64 {
+    let bit = a.partial_cmp(&b).map_or(3, |order| [2, 0, 1][(order as i8 + 1) as usize]);
+    predicate as u64 >> bit & 1
+}
+
+pub fn cast(op: CastOp, flags: Flags, from: u32, to: u32, bits: u64) -> Option<u64> {
     if flags.contains(Flags::NNEG) && signed(bits, from) < 0 {
         return None;
     }
@@ -204,13 +209,10 @@ impl Machine<'_> {
                 self.observe_comparison(b, a)?;
                 a.combine(b, |a, b| compare(predicate, flags, from, a, b))
             }
-            Op::FCmp(predicate) => {
-                restrict_float(a, flags, from).combine(restrict_float(b, flags, from), |a, b| {
-                    let order = to_float(a, from).partial_cmp(&to_float(b, from));
-                    let bit = order.map_or(3, |order| [2, 0, 1][(order as i8 + 1) as usize]);
-                    Some(predicate as u64 >> bit & 1)
-                })
-            }
+            Op::FCmp(predicate) => restrict_float(a, flags, from)
+                .combine(restrict_float(b, flags, from), |a, b| {
+                    Some(compare_floats(predicate, to_float(a, from), to_float(b, from)))
+                }),
             Op::Cast(op) => {
                 let result = a.map(|bits| cast(op, flags, from, to, bits));
                 match op {

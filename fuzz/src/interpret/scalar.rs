@@ -1,6 +1,7 @@
 //! Run-time values, with their definedness and provenance.
 
 use super::{Flow, require};
+pub use crate::number::{signed, truncate};
 
 /// How well defined a value is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -104,12 +105,4 @@ impl Scalar {
     pub fn essence(self) -> impl std::hash::Hash {
         (self.bits, self.state, self.object)
     }
-}
-
-pub fn truncate(bits: u64, width: u32) -> u64 {
-    bits & u64::MAX >> (64 - width)
-}
-
-pub fn signed(bits: u64, width: u32) -> i64 {
-    (bits << (64 - width)) as i64 >> (64 - width)
 }
