@@ -1,1 +1,26 @@
 //! Rewrites LLVM IR with Attrium's facts.
+//!
+//! Each rewrite has a file, which opens with what it does and why that is sound. [`edit`] has the tools that
+//! they are made with.
+
+mod attributes;
+mod callers;
+pub mod edit;
+mod gpu;
+mod remarks;
+
+use attrium_ir::Module;
+
+pub use remarks::{Remark, Rewrite};
+
+/// Gives generic pointers the address space that they are known to lie in, in a module for NVPTX, AMDGPU or
+/// SPIR. Another module is left as it is. It must have passed the verifier.
+///
+/// Pointers are followed through arithmetic, phis, selects, stack slots, arguments and results. An internal
+/// function gets narrower parameters, and one that is called with several address spaces is cloned. Kernels
+/// and other visible functions keep their signatures, and all globals keep their ids.
+pub fn narrow_address_spaces(module: &mut Module) {
+    if let Some(target) = gpu::Target::of(module) {
+        gpu::narrow::run(&mut edit::Editor::new(module), target, &remarks::Log::default());
+    }
+}

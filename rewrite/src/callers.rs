@@ -1,0 +1,143 @@
+//! Which functions may be given another signature or be cloned, from how the module uses them.
+
+use attrium_attributes::points_to::PointsTo;
+use attrium_ir::{
+    AttrKind, Body, Call, ComdatKind, EntityRef, GlobalId, MdKind, Module, Op, TailKind, Value,
+};
+use rayon::prelude::*;
+
+use crate::attributes::{declared, has_any, of_function};
+use crate::edit::Editor;
+
+/// What may be done to each function.
+pub(crate) struct Callers {
+    is_private: Vec<bool>,
+    is_clonable: Vec<bool>,
+}
+
+/// The function that a call names, if it calls it as it is declared and could call another in its place.
+pub(crate) fn plain_callee(module: &Module, call: &Call<'_>) -> Option<GlobalId> {
+    let id = call.callee.as_global()?;
+    let agrees = module[id].function()?.calling_conv == call.info.calling_conv
+        && module[id].value_type == call.info.function_type;
+    let is_bare = || call.bundles().all(|(tag, _)| module.pools.bytes(tag) == b"funclet");
+    (agrees && call.info.tail != TailKind::MustTail && is_bare()).then_some(id)
+}
+
+/// Whether code anywhere in the module may name a constant, and mean the same by it.
+pub(crate) fn is_portable(module: &Module, value: Value) -> bool {
+    value.as_global().map(|id| &module[id]).is_none_or(|global| {
+        // The linker may drop the group, and a local symbol with it.
+        let may_vanish = |comdat| module.comdats[comdat].kind != ComdatKind::NoDeduplicate;
+        global.thread_local == attrium_ir::ThreadLocal::No
+            && !(global.linkage.is_local() && global.comdat.is_some_and(may_vanish))
+    })
+}
+
+/// The globals that named metadata lists, as `!nvvm.annotations` does.
+pub(crate) fn listed_in_metadata(module: &Module) -> impl Iterator<Item = GlobalId> {
+    let entries = module.metadata.named.iter().flat_map(|named| &named.nodes);
+    let operands = entries.filter_map(|&entry| module.metadata.tuple(entry)).flatten();
+    operands.filter_map(|operand| operand.as_constant()?.as_global())
+}
+
+/// Whether the body could do its work under another name and with other parameters.
+fn is_ordinary(module: &Module, id: GlobalId, body: &Body) -> bool {
+    let Some((function, signature)) = module[id].function().zip(module.signature(id)) else { return false };
+    let odd = [AttrKind::Naked, AttrKind::PresplitCoroutine, AttrKind::ReturnsTwice, AttrKind::NoDuplicate];
+    let lies_in_frame =
+        |&set| has_any(module.pools.attr_set(set), &[AttrKind::InAlloca, AttrKind::Preallocated]);
+    let is_tied = |call: Call<'_>| {
+        let name = call.callee.as_global().map_or(&b""[..], |callee| module.name(callee));
+        call.info.tail == TailKind::MustTail
+            || [&b"llvm.localescape"[..], b"llvm.experimental.deoptimize", b"llvm.coro."]
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+    };
+    !signature.variadic
+        && !function.calling_conv.is_entry_point()
+        && function.prefix.is_none()
+        && function.prologue.is_none()
+        && !has_any(of_function(module, id), &odd)
+        && !of_function(module, id).has_unknown()
+        && !declared(module, id).params.iter().any(lies_in_frame)
+        && module[id].attachments.iter().all(|attachment| attachment.kind != MdKind::CALLBACK)
+        && !body.calls().any(|(_, call)| is_tied(call))
+}
+
+/// Whether a second copy of the body would be wrong.
+fn must_be_single(module: &Module, body: &Body) -> bool {
+    body.calls().any(|(inst, call)| {
+        let forbids = |set| module.pools.attr_set(set).has(AttrKind::NoDuplicate);
+        // Assembly may define a label.
+        let is_assembly = module.pools.constant_kind(call.callee).is_some_and(|kind| {
+            matches!(kind, attrium_ir::ConstantKind::InlineAsm(asm) if module.pools.bytes(asm.text).windows(2).any(|pair| pair[1] == b':' && pair[0].is_ascii_alphabetic()) && !module.pools.bytes(module.triple).starts_with(b"nvptx"))
+        });
+        is_assembly
+            || matches!(body[inst].op, Op::CallBr(_))
+            || forbids(module.pools.attr_list(call.info.attributes).function)
+            || call.callee.as_global().is_some_and(|callee| forbids(declared(module, callee).function))
+    })
+}
+
+impl Callers {
+    pub fn new(editor: &Editor<'_>) -> Self {
+        let module: &Module = editor;
+        let taken = PointsTo::conservative(module);
+        let mut has_local_member = vec![false; module.comdats.len()];
+        for id in module.globals.keys().filter(|&id| !is_portable(module, id.into())) {
+            module[id].comdat.into_iter().for_each(|comdat| has_local_member[comdat.index()] = true);
+        }
+        let describe = |index| {
+            let id = GlobalId::new(index);
+            let Some(body) = module[id].body().filter(|body| is_ordinary(module, id, body)) else {
+                return (false, false);
+            };
+            let is_clonable = !module.is_interposable(id)
+                && !editor.has_labels(id)
+                && module[id].comdat.is_none_or(|comdat| !has_local_member[comdat.index()])
+                && !must_be_single(module, body);
+            (!taken.has_unknown_callers(id), is_clonable)
+        };
+        let (mut is_private, is_clonable): (Vec<bool>, _) =
+            (0..module.globals.len()).into_par_iter().map(describe).unzip();
+        let calls = module.definitions().flat_map(|(_, body)| body.calls());
+        let odd = calls.filter(|(_, call)| plain_callee(module, call).is_none());
+        for id in odd.filter_map(|(_, call)| call.callee.as_global()).chain(listed_in_metadata(module)) {
+            is_private[id.index()] = false;
+        }
+        Self { is_private, is_clonable }
+    }
+
+    /// Whether every use of a definition is a [plain call](plain_callee), so that its signature may change.
+    pub fn is_private(&self, function: GlobalId) -> bool {
+        self.is_private[function.index()]
+    }
+
+    /// Whether a plain call may go to a copy of the definition, with any signature.
+    pub fn is_clonable(&self, function: GlobalId) -> bool {
+        self.is_clonable[function.index()]
+    }
+}
+
+/// The definitions, each after those that it calls directly unless they call it back.
+pub(crate) fn callees_first(module: &Module) -> Vec<GlobalId> {
+    let (mut order, mut seen) = (Vec::new(), vec![false; module.globals.len()]);
+    let mut enter = |id: GlobalId| {
+        let body = module[id].body().filter(|_| !std::mem::replace(&mut seen[id.index()], true))?;
+        Some((id, body.calls().filter_map(|(_, call)| call.callee.as_global())))
+    };
+    for root in module.globals.keys() {
+        let mut stack = Vec::from_iter(enter(root));
+        while let Some((id, callees)) = stack.last_mut() {
+            match callees.next() {
+                Some(callee) => stack.extend(enter(callee)),
+                None => {
+                    order.push(*id);
+                    stack.pop();
+                }
+            }
+        }
+    }
+    order
+}

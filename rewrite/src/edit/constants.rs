@@ -1,0 +1,102 @@
+//! Finds and replaces the constants that name globals, wherever in a module they stand.
+
+use attrium_frontend::canonical;
+use attrium_ir::{ConstantExpr, ConstantKind, Global, GlobalId, GlobalKind, MdRef, Module, Pools, Value};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The global that a constant names by itself, and not through its operands.
+pub(crate) fn named_global(pools: &Pools, value: Value) -> Option<GlobalId> {
+    match pools.constant_kind(value) {
+        Some(
+            ConstantKind::BlockAddress(id, _)
+            | ConstantKind::DsoLocalEquivalent(id)
+            | ConstantKind::NoCfi(id),
+        ) => Some(id),
+        _ => value.as_global(),
+    }
+}
+
+/// The constants that a global uses, in its body too.
+pub(crate) fn used_constants(global: &Global) -> impl Iterator<Item = Value> {
+    let in_body = global.body().map_or(&[][..], |body| body.all_operands());
+    global.operands().chain(in_body.iter().copied().filter(|operand| operand.is_constant()))
+}
+
+/// Looks inside constants, and inside each only once.
+#[derive(Default)]
+pub(crate) struct Walk {
+    seen: FxHashSet<Value>,
+    pending: Vec<Value>,
+}
+
+impl Walk {
+    /// Shows `found` the globals in `value`, and the other parts of it that have not been shown before.
+    pub fn visit(&mut self, pools: &Pools, value: Value, mut found: impl FnMut(Value)) {
+        self.pending.push(value);
+        while let Some(value) = self.pending.pop() {
+            match pools.constant_kind(value) {
+                Some(ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Zero) => {}
+                Some(_) if !self.seen.insert(value) => {}
+                kind => {
+                    found(value);
+                    self.pending.extend(kind.iter().flat_map(ConstantKind::operands));
+                }
+            }
+        }
+    }
+}
+
+struct Mapper<'a, F> {
+    pools: &'a Pools,
+    leaf: &'a F,
+    done: FxHashMap<Value, Value>,
+}
+
+impl<F: Fn(&Pools, Value, GlobalId) -> Value> Mapper<'_, F> {
+    /// Recurses only as deep as the readers let constants nest.
+    fn map(&mut self, value: Value) -> Value {
+        let pools = self.pools;
+        if let Some(id) = named_global(pools, value) {
+            return (self.leaf)(pools, value, id);
+        }
+        let Some(constant) = value.as_const().map(|id| pools.constant(id)) else { return value };
+        let old = constant.kind.operands();
+        if let Some(&done) = old.first().map_or(Some(&value), |_| self.done.get(&value)) {
+            return done;
+        }
+        let operands: &[Value] = &old.iter().map(|&operand| self.map(operand)).collect::<Vec<_>>();
+        let new = match constant.kind {
+            _ if operands == old => value,
+            ConstantKind::Expr(expr) => {
+                pools.intern_constant(constant.ty, ConstantKind::Expr(ConstantExpr { operands, ..expr }))
+            }
+            ConstantKind::PtrAuth(_) => pools.intern_constant(constant.ty, ConstantKind::PtrAuth(operands)),
+            ConstantKind::Splat(_) => canonical::splat(pools, constant.ty, operands[0]),
+            _ => canonical::aggregate(pools, constant.ty, operands),
+        };
+        self.done.insert(value, new);
+        new
+    }
+}
+
+/// Replaces each constant that [names a global](named_global) by what `leaf` makes of it and that global.
+pub(super) fn map_named(module: &mut Module, leaf: impl Fn(&Pools, Value, GlobalId) -> Value + Sync) {
+    let new_mapper = || Mapper { pools: &module.pools, leaf: &leaf, done: FxHashMap::default() };
+    let globals: Vec<&mut Global> = module.globals.values_mut().collect();
+    globals.into_par_iter().for_each_init(new_mapper, |mapper, global| {
+        let (own, body) = match &mut global.kind {
+            GlobalKind::Alias(target) | GlobalKind::IFunc(target) => (vec![Some(target)], None),
+            GlobalKind::Variable(variable) => (vec![variable.initializer.as_mut()], None),
+            GlobalKind::Function(f) => {
+                (vec![f.prefix.as_mut(), f.prologue.as_mut(), f.personality.as_mut()], f.body.as_mut())
+            }
+        };
+        own.into_iter().flatten().for_each(|value| *value = mapper.map(*value));
+        body.into_iter().for_each(|body| body.map_values(|value| mapper.map(value)));
+    });
+    let mut mapper = new_mapper();
+    module.metadata.map_references(|old| {
+        old.as_constant().map_or(old, |constant| MdRef::constant(mapper.map(constant)))
+    });
+}

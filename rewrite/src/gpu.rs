@@ -1,0 +1,53 @@
+//! The rewrites for GPU kernels, and the address spaces of each kind of GPU.
+
+pub(crate) mod narrow;
+mod origins;
+mod retype;
+
+use attrium_ir::Module;
+
+/// The address space of global memory, on every target.
+const GLOBAL: u32 = 1;
+
+/// How one target numbers its address spaces.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Target {
+    generic: u32,
+    private: u32,
+    constant: u32,
+    /// Whether a kernel's generic pointers, which the host passes, are known to be global.
+    has_global_arguments: bool,
+    /// Whether private memory takes atomic and volatile accesses.
+    has_private_atomics: bool,
+}
+
+impl Target {
+    /// The GPU that a module is for, if any.
+    pub fn of(module: &Module) -> Option<Self> {
+        let triple = module.pools.bytes(module.triple);
+        let flat = Self {
+            generic: 0,
+            private: 5,
+            constant: 4,
+            has_global_arguments: true,
+            has_private_atomics: false,
+        };
+        match triple.split(|&byte| byte == b'-').next()? {
+            b"nvptx" | b"nvptx64" => Some(Self { has_global_arguments: !triple.ends_with(b"nvcl"), ..flat }),
+            b"amdgcn" => Some(flat),
+            b"spir" | b"spir64" | b"spirv32" | b"spirv64" => Some(Self {
+                generic: 4,
+                private: 0,
+                constant: 2,
+                has_global_arguments: false,
+                has_private_atomics: true,
+            }),
+            _ => None,
+        }
+    }
+
+    /// Whether a generic pointer may be narrowed to `space`. Every target has its workgroup's memory at 3.
+    fn is_specific(self, space: u32) -> bool {
+        [GLOBAL, 3, self.private, self.constant].contains(&space)
+    }
+}

@@ -1,0 +1,191 @@
+//! Narrows generic pointers to the address space that they are known to lie in, across calls.
+//!
+//! A function gets one *version* for each list of address spaces that it is called with. The version with
+//! generic parameters, if something needs it, is the function itself; otherwise the first version is. The
+//! others are clones.
+
+use attrium_ir::{
+    AttrKind, AttrListId, AttrSetId, Call, FunctionType, GlobalId, InstId, Module, Op, SecondaryMap, Type,
+    TypeId,
+};
+use rustc_hash::FxHashMap;
+
+use super::Target;
+use super::origins::{Origins, Spaces};
+use super::retype::retype;
+use crate::attributes::{SPECIAL, has_any, of_parameter, without};
+use crate::callers::{Callers, callees_first, plain_callee};
+use crate::edit::Editor;
+use crate::remarks::{Log, Rewrite};
+
+/// The most versions of one function. Further calls keep their generic pointers.
+const MAX_VERSIONS: usize = 16;
+
+pub(super) struct Version {
+    pub original: GlobalId,
+    /// The original or its clone.
+    pub id: GlobalId,
+    pub arguments: Spaces,
+    pub result: Option<u32>,
+    /// The version that each call goes to, where that may differ from what it names.
+    pub calls: FxHashMap<InstId, usize>,
+}
+
+/// The attributes of a generic pointer that still hold of it narrowed: an object may lie at address zero.
+pub(super) fn without_null(module: &Module, set: AttrSetId) -> AttrSetId {
+    without(&module.pools, set, &[AttrKind::NonNull, AttrKind::DereferenceableOrNull])
+}
+
+impl Version {
+    pub fn changes_signature(&self) -> bool {
+        self.result.is_some() || self.arguments.iter().any(Option::is_some)
+    }
+
+    /// The type of the function or of a call of it, given the old one.
+    pub fn ty(&self, module: &Module, old: TypeId) -> TypeId {
+        let Some(old) = module.pools.function_type(old) else { return old };
+        let narrowed = |space: Option<u32>, ty| space.map_or(ty, |space| module.pools.ptr_type(space));
+        let params =
+            self.arguments.iter().zip(&old.params).map(|(&space, &ty)| narrowed(space, ty)).collect();
+        let ret = narrowed(self.result, old.ret);
+        module.pools.intern_type(Type::Function(FunctionType { ret, params, variadic: old.variadic }))
+    }
+
+    /// The attributes of the function or of a call of it, given the old ones.
+    pub fn attributes(&self, module: &Module, old: AttrListId) -> AttrListId {
+        let pools = &module.pools;
+        let narrowed = |space: Option<u32>, set| space.map_or(set, |_| without_null(module, set));
+        let mut list = pools.attr_list(old).clone();
+        list.ret = narrowed(self.result, list.ret);
+        for (set, &space) in list.params.iter_mut().zip(&self.arguments) {
+            *set = narrowed(
+                space,
+                if space == self.result { *set } else { without(pools, *set, &[AttrKind::Returned]) },
+            );
+        }
+        pools.intern_attr_list(list)
+    }
+}
+
+struct Planner<'a> {
+    module: &'a Module,
+    target: Target,
+    callers: Callers,
+    origins: &'a SecondaryMap<GlobalId, Origins>,
+    /// The functions that an `invoke` calls. No cast could follow it, so they keep their result.
+    is_invoked: SecondaryMap<GlobalId, bool>,
+    versions: Vec<Version>,
+    by_function: SecondaryMap<GlobalId, Vec<usize>>,
+}
+
+impl Planner<'_> {
+    fn generic_spaces(&self, function: GlobalId) -> Spaces {
+        vec![None; self.module[function].body().map_or(0, |body| body.arg_types().len())]
+    }
+
+    fn version(&mut self, function: GlobalId, arguments: Spaces) -> usize {
+        let known = &self.by_function[function];
+        if let Some(&index) = known.iter().find(|&&index| self.versions[index].arguments == arguments) {
+            return index;
+        }
+        let (is_generic, is_private) =
+            (arguments.iter().all(Option::is_none), self.callers.is_private(function));
+        if !is_generic && (known.len() >= MAX_VERSIONS || !self.callers.is_clonable(function)) {
+            return self.version(function, self.generic_spaces(function));
+        }
+        let may_change = (is_private || !is_generic) && !self.is_invoked[function];
+        let result = self.origins[function].result.within(&arguments).filter(|_| may_change);
+        self.by_function[function].push(self.versions.len());
+        self.versions.push(Version {
+            original: function,
+            id: function,
+            arguments,
+            result,
+            calls: <_>::default(),
+        });
+        self.versions.len() - 1
+    }
+
+    /// The address spaces of what one version of a function passes to `callee`.
+    fn passed(&self, caller: &Version, call: &Call<'_>, callee: GlobalId) -> Spaces {
+        let (module, generic) = (self.module, self.module.pools.ptr_type(self.target.generic));
+        let at_site = module.pools.attr_list(call.info.attributes);
+        let types = module[callee].body().map_or(&[][..], |body| body.arg_types());
+        let space = |(position, &ty): (usize, &TypeId)| {
+            let sets =
+                [of_parameter(module, callee, position), module.pools.attr_set(at_site.param(position))];
+            let is_plain = ty == generic && position < 64 && !sets.iter().any(|set| has_any(set, SPECIAL));
+            let origin =
+                is_plain.then(|| self.origins[caller.original].of(module, self.target, call.args[position]));
+            origin?.within(&caller.arguments)
+        };
+        types.iter().enumerate().map(space).collect()
+    }
+
+    /// Finds the versions that are called from this one on.
+    fn explore(&mut self, mut next: usize) {
+        let module = self.module;
+        while let Some(body) = self.versions.get(next).and_then(|version| module[version.original].body()) {
+            for (inst, call) in body.calls() {
+                if let Some(callee) =
+                    plain_callee(module, &call).filter(|&callee| module[callee].body().is_some())
+                {
+                    let version = self.version(callee, self.passed(&self.versions[next], &call, callee));
+                    self.versions[next].calls.insert(inst, version);
+                }
+            }
+            next += 1;
+        }
+    }
+}
+
+/// Narrows what can be narrowed in a module for a GPU.
+pub(crate) fn run(editor: &mut Editor<'_>, target: Target, log: &Log) {
+    let module: &Module = editor;
+    let (order, mut origins) = (callees_first(module), SecondaryMap::new());
+    let mut is_invoked = SecondaryMap::new();
+    for &id in &order {
+        origins[id] = Origins::new(module, target, id, &origins);
+    }
+    for (_, body) in module.definitions() {
+        for (inst, callee) in body.calls().filter_map(|(inst, call)| Some((inst, call.callee.as_global()?))) {
+            is_invoked[callee] |= !matches!(body[inst].op, Op::Call(_));
+        }
+    }
+    let (callers, versions, by_function) = (Callers::new(editor), Vec::new(), SecondaryMap::new());
+    let mut planner =
+        Planner { module, target, callers, origins: &origins, is_invoked, versions, by_function };
+    // Callers come first, so a function is left with no version only if nothing calls it.
+    for &id in order.iter().rev() {
+        if !planner.callers.is_private(id) || planner.by_function[id].is_empty() {
+            let next = planner.versions.len();
+            planner.version(id, planner.generic_spaces(id));
+            planner.explore(next);
+        }
+    }
+
+    let Planner { mut versions, by_function, .. } = planner;
+    for (function, indices) in by_function.iter() {
+        let is_generic = |&&index: &&usize| versions[index].arguments.iter().all(Option::is_none);
+        let in_place = indices.iter().find(is_generic).or(indices.first()).copied();
+        for &index in indices.iter().filter(|&&index| Some(index) != in_place) {
+            let spaces: Vec<String> =
+                versions[index].arguments.iter().flatten().map(|space| format!("as{space}")).collect();
+            let clone = editor.clone_function(function, &spaces.join("."));
+            log.note(editor, Rewrite::AddressSpaces, function, || {
+                format!("cloned as @{} for other address spaces", editor.display_name(clone))
+            });
+            versions[index].id = clone;
+        }
+    }
+    let edit = |version: &Version| {
+        Some((version.id, retype(editor, target, &origins[version.original], version, &versions, log)?))
+    };
+    let bodies = versions.iter().filter_map(edit).collect();
+    editor.set_bodies(bodies);
+    for version in versions.iter().filter(|version| version.changes_signature()) {
+        let Some(function) = editor[version.id].function() else { continue };
+        let ty = version.ty(editor, editor[version.id].value_type);
+        editor.set_signature(version.id, ty, version.attributes(editor, function.attributes));
+    }
+}

@@ -1,0 +1,148 @@
+//! The names of the rewrites, and the record of what each did and where.
+
+use std::fmt;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use attrium_ir::metadata::{Field, Node};
+use attrium_ir::{GlobalId, InstId, MdKind, Module};
+
+macro_rules! rewrites {
+    ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// One kind of rewrite.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Rewrite {
+            $($(#[$doc])* $variant,)*
+        }
+
+        impl Rewrite {
+            /// Every kind.
+            pub const ALL: &'static [Self] = &[$(Self::$variant),*];
+
+            /// Its name on the command line.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+rewrites! {
+    /// Replaces a value that is constant.
+    Constants = "constants",
+    /// Removes blocks and edges that never run.
+    DeadBlocks = "dead-blocks",
+    /// Removes a call that does nothing but compute an unused result.
+    DeadCalls = "dead-calls",
+    /// Removes a store to memory that is never read.
+    DeadStores = "dead-stores",
+    /// Removes unused functions and variables, and empties functions that are never called.
+    DeadGlobals = "dead-globals",
+    /// Turns an `invoke` that cannot unwind into a call.
+    Invokes = "invokes",
+    /// Makes an indirect call with one or a few targets direct.
+    DirectCalls = "direct-calls",
+    /// Removes unused arguments and results.
+    UnusedArguments = "unused-arguments",
+    /// Passes by value what is only read through a pointer.
+    ByValue = "by-value",
+    /// Moves a heap allocation to the stack.
+    HeapToStack = "heap-to-stack",
+    /// Marks a variable that is never written `constant`.
+    ConstantGlobals = "constant-globals",
+    /// Clones a function for constant arguments.
+    Specialize = "specialize",
+    /// Narrows generic pointers to their address space.
+    AddressSpaces = "address-spaces",
+    /// Marks the loads from memory that a kernel never writes.
+    InvariantLoads = "invariant-loads",
+}
+
+impl Rewrite {
+    /// The kind with this name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|rewrite| rewrite.name() == name)
+    }
+}
+
+/// One thing that a rewrite did. It displays as one line.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Remark {
+    /// The name of the function or variable, without `@`.
+    pub symbol: String,
+    /// The source file and line, if there is debug info.
+    pub source: Option<(String, u32)>,
+    /// The rewrite.
+    pub rewrite: Rewrite,
+    /// What it did.
+    pub message: String,
+}
+
+impl fmt::Display for Remark {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = self.source.as_ref().map(|(file, line)| format!("{file}:{line}: ")).unwrap_or_default();
+        let line = format!("{place}@{}: {} [{}]", self.symbol, self.message, self.rewrite.name());
+        // A name may hold anything.
+        line.chars().try_for_each(|c| {
+            if c.is_control() { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
+        })
+    }
+}
+
+/// Counts what the rewrites do, from any thread, and words it if that is wanted.
+#[derive(Default)]
+pub(crate) struct Log {
+    counts: [AtomicUsize; Rewrite::ALL.len()],
+    remarks: Option<Mutex<Vec<Remark>>>,
+}
+
+fn source(module: &Module, node: Node<'_>) -> Option<(String, u32)> {
+    let scope = node
+        .node(Field::File)
+        .map_or_else(|| Some(module.metadata.node(node.node(Field::Scope)?)), |_| Some(node))?;
+    let name = module.metadata.node(scope.node(Field::File)?).string(Field::Filename);
+    Some((String::from_utf8_lossy(module.pools.bytes(name)).into(), node.number(Field::Line) as u32))
+}
+
+impl Log {
+    fn record(
+        &self,
+        module: &Module,
+        rewrite: Rewrite,
+        id: GlobalId,
+        inst: Option<InstId>,
+        message: impl FnOnce() -> String,
+    ) {
+        self.counts[rewrite as usize].fetch_add(1, Ordering::Relaxed);
+        let Some(remarks) = &self.remarks else { return };
+        let exact = inst.zip(module[id].body()).and_then(|(inst, body)| body.location(inst).as_node());
+        let own = module[id].attachments.iter().find(|each| each.kind == MdKind::DBG).map(|each| each.node);
+        let node = exact.or(own).map(|node| module.metadata.node(node));
+        let node =
+            node.map(|node| node.node(Field::Var).map_or(node, |variable| module.metadata.node(variable)));
+        let source = node.and_then(|node| source(module, node));
+        let remark = Remark { symbol: module.display_name(id).into(), source, rewrite, message: message() };
+        remarks.lock().expect("no thread panics while it pushes").push(remark);
+    }
+
+    /// Notes a change to a global as a whole.
+    pub fn note(&self, module: &Module, rewrite: Rewrite, id: GlobalId, message: impl FnOnce() -> String) {
+        self.record(module, rewrite, id, None, message);
+    }
+
+    /// Notes a change to an instruction of the body that `function` has in `module`.
+    pub fn note_at(
+        &self,
+        module: &Module,
+        rewrite: Rewrite,
+        function: GlobalId,
+        inst: InstId,
+        message: impl FnOnce() -> String,
+    ) {
+        self.record(module, rewrite, function, Some(inst), message);
+    }
+}
