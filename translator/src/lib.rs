@@ -4,6 +4,7 @@
 mod error;
 #[allow(dead_code)]
 mod grammar;
+pub mod legalize;
 #[allow(dead_code)]
 mod opencl;
 #[allow(dead_code)]
