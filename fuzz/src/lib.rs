@@ -1,6 +1,7 @@
 //! Holds Attrium's facts against executions. docs/soundness.md says what that shows.
 
 pub mod generate;
+pub mod illegal;
 pub mod interpret;
 pub mod launch;
 pub mod number;

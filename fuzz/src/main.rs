@@ -19,6 +19,8 @@ enum Command {
     Show { seed: u64 },
     /// Check a module thoroughly, and print it shrunk if it fails
     Check { file: PathBuf },
+    /// Check legalisation on the kernels with this many seeds, and print the first that fails
+    Illegal { count: u64 },
 }
 
 #[derive(clap::Args)]
@@ -104,6 +106,15 @@ fn check_file(file: &Path) -> io::Result<bool> {
     Ok(outcome.map_err(|failure| print!("{}", shrink(&source, &properties, failure))).is_ok())
 }
 
+fn check_illegal(count: u64) -> bool {
+    (0..count).all(|seed| {
+        let source = attrium_fuzz::illegal::generate(seed);
+        attrium_fuzz::illegal::check(&source)
+            .map_err(|error| print!("; seed {seed}: {error}\n{source}"))
+            .is_ok()
+    })
+}
+
 fn main() -> ExitCode {
     // These modules are too small to share among threads: run several campaigns side by side.
     attrium_fuzz::targets::use_one_thread();
@@ -116,6 +127,7 @@ fn main() -> ExitCode {
     let passed = match Command::parse() {
         Command::Run(campaign) => campaign.run(),
         Command::Check { file } => check_file(&file),
+        Command::Illegal { count } => Ok(check_illegal(count)),
         Command::Show { seed } => {
             print!("{}", Recipe::from_seed(seed).text());
             Ok(true)
