@@ -4,6 +4,7 @@
 //! [`analyze`] runs them in strata. Each reads only the finished facts of those before it. Since they feed
 //! each other in a circle, the later ones run twice, the second time on what the first has proved.
 
+pub mod annotations;
 mod captures;
 mod contract;
 mod convergent;

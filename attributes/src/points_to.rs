@@ -17,6 +17,7 @@ mod constraint;
 mod function_sets;
 mod intrinsics;
 mod memory;
+mod places;
 mod program;
 mod shape;
 mod solver;
@@ -29,7 +30,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use self::body::Notes;
+pub(crate) use self::calls::Promises;
 use self::constraint::Constraints;
+pub(crate) use self::places::{Extent, Places};
 use self::program::Program;
 use self::solver::{Marks, Solver};
 use crate::models::Library;
@@ -115,12 +118,15 @@ impl PointsTo {
     pub fn solve(module: &Module, library: &Library) -> Self {
         let program = Program::new(module, library);
         let (constraints, notes) = translate(&program);
-        let solver = Solver::solve(&program, constraints);
+        Self::from_solution(&Solver::solve(&program, constraints), notes)
+    }
+
+    fn from_solution(solver: &Solver<'_>, notes: Vec<(GlobalId, Notes)>) -> Self {
         let mut bodies = SecondaryMap::<_, BodyFacts>::new();
         let cells =
-            cells::cells(&solver, &notes, |function, inst, cell| bodies[function].cells.push((inst, cell)));
+            cells::cells(solver, &notes, |function, inst, cell| bodies[function].cells.push((inst, cell)));
         let mut result = Self { bodies, cells, ..Self::default() };
-        result.answer_queries(&solver, notes);
+        result.answer_queries(solver, notes);
         result
     }
 

@@ -64,6 +64,7 @@ pub(super) struct Notes {
     pub origins: Vec<(Object, Origin)>,
     pub queries: Vec<Query>,
     pub assembly: Vec<Symbol>,
+    pub addresses: FxHashMap<Value, Word>,
 }
 
 /// The state of one instruction's result.
@@ -118,6 +119,9 @@ pub(super) fn translate(program: &Program<'_>, function: GlobalId, out: &mut Con
         }
         translator.slots[inst.index()] = Slot::Defined(translator.words.len() as u32);
         translator.words.extend_from_slice(&result);
+    }
+    if program.traces_data {
+        translator.note_addresses();
     }
     Some(translator.notes)
 }
@@ -285,7 +289,7 @@ impl Translator<'_> {
 
     /// The pointer of a load, store or atomic operation. Anything may happen to volatile memory.
     fn accessed(&mut self, inst: InstId, pointer: Value) -> Word {
-        if self.body[inst].flags.contains(Flags::VOLATILE) {
+        if self.body[inst].flags.contains(Flags::VOLATILE) && !self.program.traces_data {
             self.escape(pointer);
             return Word::UNKNOWN;
         }

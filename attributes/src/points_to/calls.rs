@@ -16,9 +16,9 @@ use crate::models::Flow;
 const INERT_BUNDLES: [&[u8]; 3] = [b"funclet", b"kcfi", b"convergencectrl"];
 
 /// The attributes of a call site, its callee and the callee's model. All of them hold.
-struct Promises<'a> {
-    pools: &'a attrium_ir::Pools,
-    lists: [AttrListId; 3],
+pub(crate) struct Promises<'a> {
+    pub pools: &'a attrium_ir::Pools,
+    pub lists: [AttrListId; 3],
 }
 
 impl Promises<'_> {
@@ -30,15 +30,15 @@ impl Promises<'_> {
         self.lists.iter().map(move |&list| self.pools.attr_set(self.pools.attr_list(list).param(position)))
     }
 
-    fn param_has(&self, position: usize, kind: AttrKind) -> bool {
+    pub fn param_has(&self, position: usize, kind: AttrKind) -> bool {
         self.param(position).any(|set| set.has(kind))
     }
 
-    fn memory(&self) -> MemoryEffects {
+    pub fn memory(&self) -> MemoryEffects {
         self.function().fold(MemoryEffects::ALL, |effects, set| effects & set.memory())
     }
 
-    fn access(&self, position: usize) -> ModRef {
+    pub fn access(&self, position: usize) -> ModRef {
         // The caller makes the copy, whatever the callee promises.
         if self.param_has(position, AttrKind::ByVal) {
             return ModRef::READ;

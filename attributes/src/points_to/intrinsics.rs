@@ -20,8 +20,10 @@ impl Translator<'_> {
             let attributes = pools.attr_set(pools.attr_list(call.info.attributes).param(position));
             attributes.int(AttrKind::Alignment).unwrap_or(1)
         };
-        let is_plain =
-            |volatile| pools.as_unsigned(volatile) == Some(0) && self.type_of(volatile) == TypeId::I1;
+        let is_plain = |volatile| {
+            (pools.as_unsigned(volatile) == Some(0) || self.program.traces_data)
+                && self.type_of(volatile) == TypeId::I1
+        };
         match (name, call.args) {
             ((b"assume" | b"lifetime" | b"dbg" | b"prefetch" | b"objectsize", _), _)
             | ((b"var", b"annotation") | (b"invariant", b"start" | b"end") | (b"is", b"constant"), _) => {}

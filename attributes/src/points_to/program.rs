@@ -51,6 +51,9 @@ pub(super) struct Program<'a> {
     pub nodes: NodeCounter,
     /// Whether an operating system keeps the lowest and the highest page empty, and data from running.
     pub hosted: bool,
+    /// Whether this is for following annotations: neither a volatile access nor `llvm.global.annotations` lets
+    /// anything escape, and addresses are noted.
+    pub traces_data: bool,
     pub word_size: u64,
     pub object_count: usize,
     pub wrappers: Wrappers,
@@ -69,6 +72,7 @@ impl<'a> Program<'a> {
             library,
             nodes: NodeCounter::default(),
             hosted: triple.split('-').any(|part| systems.iter().any(|system| part.starts_with(system))),
+            traces_data: false,
             word_size: module.layout.pointer_bits(0).div_ceil(8).into(),
             object_count: module.globals.len(),
             shapes: (0..module.pools.type_count()).map(|ty| Shape::of(module, TypeId::new(ty))).collect(),
@@ -137,6 +141,8 @@ impl<'a> Program<'a> {
         let global = &self.module[id];
         let untracked = is_visible(global) || self.address(id) == Base::Unknown;
         match global.kind {
+            GlobalKind::Variable(_)
+                if self.traces_data && self.module.name(id) == b"llvm.global.annotations" => {}
             GlobalKind::Variable(_) if untracked => out.escapes.push(Base::Object(Object(id.as_u32()))),
             GlobalKind::Variable(_) => {}
             GlobalKind::Alias(_) if !is_visible(global) => {}

@@ -1,0 +1,148 @@
+//! Which writes a read may see, whatever their types: what it takes to follow data, and not only pointers.
+//!
+//! A *place* is a region of an object that is read, or one that is written. All memory that has escaped is one
+//! region, which is left to the user of this module.
+
+use attrium_ir::{EntityRef, GlobalId, Module, Op, SecondaryMap, Value};
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::body::Translator;
+use super::constraint::{Base, Object, Word};
+use super::function_sets::FunctionSet;
+use super::program::Program;
+use super::solver::{Marks, Solver};
+use super::span::{Region, RegionIndex, Span};
+use super::{PointsTo, translate};
+use crate::models::Library;
+
+/// The bytes that are accessed through a pointer.
+#[derive(Clone, Copy)]
+pub(crate) enum Extent {
+    /// From this offset on, so many or all that follow.
+    Bytes(u64, Option<u64>),
+    /// Any in its object.
+    Object,
+}
+
+/// The objects that a pointer may point into.
+#[derive(Clone, Default)]
+struct Address {
+    objects: SmallVec<[(Object, Span); 1]>,
+    /// Whether it points to nothing that has escaped.
+    is_private: bool,
+}
+
+impl Address {
+    fn of(solver: &Solver<'_>, word: Word) -> Self {
+        let (mut objects, mut is_private): (SmallVec<[_; 1]>, _) = match word.base {
+            Base::Object(object) => ([(object, word.shift)].into(), true),
+            Base::Node(node) => {
+                let state = solver.node(node);
+                let objects =
+                    state.pointees.iter().map(|pointee| (pointee.object, pointee.offsets + word.shift));
+                (
+                    objects.collect(),
+                    !solver.marks(node).contains(Marks::UNKNOWN) && state.functions == FunctionSet::EMPTY,
+                )
+            }
+            Base::Nothing | Base::Small | Base::Function(_) => (SmallVec::new(), true),
+            Base::Unknown => (SmallVec::new(), false),
+        };
+        is_private &= !objects.iter().any(|&(object, _)| solver.is_lost(object));
+        objects.retain(|&mut (object, _)| !solver.is_lost(object));
+        Self { objects, is_private }
+    }
+}
+
+impl Translator<'_> {
+    /// Notes each pointer that is accessed or passed to a function.
+    pub fn note_addresses(&mut self) {
+        let body = self.body;
+        let accesses =
+            |op| matches!(op, Op::Load(_) | Op::Store(_) | Op::CmpXchg(..) | Op::AtomicRmw(..) | Op::VaArg);
+        for inst in body.insts().filter(|&inst| accesses(body[inst].op) || body[inst].op.call_id().is_some())
+        {
+            for &operand in body.operands(inst) {
+                if self.module.pools.is_pointer(self.type_of(operand))
+                    && !self.notes.addresses.contains_key(&operand)
+                {
+                    let word = self.pointer(operand);
+                    self.notes.addresses.insert(operand, word);
+                }
+            }
+        }
+    }
+}
+
+/// The places of a module. They are numbered as they are first asked for.
+#[derive(Default)]
+pub(crate) struct Places {
+    addresses: SecondaryMap<GlobalId, FxHashMap<Value, Address>>,
+    /// Each place, and whether it is written.
+    places: Vec<(Object, Region, bool)>,
+    /// The places that are read, and those that are written.
+    indices: FxHashMap<Object, [RegionIndex<bool>; 2]>,
+    /// The variables that have escaped, but cannot change.
+    pub shared_constants: Vec<GlobalId>,
+}
+
+impl Places {
+    /// Solves the pointers of a module.
+    pub fn solve(module: &Module, library: &Library) -> (Self, PointsTo) {
+        let mut program = Program::new(module, library);
+        program.traces_data = true;
+        let (constraints, notes) = translate(&program);
+        let (solver, mut places) = (Solver::solve(&program, constraints), Self::default());
+        for (function, notes) in &notes {
+            let addresses = notes.addresses.iter().map(|(&value, &word)| (value, Address::of(&solver, word)));
+            places.addresses[*function] = addresses.collect();
+        }
+        for (id, _) in module.globals.iter().filter(|(_, global)| global.variable().is_some()) {
+            places.addresses[id].insert(id.into(), Address::of(&solver, program.address(id).into()));
+            places.shared_constants.extend(solver.escaped.contains(id.index()).then_some(id));
+        }
+        (places, PointsTo::from_solution(&solver, notes))
+    }
+
+    /// The places that an access in `owner` may touch, and whether it may touch escaped memory as well.
+    /// A variable owns its own address.
+    pub fn access(
+        &mut self,
+        owner: GlobalId,
+        pointer: Value,
+        extent: Extent,
+        writes: bool,
+    ) -> (SmallVec<[usize; 2]>, bool) {
+        let Some(address) = self.addresses[owner].get(&pointer) else { return (SmallVec::new(), true) };
+        let place = |&(object, offsets): &(Object, Span)| {
+            let region = match extent {
+                Extent::Bytes(offset, size) => {
+                    Region::bytes(Span::at(offset as i64), size).placed_at(offsets)?
+                }
+                Extent::Object => Region::ALL,
+            };
+            let index = &mut self.indices.entry(object).or_default()[usize::from(writes)];
+            let place = index.insert(region, false, self.places.len() as u32) as usize;
+            self.places.extend((place == self.places.len()).then_some((object, region, writes)));
+            Some(place)
+        };
+        (address.objects.iter().filter_map(place).collect(), !address.is_private)
+    }
+
+    /// Pairs of places, where what is in the first may be seen in the second.
+    pub fn flows(&self) -> Vec<(usize, usize)> {
+        let (mut flows, mut hubs) = (Vec::new(), FxHashMap::default());
+        for (place, &(object, region, writes)) in self.places.iter().enumerate() {
+            let indices = &self.indices[&object];
+            if indices.iter().any(RegionIndex::is_crowded) {
+                // Too many to pair up: all go through the first.
+                let hub = *hubs.entry(object).or_insert(place);
+                flows.push(if writes { (place, hub) } else { (hub, place) });
+            } else if !writes {
+                flows.extend(indices[1].overlapping(region).map(|written| (written as usize, place)));
+            }
+        }
+        flows
+    }
+}
