@@ -4,6 +4,8 @@ mod analysis;
 mod failure;
 mod inputs;
 pub mod output;
+mod progress;
+mod questions;
 mod session;
 
 use std::fmt::Display;
@@ -13,6 +15,7 @@ pub use analysis::Analysis;
 pub use failure::Failure;
 pub use inputs::{Inputs, World};
 pub use output::Output;
+pub use questions::{palette, pick, print_json};
 pub use session::{Session, Settings};
 
 /// Prints a line on standard error. Unlike `eprintln!`, this does not panic if that is closed.

@@ -21,8 +21,12 @@ macro_rules! commands {
 
 mod analyze;
 mod annotate;
+mod check;
+mod explain;
 mod instrument;
 mod link;
+mod manual;
+mod report;
 mod verify;
 
 commands! {
@@ -32,8 +36,16 @@ commands! {
     Annotate(annotate),
     /// Compile the facts into run-time checks
     Instrument(instrument),
+    /// Say why a fact holds or does not, or which unknown code costs the most
+    Explain(explain),
+    /// Hold functions to rules: facts that they must have, and callees that they must not reach
+    Check(check),
+    /// Write the facts, their explanations and the call graph as one HTML file
+    Report(report),
     /// Read, link and write, with no analysis
     Link(link),
     /// Check that the inputs are valid IR, and that they link
     Verify(verify),
+    /// Print the man page, shell completions or a JSON schema
+    Manual(manual),
 }

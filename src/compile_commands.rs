@@ -32,6 +32,8 @@ pub struct Options {
     /// The clang to compile with [default: the build's own, or else the newest on PATH]
     #[arg(long, value_name = "PROGRAM")]
     clang: Option<PathBuf>,
+    #[arg(skip)]
+    pub for_checking: bool,
 }
 
 impl Options {
@@ -65,6 +67,9 @@ impl Options {
         }
         if entries.is_empty() {
             return Err(Error::new(database.name(), "there is no C or C++ file to compile").into());
+        }
+        if self.for_checking {
+            entries.iter_mut().for_each(|entry| entry.is_for_checking = true);
         }
         files.extend(compile_all(&entries, &Clang::choose(self.clang.as_deref(), &entries)?)?);
         Ok(files)

@@ -18,7 +18,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(version, max_term_width = 110)]
 #[command(
-    after_help = "Exit status: 0 if done, 1 if the input is invalid, 2 for wrong usage or an I/O error."
+    after_help = "Exit status: 0 if done, 1 if the input is invalid or a rule fails, 2 for wrong usage or an I/O error."
 )]
 struct Arguments {
     #[command(subcommand)]

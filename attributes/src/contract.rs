@@ -43,7 +43,7 @@ pub(crate) const TRAIT_ATTRIBUTES: [(Traits, AttrKind); 9] = [
 ];
 
 /// What attributes can say of one value. Unless it is `noundef`, the value may be poison instead.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Promise {
     pub noundef: bool,
     pub nonnull: bool,
@@ -81,7 +81,7 @@ impl Promise {
 }
 
 /// What a function may do with a pointer argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Uses {
     pub captures: Captures,
     pub access: ModRef,

@@ -79,6 +79,12 @@ impl FunctionFacts {
         &self.dead_code
     }
 
+    /// False if an instruction never executes.
+    pub fn is_live(&self, inst: InstId) -> bool {
+        let after = self.dead_code.partition_point(|run| run.end <= inst);
+        self.dead_code.get(after).is_none_or(|run| inst < run.start)
+    }
+
     /// Its live indirect calls whose callees are all known, in order.
     pub fn indirect_calls(&self) -> &[IndirectCall] {
         &self.indirect_calls

@@ -29,6 +29,7 @@ mod program;
 mod returned;
 mod stage;
 mod values;
+pub mod why;
 mod willreturn;
 
 use attrium_engine::Solver;
@@ -82,6 +83,15 @@ const VALUES: &[Deduction] = &[
 ///
 /// The result is the same for any number of threads and any order of the definitions.
 pub fn analyze(module: &Module, options: &Options) -> Facts {
+    solve(module, options, false, |facts, _| facts)
+}
+
+fn solve<R>(
+    module: &Module,
+    options: &Options,
+    is_examined: bool,
+    finish: impl FnOnce(Facts, &why::Examiner<'_>) -> R,
+) -> R {
     let wanted = |kinds: &[Deduction]| kinds.iter().any(|&kind| options.runs(kind));
     let run = |stage: &mut Stage<'_>, analyses: &[Analysis]| {
         analyses.iter().filter(|analysis| wanted(analysis.1)).for_each(|analysis| analysis.0(stage));
@@ -102,10 +112,14 @@ pub fn analyze(module: &Module, options: &Options) -> Facts {
     let returned = if options.reports(Deduction::Returned) { returned::list(&stage) } else { Vec::new() };
 
     let mut values = wanted(VALUES).then(|| Values::new(&stage, finds_dead_code));
+    let mut reach_of_effects = Vec::new();
     for is_last in [false, true] {
         run(&mut stage, EFFECTS);
         if is_last || values.is_none() {
             run(&mut stage, LATE);
+        }
+        if is_examined {
+            reach_of_effects.clone_from(&stage.reach);
         }
         let Some(values) = &mut values else { break };
         needs::deduce(&mut stage);
@@ -114,8 +128,10 @@ pub fn analyze(module: &Module, options: &Options) -> Facts {
 
     let mut facts =
         debug_span!("collect").in_scope(|| Facts::collect(&stage, values.as_ref(), returned, options));
-    drop(values);
-    drop(stage);
-    facts.record(&program, solver.into_strata());
-    facts
+    facts.record(&program, solver.strata());
+    let (values, callers) = (values.as_ref(), Default::default());
+    finish(
+        facts,
+        &why::Examiner { stage: &stage, values, library: &library, options, reach_of_effects, callers },
+    )
 }

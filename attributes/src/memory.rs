@@ -9,7 +9,7 @@ use attrium_engine::lattice::replace;
 use attrium_engine::{Lattice, Optimistic, Table};
 use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium_ir::effects::Effects;
-use attrium_ir::{AttrKind, TailKind, TypeId, Value};
+use attrium_ir::{AttrKind, InstId, TailKind, TypeId, Value};
 use rayon::prelude::*;
 
 use crate::captures::{MAX_ARGUMENTS, walk};
@@ -56,12 +56,31 @@ fn outside(access: ModRef) -> MemoryEffects {
     MemoryEffects::only(Location::Other, access) | MemoryEffects::only(Location::Errno, access)
 }
 
+fn is_variadic(scope: Scope<'_>) -> bool {
+    scope.stage.program.module.signature(scope.function.id).is_some_and(|signature| signature.variadic)
+}
+
 impl Outline {
     fn new(scope: Scope<'_>) -> Self {
         let (view, module) = (scope.view, scope.stage.program.module);
         if scope.may(Effects::ANY_MEMORY) {
             return Self { own: MemoryEffects::ALL, ..Self::default() };
         }
+        let (mut outline, objects) = (Self::empty(scope), Objects::new(scope));
+        for position in 0..view.body.arg_types().len() {
+            let set = parameter_attributes(module, scope.function.id, position);
+            if set.has(AttrKind::InAlloca) || set.has(AttrKind::Preallocated) {
+                outline.own |= MemoryEffects::only(Location::Argument, ModRef::all());
+            }
+        }
+        for inst in scope.reach.blocks(view).flat_map(|block| scope.reach.insts_of(view, block)) {
+            outline.add(scope, &objects, inst);
+        }
+        outline
+    }
+
+    fn empty(scope: Scope<'_>) -> Self {
+        let (view, module) = (scope.view, scope.stage.program.module);
         let holds_pointers = |ty| module.pools.is_pointer(module.pools.scalar_type(ty));
         // A copy that ends with the call is no capture, so `captures(none)` does not rule one out.
         let leaks = |(position, &ty): (usize, &TypeId)| {
@@ -79,47 +98,40 @@ impl Outline {
             }
             leaks
         };
-        let is_variadic = module.signature(scope.function.id).is_some_and(|signature| signature.variadic);
-        let arguments_leak = is_variadic || view.body.arg_types().iter().enumerate().any(leaks);
-        let mut outline = Self { arguments_leak, ..Self::default() };
-        let objects = Objects::new(scope);
-        for position in 0..view.body.arg_types().len() {
-            let set = parameter_attributes(module, scope.function.id, position);
-            if set.has(AttrKind::InAlloca) || set.has(AttrKind::Preallocated) {
-                outline.own |= MemoryEffects::only(Location::Argument, ModRef::all());
+        let arguments_leak = is_variadic(scope) || view.body.arg_types().iter().enumerate().any(leaks);
+        Self { arguments_leak, ..Self::default() }
+    }
+
+    #[inline]
+    fn add(&mut self, scope: Scope<'_>, objects: &Objects<'_>, inst: InstId) {
+        let (view, module) = (scope.view, scope.stage.program.module);
+        if let Some(access) = module.memory_access(&view.body, inst) {
+            self.own |= self.access(objects.of(access.pointer), access.kind);
+            if access.volatile {
+                self.own |= MemoryEffects::only(Location::Inaccessible, access.kind);
             }
         }
-        for inst in scope.reach.blocks(view).flat_map(|block| scope.reach.insts_of(view, block)) {
-            if let Some(access) = module.memory_access(&view.body, inst) {
-                outline.own |= outline.access(objects.of(access.pointer), access.kind);
-                if access.volatile {
-                    outline.own |= MemoryEffects::only(Location::Inaccessible, access.kind);
-                }
-            }
-            let Some(call) = scope.call_at(inst) else { continue };
-            let mut through_arguments = MemoryEffects::NONE;
-            for (position, &value) in view.call(call.site).args.iter().enumerate() {
-                let ty = module.type_of(&view.body, value);
-                if holds_pointers(ty) {
-                    let origins =
-                        if module.pools.is_pointer(ty) { objects.of(value) } else { Origins::UNKNOWN };
-                    let effects = outline.access(origins, scope.call_uses(call, position).access);
-                    // The copy is made whatever the callee does.
-                    let copied = call.site.contract.parameter(position).copied;
-                    *(if copied { &mut outline.own } else { &mut through_arguments }) |= effects;
-                }
-            }
-            // Such a call passes on the variadic arguments, without naming them.
-            if is_variadic && view.call(call.site).info.tail == TailKind::MustTail {
-                through_arguments |= outline.access(Origins::UNKNOWN, ModRef::all());
-            }
-            let most = call.site.contract.memory;
-            match call.summary {
-                Some(callee) => outline.forwards.push(Forward { callee, most, through_arguments }),
-                None => outline.own |= outline.forward(most, through_arguments),
+        let Some(call) = scope.call_at(inst) else { return };
+        let mut through_arguments = MemoryEffects::NONE;
+        for (position, &value) in view.call(call.site).args.iter().enumerate() {
+            let ty = module.type_of(&view.body, value);
+            if module.pools.is_pointer(module.pools.scalar_type(ty)) {
+                let origins = if module.pools.is_pointer(ty) { objects.of(value) } else { Origins::UNKNOWN };
+                let effects = self.access(origins, scope.call_uses(call, position).access);
+                // The copy is made whatever the callee does.
+                let copied = call.site.contract.parameter(position).copied;
+                *(if copied { &mut self.own } else { &mut through_arguments }) |= effects;
             }
         }
-        outline
+        // Such a call passes on the variadic arguments, without naming them.
+        if is_variadic(scope) && view.call(call.site).info.tail == TailKind::MustTail {
+            through_arguments |= self.access(Origins::UNKNOWN, ModRef::all());
+        }
+        let most = call.site.contract.memory;
+        match call.summary {
+            Some(callee) => self.forwards.push(Forward { callee, most, through_arguments }),
+            None => self.own |= self.forward(most, through_arguments),
+        }
     }
 
     fn access(&self, origins: Origins, access: ModRef) -> MemoryEffects {
@@ -138,6 +150,24 @@ impl Outline {
         callee.with(Location::Argument, ModRef::empty())
             | self.access(Origins::UNKNOWN, callee.at(Location::Other)).with(Location::Errno, ModRef::empty())
             | (through_arguments & MemoryEffects::everywhere(callee.at(Location::Argument)))
+    }
+}
+
+/// Shows `visit` each live instruction, its own effects, and what those of its callee would add.
+pub(crate) fn trace(
+    scope: Scope<'_>,
+    mut visit: impl FnMut(InstId, MemoryEffects, &dyn Fn(MemoryEffects) -> MemoryEffects),
+) {
+    let (mut outline, objects) = (Outline::empty(scope), Objects::new(scope));
+    for inst in scope.reach.blocks(scope.view).flat_map(|block| scope.reach.insts_of(scope.view, block)) {
+        let orders_all = scope.view.body[inst].effects().contains(Effects::ANY_MEMORY);
+        outline.own = if orders_all { MemoryEffects::ALL } else { MemoryEffects::NONE };
+        outline.add(scope, &objects, inst);
+        let call = outline.forwards.pop();
+        let forward = |callee, call: &Forward| outline.forward(callee & call.most, call.through_arguments);
+        visit(inst, outline.own, &|callee| {
+            call.as_ref().map_or(MemoryEffects::NONE, |call| forward(callee, call))
+        });
     }
 }
 

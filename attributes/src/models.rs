@@ -134,6 +134,29 @@ impl Models {
         Ok(())
     }
 
+    /// What the allocator of this name does, even where a program defines it.
+    pub fn of_allocator(&self, name: &[u8]) -> Option<Activities> {
+        let is_allocator = |model: &Model| {
+            let makes = |flow: &Flow| matches!(flow, Flow::ReturnsNew { .. } | Flow::Reallocates(_));
+            model.flows.iter().any(makes) || model.activities == Activities::FREE | Activities::LOCK
+        };
+        self.find(name, is_allocator).map(|model| model.activities)
+    }
+
+    /// Takes it that the program never reads the inside of a lock, so that locking one does not let out the
+    /// object around it.
+    pub(crate) fn hide_lock_state(&mut self) {
+        const FAMILIES: [&str; 5] =
+            ["pthread_mutex_", "pthread_rwlock_", "pthread_spin_", "pthread_cond_", "sem_"];
+        let is_of_locks = |model: &&mut Arc<Model>| {
+            model.standard
+                && model.names.iter().all(|name| FAMILIES.iter().any(|family| name.starts_with(family)))
+        };
+        for model in self.models.iter_mut().filter(is_of_locks).map(Arc::make_mut) {
+            model.flows = (0..model.params.len() as u32).map(Flow::Inspects).collect();
+        }
+    }
+
     /// The last model of this name that `fits`.
     fn find(&self, name: &[u8], fits: impl Fn(&Model) -> bool) -> Option<&Arc<Model>> {
         let exact = self.by_name.get(name).into_iter().flatten().copied();

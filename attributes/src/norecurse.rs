@@ -9,7 +9,14 @@ use rayon::prelude::*;
 
 use crate::contract::Traits;
 use crate::graph::Node;
-use crate::stage::Stage;
+use crate::stage::{LiveCall, Stage};
+
+/// Whether a call may run unknown code that calls into the module.
+pub(crate) fn may_call_back(call: LiveCall<'_>) -> bool {
+    // `nocallback` says nothing of a callee that turns out to be in this module.
+    let is_external = call.site.callee.is_some() || call.site.is_contained_asm;
+    call.summary.is_none() && !(is_external && call.site.contract.has(Traits::NO_CALLBACK))
+}
 
 fn successors(stage: &Stage<'_>, node: usize, unknown: u32) -> Vec<u32> {
     let Some(scope) = stage.scope(node) else {
@@ -22,11 +29,7 @@ fn successors(stage: &Stage<'_>, node: usize, unknown: u32) -> Vec<u32> {
     let mut next: Vec<u32> = (!scope.function.exact).then_some(unknown).into_iter().collect();
     for call in scope.calls().filter(|call| !call.site.contract.has(Traits::NO_RECURSE)) {
         next.extend(stage.graph.target(node, call.id).map(|target| target as u32));
-        // `nocallback` says nothing of a callee that turns out to be in this module.
-        let is_external = call.site.callee.is_some() || call.site.is_contained_asm;
-        if call.summary.is_none() && !(is_external && call.site.contract.has(Traits::NO_CALLBACK)) {
-            next.push(unknown);
-        }
+        next.extend(may_call_back(call).then_some(unknown));
     }
     next.sort_unstable();
     next.dedup();

@@ -10,7 +10,7 @@ use attrium_ir::effects::Effects;
 use crate::contract::Traits;
 use crate::stage::{LiveCall, Scope, Stage};
 
-fn is_caught(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+pub(crate) fn is_caught(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
     let body = &scope.view.body;
     let pad = scope.view.call(call.site).destinations.last().and_then(|block| block.as_block());
     matches!(body[call.site.inst].op, Op::Invoke(_))

@@ -131,6 +131,19 @@ impl Options {
         self
     }
 
+    /// Takes it that the program never reads the inside of a POSIX lock. That is for questions about calls:
+    /// the values that it proves to be in a lock are false.
+    #[must_use]
+    pub fn opaque_locks(mut self) -> Self {
+        self.models.hide_lock_state();
+        self
+    }
+
+    /// The models that it takes.
+    pub fn library(&self) -> &Models {
+        &self.models
+    }
+
     pub(crate) fn reports(&self, deduction: Deduction) -> bool {
         self.reported & !self.skipped & mask([deduction]) != 0
     }

@@ -323,6 +323,11 @@ impl<'a> Values<'a> {
         self.results[node].map_or(never, |fact| fact.promise(|pointer| pointer.now))
     }
 
+    /// What attributes can say of a constant.
+    pub fn constant(&self, constant: Value) -> Promise {
+        self.constants.fact(constant).promise(|pointer| pointer.lasting)
+    }
+
     /// Whether a node's result is sure not to break these promises.
     pub fn result_keeps(&self, node: usize, promises: &[Promise]) -> bool {
         self.results[node].is_none_or(|fact| promises.iter().all(|promise| fact.keeps(promise)))

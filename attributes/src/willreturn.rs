@@ -13,6 +13,8 @@ use attrium_engine::{Inductive, Table};
 use attrium_ir::effects::Effects;
 use rayon::prelude::*;
 
+pub(crate) use loops::endless_loop;
+
 use crate::contract::Traits;
 use crate::graph::Node;
 use crate::stage::Stage;
@@ -44,7 +46,9 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
     stage.deduce("quiet", Traits::QUIET, |scope, assumed| {
         !scope.may(Effects::OBSERVABLE) && scope.calls().all(assumed)
     });
-    let loops_end = |node| stage.loops_end[node] || stage.exact_scope(node).is_some_and(loops::all_end);
+    let loops_end = |node| {
+        stage.loops_end[node] || stage.exact_scope(node).is_some_and(|scope| endless_loop(scope).is_none())
+    };
     stage.loops_end = (0..stage.graph.len()).into_par_iter().map(loops_end).collect();
     prove_by_induction(stage);
     stage.deduce("willreturn by progress", Traits::WILL_RETURN, |scope, assumed| {

@@ -70,6 +70,11 @@ impl Order {
         Sweep { order: self, reversed: true }
     }
 
+    /// The nodes, each after its successors unless they share a cycle.
+    pub fn successors_first(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.nodes.iter().map(|&node| node as usize)
+    }
+
     /// Whether the node lies on a cycle.
     pub fn is_cyclic(&self, node: usize) -> bool {
         self.cyclic[node]

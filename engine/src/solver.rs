@@ -150,8 +150,8 @@ impl Solver {
     }
 
     /// The solves so far, in order.
-    pub fn into_strata(self) -> Vec<Stratum> {
-        self.strata.into_inner()
+    pub fn strata(&self) -> Vec<Stratum> {
+        self.strata.lock().clone()
     }
 }
 

@@ -86,7 +86,7 @@ fn on_every_pool(solve: impl Fn(&[Vec<usize>], &Order, &Solver) + Sync) {
         for_all(graphs(), |graph| {
             let solver = Solver::new(true);
             pool.install(|| solve(&graph, &order_of(&graph), &solver));
-            assert!(solver.into_strata().iter().all(|stratum| stratum.unstable.is_none()));
+            assert!(solver.strata().iter().all(|stratum| stratum.unstable.is_none()));
         });
     }
 }
@@ -165,7 +165,7 @@ fn the_check_finds_a_rule_that_reads_behind_the_solvers_back() {
         *visits.lock() += 1;
         cx.join(&table, node, &(*visits.lock() > 1));
     });
-    assert_eq!(solver.into_strata()[0].unstable, Some(0));
+    assert_eq!(solver.strata()[0].unstable, Some(0));
 }
 
 #[test]
@@ -178,7 +178,7 @@ fn a_long_chain_takes_linear_work_against_the_order() {
         cx.set(&table, node, value);
     });
     assert!(table.finish().iter().all(|&value| value));
-    assert!(solver.into_strata()[0].updates <= 2 * count as u64);
+    assert!(solver.strata()[0].updates <= 2 * count as u64);
 }
 
 #[test]

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use attrium::{Deduction, Facts, Models, Options};
+use attrium_attributes::models::Models;
+use attrium_attributes::why::{self, Examiner};
+use attrium_attributes::{Deduction, Facts, Options};
 use attrium_frontend::Error;
 use attrium_ir::Module;
 
@@ -41,7 +43,7 @@ fn kind_or_none(name: &str) -> Result<Kinds, String> {
 }
 
 /// The options, read before the program is, so that a mistake in them shows at once.
-pub struct Analyser(Options);
+pub struct Analyser(pub Options);
 
 impl Analysis {
     pub fn prepare(&self) -> Result<Analyser, Failure> {
@@ -70,25 +72,45 @@ impl Analysis {
 impl Analyser {
     /// The facts. They are never freed, as exiting does that faster.
     pub fn run(&self, module: &Module, session: &Session) -> Result<&'static Facts, Failure> {
-        let facts = Box::leak(Box::new(session.phase("solve", || attrium::analyze(module, &self.0))));
-        let mut totals: Vec<(&str, f64, u64)> = Vec::new();
-        for stratum in facts.strata() {
-            let index = totals.iter().position(|total| total.0 == stratum.name).unwrap_or(totals.len());
-            totals.resize(totals.len().max(index + 1), (stratum.name, 0.0, 0));
-            totals[index].1 += stratum.time.as_secs_f64();
-            totals[index].2 += stratum.updates;
+        let facts =
+            Box::leak(Box::new(session.phase("solve", || attrium_attributes::analyze(module, &self.0))));
+        account(facts, session).map(|()| &*facts)
+    }
+
+    /// Solves, and lets `ask` question the result.
+    pub fn examine<T>(
+        &self,
+        module: &Module,
+        session: &Session,
+        ask: impl FnOnce(&Facts, &Examiner<'_>) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let solving = session.begin("solve");
+        why::examine(module, &self.0, |facts, examiner| {
+            drop(solving);
+            account(&facts, session)?;
+            ask(&facts, examiner)
+        })
+    }
+}
+
+/// Prints what the solve took, and fails if it was found unstable.
+fn account(facts: &Facts, session: &Session) -> Result<(), Failure> {
+    let mut totals: Vec<(&str, f64, u64)> = Vec::new();
+    for stratum in facts.strata() {
+        let index = totals.iter().position(|total| total.0 == stratum.name).unwrap_or(totals.len());
+        totals.resize(totals.len().max(index + 1), (stratum.name, 0.0, 0));
+        totals[index].1 += stratum.time.as_secs_f64();
+        totals[index].2 += stratum.updates;
+    }
+    for (name, seconds, _) in &totals {
+        session.stat(&format!("time-solve-{}", name.replace(' ', "-")), format_args!("{seconds:.3} s"));
+    }
+    session.stat("updates", totals.iter().map(|total| total.2).sum::<u64>());
+    match facts.unstable() {
+        Some(place) => {
+            Err(Error::new("attrium", format!("the facts are not a fixpoint: {place}; please report this"))
+                .into())
         }
-        for (name, seconds, _) in &totals {
-            session.stat(&format!("time-solve-{}", name.replace(' ', "-")), format_args!("{seconds:.3} s"));
-        }
-        session.stat("updates", totals.iter().map(|total| total.2).sum::<u64>());
-        match facts.unstable() {
-            Some(place) => Err(Error::new(
-                "attrium",
-                format!("the facts are not a fixpoint: {place}; please report this"),
-            )
-            .into()),
-            None => Ok(facts),
-        }
+        None => Ok(()),
     }
 }

@@ -14,6 +14,8 @@ const MAX_ERRORS: usize = 100;
 pub enum Failure {
     /// The input is at fault: exit 1.
     Invalid(Vec<Error>),
+    /// A rule does not hold, which the output has said: exit 1.
+    Rule,
     /// The command line or the system is at fault: exit 2.
     Usage(String),
 }
@@ -30,6 +32,7 @@ impl Failure {
                 }
                 ExitCode::from(1)
             }
+            Self::Rule => ExitCode::from(1),
             Self::Usage(message) => {
                 say(format_args!("error: {message}"));
                 ExitCode::from(2)

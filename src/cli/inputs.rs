@@ -29,13 +29,27 @@ pub struct Inputs {
 pub struct World {
     /// Take the inputs for the whole program: make symbols internal, in the output too
     #[arg(long)]
-    closed_world: bool,
+    pub closed_world: bool,
     /// A symbol that stays visible under --closed-world, as `main` does
     #[arg(long, value_name = "NAME", requires = "closed_world")]
     root: Vec<String>,
 }
 
 impl Inputs {
+    /// What to call the program: its first input, without the directory.
+    pub fn title(&self) -> String {
+        let first = self.paths.first().map(|path| path.file_name().unwrap_or(path.as_os_str()));
+        let others =
+            if self.paths.len() > 1 { format!(" and {} more", self.paths.len() - 1) } else { String::new() };
+        format!("{}{others}", first.unwrap_or_default().display())
+    }
+
+    /// Has sources compiled with their class hierarchy, and with the full names of what is inlined.
+    pub fn for_checking(mut self) -> Self {
+        self.build.for_checking = true;
+        self
+    }
+
     /// The modules, valid but not linked, and the compilation database if there was one.
     pub fn verify(&self, session: &Session) -> Result<(Verified, Option<File>), Failure> {
         let given =

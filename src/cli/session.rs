@@ -8,6 +8,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::time::Uptime;
 
+use super::progress::Progress;
 use super::{Failure, say};
 
 /// Room for walking the deepest types and constants that the readers allow, in a debug build too.
@@ -30,6 +31,23 @@ pub struct Settings {
 
 pub struct Session {
     prints_stats: bool,
+}
+
+/// A phase that is under way.
+pub struct Phase<'s> {
+    session: &'s Session,
+    name: &'s str,
+    start: Instant,
+    progress: Option<Progress>,
+    _span: tracing::span::EnteredSpan,
+}
+
+impl Drop for Phase<'_> {
+    fn drop(&mut self) {
+        self.progress = None;
+        tracing::info!(elapsed = ?self.start.elapsed(), "finished {}", self.name);
+        self.session.time(self.name, self.start);
+    }
 }
 
 impl Session {
@@ -77,11 +95,14 @@ impl Session {
 
     /// Runs `work`, and prints its time as `time-NAME` under `--stats`.
     pub fn phase<T>(&self, name: &str, work: impl FnOnce() -> T) -> T {
-        let start = Instant::now();
-        let result = tracing::info_span!("phase", name).in_scope(work);
-        tracing::info!(elapsed = ?start.elapsed(), "finished {name}");
-        self.time(name, start);
-        result
+        let _phase = self.begin(name);
+        work()
+    }
+
+    /// Starts a phase that lasts until the result is dropped.
+    pub fn begin<'s>(&'s self, name: &'s str) -> Phase<'s> {
+        let span = tracing::info_span!("phase", name).entered();
+        Phase { session: self, name, start: Instant::now(), progress: Progress::start(name), _span: span }
     }
 
     fn time(&self, name: &str, start: Instant) {

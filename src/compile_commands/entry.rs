@@ -39,6 +39,8 @@ pub struct Entry {
     pub arguments: Vec<String>,
     pub language: Language,
     pub role: Role,
+    /// Whether to compile it with what `check` can use.
+    pub is_for_checking: bool,
 }
 
 pub fn read(database: &File) -> Result<Vec<Entry>, Error> {
@@ -96,7 +98,16 @@ impl Entry {
         let source = resolve(&directory, raw.file);
         let language = language(&source, &arguments);
         let output = output.map(|path| resolve(&directory, path));
-        Some(Self { directory, source, output, compiler, arguments, language, role: Role::Program })
+        Some(Self {
+            directory,
+            source,
+            output,
+            compiler,
+            arguments,
+            language,
+            is_for_checking: false,
+            role: Role::Program,
+        })
     }
 }
 

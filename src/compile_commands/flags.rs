@@ -62,6 +62,9 @@ pub fn for_clang(entry: &Entry) -> (PathBuf, Vec<String>) {
         if kept.iter().rfind(|word| is_debug_level(word)).is_none_or(|word| word == "-g0") {
             added.push("-gline-tables-only");
         }
+        if entry.is_for_checking {
+            added.extend(["-flto=full", "-fwhole-program-vtables", "-fdebug-info-for-profiling"]);
+        }
     }
     let end_of_options = kept.iter().position(|word| word == "--").unwrap_or(kept.len());
     kept.splice(end_of_options..end_of_options, added.into_iter().map(String::from));
@@ -131,6 +134,7 @@ mod tests {
             ),
             language: Language::Clang,
             role: Role::Program,
+            is_for_checking: false,
         };
         let command = for_clang(&entry).1.join(" ");
         assert!(

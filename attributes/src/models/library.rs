@@ -210,6 +210,11 @@ impl Library {
         self.bindings[callee].as_ref().map(|binding| binding.model.activities)
     }
 
+    /// How pointers pass through `callee`, wherever its model applies.
+    pub(crate) fn flows(&self, callee: GlobalId) -> &[Flow] {
+        self.bindings[callee].as_ref().map_or(&[], |binding| &binding.model.flows)
+    }
+
     /// How pointers pass through `callee` at this call, besides what its attributes allow.
     pub(crate) fn flows_at(&self, caller: GlobalId, call: &Call<'_>, callee: GlobalId) -> &[Flow] {
         self.binding_at(caller, call, callee).map_or(&[], |binding| &binding.model.flows)

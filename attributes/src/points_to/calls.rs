@@ -3,7 +3,7 @@
 
 use attrium_ir::attributes::{CaptureParts, Captures, Location, MemoryEffects, ModRef};
 use attrium_ir::{
-    AttrKind, AttrListId, Call, ConstantKind, GlobalId, InstId, MdKind, TailKind, TypeId, Value,
+    AttrKind, AttrListId, Call, ConstantKind, GlobalId, InstId, MdKind, MdRef, TailKind, TypeId, Value,
 };
 use smallvec::SmallVec;
 
@@ -14,6 +14,9 @@ use crate::models::Flow;
 
 /// The bundles that say nothing of what a call does with its arguments.
 const INERT_BUNDLES: [&[u8]; 3] = [b"funclet", b"kcfi", b"convergencectrl"];
+
+/// The longest `!callees` that is used, since each call pays for its own list.
+const MAX_LISTED_CALLEES: usize = 256;
 
 /// The attributes of a call site, its callee and the callee's model. All of them hold.
 pub(crate) struct Promises<'a> {
@@ -85,7 +88,7 @@ impl Translator<'_> {
                 self.notes.assembly.push(asm.text);
                 Word::UNKNOWN
             }
-            _ => self.pointer(call.callee),
+            _ => self.listed_callees(inst, call).unwrap_or_else(|| self.pointer(call.callee)),
         };
         let is_opaque = call.bundles().any(|(tag, _)| !INERT_BUNDLES.contains(&module.pools.bytes(tag)));
         if is_opaque || callee.base == Base::Unknown {
@@ -122,6 +125,19 @@ impl Translator<'_> {
             return self.unknown(ty);
         }
         result
+    }
+
+    /// The functions in the `!callees` of an indirect call.
+    fn listed_callees(&mut self, inst: InstId, call: &Call<'_>) -> Option<Word> {
+        let list = self.module.metadata.tuple(self.body.attachment(inst, MdKind::CALLEES)?)?;
+        if call.callee.is_constant() || list.is_empty() || list.len() > MAX_LISTED_CALLEES {
+            return None;
+        }
+        let function = |entry: &MdRef| self.module.direct_callee(entry.as_constant()?);
+        let functions: Vec<GlobalId> = list.iter().map(function).collect::<Option<_>>()?;
+        let node = self.nodes(1);
+        functions.into_iter().for_each(|function| self.out.copy(node, Base::Function(function).into()));
+        Some(node.into())
     }
 
     /// Asks for the functions in `callee`, and returns the node that will hold them.

@@ -26,7 +26,8 @@ impl Translator<'_> {
         };
         match (name, call.args) {
             ((b"assume" | b"lifetime" | b"dbg" | b"prefetch" | b"objectsize", _), _)
-            | ((b"var", b"annotation") | (b"invariant", b"start" | b"end") | (b"is", b"constant"), _) => {}
+            | ((b"var", b"annotation") | (b"invariant", b"start" | b"end") | (b"is", b"constant"), _)
+            | ((b"type", b"test") | (b"public", b"type"), _) => {}
             (
                 (b"ptr", b"annotation")
                 | (b"launder" | b"strip", b"invariant")

@@ -41,9 +41,10 @@ struct Advance {
     flags: Flags,
 }
 
-pub(super) fn all_end(scope: Scope<'_>) -> bool {
+/// The header of the first loop that is not shown to end.
+pub(crate) fn endless_loop(scope: Scope<'_>) -> Option<BlockId> {
     if scope.has(Traits::MUST_PROGRESS | Traits::QUIET) {
-        return true;
+        return None;
     }
     let (view, reach) = (scope.view, scope.reach);
     let latches_of = |header: BlockId| {
@@ -52,10 +53,9 @@ pub(super) fn all_end(scope: Scope<'_>) -> bool {
         (header, view.cfg.predecessors(header).iter().filter(is_latch).copied().collect::<Vec<_>>())
     };
     let loops: Vec<_> = reach.blocks(view).map(latches_of).filter(|entry| !entry.1.is_empty()).collect();
-    loops.len() * view.body.block_count() <= SIZE_LIMIT
-        && loops
-            .into_iter()
-            .all(|(header, latches)| Loop::new(scope, header, latches).is_some_and(|l| l.ends()))
+    let is_small = loops.len() * view.body.block_count() <= SIZE_LIMIT;
+    let ends = |header, latches| is_small && Loop::new(scope, header, latches).is_some_and(|l| l.ends());
+    loops.into_iter().find_map(|(header, latches)| (!ends(header, latches)).then_some(header))
 }
 
 impl<'s> Loop<'s> {

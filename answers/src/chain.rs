@@ -1,0 +1,153 @@
+//! The steps of an explanation, in terms of the source.
+
+use std::io::{self, Write};
+
+use attrium_attributes::why::{Causes, Copies, Forest, Step};
+use attrium_frontend::text::Speller;
+use attrium_ir::{GlobalId, Module};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::terminal::printable;
+use crate::{Name, Names, Palette, Place, Places};
+
+/// The longest instruction that is quoted whole.
+const MAX_QUOTED_CHARS: usize = 160;
+
+/// The answer to a question.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// It is proved.
+    Holds,
+    /// Live code breaks it, and is reached by calls whose one target is known.
+    Broken,
+    /// That it is broken could not be ruled out.
+    Undecided,
+    /// No function has that name.
+    Missing,
+    /// The function is never called, so nothing about it was put to the test.
+    Unreachable,
+}
+
+impl Verdict {
+    pub(crate) fn of(causes: Causes) -> Self {
+        match (causes.certain, causes.possible) {
+            (Some(_), _) => Self::Broken,
+            (None, Some(_)) => Self::Undecided,
+            (None, None) => Self::Holds,
+        }
+    }
+}
+
+/// One step of a chain.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Link {
+    /// The symbol of the function that it is in.
+    pub function: String,
+    /// What happens, as a sentence.
+    pub text: String,
+    /// Where, if there is debug info.
+    pub place: Option<Place>,
+    /// The instruction, if there is one and it has no place.
+    pub instruction: Option<String>,
+}
+
+impl Link {
+    /// Prints a chain, one step to a line.
+    pub fn print_all(links: &[Self], indent: &str, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
+        links.iter().try_for_each(|link| {
+            let place = link.place.as_ref().map(|place| palette.faint(format_args!("{place}:")) + " ");
+            let quoted = link.instruction.as_ref().map(|text| palette.faint(format_args!("  `{text}`")));
+            writeln!(
+                out,
+                "{indent}{}{}{}",
+                place.unwrap_or_default(),
+                printable(&link.text),
+                quoted.unwrap_or_default()
+            )
+        })
+    }
+}
+
+/// A module as its authors know it.
+pub struct Source<'m> {
+    /// The module.
+    pub module: &'m Module,
+    /// Its debug info.
+    pub places: Places<'m>,
+    /// Spells its values.
+    pub speller: Speller<'m>,
+    names: &'m Names,
+    copies: Option<&'m Copies>,
+}
+
+impl<'m> Source<'m> {
+    /// `names` are those of `module`.
+    pub fn new(module: &'m Module, names: &'m Names) -> Self {
+        Self { module, places: Places::new(module), speller: Speller::new(module), names, copies: None }
+    }
+
+    pub(crate) fn with_copies(self, copies: &'m Copies) -> Self {
+        Self { copies: Some(copies), ..self }
+    }
+
+    pub(crate) fn original(&self, function: GlobalId) -> GlobalId {
+        self.copies.map_or(function, |copies| copies.original(function))
+    }
+
+    /// The names of a function.
+    pub fn name(&self, function: GlobalId) -> &'m Name {
+        &self.names[self.original(function)]
+    }
+
+    fn quote(&self, step: &Step) -> Option<String> {
+        let text = self.speller.function(step.function)?.instruction(step.inst?);
+        Some(
+            text.char_indices()
+                .nth(MAX_QUOTED_CHARS)
+                .map_or_else(|| text.clone(), |(end, _)| format!("{}...", &text[..end])),
+        )
+    }
+
+    /// The links of one step: one for each call that its instruction was inlined by, then its own.
+    pub fn links(&self, step: &Step) -> Vec<Link> {
+        let other = step.other.map_or("it", |other| self.name(other).short());
+        let mut name = self.name(step.function).clone();
+        let link = |name: &Name, text: String, place: Option<Place>| Link {
+            function: name.symbol.clone(),
+            text: format!("{} {text}", name.short()),
+            instruction: place.is_none().then(|| self.quote(step)).flatten(),
+            place,
+        };
+        let mut locations: Vec<_> =
+            step.inst.iter().flat_map(|&inst| self.places.locations(step.function, inst)).collect();
+        let mut links = Vec::new();
+        let mut outer = locations.pop();
+        while let (Some(call), Some(inner)) = (outer, locations.pop()) {
+            let callee = self
+                .places
+                .subprogram(inner)
+                .map(|id| self.places.name_of_subprogram(id))
+                .unwrap_or_default();
+            links.push(link(
+                &name,
+                format!("calls {}, inlined", callee.short()),
+                self.places.of_location(call),
+            ));
+            (name, outer) = (callee, Some(inner));
+        }
+        let place = outer.and_then(|location| self.places.of_location(location));
+        links.push(link(
+            &name,
+            step.text.replace("{}", other),
+            place.or_else(|| self.places.of_function(step.function)),
+        ));
+        links
+    }
+
+    /// The chain that starts at a link of `forest`, if any does.
+    pub fn chain(&self, forest: &Forest, first: Option<u32>) -> Vec<Link> {
+        first.into_iter().flat_map(|first| forest.chain(first)).flat_map(|step| self.links(step)).collect()
+    }
+}

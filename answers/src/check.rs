@@ -1,0 +1,233 @@
+//! Holds a program against rules: functions must have a fact, or must never reach certain callees.
+//!
+//! What the usual analysis leaves undecided is tried again on a copy of the program in which each call of a helper
+//! has a helper of its own, and virtual calls are bounded by the class hierarchy.
+
+mod callees;
+mod output;
+mod rules;
+mod sarif;
+
+use attrium_attributes::why::{self, Examiner, Prohibition};
+use attrium_attributes::{Facts, Options};
+use attrium_ir::{GlobalId, Linkage, Module};
+use rustc_hash::FxHashMap;
+
+pub use callees::Callees;
+pub use output::{Finding, Findings};
+pub use rules::{Requirement, Rule, read_rules};
+
+use crate::{Link, Names, Pattern, Places, Source, Verdict};
+use callees::Judge;
+
+/// One requirement of one rule, and the findings that it is to fill in.
+struct Task<'r> {
+    rule: &'r Rule,
+    requirement: &'r Requirement,
+    /// Each function of the input, with the number of its finding.
+    subjects: Vec<(GlobalId, usize)>,
+}
+
+/// What is found for one copy of a function.
+struct Outcome {
+    verdict: Verdict,
+    chain: Vec<Link>,
+    breach: &'static str,
+    left_out: Vec<Link>,
+}
+
+impl Outcome {
+    fn new(verdict: Verdict, chain: Vec<Link>) -> Self {
+        Self { verdict, chain, breach: "it does", left_out: Vec::new() }
+    }
+
+    /// The worst outcome among a function's copies counts.
+    fn badness(&self) -> (u8, usize) {
+        match self.verdict {
+            Verdict::Holds => (0, self.left_out.len().min(1)),
+            Verdict::Broken => (2, usize::MAX - self.chain.len()),
+            _ => (1, usize::MAX - self.chain.len()),
+        }
+    }
+}
+
+struct Checker<'c> {
+    source: Source<'c>,
+    names: &'c Names,
+    facts: &'c Facts,
+    examiner: &'c Examiner<'c>,
+    options: &'c Options,
+}
+
+impl Checker<'_> {
+    fn has_fact(&self, fact: &crate::Fact, functions: &[GlobalId]) -> Vec<Outcome> {
+        let unmet = |&function: &GlobalId| {
+            let claims = fact.claims(self.source.module, function);
+            claims
+                .iter()
+                .find(|&&claim| !self.examiner.holds(function, claim))
+                .map(|&claim| (function, claim))
+        };
+        let unmet: Vec<_> = functions.iter().map(unmet).collect();
+        let forest = self.examiner.why_not(&unmet.iter().flatten().copied().collect::<Vec<_>>());
+        let mut causes = forest.causes.iter();
+        let mut outcome = |unmet: Option<(GlobalId, why::Claim)>| {
+            let (claim, causes) = (unmet?.1, *causes.next()?);
+            let verdict = if causes.certain.is_some() { Verdict::Broken } else { Verdict::Undecided };
+            let chain = self.source.chain(&forest, causes.certain.or(causes.possible));
+            Some(Outcome { breach: crate::explain::breach(claim.property), ..Outcome::new(verdict, chain) })
+        };
+        unmet
+            .into_iter()
+            .map(|unmet| outcome(unmet).unwrap_or(Outcome::new(Verdict::Holds, Vec::new())))
+            .collect()
+    }
+
+    fn never_calls(&self, rule: &Rule, callees: &Callees, functions: &[GlobalId]) -> Vec<Outcome> {
+        let judge = Judge::new(&self.source, self.names, self.options.library(), callees, &rule.allow);
+        let search = |includes_exits, functions: &[GlobalId]| {
+            let prohibition = Prohibition {
+                activities: callees.activities(),
+                panics: matches!(callees, Callees::Panic),
+                includes_exits,
+                of_function: &|function| judge.of_function(function),
+                of_inlined: &|function, inst| judge.of_inlined(function, inst),
+                starts_panic: &|function| judge.starts_panic(function),
+            };
+            self.examiner.reach(functions, &prohibition)
+        };
+        let (forest, whole) = (search(rule.include_exits, functions), search(true, functions));
+        let outcome = |(&causes, all): (&why::Causes, &why::Causes)| {
+            let verdict = Verdict::of(causes);
+            Outcome {
+                left_out: self
+                    .source
+                    .chain(&whole, all.certain.or(all.possible).filter(|_| verdict == Verdict::Holds)),
+                ..Outcome::new(verdict, self.source.chain(&forest, causes.certain.or(causes.possible)))
+            }
+        };
+        forest.causes.iter().zip(&whole.causes).map(outcome).collect()
+    }
+
+    /// Fills in the findings of a task that are still undecided.
+    fn run(&self, task: &Task<'_>, findings: &mut [Finding]) {
+        let open = task.subjects.iter().filter(|subject| findings[subject.1].verdict == Verdict::Undecided);
+        let open: FxHashMap<GlobalId, usize> = open.copied().collect();
+        let called = self
+            .facts
+            .functions()
+            .iter()
+            .filter(|function| function.is_called())
+            .map(|function| function.id());
+        let copies: Vec<GlobalId> =
+            called.filter(|&id| open.contains_key(&self.source.original(id))).collect();
+        let outcomes = match task.requirement {
+            _ if copies.is_empty() => Vec::new(),
+            Requirement::Fact(fact) => self.has_fact(fact, &copies),
+            Requirement::NeverCalls(callees) => self.never_calls(task.rule, callees, &copies),
+        };
+        let mut worst: FxHashMap<GlobalId, Outcome> = FxHashMap::default();
+        for (copy, outcome) in copies.into_iter().zip(outcomes) {
+            let function = self.source.original(copy);
+            if worst.get(&function).is_none_or(|known| known.badness() < outcome.badness()) {
+                worst.insert(function, outcome);
+            }
+        }
+        for (function, index) in open {
+            let outcome = worst.remove(&function).unwrap_or(Outcome::new(Verdict::Unreachable, Vec::new()));
+            findings[index].decide(outcome.verdict, outcome.breach, outcome.chain, outcome.left_out);
+        }
+    }
+}
+
+/// The functions that a rule is about. A pattern that matches none gets a finding of its own.
+fn subjects(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings) -> Vec<GlobalId> {
+    let mut all = Vec::new();
+    for pattern in &rule.functions {
+        let is_exception = |id: GlobalId| rule.allow.iter().any(|allowed| allowed.names(&names[id]));
+        match pattern.definitions(module, names) {
+            Ok(found) if found.iter().all(|&id| is_exception(id)) => {
+                findings.add_missing(rule, pattern, "the rule allows every function that it is about".into());
+            }
+            Ok(found) => all.extend(found.into_iter().filter(|&id| !is_exception(id))),
+            Err(error) => findings.add_missing(rule, pattern, error.to_string()),
+        }
+    }
+    all.sort_unstable();
+    all.dedup();
+    all
+}
+
+/// Lets anything call the functions that also have inlined copies, so that the one body stands for those too.
+fn open_inlined(module: &mut Module, names: &Names, functions: impl Iterator<Item = GlobalId>) {
+    let places = Places::new(module);
+    let inlined = places.all_inlined().into_iter().map(|subprogram| places.name_of_subprogram(subprogram));
+    let inlined: rustc_hash::FxHashSet<String> = inlined.map(|name| name.plain().to_owned()).collect();
+    for function in functions {
+        // Without a linkage name, the debug info has only the last part of a path.
+        let plain = names[function].plain();
+        if module[function].linkage.is_local()
+            && (inlined.contains(plain)
+                || plain.rsplit("::").next().is_some_and(|last| inlined.contains(last)))
+        {
+            module.globals[function].linkage = Linkage::External;
+        }
+    }
+}
+
+fn plan<'r>(source: &Source<'_>, names: &Names, rules: &'r [Rule], findings: &mut Findings) -> Vec<Task<'r>> {
+    let mut tasks = Vec::new();
+    for rule in rules {
+        let functions = subjects(source.module, names, rule, findings);
+        for requirement in &rule.requirements {
+            let applies = |&&function: &&GlobalId| match requirement {
+                Requirement::Fact(fact) => !fact.claims(source.module, function).is_empty(),
+                Requirement::NeverCalls(_) => true,
+            };
+            let subjects: Vec<_> = functions
+                .iter()
+                .filter(applies)
+                .map(|&id| (id, findings.add(source, rule, requirement, id)))
+                .collect();
+            if let (true, Some(&first)) = (subjects.is_empty(), functions.first()) {
+                let message = format!(
+                    "{} has no position at which `{requirement}` can hold",
+                    source.name(first).short()
+                );
+                findings.add_missing(rule, &Pattern::new(source.name(first).short()), message);
+            }
+            findings.warnings.extend(requirement.warning(source, names));
+            tasks.push(Task { rule, requirement, subjects });
+        }
+    }
+    tasks
+}
+
+/// Checks the rules. `is_closed` tells whether the module is the whole program. Afterwards the module is not one
+/// to write.
+pub fn check(
+    module: &mut Module,
+    names: &Names,
+    options: &Options,
+    is_closed: bool,
+    rules: &[Rule],
+) -> Findings {
+    let (options, mut findings) = (options.clone().opaque_locks(), Findings::default());
+    let tasks = plan(&Source::new(module, names), names, rules, &mut findings);
+    open_inlined(module, names, tasks.iter().flat_map(|task| &task.subjects).map(|subject| subject.0));
+    let mut copies = why::Copies::default();
+    for is_second_try in [false, true] {
+        if !findings.results.iter().any(|finding| finding.verdict == Verdict::Undecided) {
+            break;
+        } else if is_second_try {
+            copies = why::copy_helpers(module);
+            why::bound_virtual_calls(module, &options, is_closed);
+        }
+        why::examine(module, &options, |facts, examiner| {
+            let source = Source::new(module, names).with_copies(&copies);
+            let checker = Checker { source, names, facts: &facts, examiner, options: &options };
+            tasks.iter().for_each(|task| checker.run(task, &mut findings.results));
+        });
+    }
+    findings.finish()
+}

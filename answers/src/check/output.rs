@@ -1,0 +1,129 @@
+//! The findings of a check, as JSON and as text.
+
+use std::io::{self, Write};
+
+use attrium_ir::GlobalId;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Requirement, Rule};
+use crate::terminal::printable;
+use crate::{Link, Palette, Pattern, Place, SCHEMA, Source, Verdict};
+
+/// The output of `attrium check`.
+#[derive(Serialize, JsonSchema)]
+pub struct Findings {
+    /// Always 1.
+    schema: u32,
+    /// Whether every requirement holds.
+    pub passed: bool,
+    /// One for each requirement on each function.
+    pub results: Vec<Finding>,
+    /// What is odd about the rules.
+    pub warnings: Vec<String>,
+}
+
+/// Whether one function keeps to one requirement.
+#[derive(Serialize, JsonSchema)]
+pub struct Finding {
+    /// The name of the rule, if it has one.
+    pub rule: Option<String>,
+    /// The function's symbol; or the pattern, if it is missing.
+    pub function: String,
+    /// Its name in the source.
+    pub demangled: String,
+    /// Where it is defined.
+    pub place: Option<Place>,
+    /// The requirement, such as `nofree` or `never calls @alloc`.
+    pub requirement: String,
+    /// Whether it holds. Every other verdict is a failure.
+    pub verdict: Verdict,
+    /// The verdict in words.
+    pub message: String,
+    /// For a failure, the shortest chain to its cause.
+    pub chain: Vec<Link>,
+    /// If it holds only because paths that end the process are left out: the shortest of those.
+    pub left_out: Vec<Link>,
+}
+
+impl Finding {
+    pub(super) fn decide(&mut self, verdict: Verdict, breach: &str, chain: Vec<Link>, left_out: Vec<Link>) {
+        let message = match verdict {
+            Verdict::Holds => "holds",
+            Verdict::Broken => breach,
+            Verdict::Undecided | Verdict::Missing => "could not be ruled out",
+            Verdict::Unreachable => "it is never called; if code outside calls it, name it with --root",
+        };
+        (self.verdict, self.message, self.chain, self.left_out) = (verdict, message.into(), chain, left_out);
+    }
+
+    /// The function and what is asked of it.
+    pub(super) fn title(&self) -> String {
+        let rule = self.rule.iter().map(|name| format!(" [{name}]")).collect::<String>();
+        format!("{}: {}{rule}", self.demangled, self.requirement)
+    }
+}
+
+impl Default for Findings {
+    fn default() -> Self {
+        Self { schema: SCHEMA, passed: false, results: Vec::new(), warnings: Vec::new() }
+    }
+}
+
+impl Findings {
+    fn push(&mut self, rule: &Rule, function: String, requirement: String) -> &mut Finding {
+        self.results.push_mut(Finding {
+            rule: rule.name.clone(),
+            demangled: function.clone(),
+            function,
+            place: None,
+            requirement,
+            verdict: Verdict::Undecided,
+            message: String::new(),
+            chain: Vec::new(),
+            left_out: Vec::new(),
+        })
+    }
+
+    /// Adds an undecided finding, and returns its number.
+    pub(super) fn add(
+        &mut self,
+        source: &Source<'_>,
+        rule: &Rule,
+        requirement: &Requirement,
+        function: GlobalId,
+    ) -> usize {
+        let finding = self.push(rule, source.name(function).symbol.clone(), requirement.to_string());
+        (finding.demangled, finding.place) =
+            (source.name(function).whole().into(), source.places.of_function(function));
+        self.results.len() - 1
+    }
+
+    pub(super) fn add_missing(&mut self, rule: &Rule, pattern: &Pattern, message: String) {
+        let requirements: Vec<String> = rule.requirements.iter().map(Requirement::to_string).collect();
+        let finding = self.push(rule, pattern.to_string(), requirements.join(", "));
+        (finding.verdict, finding.message) = (Verdict::Missing, message);
+    }
+
+    pub(super) fn finish(mut self) -> Self {
+        self.passed = self.results.iter().all(|finding| finding.verdict == Verdict::Holds);
+        self
+    }
+
+    /// Prints them for people.
+    pub fn print(&self, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
+        for finding in &self.results {
+            let (holds, title) = (finding.verdict == Verdict::Holds, palette.strong(finding.title()));
+            let mark = palette.verdict(finding.verdict, if holds { "pass" } else { "FAIL" });
+            let message = if holds { String::new() } else { format!(": {}", printable(&finding.message)) };
+            writeln!(out, "{mark} {title}{message}")?;
+            Link::print_all(&finding.chain, "  ", palette, out)?;
+            if let Some(last) = finding.left_out.last() {
+                let note = "  note: paths that end the process are left out (--include-exits counts them), such as where";
+                writeln!(out, "{} {}", palette.faint(note), palette.faint(&last.text))?;
+            }
+        }
+        let passed = self.results.iter().filter(|finding| finding.verdict == Verdict::Holds).count();
+        writeln!(out, "{passed} passed, {} failed", self.results.len() - passed)
+    }
+}

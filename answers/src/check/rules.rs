@@ -1,0 +1,153 @@
+//! Rules, and the TOML files that hold them. `docs/check.md` defines the format.
+
+use std::fmt;
+
+use attrium_frontend::Error;
+use rayon::prelude::*;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::Callees;
+use crate::{Fact, Names, Pattern, Source};
+
+const VERSION: u32 = 1;
+
+/// One thing that a rule asks.
+#[derive(Clone, Debug)]
+pub enum Requirement {
+    /// The function has this fact.
+    Fact(Fact),
+    /// It never reaches these.
+    NeverCalls(Callees),
+}
+
+/// What some functions must keep to.
+#[derive(Clone, Debug, Default)]
+pub struct Rule {
+    /// What to call it in the output.
+    pub name: Option<String>,
+    /// The functions.
+    pub functions: Vec<Pattern>,
+    /// What it asks of each.
+    pub requirements: Vec<Requirement>,
+    /// The exceptions: these are not checked, and may be called whatever they do.
+    pub allow: Vec<Callees>,
+    /// Whether paths that end the process count too.
+    pub include_exits: bool,
+}
+
+impl Requirement {
+    /// A misspelt callee would pass.
+    pub(super) fn warning(&self, source: &Source<'_>, names: &Names) -> Option<String> {
+        let Self::NeverCalls(Callees::Matching(pattern)) = self else { return None };
+        let is_inlined = || {
+            source
+                .places
+                .all_inlined()
+                .into_iter()
+                .any(|id| pattern.matches(&source.places.name_of_subprogram(id)))
+        };
+        (!names.of_functions().any(|(name, _)| pattern.matches(name)) && !is_inlined()).then(|| {
+            format!(
+                "no function of the program matches the callee `{pattern}`{}",
+                pattern.near_matches(names, |_| true)
+            )
+        })
+    }
+}
+
+impl fmt::Display for Requirement {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Fact(fact) => fact.fmt(f),
+            Self::NeverCalls(callees) => write!(f, "never calls {callees}"),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected a string or a list of strings")]
+enum Words {
+    One(String),
+    Many(Vec<String>),
+}
+
+type Entry = Option<Spanned<Words>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+struct Table {
+    name: Option<String>,
+    function: Entry,
+    require: Entry,
+    never_calls: Entry,
+    allow: Entry,
+    #[serde(default)]
+    include_exits: bool,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    version: Option<Spanned<u32>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    #[serde(default)]
+    rule: Vec<Spanned<Table>>,
+}
+
+/// A mistake, at a byte offset.
+type Mistake = (usize, String);
+
+fn parse_each<T, E: ToString>(entry: Entry, parse: impl Fn(&str) -> Result<T, E>) -> Result<Vec<T>, Mistake> {
+    let Some(entry) = entry else { return Ok(Vec::new()) };
+    let words = match entry.get_ref() {
+        Words::One(word) => std::slice::from_ref(word),
+        Words::Many(words) => words,
+    };
+    words.iter().map(|word| parse(word).map_err(|error| (entry.span().start, error.to_string()))).collect()
+}
+
+fn rule(table: Spanned<Table>) -> Result<Rule, Mistake> {
+    let (start, table) = (table.span().start, table.into_inner());
+    let mut requirements = parse_each(table.require, |fact| Fact::parse(fact).map(Requirement::Fact))?;
+    requirements.extend(parse_each(table.never_calls, |callees| {
+        Callees::parse(callees).map(Requirement::NeverCalls)
+    })?);
+    let functions = parse_each(table.function, |pattern| Ok::<_, String>(Pattern::new(pattern)))?;
+    if functions.is_empty() {
+        return Err((start, "this rule has no `function`".into()));
+    } else if requirements.is_empty() {
+        return Err((start, "this rule asks nothing; give it `require` or `never-calls`".into()));
+    }
+    let allow = parse_each(table.allow, Callees::parse)?;
+    Ok(Rule { name: table.name, functions, requirements, allow, include_exits: table.include_exits })
+}
+
+fn rules(text: &str) -> Result<Vec<Rule>, Mistake> {
+    let mistake = |error: toml::de::Error| {
+        (error.span().map_or(0, |span| span.start), error.message().trim_end().to_owned())
+    };
+    if let Some(version) =
+        toml::from_str::<Header>(text).map_err(mistake)?.version.filter(|v| *v.get_ref() != VERSION)
+    {
+        return Err((version.span().start, format!("this release reads rules of version {VERSION} only")));
+    }
+    let tables = toml::from_str::<File>(text).map_err(mistake)?.rule;
+    if tables.is_empty() {
+        return Err((0, "there is no `[[rule]]` here".into()));
+    }
+    tables.into_iter().map(rule).collect()
+}
+
+/// Reads a rules file.
+pub fn read_rules(file: &str, bytes: &[u8]) -> Result<Vec<Rule>, Error> {
+    let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
+    let text = std::str::from_utf8(bytes)
+        .map_err(|error| (error.valid_up_to(), "a rules file must be UTF-8".into()));
+    text.and_then(rules).map_err(|(offset, message)| Error::at(file, bytes, offset, message))
+}

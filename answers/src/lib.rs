@@ -1,0 +1,45 @@
+//! The facts for people, in terms of their source code: listings, explanations, checks and a report.
+//!
+//! Names and file names come from the user's program. Each writer here escapes them for its own format.
+
+mod chain;
+pub mod check;
+mod demangle;
+pub mod dot;
+pub mod explain;
+mod fact;
+pub mod listing;
+mod names;
+pub mod page;
+mod pattern;
+mod places;
+pub mod summary;
+mod terminal;
+
+use attrium_ir::Module;
+
+pub use chain::{Link, Source, Verdict};
+pub use fact::{Fact, FactError};
+pub use names::{Name, Names};
+pub use pattern::{NoMatch, Pattern};
+pub use places::{Place, Places};
+pub use terminal::{Palette, printable};
+
+/// The number that every JSON output starts with. Keys may be added under it, and none is removed.
+const SCHEMA: u32 = 1;
+
+/// Takes the one-definition rule at its word: whichever copy of such a function the linker picks, it does what
+/// this one does. That is true of the source, though not of every optimised copy, so the module must not be written.
+pub fn trust_one_definition(module: &mut Module) {
+    for global in
+        module.globals.values_mut().filter(|global| global.linkage.is_odr() && !global.is_declaration())
+    {
+        (global.linkage, global.dso_local) = (attrium_ir::Linkage::External, true);
+    }
+}
+
+/// The JSON Schema of `T`, as text.
+pub fn schema_of<T: schemars::JsonSchema>() -> String {
+    let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
+    format!("{:#}\n", settings.into_generator().into_root_schema_for::<T>().as_value())
+}

@@ -1,0 +1,92 @@
+//! The names of a module's functions.
+
+use attrium_frontend::text::Speller;
+use attrium_ir::{EntityRef, GlobalId, GlobalKind, Module};
+use rayon::prelude::*;
+
+use crate::demangle::{demangle, plain, without_copy_suffix};
+
+/// The longest name that a sentence has whole.
+const MAX_SHORT_BYTES: usize = 60;
+
+/// The ways to name one function.
+#[derive(Clone, Debug, Default)]
+pub struct Name {
+    /// As in the IR, without `@`; its number if it has none.
+    pub symbol: String,
+    /// The whole name, that without parameters, and that without generic arguments either.
+    demangled: Option<[String; 3]>,
+}
+
+impl Name {
+    /// The names of a symbol.
+    pub fn of(symbol: String) -> Self {
+        let demangled = demangle(&symbol).map(|(whole, path)| [whole, plain(&path), path]);
+        Self { symbol, demangled: demangled.map(|[whole, plain, path]| [whole, path, plain]) }
+    }
+
+    /// The demangled name, with any parameters.
+    pub fn whole(&self) -> &str {
+        self.demangled.as_ref().map_or(&self.symbol, |names| &names[0])
+    }
+
+    /// The demangled name, without parameters or generic arguments.
+    pub fn plain(&self) -> &str {
+        self.demangled.as_ref().map_or(without_copy_suffix(&self.symbol), |names| &names[2])
+    }
+
+    /// A name to use in a sentence.
+    pub fn short(&self) -> &str {
+        match &self.demangled {
+            Some([_, path, _]) if path.len() <= MAX_SHORT_BYTES => path,
+            Some([.., plain]) => plain,
+            None => &self.symbol,
+        }
+    }
+
+    /// All that a pattern may match.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        let demangled = self.demangled.iter().flatten().map(String::as_str);
+        [&self.symbol, without_copy_suffix(&self.symbol)].into_iter().chain(demangled)
+    }
+}
+
+/// The names of the functions and aliases.
+pub struct Names {
+    names: Vec<Name>,
+    /// Each name that can be called, with the function that it stands for.
+    callable: Vec<(GlobalId, GlobalId)>,
+}
+
+impl Names {
+    /// Demangles the names of a module, in parallel.
+    pub fn new(module: &Module) -> Self {
+        let speller = Speller::new(module);
+        let name = |index| match GlobalId::new(index) {
+            id if module[id].variable().is_some() => Name::default(),
+            id if module.name(id).is_empty() => Name::of(speller.constant(id).split_off(1)),
+            id => Name::of(module.display_name(id).into()),
+        };
+        let function_of = |id: GlobalId| match module[id].kind {
+            GlobalKind::Alias(target) => module.direct_callee(target),
+            _ => module.direct_callee(id.into()),
+        };
+        Self {
+            names: (0..module.globals.len()).into_par_iter().map(name).collect(),
+            callable: module.globals.keys().filter_map(|id| Some((id, function_of(id)?))).collect(),
+        }
+    }
+
+    /// Each name of a function, its aliases' too, with that function.
+    pub fn of_functions(&self) -> impl ParallelIterator<Item = (&Name, GlobalId)> {
+        self.callable.par_iter().map(|&(named, function)| (&self[named], function))
+    }
+}
+
+impl std::ops::Index<GlobalId> for Names {
+    type Output = Name;
+
+    fn index(&self, id: GlobalId) -> &Name {
+        &self.names[id.index()]
+    }
+}

@@ -1,0 +1,143 @@
+//! Where functions and instructions are in the source, by the debug info.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use attrium_ir::metadata::{Field, Node, NodeKind};
+use attrium_ir::{GlobalId, InstId, MdId, MdKind, Module};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::Name;
+
+/// The most scopes or inlined calls that are followed. Debug info is not verified, and may have cycles.
+const MAX_DEPTH: usize = 1024;
+
+/// A place in the source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+pub struct Place {
+    /// The file, relative to the current directory if it is inside it.
+    pub file: String,
+    /// The line, from 1; or 0 if it is not known.
+    pub line: u32,
+    /// The column, from 1; or 0 if it is not known.
+    pub column: u32,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.file)?;
+        [self.line, self.column]
+            .iter()
+            .take_while(|&&number| number > 0)
+            .try_for_each(|number| write!(f, ":{number}"))
+    }
+}
+
+/// Reads the debug info of a module.
+#[derive(Clone)]
+pub struct Places<'m> {
+    module: &'m Module,
+    directory: PathBuf,
+}
+
+/// A path with no `.` or `..` inside it.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir if tidy.file_name().is_some() => _ = tidy.pop(),
+            _ => tidy.push(part),
+        }
+    }
+    tidy
+}
+
+impl<'m> Places<'m> {
+    /// The places of `module`, as seen from the current directory.
+    pub fn new(module: &'m Module) -> Self {
+        Self { module, directory: std::env::current_dir().unwrap_or_default() }
+    }
+
+    fn text(&self, node: Node<'_>, field: Field) -> String {
+        String::from_utf8_lossy(self.module.pools.bytes(node.string(field))).into_owned()
+    }
+
+    fn place(&self, scope: Node<'_>, lines: Node<'_>) -> Option<Place> {
+        let file = self.module.metadata.node_of_kind(scope.reference(Field::File), NodeKind::File)?;
+        let path =
+            tidy(&Path::new(&self.text(file, Field::Directory)).join(self.text(file, Field::Filename)));
+        Some(Place {
+            file: path.strip_prefix(&self.directory).unwrap_or(&path).to_string_lossy().into_owned(),
+            line: lines.number(Field::Line) as u32,
+            column: lines.number(Field::Column) as u32,
+        })
+    }
+
+    /// Where a function is defined.
+    pub fn of_function(&self, function: GlobalId) -> Option<Place> {
+        let attachment =
+            self.module[function].attachments.iter().find(|attachment| attachment.kind == MdKind::DBG)?;
+        let subprogram = self.module.metadata.node(attachment.node);
+        self.place(subprogram, subprogram)
+    }
+
+    /// The `DILocation`s of an instruction: its own, then those of the calls that it was inlined by.
+    pub(crate) fn locations(
+        &self,
+        function: GlobalId,
+        inst: InstId,
+    ) -> impl Iterator<Item = Node<'m>> + use<'m> {
+        let location = |reference| self.module.metadata.node_of_kind(reference, NodeKind::Location);
+        let (own, metadata) = (
+            self.module[function].body().and_then(|body| location(body.location(inst))),
+            &self.module.metadata,
+        );
+        let outer = move |inner: &Node<'m>| {
+            metadata.node_of_kind(inner.reference(Field::InlinedAt), NodeKind::Location)
+        };
+        std::iter::successors(own, outer).take(MAX_DEPTH)
+    }
+
+    /// The functions that an instruction was inlined from, the innermost first.
+    pub(crate) fn inlined_from(&self, function: GlobalId, inst: InstId) -> impl Iterator<Item = MdId> {
+        let inlined =
+            self.locations(function, inst).filter(|location| location.node(Field::InlinedAt).is_some());
+        inlined.filter_map(|location| self.subprogram(location))
+    }
+
+    pub(crate) fn of_location(&self, location: Node<'_>) -> Option<Place> {
+        self.place(self.module.metadata.node(location.node(Field::Scope)?), location)
+    }
+
+    /// Where an instruction is in its own function: at the outermost call, if it was inlined.
+    pub fn of_instruction(&self, function: GlobalId, inst: InstId) -> Option<Place> {
+        self.of_location(self.locations(function, inst).last()?)
+    }
+
+    pub(crate) fn subprogram(&self, location: Node<'_>) -> Option<MdId> {
+        let metadata = &self.module.metadata;
+        let scopes = std::iter::successors(location.node(Field::Scope), |&scope| {
+            metadata.node(scope).node(Field::Scope)
+        });
+        scopes.take(MAX_DEPTH).find(|&scope| metadata.node(scope).kind() == NodeKind::Subprogram)
+    }
+
+    pub(crate) fn name_of_subprogram(&self, subprogram: MdId) -> Name {
+        let node = self.module.metadata.node(subprogram);
+        let field = if node.string(Field::LinkageName).is_empty() { Field::Name } else { Field::LinkageName };
+        Name::of(self.text(node, field))
+    }
+
+    /// The functions of which the module has inlined copies.
+    pub(crate) fn all_inlined(&self) -> Vec<MdId> {
+        let nodes = self.module.metadata.ids().map(|id| self.module.metadata.node(id));
+        let inlined =
+            nodes.filter(|node| node.kind() == NodeKind::Location && node.node(Field::InlinedAt).is_some());
+        let mut subprograms: Vec<MdId> = inlined.filter_map(|location| self.subprogram(location)).collect();
+        subprograms.sort_unstable();
+        subprograms.dedup();
+        subprograms
+    }
+}

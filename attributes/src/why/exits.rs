@@ -1,0 +1,127 @@
+//! The code from which every path ends the process with an error.
+//!
+//! Such paths are `abort`, a failed assertion, `exit` with a constant other than 0, and an exception that meets
+//! `noexcept`. Whether a `throw` is one depends on the caller, so each body is judged twice. The rule is
+//! inductive, and no loop counts: code that runs for ever does not end the process.
+
+use attrium_engine::{Inductive, Solver, Table};
+use attrium_ir::{BlockId, CallId, EntityRef, GlobalId, Op};
+use fixedbitset::FixedBitSet;
+
+use super::Examiner;
+use crate::contract::Traits;
+use crate::stage::{LiveCall, Scope};
+
+const ABORTS: [&[u8]; 13] = [
+    b"abort",
+    b"llvm.trap",
+    b"llvm.ubsantrap",
+    b"__assert_fail",
+    b"__assert_rtn",
+    b"__assert_func",
+    b"_wassert",
+    b"__stack_chk_fail",
+    b"__cxa_pure_virtual",
+    b"__cxa_deleted_virtual",
+    b"__cxa_call_terminate",
+    b"_ZSt9terminatev",
+    b"_ZSt21__glibcxx_assert_failPKciS0_S0_",
+];
+
+const EXITS: [&[u8]; 4] = [b"exit", b"_exit", b"_Exit", b"quick_exit"];
+
+/// Whether the C++ runtime's function of this name always throws.
+pub(super) fn throws(name: &[u8]) -> bool {
+    let is_helper = name.starts_with(b"_ZSt") && name.windows(8).any(|part| part == b"__throw_");
+    is_helper
+        || [&b"__cxa_throw"[..], b"__cxa_rethrow", b"__cxa_bad_"].iter().any(|start| name.starts_with(start))
+}
+
+/// What follows the calls of one body.
+pub(super) struct Fates {
+    /// Whether all of the body ends the process.
+    pub is_doomed: bool,
+    /// The calls from which every path ends it.
+    pub doomed: FixedBitSet,
+    /// The calls from which an exception ends it.
+    pub guarded: FixedBitSet,
+}
+
+/// Knows which functions always end the process.
+pub(super) struct Exits<'e> {
+    examiner: &'e Examiner<'e>,
+    panics: &'e (dyn Fn(GlobalId) -> bool + Sync),
+    /// By node: whether it ends the process anyway, and whether it does if an exception would.
+    ends: Vec<(bool, bool)>,
+}
+
+impl<'e> Exits<'e> {
+    pub fn solve(examiner: &'e Examiner<'e>, panics: &'e (dyn Fn(GlobalId) -> bool + Sync)) -> Self {
+        let (stage, unsolved) = (examiner.stage, Self { examiner, panics, ends: Vec::new() });
+        let table = Table::<(bool, bool), Inductive>::new(stage.graph.len());
+        Solver::default().solve("exits", stage.graph.order.bottom_up(), |node, cx| {
+            let Some(scope) = stage.exact_scope(node).filter(|scope| scope.returns().next().is_none()) else {
+                return;
+            };
+            let is_doomed =
+                |is_guarded| unsolved.judge(scope, is_guarded, |callee| cx.get(&table, callee)).is_doomed;
+            let ends = (is_doomed(false), is_doomed(true));
+            cx.join(&table, node, &ends);
+        });
+        Self { ends: table.finish(), ..unsolved }
+    }
+
+    /// `is_guarded` tells whether an exception that leaves the body ends the process.
+    pub fn fates(&self, scope: Scope<'_>, is_guarded: bool) -> Fates {
+        self.judge(scope, is_guarded, |callee| self.ends[callee])
+    }
+
+    fn never_comes_back(&self, scope: Scope<'_>, call: LiveCall<'_>, is_guarded: bool) -> bool {
+        let (module, Some(callee)) = (self.examiner.module(), call.site.callee) else { return false };
+        let status =
+            scope.view.call(call.site).args.first().and_then(|&status| module.pools.as_unsigned(status));
+        let name = if module[callee].is_declaration() { module.name(callee) } else { &[] };
+        ABORTS.contains(&name)
+            || (EXITS.contains(&name) && status.is_some_and(|status| status != 0))
+            || (is_guarded
+                && (throws(name) || ((self.panics)(callee) && scope.call_has(call, Traits::NO_RETURN))))
+    }
+
+    fn judge(&self, scope: Scope<'_>, is_guarded: bool, ends: impl Fn(usize) -> (bool, bool)) -> Fates {
+        let (view, is_guarded) = (scope.view, is_guarded || scope.has(Traits::NO_UNWIND));
+        let calls = FixedBitSet::with_capacity(view.sites.len());
+        let mut fates = Fates { is_doomed: false, doomed: calls.clone(), guarded: calls };
+        let mut blocks = FixedBitSet::with_capacity(view.body.block_count());
+        for block in scope.reach.blocks(view).rev() {
+            let is_doomed_at = |next: Option<BlockId>| next.is_some_and(|next| blocks.contains(next.index()));
+            let end = view.body.terminator(block);
+            let mut successors = scope.reach.successors(view, block).peekable();
+            let mut is_doomed =
+                match view.body[end].op {
+                    Op::Resume => is_guarded && scope.reach.is_live(end),
+                    Op::Invoke(_) => view.body.successors(block).next().is_some_and(|next| {
+                        scope.reach.is_taken(view, block, next) && is_doomed_at(Some(next))
+                    }),
+                    _ => successors.peek().is_some() && successors.all(|next| is_doomed_at(Some(next))),
+                };
+            for call in scope.reach.insts_of(view, block).rev().filter_map(|inst| scope.call_at(inst)) {
+                let is_guarded = scope.call_has(call, Traits::NO_UNWIND)
+                    || match view.body[call.site.inst].op {
+                        Op::Invoke(_) => is_doomed_at(view.body.successors(block).next_back()),
+                        _ => is_guarded,
+                    };
+                // Streams unwind only when a thread is cancelled.
+                let does_io = call.site.callee.and_then(|callee| self.examiner.library.activities(callee));
+                let stays =
+                    is_guarded || does_io.is_some_and(|does| does.contains(crate::models::Activities::IO));
+                is_doomed = (is_doomed && stays)
+                    || self.never_comes_back(scope, call, is_guarded)
+                    || call.summary.map(&ends).is_some_and(|ends| if is_guarded { ends.1 } else { ends.0 });
+                fates.doomed.set(CallId::index(call.id), is_doomed);
+                fates.guarded.set(CallId::index(call.id), is_guarded);
+            }
+            blocks.set(block.index(), is_doomed);
+        }
+        Fates { is_doomed: blocks.contains(0), ..fates }
+    }
+}

@@ -1,0 +1,88 @@
+//! `attrium check`: a gate for CI, which holds functions to rules.
+
+use std::path::PathBuf;
+
+use attrium_answers::check::{Callees, Requirement, Rule, check, read_rules};
+use attrium_answers::{Fact, Names, Pattern, trust_one_definition};
+use clap::ArgGroup;
+
+use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, print_json, warn};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Sarif,
+}
+
+#[derive(clap::Args)]
+#[command(group(ArgGroup::new("requirement").multiple(true).requires("function")))]
+pub struct Args {
+    /// Read rules from a TOML file
+    #[arg(long, value_name = "FILE")]
+    rules: Vec<PathBuf>,
+    /// The functions that the rule in these flags is about; `*` and `?` are wildcards
+    #[arg(long, value_name = "PATTERN", requires = "requirement", required_unless_present = "rules")]
+    function: Vec<String>,
+    /// They must have this fact, as in `nounwind`, `memory(read)` or `result:nonnull`
+    #[arg(long, value_name = "FACT", group = "requirement", value_parser = Fact::parse)]
+    require: Vec<Fact>,
+    /// They must not reach these: a pattern, @alloc, @lock, @io or @panic
+    #[arg(long, value_name = "PATTERN", group = "requirement", value_parser = Callees::parse)]
+    never_calls: Vec<Callees>,
+    /// An exception: these are not checked, and may be called whatever they do
+    #[arg(long, value_name = "PATTERN", value_parser = Callees::parse)]
+    allow: Vec<Callees>,
+    /// Count the paths that end the process too
+    #[arg(long)]
+    include_exits: bool,
+    /// How to print the findings
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    world: World,
+    #[command(flatten)]
+    analysis: Analysis,
+}
+
+impl Args {
+    fn all_rules(&self) -> Result<Vec<Rule>, Failure> {
+        let mut rules = Vec::new();
+        for path in &self.rules {
+            let name = path.display().to_string();
+            let bytes = std::fs::read(path)
+                .map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
+            rules.extend(read_rules(&name, &bytes)?);
+        }
+        let facts = self.require.iter().cloned().map(Requirement::Fact);
+        rules.extend((!self.function.is_empty()).then(|| Rule {
+            functions: self.function.iter().map(|text| Pattern::new(text)).collect(),
+            requirements:
+                facts.chain(self.never_calls.iter().cloned().map(Requirement::NeverCalls)).collect(),
+            ..Rule::default()
+        }));
+        for rule in &mut rules {
+            rule.allow.extend_from_slice(&self.allow);
+            rule.include_exits |= self.include_exits;
+        }
+        Ok(rules)
+    }
+
+    pub fn run(self, session: &Session) -> Result<(), Failure> {
+        let (analyser, rules) = (self.analysis.prepare()?, self.all_rules()?);
+        let module = self.inputs.for_checking().load(&self.world, session)?;
+        trust_one_definition(module);
+        let names = Names::new(module);
+        let findings =
+            session.phase("check", || check(module, &names, &analyser.0, self.world.closed_world, &rules));
+        findings.warnings.iter().for_each(|warning| warn(attrium_answers::printable(warning)));
+        match self.format {
+            Format::Text => output::print(|out| findings.print(palette(), out))?,
+            Format::Json => print_json(&findings)?,
+            Format::Sarif => print_json(&findings.to_sarif())?,
+        }
+        if findings.passed { Ok(()) } else { Err(Failure::Rule) }
+    }
+}

@@ -1,0 +1,113 @@
+//! `attrium explain`: says why a fact holds or does not, and ranks the unknown code.
+
+use attrium_answers::check::{self, Callees, Requirement, Rule};
+use attrium_answers::explain::{Answer, Explanations};
+use attrium_answers::{Fact, Names, Pattern, Source, trust_one_definition};
+
+use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+/// What can be asked about.
+#[derive(Clone)]
+enum Topic {
+    Fact(Fact),
+    NeverCalls(Callees),
+}
+
+fn topic(text: &str) -> Result<Topic, String> {
+    match text {
+        _ if text.starts_with('@') => Callees::parse(text).map(Topic::NeverCalls),
+        _ => Fact::parse(text).map(Topic::Fact).map_err(|error| error.to_string()),
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The functions to explain; `*` and `?` are wildcards
+    #[arg(long, value_name = "PATTERN", required_unless_present = "rank")]
+    function: Vec<String>,
+    /// An attribute, as in `nofree` or `%p:nonnull`, or a set of callees, as in `@alloc` [default: all that it has,
+    /// and the usual ones that it lacks]
+    #[arg(long, value_name = "FACT", value_parser = topic)]
+    fact: Vec<Topic>,
+    /// List the N unknown functions and indirect calls that cost the most facts
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "20")]
+    rank: Option<usize>,
+    /// How to print the answers
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    world: World,
+    #[command(flatten)]
+    analysis: Analysis,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<(), Failure> {
+        let analyser = self.analysis.prepare()?;
+        let (mut wanted, mut requirements) = (Vec::new(), Vec::new());
+        for topic in &self.fact {
+            match topic.clone() {
+                Topic::Fact(fact) => wanted.push(fact),
+                Topic::NeverCalls(callees) => requirements.push(Requirement::NeverCalls(callees)),
+            }
+        }
+        if self.rank.is_some() && wanted.len() < self.fact.len() {
+            return Err(Failure::Usage("--rank counts attributes only".into()));
+        }
+        let inputs = if requirements.is_empty() { self.inputs } else { self.inputs.for_checking() };
+        let module = inputs.load(&self.world, session)?;
+        trust_one_definition(module);
+        let names = Names::new(module);
+        let functions = pick(module, &names, &self.function)?;
+        if let Some(fact) =
+            wanted.iter().find(|fact| functions.iter().all(|&id| fact.claims(module, id).is_empty()))
+        {
+            return Err(Failure::Usage(format!("there is no position at which `{fact}` can hold")));
+        }
+
+        let mut explanations = Explanations::default();
+        analyser.examine(module, session, |facts, examiner| {
+            let (source, _phase) = (Source::new(module, &names), session.begin("explain"));
+            match self.rank {
+                Some(count) => explanations.rank(&source, examiner, &functions, &wanted, count),
+                None => explanations.answer(
+                    &source,
+                    facts,
+                    examiner,
+                    &functions,
+                    (!self.fact.is_empty()).then_some(&wanted),
+                ),
+            }
+            Ok(())
+        })?;
+        if !requirements.is_empty() {
+            let rule = Rule {
+                functions: self.function.iter().map(|text| Pattern::new(text)).collect(),
+                requirements,
+                ..Rule::default()
+            };
+            let findings = session.phase("check", || {
+                check::check(module, &names, &analyser.0, self.world.closed_world, &[rule])
+            });
+            // Each requirement has a finding for each function, in order.
+            for (index, finding) in findings.results.into_iter().enumerate() {
+                explanations.functions[index % functions.len()].facts.push(Answer::from(finding));
+            }
+        }
+        match self.format {
+            Format::Json => print_json(&explanations),
+            Format::Text if self.rank.is_some() && explanations.ranking.is_empty() => {
+                output::print(|out| writeln!(out, "No unknown code stands in the way of a fact."))
+            }
+            Format::Text => output::print(|out| explanations.print(palette(), out)),
+        }
+    }
+}
