@@ -70,6 +70,11 @@ impl Launch {
         Self { groups, local, ..self }
     }
 
+    /// The dimensions up to the last that has more than one work-item.
+    pub(crate) fn dimensions(&self) -> u32 {
+        (1..3).rfind(|&axis| self.groups[axis] * self.local[axis] > 1).map_or(1, |axis| axis as u32 + 1)
+    }
+
     pub(crate) fn group_ids(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
         points(self.groups)
     }

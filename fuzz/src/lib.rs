@@ -10,6 +10,7 @@ pub mod properties;
 pub mod reduce;
 mod sheet;
 pub mod targets;
+pub mod visa;
 
 use attrium_attributes::FunctionFacts;
 use attrium_frontend::{text, upgrade, verify};

@@ -1,8 +1,8 @@
 //! Integers and floating-point numbers as bit patterns.
 
 use attrium_ir::FloatKind;
-use rustc_apfloat::ieee::{BFloat, Double, Half};
-use rustc_apfloat::{Float, FloatConvert};
+use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
+use rustc_apfloat::{Float, FloatConvert, Round};
 
 /// The low `width` bits.
 pub fn truncate(bits: u64, width: u32) -> u64 {
@@ -34,9 +34,19 @@ fn convert<From: FloatConvert<To>, To: Float>(bits: u64) -> u64 {
     From::from_bits(bits.into()).convert(&mut false).value.to_bits() as u64
 }
 
-fn fused<F: Float>(operands: [u64; 3]) -> u64 {
-    let [a, b, c] = operands.map(|bits| F::from_bits(bits.into()));
-    a.mul_add(b, c).value.to_bits() as u64
+/// The value of an expression in which `$float` is the software type for `$format`.
+macro_rules! in_software {
+    ($format:expr, $float:ident => $result:expr) => {
+        in_software!($format, $float => $result, Half Half, BFloat BFloat, Float Single, Double Double)
+    };
+    ($format:expr, $float:ident => $result:expr, $($name:ident $software:ty),*) => {
+        $format.decode(match $format {
+            $(Format::$name => {
+                type $float = $software;
+                $result.to_bits() as u64
+            })*
+        })
+    };
 }
 
 impl Format {
@@ -70,23 +80,31 @@ impl Format {
         }
     }
 
-    /// The value nearest to an integer, rounded once.
-    pub(crate) fn nearest(self, integer: i128) -> f64 {
-        match self {
-            Self::Half => self.decode(Half::from_i128(integer).value.to_bits() as u64),
-            Self::BFloat => self.decode(BFloat::from_i128(integer).value.to_bits() as u64),
-            Self::Float => (integer as f32).into(),
-            Self::Double => integer as f64,
+    /// A value, rounded to this format.
+    pub(crate) fn round(self, value: f64, mode: Round) -> f64 {
+        match mode {
+            Round::NearestTiesToEven => self.decode(self.encode(value)),
+            _ => in_software!(self, F => {
+                let rounded: F = Double::from_bits(value.to_bits().into()).convert_r(mode, &mut false).value;
+                rounded
+            }),
         }
     }
 
+    /// An integer, rounded once.
+    pub(crate) fn round_integer(self, integer: i128, mode: Round) -> f64 {
+        in_software!(self, F => F::from_i128_r(integer, mode).value)
+    }
+
     /// `a * b + c`, rounded once.
-    pub(crate) fn mul_add(self, a: f64, b: f64, c: f64) -> f64 {
-        match self {
-            Self::Half => self.decode(fused::<Half>([a, b, c].map(|value| self.encode(value)))),
-            Self::BFloat => self.decode(fused::<BFloat>([a, b, c].map(|value| self.encode(value)))),
-            Self::Float => (a as f32).mul_add(b as f32, c as f32).into(),
-            Self::Double => a.mul_add(b, c),
+    pub(crate) fn mul_add(self, [a, b, c]: [f64; 3], mode: Round) -> f64 {
+        match (self, mode) {
+            (Self::Float, Round::NearestTiesToEven) => (a as f32).mul_add(b as f32, c as f32).into(),
+            (Self::Double, Round::NearestTiesToEven) => a.mul_add(b, c),
+            _ => in_software!(self, F => {
+                let [a, b, c] = [a, b, c].map(|value| F::from_bits(self.encode(value).into()));
+                a.mul_add_r(b, c, mode).value
+            }),
         }
     }
 }

@@ -6,6 +6,7 @@ mod corpus;
 mod instrument;
 mod link;
 mod points_to;
+mod simulator;
 pub mod support;
 mod text;
 mod verify;

@@ -18,6 +18,7 @@ pub fn shape(width: u32, height: u32, count: u32) -> u32 {
 }
 
 /// One load, store or prefetch.
+#[derive(Clone, Copy)]
 pub struct Access {
     pub payload: Payload,
     pub element_bytes: usize,

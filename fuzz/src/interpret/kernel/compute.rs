@@ -3,6 +3,7 @@
 use attrium_ir::{BinaryOp, CastOp, Flags, Op, TypeId};
 use num_bigint::BigInt;
 use num_traits::{FromPrimitive, Signed, ToPrimitive};
+use rustc_apfloat::Round;
 
 use super::integer::{binary, compare};
 use super::value::{Datum, Shape, elementwise, fits};
@@ -23,7 +24,7 @@ fn nearest(number: &BigInt, format: Format) -> f64 {
     let shift = number.bits().saturating_sub(120);
     let sticky = number.trailing_zeros().is_some_and(|zeros| zeros < shift);
     let high = (number >> shift).to_i128().unwrap_or(0) | i128::from(sticky);
-    format.nearest(high) * 2f64.powi(shift as i32)
+    format.round_integer(high, Round::NearestTiesToEven) * 2f64.powi(shift as i32)
 }
 
 impl Device<'_> {

@@ -3,6 +3,7 @@
 //! Those that need not be rounded correctly are computed in `double`; compare them with a tolerance.
 
 use attrium_ir::Flags;
+use rustc_apfloat::Round;
 
 use super::compute::float;
 use super::value::{Datum, Shape, elementwise};
@@ -67,7 +68,7 @@ impl Device<'_> {
             ("atan2", &[a, b]) => a.atan2(b),
             ("step", &[edge, x]) => f64::from(x >= edge),
             ("fmuladd" | "mad", &[a, b, c]) if !self.choose() => format.decode(format.encode(a * b)) + c,
-            ("fma" | "fmuladd" | "mad", &[a, b, c]) => format.mul_add(a, b, c),
+            ("fma" | "fmuladd" | "mad", &[a, b, c]) => format.mul_add([a, b, c], Round::NearestTiesToEven),
             ("clamp", &[x, low, high]) => x.max(low).min(high),
             ("mix", &[a, b, share]) => a + (b - a) * share,
             _ => return None,

@@ -1,10 +1,12 @@
 //! Calls of functions with no body, and those of OpenCL C that a work-item computes alone.
 
 use attrium_ir::{BinaryOp, CastOp, Flags, FloatKind, Inst, Type, TypeId};
+use rustc_apfloat::Round;
 
 use super::compute::float;
 use super::integer::saturate;
 use super::step::{Data, Item, Status, Types};
+use super::subgroup::DPAS;
 use super::value::{Datum, Shape, elementwise};
 use super::{Device, Fault, Flow, block, unsupported};
 use crate::launch::LANES;
@@ -41,6 +43,7 @@ impl<'m> Builtin<'m> {
     pub fn waits(&self) -> Status {
         match self.name {
             "barrier" | "work_group_barrier" => Status::AtBarrier,
+            name if name.starts_with(DPAS) => Status::AtSubgroup,
             name if block::is_access(name) || name.contains("sub_group_") && !name.starts_with("get_") => {
                 Status::AtSubgroup
             }
@@ -65,6 +68,7 @@ impl Device<'_> {
             "local_id" => along(item.id, 0),
             "group_id" => along(self.group, 0),
             "global_offset" => 0,
+            "work_dim" => self.launch.dimensions() as usize,
             "global_size" => along(local, 1) * along(groups, 1),
             "local_size" | "enqueued_local_size" => along(local, 1),
             "num_groups" => along(groups, 1),
@@ -82,9 +86,12 @@ impl Device<'_> {
     /// `convert_TYPE`, with its suffixes.
     fn convert(&self, target: &str, call: &Builtin, [from, to]: [Shape; 2]) -> Flow<Datum> {
         let (signed, mode) = (!target.starts_with('u'), target.split_once("_rt").map(|parts| parts.1));
-        if to.format.is_some() && mode.is_some_and(|mode| mode != "e") {
-            return Err(call.unknown());
-        }
+        let direction = match mode {
+            Some("p") => Round::TowardPositive,
+            Some("n") => Round::TowardNegative,
+            Some("z") => Round::TowardZero,
+            _ => Round::NearestTiesToEven,
+        };
         elementwise(&call.data, |x| {
             Ok(match (from.format, to.format, x[0].number(from.width, call.signed())) {
                 (_, _, None) => Datum::Poison,
@@ -102,8 +109,14 @@ impl Device<'_> {
                     Datum::wrap(&saturate(number, to.width, signed), to.width)
                 }
                 (None, None, Some(number)) => Datum::wrap(&number, to.width),
-                _ if call.signed() => self.cast(CastOp::SiToFp, call.flags, from, to, &x[0]),
-                _ => self.cast(CastOp::UiToFp, call.flags, from, to, &x[0]),
+                (Some(source), Some(format), _) => {
+                    self.rounded(Some(format.round(source.decode(x[0].bits()?), direction)), to, call.flags)
+                }
+                (None, Some(format), Some(number)) => {
+                    let rounded =
+                        i128::try_from(number).ok().map(|number| format.round_integer(number, direction));
+                    self.rounded(rounded, to, call.flags)
+                }
             })
         })
     }

@@ -12,8 +12,10 @@ use super::{Device, Flow, block, require};
 use crate::launch::LANES;
 use crate::payload::matrix::{Precision, multiply_add};
 
+pub const DPAS: &str = "llvm.genx.GenISA.sub.group.dpas";
+
 /// An argument that must be the same in every lane.
-pub fn uniform<'a>(calls: &'a [Builtin], position: usize) -> Flow<&'a Datum> {
+fn uniform<'a>(calls: &'a [Builtin], position: usize) -> Flow<&'a Datum> {
     let first = &calls[0].data[position];
     require(calls.iter().all(|call| call.data[position] == *first), "lanes differ in a uniform operand")?;
     Ok(first)
@@ -63,15 +65,26 @@ impl Device<'_> {
         (0..LANES).map(value).collect()
     }
 
-    /// `A_B_matrix_mad_kN(a, b, sums)`
+    /// `A_B_matrix_mad_kN(a, b, sums)`, or the intrinsic `dpas(sums, a, b, A, B, ...)`.
     fn matrix_mad(&self, name: &str, calls: &[Builtin]) -> Flow<Vec<Datum>> {
-        let mut types = name.split('_').map(Precision::named);
-        let types = types.next().flatten().zip(types.next().flatten());
-        let (a_type, b_type) = types.ok_or_else(|| calls[0].unknown())?;
+        let is_intrinsic = name.starts_with(DPAS);
+        let precision = |factor: usize| match is_intrinsic {
+            true => Precision::named(match calls[0].data.get(3 + factor)?.bits().ok()? {
+                1 => "u8",
+                4 => "s8",
+                11 => "bf",
+                12 => "hf",
+                _ => return None,
+            }),
+            false => Precision::named(name.split('_').nth(factor)?),
+        };
+        let (a_type, b_type) = precision(0).zip(precision(1)).ok_or_else(|| calls[0].unknown())?;
         if self.shape(calls[0].ty)?.width != 32 {
             return Err(calls[0].unknown());
         }
-        let operand = |position| self.interleave(calls, position).map(|image| image.defined());
+        let operand = |position: usize| {
+            self.interleave(calls, (position + usize::from(is_intrinsic)) % 3).map(|image| image.defined())
+        };
         let (Some(a), Some(b), Some(sums)) = (operand(0)?, operand(1)?, operand(2)?) else {
             return Ok(vec![self.build(calls[0].ty, &|_| Datum::Poison)?; LANES]);
         };
@@ -97,7 +110,7 @@ impl Device<'_> {
 
     fn collective(&mut self, name: &str, calls: &[Builtin]) -> Flow<Vec<Datum>> {
         let first = &calls[0];
-        if name.contains("_matrix_mad_") {
+        if name.contains("_matrix_mad_") || name.starts_with(DPAS) {
             return self.matrix_mad(name, calls);
         }
         if name.starts_with("block_read") {

@@ -1,0 +1,328 @@
+//! The instructions that compute one element in each channel.
+
+use std::cmp::Ordering;
+
+use rustc_apfloat::Round;
+use smallvec::SmallVec;
+
+use super::instruction::Channels;
+use super::operand::{Modifier, Operand, Place, Type};
+use super::program::Program;
+use super::registers::{Registers, each};
+use super::storage::Cell;
+use super::{Flow, require};
+use crate::number::{Format, truncate};
+
+/// The bits of the control register that keep denormals. Flushing them is not simulated.
+const DENORMALS: u64 = 0x4c0;
+/// The rounding modes, by the two bits for them in the control register.
+const ROUNDING: [Round; 4] =
+    [Round::NearestTiesToEven, Round::TowardPositive, Round::TowardNegative, Round::TowardZero];
+
+#[derive(Clone, Copy)]
+enum Operation {
+    Move,
+    Select,
+    SetPredicate,
+    /// Whether it holds when the first is less, equal, greater, or unordered.
+    Compare([bool; 4]),
+    Logic(fn(Cell, Cell) -> Cell),
+    /// Moves the bits of an element of some width by a count.
+    Shift(fn(u64, u32, u32) -> u64),
+    /// On exact integers. The low bits of its result depend only on the low bits of its sources.
+    Ring(fn([i128; 3]) -> i128),
+    Integer(fn([i128; 3]) -> Option<i128>),
+    /// Gives the operands of the multiply-add that it amounts to.
+    Fused(fn([f64; 3]) -> [f64; 3]),
+    Float(fn([f64; 3]) -> f64),
+}
+
+pub struct Alu {
+    operation: Operation,
+    saturates: bool,
+    destination: Operand,
+    sources: SmallVec<[Operand; 3]>,
+}
+
+fn on_floats(name: &str) -> Option<(usize, Operation)> {
+    use Operation::{Float, Fused};
+    Some(match name {
+        "add" => (2, Fused(|[a, b, _]| [a, 1.0, b])),
+        "mul" => (2, Fused(|[a, b, _]| [a, b, 0f64.copysign(a * b)])),
+        "mad" => (3, Fused(|operands| operands)),
+        "div" | "divm" => (2, Float(|[a, b, _]| a / b)),
+        "min" => {
+            (2, Float(|[a, b, _]| if a == b { f64::from_bits(a.to_bits() | b.to_bits()) } else { a.min(b) }))
+        }
+        "max" => {
+            (2, Float(|[a, b, _]| if a == b { f64::from_bits(a.to_bits() & b.to_bits()) } else { a.max(b) }))
+        }
+        "inv" => (1, Float(|x| x[0].recip())),
+        "sqrt" | "sqrtm" => (1, Float(|x| x[0].sqrt())),
+        "rsqrt" => (1, Float(|x| x[0].sqrt().recip())),
+        "exp" => (1, Float(|x| x[0].exp2())),
+        "log" => (1, Float(|x| x[0].log2())),
+        "sin" => (1, Float(|x| x[0].sin())),
+        "cos" => (1, Float(|x| x[0].cos())),
+        "frc" => (1, Float(|x| x[0] - x[0].floor())),
+        "rndd" => (1, Float(|x| x[0].floor())),
+        "rndu" => (1, Float(|x| x[0].ceil())),
+        "rnde" => (1, Float(|x| x[0].round_ties_even())),
+        "rndz" => (1, Float(|x| x[0].trunc())),
+        _ => return None,
+    })
+}
+
+fn not(a: Cell) -> Cell {
+    Cell { bits: !a.bits, ..a }
+}
+
+fn and(a: Cell, b: Cell) -> Cell {
+    Cell { bits: a.bits & b.bits, unset: (a.unset | b.unset) & (a.bits | a.unset) & (b.bits | b.unset) }
+}
+
+fn rotate_left(bits: u64, count: u32, width: u32) -> u64 {
+    let bits = u128::from(truncate(bits, width));
+    ((bits << width | bits) << (count % width) >> width) as u64
+}
+
+fn on_integers(name: &str) -> Option<(usize, Operation)> {
+    use Operation::{Integer, Logic, Ring, Shift};
+    Some(match name {
+        "add" => (2, Ring(|[a, b, _]| a + b)),
+        "add3" => (3, Ring(|[a, b, c]| a + b + c)),
+        "mul" => (2, Ring(|[a, b, _]| a * b)),
+        "mad" => (3, Ring(|[a, b, c]| a * b + c)),
+        "mulh" => (2, Integer(|[a, b, _]| Some((a * b) >> 32))),
+        "avg" => (2, Integer(|[a, b, _]| Some((a + b + 1) >> 1))),
+        "div" => (2, Integer(|[a, b, _]| a.checked_div(b))),
+        "mod" => (2, Integer(|[a, b, _]| a.checked_rem(b))),
+        "min" => (2, Integer(|[a, b, _]| Some(a.min(b)))),
+        "max" => (2, Integer(|[a, b, _]| Some(a.max(b)))),
+        "lzd" => (1, Integer(|x| Some((x[0] as u32).leading_zeros().into()))),
+        "cbit" => (1, Integer(|x| Some((x[0] as u32).count_ones().into()))),
+        "fbl" => (1, Integer(|x| Some(if x[0] == 0 { -1 } else { x[0].trailing_zeros().into() }))),
+        "bfrev" => (1, Integer(|x| Some((x[0] as u32).reverse_bits().into()))),
+        "not" => (1, Logic(|a, _| not(a))),
+        "and" => (2, Logic(and)),
+        "or" => (2, Logic(|a, b| not(and(not(a), not(b))))),
+        "xor" => (2, Logic(|a, b| Cell { bits: a.bits ^ b.bits, unset: a.unset | b.unset })),
+        "shl" => (2, Shift(|bits, count, _| bits << count)),
+        "shr" => (2, Shift(|bits, count, _| bits >> count)),
+        "asr" => (2, Shift(|bits, count, _| (bits as i64 >> count) as u64)),
+        "rol" => (2, Shift(rotate_left)),
+        "ror" => (2, Shift(|bits, count, width| rotate_left(bits, width - count % width, width))),
+        "setp" => (1, Operation::SetPredicate),
+        _ => return None,
+    })
+}
+
+fn relation(name: &str) -> Option<(usize, Operation)> {
+    let [less, equal, greater] =
+        [["lt", "le", "ne"], ["eq", "le", "ge"], ["gt", "ge", "ne"]].map(|r| r.contains(&name));
+    (less || equal || greater).then_some((2, Operation::Compare([less, equal, greater, name == "ne"])))
+}
+
+impl Program<'_> {
+    pub fn alu(
+        &self,
+        mnemonic: &[&str],
+        operands: &[&str],
+        channels: Channels,
+        is_guarded: bool,
+    ) -> Flow<Alu> {
+        let (destination, sources) = operands.split_first().ok_or("no such instruction")?;
+        let destination = self.operand(destination, channels.count, true)?;
+        let sources: SmallVec<[Operand; 3]> =
+            sources.iter().map(|source| self.operand(source, channels.count, false)).collect::<Flow<_>>()?;
+        let (name, first) = (mnemonic[0], sources.first().ok_or("no such instruction")?.ty);
+        let known = match *mnemonic {
+            ["mov"] | ["mov", "sat"] => Some((1, Operation::Move)),
+            ["sel"] | ["sel", "sat"] if is_guarded => Some((2, Operation::Select)),
+            ["cmp", name] if !is_guarded => relation(name),
+            [_] | [_, "sat"] if first.format.is_some() => on_floats(name),
+            [_] | [_, "sat"] => on_integers(name),
+            _ => None,
+        };
+        let (_, operation) =
+            known.filter(|known| known.0 == sources.len()).ok_or("no such instruction for these operands")?;
+        let alu = Alu { operation, saturates: mnemonic.ends_with(&["sat"]), destination, sources };
+        alu.check_types(name, channels).map(|()| alu)
+    }
+}
+
+/// The number in a cell that is already extended, after its modifier.
+fn integer(cell: Cell, source: &Operand) -> i128 {
+    let number = if source.ty.signed { i128::from(cell.bits as i64) } else { cell.bits.into() };
+    match source.modifier {
+        Modifier::None => number,
+        Modifier::Negate => -number,
+        Modifier::Absolute => number.abs(),
+        Modifier::NegateAbsolute => -number.abs(),
+        Modifier::Not => !number,
+    }
+}
+
+fn modified(cell: Cell, source: &Operand) -> Cell {
+    let sign = 1 << (source.ty.width() - 1);
+    match (source.modifier, source.ty.format) {
+        (Modifier::None, _) => cell,
+        (Modifier::Not, _) => not(cell),
+        (_, None) => Cell { bits: integer(cell, source) as u64, unset: if cell.unset == 0 { 0 } else { !0 } },
+        (Modifier::Negate, _) => Cell { bits: cell.bits ^ sign, ..cell },
+        (Modifier::Absolute, _) => Cell { bits: cell.bits & !sign, ..cell },
+        (Modifier::NegateAbsolute, _) => Cell { bits: cell.bits | sign, ..cell },
+    }
+}
+
+fn clamp(number: i128, ty: Type) -> i128 {
+    let end = 1 << (ty.width() - u32::from(ty.signed));
+    number.clamp(if ty.signed { -end } else { 0 }, end - 1)
+}
+
+impl Alu {
+    fn check_types(&self, name: &str, channels: Channels) -> Flow {
+        let (first, result) = (self.sources[0].ty, self.destination.ty);
+        let is_predicate = |operand: &Operand| matches!(operand.place, Place::Predicate(_));
+        let is_logic = matches!(self.operation, Operation::Logic(_));
+        for operand in self.sources.iter().chain([&self.destination]) {
+            if let Place::Predicate(span) = operand.place {
+                require(channels.offset + channels.count <= span.len, "a predicate has too few bits")?;
+            }
+            let fits = operand.modifier == Modifier::None || (operand.modifier == Modifier::Not) == is_logic;
+            require(fits, "the modifier does not go with the instruction")?;
+        }
+        require(
+            self.sources.iter().all(|source| source.ty.format == first.format),
+            "the sources mix formats",
+        )?;
+        let predicates = self.sources.iter().filter(|source| is_predicate(source)).count();
+        let well_typed = match name {
+            "mov" => !is_predicate(&self.destination) && (predicates == 0 || channels.count == 1),
+            "cmp" => predicates == 0,
+            "setp" => is_predicate(&self.destination),
+            _ if is_predicate(&self.destination) => is_logic && predicates == self.sources.len(),
+            _ if predicates > 0 || result.format != first.format => false,
+            "shr" => !first.signed,
+            "asr" => first.signed,
+            "mul" | "mad" | "mulh" | "add3" | "div" | "mod" if first.format.is_none() => {
+                self.sources.iter().all(|source| source.ty.size <= 4)
+            }
+            "lzd" | "fbl" | "bfrev" => first.size == 4,
+            "cbit" => first.size <= 4 && !first.signed,
+            _ => true,
+        };
+        require(well_typed, "the instruction does not take these types")?;
+        require(
+            !self.saturates || !is_logic && !matches!(self.operation, Operation::Shift(_)),
+            "no such saturation",
+        )
+    }
+
+    /// Whether the mode in the control register bears on the result.
+    fn rounds(&self) -> bool {
+        let (from, to) = (self.sources[0].ty.format, self.destination.ty.format);
+        matches!(self.operation, Operation::Float(_) | Operation::Fused(_))
+            || to.is_some() && from != to && matches!(self.operation, Operation::Move)
+    }
+
+    fn of_integer(&self, number: i128) -> u64 {
+        (if self.saturates { clamp(number, self.destination.ty) } else { number }) as u64
+    }
+
+    fn of_float(&self, number: f64) -> u64 {
+        match self.destination.ty.format {
+            Some(format) if self.saturates => format.encode(if number > 0.0 { number.min(1.0) } else { 0.0 }),
+            Some(format) => format.encode(number),
+            None => clamp(number as i128, self.destination.ty) as u64,
+        }
+    }
+
+    fn convert(&self, cell: Cell, source: &Operand, mode: Round) -> Cell {
+        let number = |format: Format| format.decode(modified(cell, source).bits);
+        Cell::new(match (source.ty.format, self.destination.ty.format) {
+            (from, to) if from == to && !self.saturates => return modified(cell, source),
+            _ if cell.unset != 0 => return Cell::UNSET,
+            (Some(from), Some(to)) => self.of_float(to.round(number(from), mode)),
+            (Some(from), None) => self.of_float(number(from)),
+            (None, Some(to)) => self.of_float(to.round_integer(integer(cell, source), mode)),
+            (None, None) => self.of_integer(integer(cell, source)),
+        })
+    }
+
+    /// The result in one channel, where the predicate is `holds`.
+    fn compute(&self, cells: [Cell; 3], holds: bool, mode: Round) -> Cell {
+        let source = |index: usize| &self.sources[index.min(self.sources.len() - 1)];
+        let plain = |index: usize| modified(cells[index], source(index));
+        let integers = || [0, 1, 2].map(|index| integer(cells[index], source(index)));
+        let format = source(0).ty.format.unwrap_or(Format::Double);
+        let floats = || [0, 1, 2].map(|index| format.decode(plain(index).bits));
+        let unset = cells[0].unset | cells[1].unset | cells[2].unset;
+        match self.operation {
+            Operation::Move | Operation::SetPredicate => self.convert(cells[0], source(0), mode),
+            Operation::Select => self.convert(cells[usize::from(!holds)], source(usize::from(!holds)), mode),
+            Operation::Logic(rule) => rule(plain(0), plain(1)),
+            Operation::Shift(rule) => {
+                let count = plain(1).map(|bits| bits & if self.destination.ty.size == 8 { 63 } else { 31 });
+                if count.unset != 0 {
+                    Cell::UNSET
+                } else {
+                    plain(0).map(|bits| rule(bits, count.bits as u32, source(0).ty.width()))
+                }
+            }
+            Operation::Ring(rule) if !self.saturates => {
+                Cell { bits: rule(integers()) as u64, unset: unset | unset.wrapping_neg() }
+            }
+            _ if unset != 0 => Cell::UNSET,
+            Operation::Ring(rule) => Cell::new(self.of_integer(rule(integers()))),
+            Operation::Integer(rule) => {
+                rule(integers()).map_or(Cell::UNSET, |n| Cell::new(self.of_integer(n)))
+            }
+            Operation::Float(rule) => Cell::new(self.of_float(format.round(rule(floats()), mode))),
+            Operation::Fused(rule) => Cell::new(self.of_float(format.mul_add(rule(floats()), mode))),
+            Operation::Compare(outcomes) => {
+                let order = match source(0).ty.format {
+                    Some(_) => floats().first_chunk().and_then(|[a, b]| a.partial_cmp(b)),
+                    None => integers().first_chunk().map(|[a, b]| a.cmp(b)),
+                };
+                let outcome = order.map_or(3, |order: Ordering| (order as i8 + 1) as usize);
+                Cell::new(u64::from(outcomes[outcome]).wrapping_neg())
+            }
+        }
+    }
+}
+
+impl Registers {
+    /// Runs an instruction in the channels that the mask leaves on. All read before any writes.
+    pub fn execute(&mut self, alu: &Alu, channels: Channels, unmasked: u64, holds: Cell) -> Flow {
+        let control = self.file.get(0, 4).known("the control register")?;
+        require(
+            control & !0x30 == DENORMALS || !alu.rounds(),
+            "the control register does not keep denormals",
+        )?;
+        let mode = ROUNDING[control as usize >> 4 & 3];
+        alu.sources.iter().try_for_each(|source| self.check_addresses(source, channels))?;
+        let selects = matches!(alu.operation, Operation::Select);
+        let enabled = if selects { unmasked } else { unmasked & (holds.bits | holds.unset) };
+        let mut results = [Cell::UNSET; 32];
+        for channel in each(enabled & !holds.unset) {
+            let mut cells = [Cell::default(); 3];
+            for (cell, source) in cells.iter_mut().zip(&alu.sources) {
+                *cell = self.read(source, channels, channel)?;
+            }
+            match (alu.operation, alu.sources[0].place) {
+                (Operation::Move, Place::Predicate(span)) => {
+                    cells[0] =
+                        self.predicates[span.start].map(|bits| truncate(bits, span.len.min(32) as u32));
+                }
+                (Operation::SetPredicate, place) if place.is_scalar() => {
+                    cells[0] = cells[0].map(|bits| bits >> channel)
+                }
+                _ => {}
+            }
+            results[channel] = alu.compute(cells, holds.bits >> channel & 1 == 1, mode);
+        }
+        each(enabled)
+            .try_for_each(|channel| self.write(&alu.destination, channels, channel, results[channel]))
+    }
+}
