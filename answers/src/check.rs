@@ -215,18 +215,19 @@ pub fn check(
     let (options, mut findings) = (options.clone().opaque_locks(), Findings::default());
     let tasks = plan(&Source::new(module, names), names, rules, &mut findings);
     open_inlined(module, names, tasks.iter().flat_map(|task| &task.subjects).map(|subject| subject.0));
-    let mut copies = why::Copies::default();
-    for is_second_try in [false, true] {
-        if !findings.results.iter().any(|finding| finding.verdict == Verdict::Undecided) {
-            break;
-        } else if is_second_try {
-            copies = why::copy_helpers(module);
-            why::bound_virtual_calls(module, &options, is_closed);
-        }
+    let run = |findings: &mut Findings, facts: Facts, examiner: &Examiner<'_>, copies: &why::Copies| {
+        let source = Source::new(examiner.module(), names).with_copies(copies);
+        let checker = Checker { source, names, facts: &facts, examiner, options: &options };
+        tasks.iter().for_each(|task| checker.run(task, &mut findings.results));
+    };
+    if findings.has_undecided() {
         why::examine(module, &options, |facts, examiner| {
-            let source = Source::new(module, names).with_copies(&copies);
-            let checker = Checker { source, names, facts: &facts, examiner, options: &options };
-            tasks.iter().for_each(|task| checker.run(task, &mut findings.results));
+            run(&mut findings, facts, examiner, &why::Copies::default())
+        });
+    }
+    if findings.has_undecided() {
+        why::examine_closely(module, &options, is_closed, |facts, examiner, copies| {
+            run(&mut findings, facts, examiner, copies)
         });
     }
     findings.finish()

@@ -83,13 +83,14 @@ const VALUES: &[Deduction] = &[
 ///
 /// The result is the same for any number of threads and any order of the definitions.
 pub fn analyze(module: &Module, options: &Options) -> Facts {
-    solve(module, options, false, |facts, _| facts)
+    solve(module, options, None, |facts, _| facts)
 }
 
+/// With `examined_without`, it keeps what explanations need, and takes those blocks to be dead.
 fn solve<R>(
     module: &Module,
     options: &Options,
-    is_examined: bool,
+    examined_without: Option<&points_to::Skipped>,
     finish: impl FnOnce(Facts, &why::Examiner<'_>) -> R,
 ) -> R {
     let wanted = |kinds: &[Deduction]| kinds.iter().any(|&kind| options.runs(kind));
@@ -98,7 +99,7 @@ fn solve<R>(
     };
     let library = Library::bind(module, &options.models);
     let points_to = debug_span!("points-to").in_scope(|| match options.runs(Deduction::Callees) {
-        true => PointsTo::solve(module, &library),
+        true => PointsTo::solve_without(module, &library, examined_without.unwrap_or(&Default::default())),
         false => PointsTo::conservative(module),
     });
     let contracts = Contracts::default();
@@ -118,7 +119,7 @@ fn solve<R>(
         if is_last || values.is_none() {
             run(&mut stage, LATE);
         }
-        if is_examined {
+        if examined_without.is_some() {
             reach_of_effects.clone_from(&stage.reach);
         }
         let Some(values) = &mut values else { break };

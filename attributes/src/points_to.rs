@@ -37,6 +37,9 @@ use self::program::Program;
 use self::solver::{Marks, Solver};
 use crate::models::Library;
 
+/// Some blocks of some functions.
+pub(crate) type Skipped = FxHashMap<GlobalId, FixedBitSet>;
+
 /// A set of functions. Equal sets have equal ids, and the ids are dense.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TargetSetId(u32);
@@ -116,8 +119,13 @@ pub struct PointsTo {
 impl PointsTo {
     /// Analyses a module.
     pub fn solve(module: &Module, library: &Library) -> Self {
+        Self::solve_without(module, library, &Skipped::default())
+    }
+
+    /// Analyses a module of which the `skipped` blocks never run.
+    pub(crate) fn solve_without(module: &Module, library: &Library, skipped: &Skipped) -> Self {
         let program = Program::new(module, library);
-        let (constraints, notes) = translate(&program);
+        let (constraints, notes) = translate(&program, skipped);
         Self::from_solution(&Solver::solve(&program, constraints), notes)
     }
 
@@ -207,12 +215,12 @@ impl PointsTo {
 }
 
 /// The constraints of the whole module, in several lists, and the notes on each body, in order.
-fn translate(program: &Program<'_>) -> (Vec<Constraints>, Vec<(GlobalId, Notes)>) {
+fn translate(program: &Program<'_>, skipped: &Skipped) -> (Vec<Constraints>, Vec<(GlobalId, Notes)>) {
     let module = program.module;
     let translate_one = |(mut out, mut notes): (Constraints, Vec<_>), index| {
         let id = GlobalId::new(index);
         program.constrain_global(id, &mut out);
-        notes.extend(body::translate(program, id, &mut out).map(|found| (id, found)));
+        notes.extend(body::translate(program, id, skipped.get(&id), &mut out).map(|found| (id, found)));
         (out, notes)
     };
     let batches =

@@ -12,6 +12,7 @@ mod copies;
 mod effects;
 mod exits;
 mod forbidden;
+mod guesses;
 mod ranking;
 mod recursion;
 mod search;
@@ -23,14 +24,14 @@ use std::sync::OnceLock;
 use attrium_ir::{CallId, GlobalId, InstId, Module};
 
 pub use claim::{Claim, Position, Property, UseBound, ValueBound};
-pub use classes::bound_virtual_calls;
-pub use copies::{Copies, copy_helpers};
+pub use copies::Copies;
 pub use forbidden::{Prohibition, Ruling};
 pub use ranking::Cost;
 pub use search::{Causes, Forest};
 
 use crate::liveness::Reach;
 use crate::models::Library;
+use crate::points_to::Skipped;
 use crate::stage::{Scope, Stage};
 use crate::values::Values;
 use crate::{Facts, Options};
@@ -84,7 +85,22 @@ pub struct Examiner<'e> {
 
 /// Like [`crate::analyze`], and lets `ask` question the result.
 pub fn examine<R>(module: &Module, options: &Options, ask: impl FnOnce(Facts, &Examiner<'_>) -> R) -> R {
-    crate::solve(module, options, true, ask)
+    crate::solve(module, options, Some(&Skipped::default()), ask)
+}
+
+/// Like [`examine`], and takes pains over the targets of indirect calls. `is_closed` tells whether the module is the
+/// whole program. It gains copies of functions, and is no longer one to write.
+pub fn examine_closely<R>(
+    module: &mut Module,
+    options: &Options,
+    is_closed: bool,
+    ask: impl FnOnce(Facts, &Examiner<'_>, &Copies) -> R,
+) -> R {
+    let copies = copies::copy_helpers(module);
+    let guess = guesses::first_guess(module);
+    classes::bound_virtual_calls(module, options, &guess, is_closed);
+    let dead = guesses::confirm(module, options, guess);
+    crate::solve(module, options, Some(&dead), |facts, examiner| ask(facts, examiner, &copies))
 }
 
 impl<'e> Examiner<'e> {

@@ -105,6 +105,10 @@ impl Findings {
         (finding.verdict, finding.message) = (Verdict::Missing, message);
     }
 
+    pub(super) fn has_undecided(&self) -> bool {
+        self.results.iter().any(|finding| finding.verdict == Verdict::Undecided)
+    }
+
     pub(super) fn finish(mut self) -> Self {
         self.passed = self.results.iter().all(|finding| finding.verdict == Verdict::Holds);
         self

@@ -117,7 +117,7 @@ impl Solution {
             }
         });
         assert!(
-            solver.into_strata().iter().all(|stratum| stratum.unstable.is_none()),
+            solver.strata().iter().all(|stratum| stratum.unstable.is_none()),
             "annotations are not stable"
         );
 

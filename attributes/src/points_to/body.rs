@@ -9,6 +9,7 @@ use attrium_ir::{
     AttrKind, BinaryOp, Body, CallId, CastOp, ConstantKind, EntityRef, Flags, GlobalId, InstId, Module, Op,
     RmwOp, Symbol, TypeId, Value, ValueKind,
 };
+use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
 use super::constraint::{Action, Base, Constraints, Node, Object, Word, Words};
@@ -93,7 +94,12 @@ pub(super) struct Translator<'a> {
     reads: FxHashMap<(Base, Region), Node>,
 }
 
-pub(super) fn translate(program: &Program<'_>, function: GlobalId, out: &mut Constraints) -> Option<Notes> {
+pub(super) fn translate(
+    program: &Program<'_>,
+    function: GlobalId,
+    skipped: Option<&FixedBitSet>,
+    out: &mut Constraints,
+) -> Option<Notes> {
     let module = program.module;
     let (body, interface) = (module[function].body()?, program.interface(function)?);
     let mut translator = Translator {
@@ -111,7 +117,8 @@ pub(super) fn translate(program: &Program<'_>, function: GlobalId, out: &mut Con
         reads: FxHashMap::default(),
     };
     translator.parameters();
-    for inst in body.insts() {
+    let is_skipped = |inst| skipped.is_some_and(|blocks| blocks.contains(body.block_of(inst).index()));
+    for inst in body.insts().filter(|&inst| !is_skipped(inst)) {
         let result = translator.instruction(inst);
         debug_assert_eq!(result.len(), program.word_count(body[inst].ty));
         if let Slot::Promised(first) = translator.slots[inst.index()] {

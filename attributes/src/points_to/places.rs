@@ -92,7 +92,7 @@ impl Places {
     pub fn solve(module: &Module, library: &Library) -> (Self, PointsTo) {
         let mut program = Program::new(module, library);
         program.traces_data = true;
-        let (constraints, notes) = translate(&program);
+        let (constraints, notes) = translate(&program, &Default::default());
         let (solver, mut places) = (Solver::solve(&program, constraints), Self::default());
         for (function, notes) in &notes {
             let addresses = notes.addresses.iter().map(|(&value, &word)| (value, Address::of(&solver, word)));

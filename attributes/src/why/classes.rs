@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Options;
 use crate::models::Library;
-use crate::points_to::PointsTo;
+use crate::points_to::{PointsTo, Skipped};
 use crate::program::gep_sum;
 
 /// The pointer that a constant holds at an offset.
@@ -131,15 +131,14 @@ fn virtual_calls(module: &Module, body: &Body) -> Vec<(InstId, CallId, MdRef, i6
     body.calls().filter(|_| !classes.is_empty()).filter_map(resolve).collect()
 }
 
-/// Puts `!callees` on the virtual calls that the points-to analysis does not bound. `is_closed` tells whether the
-/// module is the whole program.
-pub fn bound_virtual_calls(module: &mut Module, options: &Options, is_closed: bool) {
+/// Puts `!callees` on the virtual calls that the points-to analysis does not bound without the `dead` code.
+pub(super) fn bound_virtual_calls(module: &mut Module, options: &Options, dead: &Skipped, is_closed: bool) {
     let calls = |(id, body)| virtual_calls(module, body).into_iter().map(move |call| (id, call));
     let mut calls: Vec<_> = module.definitions().flat_map(calls).collect();
     if calls.is_empty() {
         return;
     }
-    let points_to = PointsTo::solve(module, &Library::bind(module, &options.models));
+    let points_to = PointsTo::solve_without(module, &Library::bind(module, &options.models), dead);
     calls.retain(|&(function, (_, call, ..))| points_to.targets(function, call).is_none());
     let hierarchy = Hierarchy::new(module, is_closed);
     let mut seen = FxHashSet::default();

@@ -1,0 +1,88 @@
+//! Lets the points-to analysis leave out the cases of a callback that no call selects.
+//!
+//! Liveness needs the targets of calls, so it cannot come first. Instead such cases are guessed to be dead, and the
+//! guess is held against the liveness that follows from it. If that reaches none of them, no execution does: up to
+//! its first step into one, an execution does only what the points-to analysis has seen.
+
+use attrium_engine::Solver;
+use attrium_ir::cfg::{Cfg, Dominators};
+use attrium_ir::{BlockId, Body, EntityRef, InstId, Module, Op, Value};
+use fixedbitset::FixedBitSet;
+
+use crate::models::Library;
+use crate::points_to::{PointsTo, Skipped};
+use crate::program::{Contracts, Program};
+use crate::{Options, liveness};
+
+/// The most guesses that are tried, and the largest body that one is made for.
+const MAX_ROUNDS: usize = 4;
+const MAX_BLOCKS: usize = 32;
+
+/// Whether a value is an integer argument, or may be one that is kept in a stack slot, or compares one.
+fn is_selector(module: &Module, body: &Body, value: Value, may_compare: bool) -> bool {
+    let is_slot =
+        |value: Value| value.as_inst().is_some_and(|inst| matches!(body[inst].op, Op::Alloca { .. }));
+    let is_integer = module.pools.int_bits(module.type_of(body, value)).is_some();
+    let is_made_so = |inst: InstId| match (body[inst].op, body.operands(inst)) {
+        (Op::Load(_), &[address]) => is_slot(address),
+        (Op::ICmp(_), &[left, right]) => {
+            may_compare && right.is_constant() && is_selector(module, body, left, false)
+        }
+        _ => false,
+    };
+    is_integer && (value.as_arg().is_some() || value.as_inst().is_some_and(is_made_so))
+}
+
+/// The blocks that run only in some cases of a selector.
+fn cases(module: &Module, body: &Body) -> FixedBitSet {
+    let cfg = Cfg::new(body);
+    let (dominators, mut cases) = (Dominators::new(&cfg), FixedBitSet::with_capacity(body.block_count()));
+    let selects = |block: BlockId| {
+        let end = body.terminator(block);
+        matches!(body[end].op, Op::Switch | Op::CondBr)
+            && is_selector(module, body, body.operands(end)[0], true)
+    };
+    for &block in cfg.reverse_postorder() {
+        let Some(parent) = dominators.parent(block) else { continue };
+        let is_case = selects(parent) && cfg.predecessors(block).iter().all(|&from| from == parent);
+        cases.set(block.index(), is_case || cases.contains(parent.index()));
+    }
+    cases
+}
+
+/// The cases of the small functions whose address is taken.
+pub(super) fn first_guess(module: &Module) -> Skipped {
+    let taken = PointsTo::conservative(module);
+    let callbacks = module
+        .definitions()
+        .filter(|&(id, body)| body.block_count() <= MAX_BLOCKS && taken.has_unknown_callers(id));
+    callbacks.map(|(id, body)| (id, cases(module, body))).filter(|entry| !entry.1.is_clear()).collect()
+}
+
+/// The part of `guess` that is true, or else nothing.
+pub(super) fn confirm(module: &Module, options: &Options, mut guess: Skipped) -> Skipped {
+    let library = Library::bind(module, &options.models);
+    for _ in 0..MAX_ROUNDS {
+        guess.retain(|_, blocks| !blocks.is_clear());
+        if guess.is_empty() {
+            break;
+        }
+        let (points_to, contracts) =
+            (PointsTo::solve_without(module, &library, &guess), Contracts::default());
+        let program = Program::new(module, &library, &points_to, &contracts);
+        let liveness = liveness::solve(&program, &Solver::default());
+        let mut is_true = true;
+        for (&function, blocks) in &mut guess {
+            let Some(node) = program.number(function).filter(|&node| liveness.called[node]) else { continue };
+            let Some(view) = &program.functions[node].view else { continue };
+            for block in liveness.reach[node].blocks(view) {
+                is_true &= !blocks.contains(block.index());
+                blocks.remove(block.index());
+            }
+        }
+        if is_true {
+            return guess;
+        }
+    }
+    Skipped::default()
+}
