@@ -107,10 +107,23 @@ pub struct Verified {
 
 /// Unpacks, parses and upgrades the files, in parallel. At least one must hold IR.
 pub fn parse(files: Vec<File>) -> Result<Parsed, LoadError> {
+    parse_with(files, |file| Err(Error::new(file.name(), kind::foreign_message("a SPIR-V module"))))
+}
+
+/// Like [`parse`], with a reader for the files that are SPIR-V. What that returns must be valid: it is not
+/// verified again.
+pub fn parse_with(
+    files: Vec<File>,
+    read_spirv: impl Fn(&File) -> Result<Module, Error> + Sync,
+) -> Result<Parsed, LoadError> {
     let first = files.first().map_or_else(|| "attrium".into(), |file| file.name.clone());
     let others = if files.len() > 1 { ", nor does any other input" } else { "" };
     let unpack::Contents { ir, native_names } = unpack::all(files)?;
-    let modules = gather(ir.into_par_iter().with_max_len(1).map(|file| Ok(parse_file(file)?)).collect())?;
+    let read = |file: File| match file.kind() {
+        Kind::SpirV => read_spirv(&file).map(|module| vec![(file, module)]),
+        _ => parse_file(file),
+    };
+    let modules = gather(ir.into_par_iter().with_max_len(1).map(|file| Ok(read(file)?)).collect())?;
     let modules: Vec<_> = modules.into_iter().flatten().collect();
     if modules.is_empty() {
         let hint = "compile with clang's -flto, -emit-llvm or -fembed-bitcode, or give compile_commands.json";
@@ -140,7 +153,8 @@ impl Parsed {
     /// Checks every module, and reports all that is wrong with any.
     pub fn verify(self) -> Result<Verified, LoadError> {
         let unit = |(file, module): (File, Module)| {
-            let errors = violations::errors(&file, &module);
+            let errors =
+                if file.kind() == Kind::SpirV { Vec::new() } else { violations::errors(&file, &module) };
             let unit = Unit { is_library: file.role == Role::Library, ..Unit::new(file.name, module) };
             if errors.is_empty() { Ok(unit) } else { Err(LoadError::Invalid(errors)) }
         };

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use attrium_frontend::input::{self, File, Kind, Role, Verified};
 use attrium_ir::Module;
+use attrium_translator::from_spirv;
 
 use super::{Failure, Session, warn};
 use crate::compile_commands;
@@ -11,7 +12,7 @@ use crate::compile_commands;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inputs")]
 pub struct Inputs {
-    /// IR as text or bitcode, an object, an archive, compile_commands.json, a directory, @LIST, or -
+    /// IR as text or bitcode, SPIR-V, an object, an archive, compile_commands.json, a directory, @LIST, or -
     #[arg(required = true, value_name = "INPUT")]
     paths: Vec<PathBuf>,
     /// An input of which only what the program uses is linked
@@ -22,6 +23,9 @@ pub struct Inputs {
     native: Vec<PathBuf>,
     #[command(flatten)]
     build: compile_commands::Options,
+    /// How SPIR-V is read.
+    #[arg(skip)]
+    pub spirv: attrium_translator::Options,
 }
 
 #[derive(clap::Args, Default)]
@@ -71,7 +75,10 @@ impl Inputs {
         }
         session.stat("files", files.len());
         session.stat("input-bytes", files.iter().map(|file| file.bytes().len()).sum::<usize>());
-        let parsed = session.phase("parse", || input::parse(files))?;
+        let read_spirv = |file: &File| {
+            from_spirv(file.name(), file.bytes(), &self.spirv).map_err(|error| error.in_file(file.name()))
+        };
+        let parsed = session.phase("parse", || input::parse_with(files, read_spirv))?;
         if let Some(option) = self.build.first_given().filter(|_| database.is_none()) {
             return Err(Failure::Usage(format!("{option} needs a compile_commands.json among the inputs")));
         }

@@ -40,6 +40,13 @@ impl Error {
         self
     }
 
+    /// The same error at an instruction of SPIR-V.
+    #[must_use]
+    pub(crate) fn with_instruction(mut self, text: String) -> Self {
+        self.0.instruction = Some(text);
+        self
+    }
+
     /// The same error with a way to put it right.
     #[must_use]
     pub(crate) fn with_hint(mut self, hint: impl Into<String>) -> Self {

@@ -9,6 +9,8 @@ pub mod legalize;
 mod opencl;
 #[allow(dead_code)]
 mod options;
+mod read;
 
 pub use error::Error;
 pub use options::{Options, TargetEnv, Version};
+pub use read::{SpecConstant, from_spirv};

@@ -80,6 +80,8 @@ pub struct Options {
     pub max_version: Version,
     /// How built-ins are spelled in IR that is made from SPIR-V.
     pub target_env: TargetEnv,
+    /// Values for the specialisation constants of SPIR-V that is read; the last for an id decides.
+    pub spec_constants: Vec<crate::SpecConstant>,
     /// An intrinsic with no translation is imported like any function if its name starts with one of these.
     pub unknown_intrinsics: Vec<String>,
     /// Extensions that are allowed or not; the last that matches decides.
@@ -91,6 +93,7 @@ impl Default for Options {
         Self {
             max_version: Version::V1_6,
             target_env: TargetEnv::default(),
+            spec_constants: Vec::new(),
             unknown_intrinsics: Vec::new(),
             extensions: Vec::new(),
         }

@@ -14,6 +14,8 @@ pub enum Kind {
     Utf16,
     /// LLVM bitcode, which LTO objects are too.
     Bitcode,
+    /// A SPIR-V module.
+    SpirV,
     /// A static library or an rlib.
     Archive,
     /// A native object, shared library or executable.
@@ -31,8 +33,8 @@ const SIGNATURES: &[(&[u8], Kind)] = &[
     (b"\x7fELF", Kind::Object),
     (b"\xff\xfe", Kind::Utf16),
     (b"\xfe\xff", Kind::Utf16),
-    (b"\x03\x02\x23\x07", Kind::Foreign("a SPIR-V module")),
-    (b"\x07\x23\x02\x03", Kind::Foreign("a SPIR-V module")),
+    (b"\x03\x02\x23\x07", Kind::SpirV),
+    (b"\x07\x23\x02\x03", Kind::SpirV),
     (
         b"\xca\xfe\xba\xbe",
         Kind::Foreign("a universal binary (take one slice with `lipo -thin`) or a Java class"),

@@ -18,7 +18,7 @@ const MAX_DEPTH: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Contents {
-    /// Text and bitcode.
+    /// Text, bitcode and SPIR-V.
     pub ir: Vec<File>,
     pub native_names: FxHashSet<Box<[u8]>>,
 }
@@ -67,7 +67,7 @@ impl Unpacker<'_> {
                     decode_utf16(file.bytes()).ok_or_else(|| file.error("this is not valid UTF-16 text"))?;
                 self.contents.ir.push(File::new(file.name, text.into(), file.role));
             }
-            Kind::Text | Kind::Bitcode => self.contents.ir.push(file),
+            Kind::Text | Kind::Bitcode | Kind::SpirV => self.contents.ir.push(file),
         }
         Ok(())
     }
