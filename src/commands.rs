@@ -27,6 +27,7 @@ mod instrument;
 mod link;
 mod manual;
 mod report;
+mod spirv;
 mod verify;
 
 commands! {
@@ -42,6 +43,8 @@ commands! {
     Check(check),
     /// Write the facts, their explanations and the call graph as one HTML file
     Report(report),
+    /// Translate to SPIR-V, or with -r from it
+    Spirv(spirv),
     /// Read, link and write, with no analysis
     Link(link),
     /// Check that the inputs are valid IR, and that they link

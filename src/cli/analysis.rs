@@ -46,6 +46,11 @@ fn kind_or_none(name: &str) -> Result<Kinds, String> {
 pub struct Analyser(pub Options);
 
 impl Analysis {
+    /// Whether this is `--only none`.
+    pub fn is_off(&self) -> bool {
+        !self.only.is_empty() && self.only.iter().all(|kinds| kinds.0.is_none())
+    }
+
     pub fn prepare(&self) -> Result<Analyser, Failure> {
         let mut models = if self.no_builtin_models { Models::none() } else { Models::builtin() };
         for path in &self.models {

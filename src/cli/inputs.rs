@@ -1,6 +1,6 @@
 //! The options that say what the program is, and loading it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use attrium_frontend::input::{self, File, Kind, Role, Verified};
 use attrium_ir::Module;
@@ -40,6 +40,10 @@ pub struct World {
 }
 
 impl Inputs {
+    pub fn first(&self) -> &Path {
+        &self.paths[0]
+    }
+
     /// What to call the program: its first input, without the directory.
     pub fn title(&self) -> String {
         let first = self.paths.first().map(|path| path.file_name().unwrap_or(path.as_os_str()));

@@ -20,6 +20,10 @@ pub struct Output {
 }
 
 impl Output {
+    pub fn new(output: PathBuf) -> Self {
+        Self { output }
+    }
+
     pub fn write_module(&self, module: &Module, session: &Session) -> Result<(), Failure> {
         let is_bitcode =
             self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bc"));

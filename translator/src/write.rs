@@ -1,0 +1,82 @@
+//! LLVM IR to SPIR-V.
+//!
+//! Each global becomes a [`builder::Unit`] of its own, in parallel. Units share their types and constants through
+//! [`items::Items`], and are numbered only when they are assembled, so the output does not depend on the schedule.
+//!
+//! The output is valid by construction. Every value carries its SPIR-V type, a pointer is cast wherever another
+//! pointee is wanted, the operands of built-ins are checked against [`signatures`], and whatever needs a
+//! capability, an extension or a version asks [`needs`] for it.
+
+/// The operands of an instruction: ids, types, values and literal numbers.
+macro_rules! words {
+    ($($word:expr),* $(,)?) => { &[$($crate::write::code::Word::from($word)),*] };
+}
+
+/// Leaves with an error, whose place is added by the caller that knows it.
+macro_rules! refuse {
+    ($($message:tt)*) => { return Err($crate::Error::new(format!($($message)*))) };
+}
+
+mod arithmetic;
+mod assemble;
+mod atomics;
+mod builder;
+mod builtins;
+mod calls;
+mod casts;
+mod checked;
+mod code;
+mod constants;
+mod decorations;
+mod definitions;
+mod entry_points;
+mod flow;
+mod function;
+mod intrinsics;
+mod items;
+mod memory;
+mod metadata;
+mod needs;
+mod pointees;
+mod signatures;
+mod types;
+mod variables;
+mod vectors;
+
+use attrium_attributes::Facts;
+use attrium_ir::{EntityRef, GlobalId, Module};
+use rayon::prelude::*;
+
+use crate::{Error, Options};
+use builder::{Builder, Cache, Context};
+
+type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Translates a verified module, which it rewrites on the way, to the words of a SPIR-V module.
+///
+/// `facts` must be those of this module. They become decorations, alignments and storage classes.
+pub fn to_spirv(module: &mut Module, facts: Option<&Facts>, options: &Options) -> Result<Vec<u32>> {
+    check_target(module)?;
+    if let Some(facts) = facts {
+        facts.write(module);
+        attrium_rewrite::narrow_address_spaces(module);
+    }
+    crate::legalize::legalize(module)?;
+    let cx = Context::new(module, options);
+    let translate = |cache: &mut Cache, index| Builder::translate(&cx, cache, GlobalId::new(index));
+    let units: Vec<_> =
+        (0..module.globals.len()).into_par_iter().map_init(Cache::default, translate).collect();
+    assemble::assemble(&cx, &units)
+}
+
+fn check_target(module: &Module) -> Result<()> {
+    let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
+    if !triple.is_empty() && !triple.starts_with("spir") {
+        let error = Error::new(format!("the target `{}` is not SPIR", triple.escape_debug()));
+        return Err(error.with_hint("compile with `-target spir64`"));
+    }
+    if !module.asm.is_empty() {
+        refuse!("SPIR-V has no `module asm`");
+    }
+    Ok(())
+}

@@ -1,0 +1,314 @@
+//! Puts the units together: finds those that are needed, numbers their ids and writes the sections in order.
+
+use attrium_ir::{EntityRef, GlobalId, GlobalKind, Module};
+use rayon::prelude::*;
+use rspirv::spirv::{
+    AddressingModel, Capability, ExecutionModel, MAGIC_NUMBER, MemoryModel, Op, StorageClass,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Result;
+use super::builder::{Builder, Cache, Context, Failure, Unit};
+use super::code::{self, Code, Id, Word};
+use super::definitions::{self, Sections};
+use super::entry_points::{self, EntryPoint};
+use super::items::Item;
+use super::metadata::Operands;
+use crate::{Error, Version};
+
+/// The limits of the specification.
+const MAX_BOUND: u64 = 4_194_303;
+const MAX_VARIABLES: usize = 65_535;
+
+/// Whether a global is written even if nothing refers to it.
+fn is_root(module: &Module, id: GlobalId, unit: &Result<Unit, Failure>) -> bool {
+    let global = &module[id];
+    let is_for_llvm =
+        module.name(id).starts_with(b"llvm.") || module.pools.bytes(global.section) == b"llvm.metadata";
+    match global.kind {
+        _ if is_for_llvm => false,
+        GlobalKind::Function(_) if global.is_declaration() => false,
+        GlobalKind::Variable(_) if global.is_declaration() => {
+            unit.is_ok() && !module.name(id).starts_with(b"__spirv_BuiltIn")
+        }
+        // Its uses go to its target.
+        GlobalKind::Alias(_) => false,
+        _ => unit.is_ok() || !global.linkage.is_local() || entry_points::is_kernel(module, id),
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unseen,
+    Open,
+    Defined,
+}
+
+struct Assembler<'a> {
+    cx: &'a Context<'a>,
+    units: &'a [Result<Unit, Failure>],
+    sections: Sections,
+    states: Vec<State>,
+    /// The items, in the order that numbers them.
+    order: Vec<usize>,
+    /// The functions and variables that are needed, in the order that they were found.
+    needed: Vec<(GlobalId, &'a Unit)>,
+}
+
+impl<'a> Assembler<'a> {
+    fn unit(&self, id: GlobalId) -> Result<&'a Unit> {
+        let located = |failure: &Failure| failure.error.clone().at(self.cx.module, id, failure.inst);
+        self.units[id.index()].as_ref().map_err(located)
+    }
+
+    /// Defines an item and all that its instruction refers to. A function's code is left for later.
+    fn define(&mut self, root: usize) -> Result<()> {
+        self.states.resize(self.cx.items.count(), State::Unseen);
+        let mut stack = vec![(root, false)];
+        while let Some((index, is_ready)) = stack.pop() {
+            let item = self.cx.items.get(index);
+            let global = if let Item::Global(id) = *item { Some((id, self.unit(id)?)) } else { None };
+            let variable =
+                global.filter(|global| self.cx.module[global.0].variable().is_some()).map(|global| global.1);
+            match self.states[index] {
+                State::Defined => {}
+                State::Open if is_ready => {
+                    self.sections.define(self.cx, index)?;
+                    self.sections.globals.words.extend(variable.iter().flat_map(|unit| &unit.head.words));
+                    self.needed.extend(global);
+                    self.order.push(index);
+                    self.states[index] = State::Defined;
+                }
+                State::Open => return Err(self.cycle(&stack)),
+                State::Unseen => {
+                    self.states[index] = State::Open;
+                    stack.push((index, true));
+                    let operands = match variable {
+                        Some(unit) => unit.head.items().filter(|&operand| operand != index).collect(),
+                        None => definitions::operands(item),
+                    };
+                    stack.extend(operands.into_iter().rev().map(|operand| (operand, false)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn cycle(&self, stack: &[(usize, bool)]) -> Error {
+        let error = Error::new("an initializer cannot depend on the address of its own variable");
+        let mut open = stack.iter().rev().filter(|entry| entry.1).map(|entry| self.cx.items.get(entry.0));
+        match open.find(|item| matches!(item, Item::Global(_))) {
+            Some(&Item::Global(id)) => error.at(self.cx.module, id, None),
+            _ => error,
+        }
+    }
+
+    fn define_all(&mut self, unit: &Unit) -> Result<()> {
+        for index in unit.items.iter().copied() {
+            if self.states.get(index) != Some(&State::Defined) {
+                self.define(index)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The variables that a kernel may use, and whether anything that it may run forbids contraction.
+    fn reach(&self, kernel: GlobalId) -> Result<(Vec<usize>, bool)> {
+        let root = self.cx.items.intern(&Item::Global(kernel)).index() as usize;
+        let (mut pending, mut seen) = (vec![root], FxHashSet::from_iter([root]));
+        let (mut variables, mut forbids_contraction) = (Vec::new(), false);
+        while let Some(index) = pending.pop() {
+            let next = match self.cx.items.get(index) {
+                &Item::Global(id) => {
+                    let unit = self.unit(id)?;
+                    forbids_contraction |= unit.forbids_contraction;
+                    variables.extend(self.cx.module[id].variable().map(|_| index));
+                    unit.items.clone()
+                }
+                Item::BuiltIn(..) | Item::ReadOnly(..) => {
+                    variables.push(index);
+                    continue;
+                }
+                item @ Item::Constant(constant)
+                    if constant.operands.iter().any(|word| word.as_item().is_some()) =>
+                {
+                    definitions::operands(item)
+                }
+                _ => continue,
+            };
+            pending.extend(next.into_iter().filter(|&index| seen.insert(index)));
+        }
+        Ok((variables, forbids_contraction))
+    }
+
+    fn entry_points(&mut self) -> Result<Vec<(EntryPoint, Vec<usize>)>> {
+        let (cx, module) = (self.cx, self.cx.module);
+        let called: FxHashSet<GlobalId> =
+            self.needed.iter().flat_map(|(_, unit)| unit.callees.iter().copied()).collect();
+        let may_contract = module
+            .metadata
+            .named
+            .iter()
+            .any(|named| module.pools.bytes(named.name) == b"opencl.enable.FP_CONTRACT");
+        let mut listed: FxHashMap<GlobalId, Vec<Operands<'_>>> = FxHashMap::default();
+        for entry in Operands::named(module, "spirv.ExecutionMode") {
+            if let Some(kernel) = entry.constant(0).and_then(|value| value.as_global()) {
+                listed.entry(kernel).or_default().push(entry);
+            }
+        }
+        let (mut cache, mut entry_points) = (Cache::default(), Vec::new());
+        for kernel in module.globals.keys().filter(|&id| entry_points::is_kernel(module, id)) {
+            let (variables, forbids_contraction) = self.reach(kernel)?;
+            let listed = listed.get(&kernel).map_or(&[][..], Vec::as_slice);
+            let entry = Builder::new(cx, &mut cache, kernel)
+                .entry_point(called.contains(&kernel), forbids_contraction && !may_contract, listed)
+                .map_err(|error| error.at(module, kernel, None))?;
+            self.define_all(&entry.unit)?;
+            entry.strings.iter().filter_map(|id| id.as_item()).try_for_each(|index| self.define(index))?;
+            entry_points.push((entry, variables));
+        }
+        Ok(entry_points)
+    }
+
+    /// Whether an entry point lists this variable. Before 1.4, it lists only its inputs.
+    fn is_interface(&self, index: usize) -> bool {
+        let is_input = |id: GlobalId| {
+            self.cx.module.pools.address_space(self.cx.module[id].ty)
+                == crate::opencl::address_space(StorageClass::Input)
+        };
+        match *self.cx.items.get(index) {
+            Item::Global(id) if is_input(id) => true,
+            Item::BuiltIn(..) => true,
+            _ => self.sections.needs.version >= Version::V1_4,
+        }
+    }
+
+    /// The capabilities and extensions, and the memory model.
+    fn preamble(&self) -> (Code, Code) {
+        let (mut needs, mut declared, mut model) =
+            (self.sections.needs.clone(), Code::default(), Code::default());
+        needs.capabilities.sort_unstable();
+        needs.extensions.sort_unstable();
+        needs
+            .capabilities
+            .iter()
+            .for_each(|&capability| declared.push(Op::Capability, words![capability as u32]));
+        needs
+            .extensions
+            .iter()
+            .for_each(|name| declared.push_with(Op::Extension, &[], code::string(name.as_bytes())));
+        let addressing = if self.cx.address_bits == 64 {
+            AddressingModel::Physical64
+        } else {
+            AddressingModel::Physical32
+        };
+        model.push(Op::MemoryModel, words![addressing as u32, MemoryModel::OpenCL as u32]);
+        (declared, model)
+    }
+}
+
+pub fn assemble<'a>(cx: &'a Context<'a>, units: &'a [Result<Unit, Failure>]) -> Result<Vec<u32>> {
+    let module = cx.module;
+    let mut assembler = Assembler {
+        cx,
+        units,
+        sections: Sections::default(),
+        states: Vec::new(),
+        order: Vec::new(),
+        needed: Vec::new(),
+    };
+    for id in module.globals.keys().filter(|&id| is_root(module, id, &units[id.index()])) {
+        assembler.define(cx.items.intern(&Item::Global(id)).index() as usize)?;
+    }
+    let mut next = 0;
+    while let Some(&(_, unit)) = assembler.needed.get(next) {
+        assembler.define_all(unit)?;
+        next += 1;
+    }
+    let entry_points = assembler.entry_points()?;
+
+    // Declarations come before definitions.
+    assembler.needed.sort_by_key(|&(id, _)| (!module[id].is_declaration(), id));
+    let mut parts: Vec<(&Unit, bool)> =
+        assembler.needed.iter().map(|&(id, unit)| (unit, module[id].function().is_some())).collect();
+    if parts.iter().filter(|part| !part.1).count() > MAX_VARIABLES {
+        refuse!("a module may have at most {MAX_VARIABLES} global variables");
+    }
+    parts.extend(entry_points.iter().map(|entry| (&entry.0.unit, true)));
+    let needs = &mut assembler.sections.needs;
+    parts.iter().for_each(|part| needs.merge(&part.0.needs));
+    for capability in [Capability::Addresses, Capability::Kernel]
+        .into_iter()
+        .chain(entry_points.is_empty().then_some(Capability::Linkage))
+    {
+        needs.capability(cx.options, capability, "a module")?;
+    }
+
+    let mut numbers = vec![0; cx.items.count()];
+    (1..).zip(&assembler.order).for_each(|(number, &index)| numbers[index] = number);
+    let (mut bases, mut bound) = (Vec::new(), assembler.order.len() as u64 + 1);
+    for (unit, _) in &parts {
+        bases.push(bound as u32);
+        bound += u64::from(unit.locals);
+    }
+    if bound > MAX_BOUND {
+        refuse!("a module may have at most {MAX_BOUND} ids");
+    }
+
+    let mut declarations = Vec::new();
+    for (entry, variables) in &entry_points {
+        let interface = variables
+            .iter()
+            .filter(|&&index| assembler.is_interface(index))
+            .map(|&index| Word::from(Id::item(index)));
+        let operands = code::string(module.name(entry.kernel)).chain(interface);
+        let mut code = Code::default();
+        code.push_with(Op::EntryPoint, words![ExecutionModel::Kernel as u32, entry.function], operands);
+        if code.overflowed || entry.modes.overflowed {
+            return Err(Error::new("the kernel uses more variables than an entry point can list").at(
+                module,
+                entry.kernel,
+                None,
+            ));
+        }
+        declarations.push(code);
+    }
+    let (capabilities, model) = assembler.preamble();
+    let mut source = Code::default();
+    source.push(Op::Source, &entry_points::source(module).map(Word::from));
+
+    let (sections, entry_bases) = (&assembler.sections, &bases[assembler.needed.len()..]);
+    let units = || parts.iter().zip(bases.iter().copied());
+    let mut pieces = vec![(&capabilities, 0), (&sections.imports, 0), (&model, 0)];
+    pieces.extend(declarations.iter().zip(entry_bases.iter().copied()));
+    pieces.extend(entry_points.iter().map(|entry| &entry.0.modes).zip(entry_bases.iter().copied()));
+    pieces.extend([(&sections.strings, 0), (&source, 0), (&sections.names, 0)]);
+    pieces.extend(units().map(|(part, base)| (&part.0.names, base)));
+    pieces.push((&sections.decorations, 0));
+    pieces.extend(units().map(|(part, base)| (&part.0.decorations, base)));
+    pieces.push((&sections.globals, 0));
+    pieces.extend(
+        units()
+            .filter(|(part, _)| part.1)
+            .flat_map(|(part, base)| [(&part.0.head, base), (&part.0.code, base)]),
+    );
+    Ok(encode([MAGIC_NUMBER, sections.needs.version.word(), 0, bound as u32, 0], &pieces, &numbers))
+}
+
+/// Joins pieces of code, each with the number of its first local id.
+fn encode(header: [u32; 5], pieces: &[(&Code, u32)], numbers: &[u32]) -> Vec<u32> {
+    let mut out = vec![0; header.len() + pieces.iter().map(|piece| piece.0.words.len()).sum::<usize>()];
+    let (start, mut rest) = out.split_at_mut(header.len());
+    start.copy_from_slice(&header);
+    let places: Vec<&mut [u32]> =
+        pieces.iter().filter_map(|piece| rest.split_off_mut(..piece.0.words.len())).collect();
+    places.into_par_iter().zip(pieces).with_min_len(64).for_each(|(place, &(code, base))| {
+        for (slot, &word) in place.iter_mut().zip(&code.words) {
+            *slot = match word {
+                Word::Literal(literal) => literal,
+                Word::Id(id) => id.as_item().map_or(base + id.index(), |index| numbers[index]),
+            };
+        }
+    });
+    out
+}

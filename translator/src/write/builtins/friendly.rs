@@ -1,0 +1,185 @@
+//! Calls of `__spirv_NAME`, which stand for the instruction of that name with the arguments as operands.
+//!
+//! Suffixes after `_R` tell overloads apart, and may ask for saturation or a rounding mode.
+
+use attrium_ir::{Align, CastOp};
+use rspirv::spirv::{ImageOperands, MemoryAccess, Op, OpenclStd100Op};
+
+use super::numbers::Conversion;
+use super::{Site, builtin_variable, split_type_name};
+use crate::grammar;
+use crate::write::Result;
+use crate::write::builder::Builder;
+use crate::write::casts::is_within_generic;
+use crate::write::code::{Ty, Val, Word};
+use crate::write::items::{Constant, Item, Shape};
+use crate::write::memory::memory_operands;
+
+/// The instruction that does what one that later versions have removed did.
+fn successor(op: Op) -> Op {
+    match op {
+        Op::LessOrGreater => Op::FOrdNotEqual,
+        Op::AtomicCompareExchangeWeak => Op::AtomicCompareExchange,
+        _ => op,
+    }
+}
+
+impl Builder<'_> {
+    /// `None` if `name` is that of no instruction or variable.
+    pub(super) fn friendly(&mut self, name: &str, site: &mut Site<'_>) -> Result<Option<Val>> {
+        if let Some(name) = name.strip_prefix("ocl_") {
+            let name = name.split("_R").next().unwrap_or(name).trim_end_matches('_');
+            let Some(op) = grammar::extended_named(name) else { return Ok(None) };
+            site.args = self.values(site.sources)?;
+            if op == OpenclStd100Op::prefetch {
+                self.use_declared_pointees(site)?;
+            }
+            return self.checked_extended(op, site.ty, &site.args).map(Some);
+        }
+        if let Some(builtin) = builtin_variable(name) {
+            site.args = self.values(site.sources)?;
+            return self.work_item(builtin, site).map(Some);
+        }
+        let (stem, suffixes) = name.split_at(name.find('_').unwrap_or(name.len()));
+        let Some(op) = grammar::instruction_named(stem).map(successor) else { return Ok(None) };
+        if op == Op::EnqueueKernel
+            || stem.starts_with("GetKernel") && !stem.contains("Subgroups") && !stem.contains("LocalSize")
+        {
+            return self.block_call(op, name, site).map(Some);
+        }
+        for &source in site.sources {
+            let mut arg = self.value_or_sampled_image(source)?;
+            if let Some(&[image, sampler]) = self.sampled_images.get(&arg.id) {
+                arg = if stem.starts_with("Image") {
+                    self.sampled_image(image, sampler)?
+                } else {
+                    self.value(source)?
+                };
+            }
+            site.args.push(arg);
+        }
+        let returned = suffixes.trim_start_matches('_').strip_prefix('R').and_then(split_type_name);
+        let extension = match &returned {
+            Some((ty, _)) if ty.is_unsigned() => ImageOperands::ZERO_EXTEND,
+            _ => ImageOperands::NONE,
+        };
+        if let Some(result) = self.image_instruction(op, site, extension)? {
+            return Ok(Some(result));
+        }
+        let conversion =
+            Conversion::parse(returned.map_or(suffixes, |returned| returned.1)).unwrap_or_default();
+        self.friendly_instruction(op, name, site, conversion).map(Some)
+    }
+
+    fn friendly_instruction(
+        &mut self,
+        op: Op,
+        name: &str,
+        site: &mut Site<'_>,
+        conversion: Conversion,
+    ) -> Result<Val> {
+        use Op::*;
+        let ty = site.ty;
+        let is_pointer = |ty| matches!(self.shape(ty), Shape::Pointer(..));
+        match (op, &site.args[..]) {
+            (
+                ConvertFToU | ConvertFToS | ConvertSToF | ConvertUToF | UConvert | SConvert | FConvert,
+                &[value],
+            ) => self.conversion(op, value, ty, conversion),
+            (CopyObject, &[value]) => Ok(value),
+            (Bitcast, &[value]) if is_pointer(value.ty) && is_pointer(ty) => self.coerce(value, ty),
+            (Bitcast, &[value])
+                if self.bits(ty).min(self.bits(value.ty)) >= 8
+                    && self.total_bits(ty) == self.total_bits(value.ty) =>
+            {
+                Ok(self.bitcast(value, ty))
+            }
+            (ConvertPtrToU | Bitcast, &[value]) if matches!(self.shape(ty), Shape::Int(_)) => {
+                self.cast(CastOp::PtrToInt, value, ty)
+            }
+            (ConvertUToPtr | Bitcast, &[value]) if matches!(self.shape(value.ty), Shape::Int(_)) => {
+                self.cast(CastOp::IntToPtr, value, ty)
+            }
+            (GenericCastToPtr | PtrCastToGeneric, &[pointer, ..]) => {
+                self.cast(CastOp::AddrSpaceCast, pointer, ty)
+            }
+            (GenericCastToPtrExplicit, &[pointer, ..]) => match *self.shape(ty) {
+                Shape::Pointer(class, _) if is_within_generic(class) => self.cast_explicitly(pointer, class),
+                _ => refuse!("a generic pointer cannot be cast to {}", self.describe(ty)),
+            },
+            (Load, &[pointer, ref rest @ ..]) if *self.shape(ty) != Shape::Void => {
+                self.load(pointer, ty, &self.memory_literals(rest)?)
+            }
+            (Store, &[pointer, value, ref rest @ ..]) => {
+                self.store(pointer, value, &self.memory_literals(rest)?).map(|()| self.nothing())
+            }
+            (SpecConstant, &[number, default]) => self.spec_constant(number, default),
+            (SpecConstantComposite | CompositeConstruct, parts)
+                if self.member_count(ty) == Some(parts.len() as u64) =>
+            {
+                self.composite(ty, parts)
+            }
+            (BuildNDRange, _) => self.ndrange(name, site),
+            (ConstantSampler, &[addressing, normalised, filter]) => {
+                let [addressing, normalised, filter] =
+                    [self.literal(addressing)?, self.literal(normalised)?, self.literal(filter)?];
+                let bits = self.uint(addressing.min(7) << 1 | normalised.min(1) | 0x10 << filter.min(1));
+                self.sampler(bits)
+            }
+            (Select, &[condition, then, otherwise])
+                if is_pointer(ty) && *self.shape(condition.ty) == Shape::Bool =>
+            {
+                let (then, otherwise) = (self.coerce(then, ty)?, self.coerce(otherwise, ty)?);
+                Ok(self.select(condition, then, otherwise))
+            }
+            (GroupAsyncCopy | PtrDiff | SizeOf, _) => {
+                self.use_declared_pointees(site)?;
+                if let (GroupAsyncCopy, &mut [_, to, ref mut from, ..]) = (op, &mut site.args[..]) {
+                    *from = self.pointer_to(*from, self.pointer_parts(to)?.1)?;
+                }
+                self.checked(op, ty, &site.args)
+            }
+            (_, args) => self.checked(op, ty, args),
+        }
+    }
+
+    fn total_bits(&self, ty: Ty) -> u32 {
+        self.bits(ty) * self.lanes(ty)
+    }
+
+    fn member_count(&self, ty: Ty) -> Option<u64> {
+        match *self.shape(ty) {
+            Shape::Vector(_, lanes) => Some(lanes.into()),
+            Shape::Array(_, id) => self.known_bits(Val { id, ty }),
+            Shape::Struct(ref members, _) => Some(members.len() as u64),
+            _ => None,
+        }
+    }
+
+    /// The memory operands that a mask and an alignment give.
+    fn memory_literals(&self, args: &[Val]) -> Result<[Word; 2]> {
+        let mask = MemoryAccess::from_bits_retain(args.first().map_or(Ok(0), |&mask| self.literal(mask))?);
+        let align = args.get(1).map_or(Ok(1), |&align| self.literal(align))?;
+        let Some(align) = Align::from_bytes(align.into()) else { refuse!("{align} is no alignment") };
+        Ok(memory_operands(
+            align,
+            mask.contains(MemoryAccess::VOLATILE),
+            mask.contains(MemoryAccess::NONTEMPORAL),
+        ))
+    }
+
+    fn spec_constant(&mut self, number: Val, default: Val) -> Result<Val> {
+        let spec_id = Some(self.literal(number)?);
+        let constant = self.cx.items.constant(default.id);
+        let (op, operands) = match constant.map(|constant| (constant.op, constant.operands.clone())) {
+            Some((Op::ConstantTrue, operands)) => (Op::SpecConstantTrue, operands),
+            Some((Op::ConstantFalse, operands)) => (Op::SpecConstantFalse, operands),
+            Some((Op::Constant, operands)) => (Op::SpecConstant, operands),
+            _ => refuse!("the default of a specialisation constant must be a constant number"),
+        };
+        Ok(Val {
+            id: self.intern(Item::Constant(Constant { op, ty: default.ty, operands, spec_id })),
+            ty: default.ty,
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! Calls of functions, and the way to intrinsics and built-ins.
+
+use attrium_ir::{Call, ConstantKind, EntityRef, GlobalId, GlobalKind, Module, TypeId, Value};
+use rspirv::spirv::{Capability, Op, StorageClass};
+
+use super::Result;
+use super::builder::Builder;
+use super::code::{Ty, Val, Word};
+use super::constants::Words;
+use super::items::{Item, Shape};
+
+/// How many aliases and casts are looked through.
+const MAX_STEPS: usize = 256;
+
+/// The global behind aliases and casts of pointers.
+pub fn underlying_global(module: &Module, mut value: Value) -> Option<GlobalId> {
+    use attrium_ir::{CastOp, Op};
+    for _ in 0..MAX_STEPS {
+        value = match (value.as_global(), module.pools.constant_kind(value)) {
+            (Some(global), _) if let GlobalKind::Alias(target) = module[global].kind => target,
+            (None, Some(ConstantKind::Expr(expr)))
+                if matches!(expr.op, Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast)) =>
+            {
+                expr.operands[0]
+            }
+            (global, _) => return global,
+        };
+    }
+    None
+}
+
+impl<'a> Builder<'a> {
+    /// A call whose result has type `ty`.
+    pub fn call(&mut self, call: Call<'a>, ty: TypeId) -> Result<Option<Val>> {
+        let callee =
+            underlying_global(self.module, call.callee).filter(|&id| self.module[id].function().is_some());
+        let result = match callee {
+            Some(callee) if self.module.name(callee).starts_with(b"llvm.") => {
+                self.intrinsic(callee, call, ty)?
+            }
+            Some(callee) if let Some(builtin) = &self.cx.builtins[callee.index()] => {
+                self.builtin(builtin, callee, call, ty)?
+            }
+            Some(callee) => Some(self.direct_call(callee, call.args, ty)?),
+            None => Some(self.indirect_call(call, ty)?),
+        };
+        match result {
+            _ if ty == TypeId::VOID => Ok(None),
+            Some(result) if self.pools.is_pointer(ty) => {
+                // It may have any pointee, or be the opaque type that an older pointer stands for.
+                if let Shape::Pointer(class, _) = *self.shape(result.ty) {
+                    let space = self.pools.address_space(ty).unwrap_or(0);
+                    if class != StorageClass::Function && class != self.storage_class(space)? {
+                        refuse!(
+                            "the call gives {}, not one into address space {space}",
+                            self.describe(result.ty)
+                        );
+                    }
+                }
+                Ok(Some(result))
+            }
+            Some(result) => {
+                let ty = self.ty(ty)?;
+                self.coerce(result, ty).map(Some)
+            }
+            None => refuse!("the call has a result, which its callee has not"),
+        }
+    }
+
+    pub fn direct_call(&mut self, callee: GlobalId, args: &[Value], ty: TypeId) -> Result<Val> {
+        let (result, params) = self.signature_parts(callee)?;
+        if params.len() != args.len()
+            || (ty != TypeId::VOID && self.module.signature(callee).is_some_and(|s| s.ret != ty))
+        {
+            refuse!("the call does not have the type of `@{}`", self.module.display_name(callee));
+        }
+        let mut words = Words::from_slice(words![self.intern(Item::Global(callee))]);
+        for (&arg, &param) in args.iter().zip(params) {
+            words.push(self.value_as(arg, param)?.into());
+        }
+        self.unit.callees.push(callee);
+        Ok(self.op(Op::FunctionCall, result, &words))
+    }
+
+    fn indirect_call(&mut self, call: Call<'_>, ty: TypeId) -> Result<Val> {
+        let callee = self.value(call.callee)?;
+        self.require(Capability::FunctionPointersINTEL, "an indirect call")?;
+        if self.pools.function_type(call.info.function_type).is_some_and(|signature| signature.variadic) {
+            refuse!("SPIR-V has no variadic functions");
+        }
+        let (result, args) = (self.result_type(ty)?, self.values(call.args)?);
+        let params: Box<[Ty]> = args.iter().map(|arg| arg.ty).collect();
+        let signature = self.shaped(Shape::Function(result, params));
+        let mut words = Words::from_slice(words![self.pointer_to(callee, signature)?]);
+        words.extend(args.into_iter().map(Word::from));
+        self.unit.forbids_contraction = true;
+        Ok(self.op(Op::FunctionPointerCallINTEL, result, &words))
+    }
+}

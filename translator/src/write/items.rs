@@ -1,0 +1,124 @@
+//! What lies outside functions: types, constants and the like, interned from many threads.
+//!
+//! Their ids depend on the schedule. They are numbered in the order in which the units first use them.
+
+use attrium_ir::{FloatKind, GlobalId, Symbol, TypeId};
+use dashmap::DashMap;
+use rspirv::spirv::{BuiltIn, Op, StorageClass};
+use rustc_hash::FxBuildHasher;
+use smallvec::SmallVec;
+
+use super::code::{Id, Ty, Val, Word};
+
+/// A type of SPIR-V.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    Void,
+    Bool,
+    Int(u32),
+    Float(FloatKind),
+    Vector(Ty, u32),
+    /// The element, and the constant that gives the length.
+    Array(Ty, Id),
+    /// The members, and the struct of the IR that gives the name, the packing and the members' decorations.
+    Struct(Box<[Ty]>, Option<TypeId>),
+    /// A struct with no body.
+    Incomplete(Symbol),
+    Pointer(StorageClass, Ty),
+    Function(Ty, Box<[Ty]>),
+    /// The sampled type, and the other operands of `OpTypeImage`.
+    Image(Ty, [u32; 7]),
+    SampledImage(Ty),
+    /// A pipe, with its access qualifier.
+    Pipe(u32),
+    /// An opaque type with no operands.
+    Handle(Op),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Constant {
+    pub op: Op,
+    pub ty: Ty,
+    pub operands: SmallVec<[Word; 2]>,
+    pub spec_id: Option<u32>,
+}
+
+impl Constant {
+    /// Whether its value is known only once the module is specialised and linked.
+    pub fn is_specialised(&self) -> bool {
+        use Op::*;
+        matches!(
+            self.op,
+            SpecConstant | SpecConstantTrue | SpecConstantFalse | SpecConstantComposite | SpecConstantOp
+        )
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Item {
+    Type(Shape),
+    Constant(Constant),
+    /// A function or variable of the IR, which its unit defines.
+    Global(GlobalId),
+    /// A variable of the storage class `Input`, with the type of its address.
+    BuiltIn(BuiltIn, Ty),
+    /// A read-only variable, with the type of its address and its contents.
+    ReadOnly(Ty, Val),
+    String(Box<[u8]>),
+    /// The import of OpenCL's extended instructions.
+    OpenClStd,
+}
+
+#[derive(Default)]
+pub struct Items {
+    items: boxcar::Vec<(Item, bool)>,
+    ids: DashMap<Item, Id, FxBuildHasher>,
+}
+
+impl Items {
+    pub fn intern(&self, item: &Item) -> Id {
+        let add = || Id::item(self.items.push((item.clone(), self.nullable(item))));
+        *self.ids.entry(item.clone()).or_insert_with(add)
+    }
+
+    fn nullable(&self, item: &Item) -> bool {
+        match item {
+            Item::Type(Shape::Array(element, _)) => self.has_null(*element),
+            Item::Type(Shape::Struct(members, _)) => members.iter().all(|&member| self.has_null(member)),
+            Item::Type(Shape::Handle(op)) => {
+                matches!(op, Op::TypeEvent | Op::TypeDeviceEvent | Op::TypeReserveId | Op::TypeQueue)
+            }
+            Item::Type(shape) => {
+                matches!(
+                    shape,
+                    Shape::Bool | Shape::Int(_) | Shape::Float(_) | Shape::Vector(..) | Shape::Pointer(..)
+                )
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether `OpConstantNull` may have this type.
+    pub fn has_null(&self, ty: Ty) -> bool {
+        self.items[ty.0.index() as usize].1
+    }
+
+    pub fn count(&self) -> usize {
+        self.items.count()
+    }
+
+    pub fn get(&self, index: usize) -> &Item {
+        &self.items[index].0
+    }
+
+    pub fn shape(&self, ty: Ty) -> &Shape {
+        match self.get(ty.0.index() as usize) {
+            Item::Type(shape) => shape,
+            _ => unreachable!("a `Ty` is made only for a type"),
+        }
+    }
+
+    pub fn constant(&self, id: Id) -> Option<&Constant> {
+        if let Item::Constant(constant) = self.get(id.as_item()?) { Some(constant) } else { None }
+    }
+}

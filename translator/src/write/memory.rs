@@ -1,0 +1,188 @@
+//! Stack slots, loads, stores and addresses.
+
+use attrium_ir::{Access, Align, AtomicOrdering, BinaryOp, Flags, InstId, MdKind, Type, TypeId, Value};
+use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op, StorageClass};
+
+use super::Result;
+use super::builder::Builder;
+use super::code::{Ty, Val, Word};
+use super::constants::Words;
+use super::items::Shape;
+use super::pointees::Class;
+use super::vectors::MAX_INDICES;
+
+/// An alignment as a literal, which has no room for the largest.
+pub fn alignment(align: Align) -> u32 {
+    1 << align.log2().min(31)
+}
+
+/// The memory operands of an access.
+pub fn memory_operands(align: Align, is_volatile: bool, is_nontemporal: bool) -> [Word; 2] {
+    let mut mask = MemoryAccess::ALIGNED;
+    mask.set(MemoryAccess::VOLATILE, is_volatile);
+    mask.set(MemoryAccess::NONTEMPORAL, is_nontemporal);
+    *words![mask.bits(), alignment(align)]
+}
+
+impl<'a> Builder<'a> {
+    /// A variable of this function.
+    pub fn local_variable(&mut self, ty: Ty, initializer: Option<Val>) -> Val {
+        let (ty, id) = (self.pointer_type(StorageClass::Function, ty), self.fresh());
+        let first = words![ty, id, StorageClass::Function as u32];
+        self.unit.head.push_with(Op::Variable, first, initializer.map(Word::from));
+        Val { id, ty }
+    }
+
+    /// The type of the memory that a variable takes. It is never empty, so that it has an address.
+    pub fn storage_type(&mut self, class: Option<Class<'a>>, ty: TypeId) -> Result<Ty> {
+        match *self.pools.ty(ty) {
+            Type::Array { element, len: 0 } => {
+                let element = self.ty(element)?;
+                Ok(self.array_type(element, 1))
+            }
+            Type::Ptr(_) => self.inferred_type(class.and_then(Class::content), ty),
+            _ => self.ty(ty),
+        }
+    }
+
+    pub fn alloca(&mut self, inst: InstId, allocated: TypeId, align: Align) -> Result<Val> {
+        if self.body[inst].ty != TypeId::PTR {
+            refuse!("an `alloca` must be in address space 0");
+        }
+        let element = self.storage_type(self.cx.pointees.of_value(self.global, inst.into()), allocated)?;
+        let count = self.value(self.body.operands(inst)[0])?;
+        let slot = match self.known_bits(count) {
+            Some(0 | 1) => self.local_variable(element, None),
+            Some(count) => {
+                let array = self.array_type(element, count);
+                self.local_variable(array, None)
+            }
+            None if self.constant_opcode(count) == Some(Op::SpecConstant) => {
+                let array = self.shaped(Shape::Array(element, count.id));
+                self.local_variable(array, None)
+            }
+            None => {
+                self.require(Capability::VariableLengthArrayINTEL, "an `alloca` of a variable size")?;
+                let (ty, count) =
+                    (self.pointer_type(StorageClass::Function, element), self.widen_bools(count, false));
+                self.op(Op::VariableLengthArrayINTEL, ty, words![count])
+            }
+        };
+        self.decorate(slot.id, Decoration::Alignment, words![alignment(align)]);
+        Ok(slot)
+    }
+
+    fn access_operands(&self, inst: InstId, access: Access) -> [Word; 2] {
+        let is_nontemporal = self.body.attachment(inst, MdKind::NONTEMPORAL).is_some();
+        memory_operands(access.align, self.body[inst].flags.contains(Flags::VOLATILE), is_nontemporal)
+    }
+
+    pub fn load_inst(&mut self, inst: InstId, access: Access) -> Result<Val> {
+        let (ty, source) = (self.result_type(self.body[inst].ty)?, self.body.operands(inst)[0]);
+        if let Some(value) = self.read_variable(source, ty)? {
+            return Ok(value);
+        }
+        let pointer = self.value(source)?;
+        if access.ordering != AtomicOrdering::NotAtomic {
+            return self.atomic_load(pointer, ty, access);
+        }
+        self.load(pointer, ty, &self.access_operands(inst, access))
+    }
+
+    pub fn load(&mut self, pointer: Val, ty: Ty, operands: &[Word]) -> Result<Val> {
+        let mut words = Words::from_slice(words![self.pointer_to(pointer, ty)?]);
+        words.extend_from_slice(operands);
+        Ok(self.op(Op::Load, ty, &words))
+    }
+
+    pub fn store_inst(&mut self, inst: InstId, access: Access) -> Result<()> {
+        let operands = self.body.operands(inst);
+        let (mut value, pointer) = (self.value(operands[0])?, self.value(operands[1])?);
+        if access.ordering != AtomicOrdering::NotAtomic {
+            return self.atomic_store(pointer, value, access);
+        }
+        // A pointer that is stored takes the type of its slot, so that the slot needs no cast.
+        let slot = self.pointer_parts(pointer)?.1;
+        match (self.shape(value.ty), self.shape(slot), self.constant_opcode(value)) {
+            (Shape::Pointer(from, _), Shape::Pointer(to, _), _) if from == to => {
+                value = self.coerce(value, slot)?
+            }
+            (Shape::Pointer(..), Shape::Handle(_), Some(Op::ConstantNull)) => value = self.null(slot),
+            _ => {}
+        }
+        self.store(pointer, value, &self.access_operands(inst, access))
+    }
+
+    pub fn store(&mut self, pointer: Val, value: Val, operands: &[Word]) -> Result<()> {
+        self.check_writable(pointer)?;
+        let pointer = self.pointer_to(pointer, value.ty)?;
+        self.unit.code.push_with(Op::Store, words![pointer, value], operands.iter().copied());
+        Ok(())
+    }
+
+    pub fn check_writable(&self, pointer: Val) -> Result<()> {
+        match self.pointer_parts(pointer)?.0 {
+            class @ (StorageClass::UniformConstant | StorageClass::Input) => {
+                refuse!("{class:?} memory is read-only")
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A `getelementptr`.
+    pub fn element_pointer(&mut self, source: TypeId, flags: Flags, operands: &[Value]) -> Result<Val> {
+        let (base, indices) = (self.value(operands[0])?, &operands[1..]);
+        let Some((_, inner)) = indices.split_first() else { return Ok(base) };
+        if indices.iter().any(|&index| self.pools.int_bits(self.module.type_of(self.body, index)).is_none()) {
+            refuse!("SPIR-V has no vectors of pointers");
+        }
+        let step = |ty, &index| {
+            let element = self.pools.element_type(ty, self.pools.as_unsigned(index).unwrap_or(0))?;
+            (!self.is_empty_array(ty) && !self.is_empty_array(element)).then_some(element)
+        };
+        let (class, pointee) = self.pointer_parts(base)?;
+        let typed = inner.iter().try_fold(source, step).filter(|_| inner.len() < MAX_INDICES);
+        let Some((target, Ok(mut element))) = typed.map(|target| (target, self.ty(source))) else {
+            return self.offset_by_bytes(base, source, indices);
+        };
+        let mut target = self.ty(target)?;
+        // Stepping over pointers is the same whatever they point to.
+        if let (Shape::Pointer(a, _), Shape::Pointer(b, _)) = (self.shape(element), self.shape(pointee))
+            && a == b
+        {
+            (element, target) = (pointee, pointee);
+        }
+        let mut words = Words::from_slice(words![self.pointer_to(base, element)?]);
+        for &index in indices {
+            let index = self.value(index)?;
+            words.push(self.widen_bools(index, true).into());
+        }
+        let op =
+            if flags.contains(Flags::INBOUNDS) { Op::InBoundsPtrAccessChain } else { Op::PtrAccessChain };
+        let ty = self.pointer_type(class, target);
+        Ok(self.op(op, ty, &words))
+    }
+
+    /// A `getelementptr` over a type that SPIR-V lacks.
+    fn offset_by_bytes(&mut self, base: Val, source: TypeId, indices: &[Value]) -> Result<Val> {
+        let (layout, pools, size) = (&self.module.layout, self.pools, self.size_type());
+        let (mut pointer, mut outer) = (self.byte_pointer(base)?, None);
+        for &index in indices {
+            let field = pools.as_unsigned(index).unwrap_or(0);
+            let element = outer.and_then(|outer| pools.element_type(outer, field)).unwrap_or(source);
+            let offset = if let Some(fields) = outer.and_then(|outer| layout.struct_layout(pools, outer)) {
+                self.int(size, fields.offsets[field as usize])
+            } else {
+                let Some(stride) = layout.alloc_size(pools, element) else {
+                    refuse!("SPIR-V has no types of a variable size");
+                };
+                let index = self.value(index)?;
+                let index = self.resize(index, size, true);
+                self.binary_with(BinaryOp::Mul, index, stride)
+            };
+            pointer = self.op(Op::PtrAccessChain, pointer.ty, words![pointer, offset]);
+            outer = Some(element);
+        }
+        Ok(pointer)
+    }
+}
