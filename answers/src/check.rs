@@ -4,20 +4,21 @@
 //! has a helper of its own, and virtual calls are bounded by the class hierarchy.
 
 mod callees;
+mod inlined;
 mod output;
 mod rules;
 mod sarif;
 
-use attrium_attributes::why::{self, Examiner, Prohibition};
+use attrium_attributes::why::{self, Examiner, Prohibition, Subject};
 use attrium_attributes::{Facts, Options};
-use attrium_ir::{GlobalId, Linkage, Module};
+use attrium_ir::{GlobalId, Module};
 use rustc_hash::FxHashMap;
 
 pub use callees::Callees;
 pub use output::{Finding, Findings};
 pub use rules::{Requirement, Rule, read_rules};
 
-use crate::{Link, Names, Pattern, Places, Source, Verdict};
+use crate::{Link, Names, Pattern, Source, Verdict};
 use callees::Judge;
 
 /// One requirement of one rule, and the findings that it is to fill in.
@@ -83,9 +84,9 @@ impl Checker<'_> {
             .collect()
     }
 
-    fn never_calls(&self, rule: &Rule, callees: &Callees, functions: &[GlobalId]) -> Vec<Outcome> {
+    fn never_calls(&self, rule: &Rule, callees: &Callees, subjects: &[Subject]) -> Vec<Outcome> {
         let judge = Judge::new(&self.source, self.names, self.options.library(), callees, &rule.allow);
-        let search = |includes_exits, functions: &[GlobalId]| {
+        let search = |includes_exits| {
             let prohibition = Prohibition {
                 activities: callees.activities(),
                 panics: matches!(callees, Callees::Panic),
@@ -94,9 +95,9 @@ impl Checker<'_> {
                 of_inlined: &|function, inst| judge.of_inlined(function, inst),
                 starts_panic: &|function| judge.starts_panic(function),
             };
-            self.examiner.reach(functions, &prohibition)
+            self.examiner.reach(subjects, &prohibition)
         };
-        let (forest, whole) = (search(rule.include_exits, functions), search(true, functions));
+        let (forest, whole) = (search(rule.include_exits), search(true));
         let outcome = |(&causes, all): (&why::Causes, &why::Causes)| {
             let verdict = Verdict::of(causes);
             Outcome {
@@ -120,15 +121,23 @@ impl Checker<'_> {
             .filter(|function| function.is_called())
             .map(|function| function.id());
         let copies: Vec<GlobalId> =
-            called.filter(|&id| open.contains_key(&self.source.original(id))).collect();
+            called.clone().filter(|&id| open.contains_key(&self.source.original(id))).collect();
+        let mut owners: Vec<GlobalId> = copies.iter().map(|&copy| self.source.original(copy)).collect();
         let outcomes = match task.requirement {
-            _ if copies.is_empty() => Vec::new(),
+            _ if open.is_empty() => Vec::new(),
             Requirement::Fact(fact) => self.has_fact(fact, &copies),
-            Requirement::NeverCalls(callees) => self.never_calls(task.rule, callees, &copies),
+            Requirement::NeverCalls(callees) => {
+                let mut subjects: Vec<Subject> =
+                    copies.into_iter().map(|function| Subject { function, part: None }).collect();
+                for (owner, subject) in inlined::copies(&self.source, open.keys().copied(), called) {
+                    owners.push(owner);
+                    subjects.push(subject);
+                }
+                self.never_calls(task.rule, callees, &subjects)
+            }
         };
         let mut worst: FxHashMap<GlobalId, Outcome> = FxHashMap::default();
-        for (copy, outcome) in copies.into_iter().zip(outcomes) {
-            let function = self.source.original(copy);
+        for (function, outcome) in owners.into_iter().zip(outcomes) {
             if worst.get(&function).is_none_or(|known| known.badness() < outcome.badness()) {
                 worst.insert(function, outcome);
             }
@@ -156,23 +165,6 @@ fn subjects(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings
     all.sort_unstable();
     all.dedup();
     all
-}
-
-/// Lets anything call the functions that also have inlined copies, so that the one body stands for those too.
-fn open_inlined(module: &mut Module, names: &Names, functions: impl Iterator<Item = GlobalId>) {
-    let places = Places::new(module);
-    let inlined = places.all_inlined().into_iter().map(|subprogram| places.name_of_subprogram(subprogram));
-    let inlined: rustc_hash::FxHashSet<String> = inlined.map(|name| name.plain().to_owned()).collect();
-    for function in functions {
-        // Without a linkage name, the debug info has only the last part of a path.
-        let plain = names[function].plain();
-        if module[function].linkage.is_local()
-            && (inlined.contains(plain)
-                || plain.rsplit("::").next().is_some_and(|last| inlined.contains(last)))
-        {
-            module.globals[function].linkage = Linkage::External;
-        }
-    }
 }
 
 fn plan<'r>(source: &Source<'_>, names: &Names, rules: &'r [Rule], findings: &mut Findings) -> Vec<Task<'r>> {
@@ -214,7 +206,6 @@ pub fn check(
 ) -> Findings {
     let (options, mut findings) = (options.clone().opaque_locks(), Findings::default());
     let tasks = plan(&Source::new(module, names), names, rules, &mut findings);
-    open_inlined(module, names, tasks.iter().flat_map(|task| &task.subjects).map(|subject| subject.0));
     let run = |findings: &mut Findings, facts: Facts, examiner: &Examiner<'_>, copies: &why::Copies| {
         let source = Source::new(examiner.module(), names).with_copies(copies);
         let checker = Checker { source, names, facts: &facts, examiner, options: &options };

@@ -25,7 +25,7 @@ use attrium_ir::{CallId, GlobalId, InstId, Module};
 
 pub use claim::{Claim, Position, Property, UseBound, ValueBound};
 pub use copies::Copies;
-pub use forbidden::{Prohibition, Ruling};
+pub use forbidden::{Prohibition, Ruling, Subject};
 pub use ranking::Cost;
 pub use search::{Causes, Forest};
 

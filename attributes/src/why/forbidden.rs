@@ -55,12 +55,23 @@ enum Way {
     Doomed,
 }
 
-type Visit = (usize, Way);
+/// Code that a rule is about: a function, or some of its instructions.
+#[derive(Clone, Debug)]
+pub struct Subject {
+    /// The function.
+    pub function: GlobalId,
+    /// The instructions, sorted; `None` for all.
+    pub part: Option<Vec<InstId>>,
+}
+
+/// A node, and the number of the subject whose part of it is meant.
+type Visit = (usize, Way, Option<usize>);
 
 struct Search<'s> {
     examiner: &'s Examiner<'s>,
     rule: &'s Prohibition<'s>,
     exits: Exits<'s>,
+    subjects: &'s [Subject],
 }
 
 fn activity_text(does: Activities, wanted: Activities) -> Option<(&'static str, bool)> {
@@ -139,7 +150,7 @@ impl Search<'_> {
         let callee = self.examiner.stage.program.functions.get(node);
         match callee.and_then(|callee| self.verdict(callee.id, step, way)) {
             Some(verdict) => verdict.map(Reason::cause),
-            None => Some(Reason::link(step, (node, way))),
+            None => Some(Reason::link(step, (node, way, None))),
         }
     }
 
@@ -182,7 +193,7 @@ impl Search<'_> {
         !call.site.contract.has(Traits::NO_CALLBACK) && CALLERS.iter().any(|start| name.starts_with(start))
     }
 
-    fn reasons(&self, (node, way): Visit) -> Vec<Reason<Visit>> {
+    fn reasons(&self, (node, way, subject): Visit) -> Vec<Reason<Visit>> {
         let (examiner, stage) = (self.examiner, self.examiner.stage);
         let function = match stage.graph.node(node) {
             Node::Function(function) => function,
@@ -200,7 +211,13 @@ impl Search<'_> {
         let Some(scope) = stage.scope(node) else { return reasons };
         let fates =
             matches!(way, Way::Plain | Way::Guarded).then(|| self.exits.fates(scope, way == Way::Guarded));
-        for inst in scope.view.body.insts().filter(|&inst| scope.reach.is_live(inst)) {
+        let part = subject.and_then(|subject| self.subjects[subject].part.as_ref());
+        let is_meant = |inst| {
+            part.is_none_or(|part| {
+                scope.view.original(inst).is_some_and(|inst| part.binary_search(&inst).is_ok())
+            })
+        };
+        for inst in scope.view.body.insts().filter(|&inst| scope.reach.is_live(inst) && is_meant(inst)) {
             match scope.view.original(inst).and_then(|original| (self.rule.of_inlined)(function.id, original))
             {
                 Some(Ruling::Allowed) => continue,
@@ -223,15 +240,20 @@ impl Search<'_> {
 }
 
 impl Examiner<'_> {
-    /// For each function, the shortest chains by which it may reach what `rule` forbids.
-    pub fn reach(&self, functions: &[GlobalId], rule: &Prohibition<'_>) -> Forest {
-        let search = Search { examiner: self, rule, exits: Exits::solve(self, rule.starts_panic) };
-        let start = |&function: &GlobalId| {
-            let scope = self.stage.scope(self.stage.program.number(function)?)?;
+    /// For each subject, the shortest chains by which it may reach what `rule` forbids.
+    pub fn reach(&self, subjects: &[Subject], rule: &Prohibition<'_>) -> Forest {
+        let search = Search { examiner: self, rule, exits: Exits::solve(self, rule.starts_panic), subjects };
+        let start = |(index, subject): (usize, &Subject)| {
+            let scope = self.stage.scope(self.stage.program.number(subject.function)?)?;
             // A function that can only end the process has nothing else to be judged by.
             let is_whole = rule.includes_exits || search.exits.fates(scope, false).is_doomed;
-            Some((scope.node, if is_whole { Way::Whole } else { Way::Plain }))
+            Some((
+                scope.node,
+                if is_whole { Way::Whole } else { Way::Plain },
+                subject.part.as_ref().map(|_| index),
+            ))
         };
-        Exploration::new(functions.iter().map(start), |visit| search.reasons(visit)).shortest_chains()
+        Exploration::new(subjects.iter().enumerate().map(start), |visit| search.reasons(visit))
+            .shortest_chains()
     }
 }

@@ -6,7 +6,7 @@
 
 use attrium_engine::Solver;
 use attrium_ir::cfg::{Cfg, Dominators};
-use attrium_ir::{BlockId, Body, EntityRef, InstId, Module, Op, Value};
+use attrium_ir::{BlockId, Body, EntityRef, GlobalId, InstId, Module, Op, Value};
 use fixedbitset::FixedBitSet;
 
 use crate::models::Library;
@@ -50,13 +50,24 @@ fn cases(module: &Module, body: &Body) -> FixedBitSet {
     cases
 }
 
-/// The cases of the small functions whose address is taken.
+/// The cases of the small internal functions whose address is taken, and of those that they call.
 pub(super) fn first_guess(module: &Module) -> Skipped {
     let taken = PointsTo::conservative(module);
-    let callbacks = module
-        .definitions()
-        .filter(|&(id, body)| body.block_count() <= MAX_BLOCKS && taken.has_unknown_callers(id));
-    callbacks.map(|(id, body)| (id, cases(module, body))).filter(|entry| !entry.1.is_clear()).collect()
+    let small = |id: GlobalId| {
+        let body = module[id]
+            .body()
+            .filter(|body| body.block_count() <= MAX_BLOCKS && module[id].linkage.is_local());
+        body.map(|body| (id, body))
+    };
+    let callbacks = module.globals.keys().filter(|&id| taken.has_unknown_callers(id)).filter_map(small);
+    let mut guess = Skipped::default();
+    for (callback, body) in callbacks {
+        let callees = body.calls().filter_map(|(_, call)| small(module.direct_callee(call.callee)?));
+        for (id, body) in callees.chain([(callback, body)]) {
+            guess.entry(id).or_insert_with(|| cases(module, body));
+        }
+    }
+    guess
 }
 
 /// The part of `guess` that is true, or else nothing.

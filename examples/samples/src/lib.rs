@@ -1,0 +1,18 @@
+//! Two ways to read a table of samples, of which one can panic.
+
+/// The index is masked, so it is always in bounds.
+pub fn wrapped(table: &[f32; 256], phase: usize) -> f32 {
+    table[phase & 255]
+}
+
+fn neighbour(table: &[f32], at: usize) -> f32 {
+    table[at + 1]
+}
+
+/// The last sample has no neighbour.
+pub fn interpolated(table: &[f32], at: usize, weight: f32) -> f32 {
+    match table.get(at) {
+        Some(sample) => sample + (neighbour(table, at) - sample) * weight,
+        None => 0.0,
+    }
+}
