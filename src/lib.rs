@@ -1,7 +1,56 @@
-//! Attrium proves whole-program facts about LLVM IR.
+//! Attrium proves whole-program facts about LLVM IR: load a [`Program`], solve it, query its [`Facts`], and write it.
+//!
+//! ```
+//! use attrium::{Attribute, Options, Program};
+//!
+//! let source = "
+//!     define internal i32 @twice(i32 %x) {
+//!       %sum = add i32 %x, %x
+//!       ret i32 %sum
+//!     }
+//!     define i32 @main() {
+//!       %six = call i32 @twice(i32 3)
+//!       ret i32 %six
+//!     }";
+//! let mut program = Program::from_bytes("example.ll", source)?;
+//!
+//! let facts = program.solve(&Options::default());
+//! let main = facts.function("main")?;
+//! assert!(main.has(Attribute::NoUnwind));
+//! assert_eq!(main.result_attributes(), ["noundef", "range(i32 6, 7)"]);
+//!
+//! program.annotate(&Options::default());
+//! assert!(program.to_text().contains("memory(none)"));
+//! # Ok::<(), attrium::Error>(())
+//! ```
+//!
+//! [`Facts::solve`] runs an [`Analysis`] of your own on the same parallel solver, and [`Program::rewrite`] changes
+//! the code. Work runs on the current [rayon](https://docs.rs/rayon) pool if there is one, whose threads then need
+//! 8 MiB of stack for the most deeply nested inputs; otherwise on a pool with a thread for each core.
+//!
+//! What this crate exports is kept in every later release. The `attrium-*` crates behind it are its parts, and change.
 
-pub use attrium_attributes::models::{ModelError, Models};
-pub use attrium_attributes::{Deduction, Facts, FunctionFacts, IndirectCall, Options, Returned, analyze};
-pub use attrium_frontend as frontend;
-pub use attrium_frontend::input::{LoadError, Program, load};
-pub use attrium_ir as ir;
+mod library {
+    pub mod analysis;
+    pub mod attribute;
+    pub mod code;
+    pub mod edits;
+    pub mod error;
+    pub mod facts;
+    pub mod function;
+    pub mod options;
+    pub mod program;
+}
+mod whole_file;
+
+pub use attrium_attributes::Deduction;
+pub use attrium_engine::Lattice;
+pub use library::analysis::{Analysis, Context, Solution};
+pub use library::attribute::Attribute;
+pub use library::code::{Call, Instruction, Value};
+pub use library::edits::Edits;
+pub use library::error::{Diagnostic, Error};
+pub use library::facts::Facts;
+pub use library::function::{Argument, Function, Place};
+pub use library::options::Options;
+pub use library::program::Program;

@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod compile_commands;
+mod whole_file;
 
 use std::process::ExitCode;
 

@@ -9,10 +9,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use attrium::frontend::{text, upgrade, verify};
-use attrium::ir::attributes::{Captures, Location, MemoryEffects, ModRef};
-use attrium::ir::{AttrKind, AttrSet, Attribute, Module};
-use attrium::{Facts, Options};
+use attrium_attributes::{Facts, Options};
+use attrium_frontend::{text, upgrade, verify};
+use attrium_ir::attributes::{Captures, Location, MemoryEffects, ModRef};
+use attrium_ir::{AttrKind, AttrSet, Attribute, Module};
 
 fn files(directory: &str) -> Vec<PathBuf> {
     let entries =
@@ -27,7 +27,7 @@ fn analysed(source: &str) -> (Module, Facts) {
     let mut module = text::parse("case", source.as_bytes()).unwrap_or_else(|error| panic!("{error}"));
     upgrade::upgrade(&mut module);
     assert_eq!(verify::verify(&module).len(), 0, "invalid IR:\n{source}");
-    let facts = attrium::analyze(&module, &Options::default().check_fixpoint(true));
+    let facts = attrium_attributes::analyze(&module, &Options::default().check_fixpoint(true));
     assert_eq!(facts.unstable(), None);
     (module, facts)
 }

@@ -26,7 +26,9 @@ pub struct Place {
 
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.file)?;
+        // Rust's standard library is said to lie under the hash of its commit.
+        let in_library = self.file.strip_prefix("/rustc/").and_then(|rest| rest.split_once('/'));
+        f.write_str(in_library.map_or(&self.file, |(_hash, path)| path))?;
         [self.line, self.column]
             .iter()
             .take_while(|&&number| number > 0)

@@ -37,6 +37,15 @@ pub struct ModelError {
     pub message: String,
 }
 
+impl ModelError {
+    /// Its place in bytes, in the text that it is about.
+    pub fn offset_in(&self, text: &str) -> usize {
+        let line_start: usize = text.split_inclusive('\n').take(self.line - 1).map(str::len).sum();
+        let before = text[line_start..].trim_start_matches('\u{feff}');
+        text.len() - before.len() + before.chars().take(self.column - 1).map(char::len_utf8).sum::<usize>()
+    }
+}
+
 bitflags::bitflags! {
     /// What a library function may do that no attribute tells.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

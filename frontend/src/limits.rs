@@ -36,3 +36,6 @@ pub const MAX_SYNC_SCOPES: usize = 256;
 
 /// The largest text input, in bytes.
 pub const MAX_TEXT_BYTES: usize = u32::MAX as usize;
+
+/// Room for walking the deepest types and constants that the readers allow, in a debug build too.
+pub const STACK_BYTES: usize = 8 << 20;

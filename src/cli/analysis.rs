@@ -59,12 +59,9 @@ impl Analysis {
                 .map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
             let text = std::str::from_utf8(&bytes)
                 .map_err(|error| Error::at(&name, &bytes, error.valid_up_to(), "not UTF-8"))?;
-            models.add(&name, text).map_err(|error| {
-                let line_start: usize = text.split_inclusive('\n').take(error.line - 1).map(str::len).sum();
-                let before = text[line_start..].trim_start_matches('\u{feff}');
-                let column: usize = before.chars().take(error.column - 1).map(char::len_utf8).sum();
-                Error::at(&name, &bytes, text.len() - before.len() + column, error.message)
-            })?;
+            models
+                .add(&name, text)
+                .map_err(|error| Error::at(&name, &bytes, error.offset_in(text), error.message))?;
         }
         let mut options = Options::default().models(models).check_fixpoint(self.check_fixpoint);
         if !self.only.is_empty() {

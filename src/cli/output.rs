@@ -1,15 +1,12 @@
-//! Writes a file whole or not at all, and standard output until its reader has had enough.
+//! Where a command writes: to a file, or to standard output until its reader has had enough.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Write};
+use std::path::PathBuf;
 
-use attrium_frontend::{bitcode, text};
 use attrium_ir::Module;
 
 use super::{Failure, Session};
-
-const BUFFER_BYTES: usize = 1 << 16;
+use crate::whole_file::{buffered, emit_module, write_file};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -25,10 +22,7 @@ impl Output {
     }
 
     pub fn write_module(&self, module: &Module, session: &Session) -> Result<(), Failure> {
-        let is_bitcode =
-            self.output.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("bc"));
-        let emit = if is_bitcode { bitcode::write } else { text::print };
-        session.phase("write", || self.write(|out| emit(module, out)))
+        session.phase("write", || self.write(|out| emit_module(module, &self.output, out)))
     }
 
     /// Writes whatever `emit` does. If that fails, an earlier file of that name is left as it was.
@@ -52,49 +46,5 @@ fn finish(result: io::Result<()>, target: impl std::fmt::Display) -> Result<(), 
             Err(Failure::Usage(format!("cannot write {target}: {error}")))
         }
         _ => Ok(()),
-    }
-}
-
-fn buffered(sink: impl Write, emit: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(BUFFER_BYTES, sink);
-    emit(&mut out)?;
-    out.flush()
-}
-
-fn write_file(path: &Path, emit: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let earlier = fs::metadata(path).ok();
-    // A device or a pipe cannot be replaced, and neither can the file behind /dev/stdout.
-    if earlier
-        .as_ref()
-        .is_some_and(|metadata| !metadata.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout")
-    {
-        return buffered(File::options().append(true).open(path)?, emit);
-    }
-    // Through a symbolic link, so that the link stays.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let directory = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
-    let mut temporary =
-        tempfile::Builder::new().prefix(".attrium-").make_in(directory, |path| File::create_new(path))?;
-    if let Some(metadata) = earlier {
-        temporary.as_file().set_permissions(metadata.permissions())?;
-    }
-    buffered(temporary.as_file_mut(), emit)?;
-    temporary.persist(path).map(drop).map_err(|failure| failure.error)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_failed_write_leaves_the_earlier_file_and_nothing_else() {
-        let directory = tempfile::tempdir().unwrap();
-        let path = directory.path().join("out.ll");
-        fs::write(&path, "earlier").unwrap();
-        let half =
-            |out: &mut dyn Write| out.write_all(&[b'x'; 2 * BUFFER_BYTES]).and(Err(io::Error::other("full")));
-        assert!(write_file(&path, half).is_err());
-        assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
-        assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1);
     }
 }

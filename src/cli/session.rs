@@ -11,9 +11,6 @@ use tracing_subscriber::fmt::time::Uptime;
 use super::progress::Progress;
 use super::{Failure, say};
 
-/// Room for walking the deepest types and constants that the readers allow, in a debug build too.
-const STACK_BYTES: usize = 8 << 20;
-
 /// The options that every command takes.
 #[derive(clap::Args)]
 #[command(next_help_heading = "General")]
@@ -66,8 +63,10 @@ impl Session {
         );
         let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let threads = settings.jobs.map_or_else(cores, usize::from);
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build_global();
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .stack_size(attrium_frontend::limits::STACK_BYTES)
+            .build_global();
         pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
 
         let session = Self { prints_stats: settings.stats };

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use attrium::Deduction;
+use attrium_attributes::Deduction;
 use attrium_translator::{Options, SpecConstant, TargetEnv, Version, to_spirv};
 
 use crate::cli::{Analysis, Failure, Inputs, Output, Session, World};
@@ -84,7 +84,7 @@ impl Args {
             return output.write_module(self.inputs.load(&self.world, session)?, session);
         }
         let mut analyser = self.analysis.prepare()?;
-        analyser.0 = USELESS.into_iter().fold(analyser.0, attrium::Options::skip);
+        analyser.0 = USELESS.into_iter().fold(analyser.0, attrium_attributes::Options::skip);
         let module = self.inputs.load(&self.world, session)?;
         let facts = if self.analysis.is_off() { None } else { Some(analyser.run(module, session)?) };
         let words = session.phase("translate", || to_spirv(module, facts, &options));

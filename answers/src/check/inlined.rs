@@ -17,7 +17,8 @@ pub(super) fn copies(
     callers: impl Iterator<Item = GlobalId>,
 ) -> Vec<(GlobalId, Subject)> {
     let mut by_name: FxHashMap<&str, Vec<GlobalId>> = FxHashMap::default();
-    for function in functions {
+    // A visible function is judged for any caller, which covers its copies.
+    for function in functions.filter(|&function| source.module[function].linkage.is_local()) {
         // Without a linkage name, the debug info has only the last part of a path.
         let (name, last) = (source.name(function), source.name(function).plain().rsplit("::").next());
         for spelling in [name.whole()].into_iter().chain(last.filter(|&last| last != name.whole())) {

@@ -74,14 +74,15 @@ struct Search<'s> {
     subjects: &'s [Subject],
 }
 
+/// What a library function does of the `wanted` activities, and whether that is its purpose.
 fn activity_text(does: Activities, wanted: Activities) -> Option<(&'static str, bool)> {
-    let is_side_effect =
-        does.contains(Activities::IO) || does.contains(Activities::ALLOCATE | Activities::FREE);
+    let is_for_io = does.contains(Activities::IO);
     Some(match does & wanted {
         hit if hit.contains(Activities::IO) => ("calls {}, which does I/O", true),
-        hit if hit.contains(Activities::ALLOCATE) && is_side_effect => ("calls {}, which may allocate", true),
+        hit if hit.contains(Activities::ALLOCATE) && is_for_io => ("calls {}, which may allocate", false),
         hit if hit.contains(Activities::ALLOCATE) => ("calls {}, which allocates", true),
-        hit if hit.contains(Activities::FREE) => ("calls {}, which may free memory", true),
+        hit if hit.contains(Activities::FREE) && is_for_io => ("calls {}, which may free memory", false),
+        hit if hit.contains(Activities::FREE) => ("calls {}, which frees memory", true),
         hit if hit.contains(Activities::LOCK) && does == hit => {
             ("calls {}, which takes a lock or waits", true)
         }
@@ -112,8 +113,9 @@ impl Search<'_> {
         match (rule.of_function)(callee) {
             Some(Ruling::Allowed) => Some(None),
             Some(Ruling::Named) => Some(found("calls {}", true)),
-            Some(Ruling::Panics) if rule.panics || (!rule.activities.is_empty() && way != Way::Doomed) => {
-                Some(found("calls {}, which panics", true))
+            Some(Ruling::Panics) if rule.panics => Some(found("calls {}, which panics", true)),
+            Some(Ruling::Panics) if !rule.activities.is_empty() && way != Way::Doomed => {
+                Some(found("calls {}, which panics, and so may allocate, lock and print", false))
             }
             Some(Ruling::Panics) => Some(None),
             Some(Ruling::Does(does)) if let Some(step) = doing(does) => Some(Some(step)),

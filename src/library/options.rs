@@ -1,0 +1,54 @@
+//! The settings of a solve.
+
+use super::error::{Diagnostic, Error};
+use crate::Deduction;
+
+/// What to deduce, and what to assume of external functions. By default it is everything, with the built-in models.
+///
+/// ```
+/// use attrium::{Deduction, Options};
+///
+/// let models = "attrium-models 1\ncrc32c(i32, ptr readonly, size) -> i32: nounwind nofree";
+/// let options = Options::default().skip(Deduction::Range).models("mine.models", models)?;
+/// assert!(options.models("wrong.models", "nonsense").is_err());
+/// # Ok::<(), attrium::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Options(pub(super) attrium_attributes::Options);
+
+impl Options {
+    /// Reports only these kinds of fact. The others are still deduced, since these may rest on them.
+    #[must_use]
+    pub fn only(self, deductions: impl IntoIterator<Item = Deduction>) -> Self {
+        Self(self.0.only(deductions))
+    }
+
+    /// Does not deduce this kind of fact.
+    #[must_use]
+    pub fn skip(self, deduction: Deduction) -> Self {
+        Self(self.0.skip(deduction))
+    }
+
+    /// Forgets all models so far, the built-in ones too.
+    #[must_use]
+    pub fn without_models(self) -> Self {
+        Self(self.0.models(attrium_attributes::models::Models::none()))
+    }
+
+    /// Adds the models of external functions in `text`, which take precedence over earlier ones.
+    ///
+    /// # Errors
+    /// [`Error::Invalid`] if the text is no file of models. It names the text `file`.
+    pub fn models(self, file: &str, text: &str) -> Result<Self, Error> {
+        let mut models = self.0.library().clone();
+        models.add(file, text).map_err(|error| {
+            Error::Invalid(vec![Diagnostic(attrium_frontend::Error::at(
+                file,
+                text.as_bytes(),
+                error.offset_in(text),
+                error.message,
+            ))])
+        })?;
+        Ok(Self(self.0.models(models)))
+    }
+}
