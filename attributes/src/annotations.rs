@@ -23,7 +23,7 @@ use attrium_ir::{GlobalId, Module, Value};
 pub use self::chains::repair_chains;
 use self::graph::{Graph, Node};
 use self::sets::Solution;
-pub use self::sources::{Annotation, AnnotationCall, global_annotations};
+pub use self::sources::{Annotation, AnnotationCall, global_annotations, has_annotations};
 pub use self::trace::{Step, Trace};
 use crate::Options;
 
@@ -54,7 +54,7 @@ impl Annotations {
             let solution = Solution::solve(&graph, options.check_fixpoint);
             (graph, solution)
         };
-        Self { solved: sources::has_any(module).then(|| tracing::debug_span!("annotations").in_scope(solve)) }
+        Self { solved: has_annotations(module).then(|| tracing::debug_span!("annotations").in_scope(solve)) }
     }
 
     fn locate(&self, carrier: Carrier) -> Option<(&Graph, &Solution, Node)> {

@@ -4,6 +4,7 @@ pub mod generate;
 pub mod illegal;
 pub mod interpret;
 pub mod launch;
+pub mod marks;
 pub mod number;
 pub mod payload;
 pub mod properties;

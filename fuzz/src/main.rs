@@ -9,6 +9,7 @@ use attrium_fuzz::generate::Recipe;
 use attrium_fuzz::interpret::Tally;
 use attrium_fuzz::properties::{Failure, PROPERTIES, Property, THOROUGH, check, expected_kinds};
 use attrium_fuzz::reduce::reduce;
+use attrium_fuzz::{illegal, marks};
 use clap::Parser;
 
 #[derive(Parser)]
@@ -21,6 +22,8 @@ enum Command {
     Check { file: PathBuf },
     /// Check legalisation on the kernels with this many seeds, and print the first that fails
     Illegal { count: u64 },
+    /// Check the annotation analysis on the modules with this many seeds, and print the first that fails
+    Marks { count: u64 },
 }
 
 #[derive(clap::Args)]
@@ -106,13 +109,8 @@ fn check_file(file: &Path) -> io::Result<bool> {
     Ok(outcome.map_err(|failure| print!("{}", shrink(&source, &properties, failure))).is_ok())
 }
 
-fn check_illegal(count: u64) -> bool {
-    (0..count).all(|seed| {
-        let source = attrium_fuzz::illegal::generate(seed);
-        attrium_fuzz::illegal::check(&source)
-            .map_err(|error| print!("; seed {seed}: {error}\n{source}"))
-            .is_ok()
-    })
+fn check_seeds(count: u64, check: impl Fn(u64) -> Result<(), String>) -> bool {
+    (0..count).all(|seed| check(seed).map_err(|error| print!("; seed {seed}: {error}")).is_ok())
 }
 
 fn main() -> ExitCode {
@@ -127,7 +125,11 @@ fn main() -> ExitCode {
     let passed = match Command::parse() {
         Command::Run(campaign) => campaign.run(),
         Command::Check { file } => check_file(&file),
-        Command::Illegal { count } => Ok(check_illegal(count)),
+        Command::Illegal { count } => Ok(check_seeds(count, |seed| {
+            let source = illegal::generate(seed);
+            illegal::check(&source).map_err(|error| format!("{error}\n{source}"))
+        })),
+        Command::Marks { count } => Ok(check_seeds(count, |seed| marks::check(seed, &mut Tally::default()))),
         Command::Show { seed } => {
             print!("{}", Recipe::from_seed(seed).text());
             Ok(true)

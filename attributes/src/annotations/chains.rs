@@ -11,14 +11,14 @@ use attrium_ir::{
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::sources::{annotation_args, constant_offset, has_any, operation};
+use super::sources::{annotation_args, constant_offset, has_annotations, operation};
 
 /// A value, or an address as a base and an offset, however it is spelled.
 type Field = (Value, i64);
 
 /// Repairs every chain of annotations in a module, and returns the number of functions that changed.
 pub fn repair_chains(module: &mut Module) -> usize {
-    if !has_any(module) {
+    if !has_annotations(module) {
         return 0;
     }
     let bodies: Vec<(GlobalId, &Body)> = module.definitions().collect();

@@ -37,7 +37,8 @@ fn is_intrinsic(name: &[u8]) -> bool {
         .any(|start| name.starts_with(start))
 }
 
-pub(super) fn has_any(module: &Module) -> bool {
+/// Whether a module may have annotations, from the names of its globals alone.
+pub fn has_annotations(module: &Module) -> bool {
     module
         .globals
         .keys()
