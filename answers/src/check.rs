@@ -135,6 +135,7 @@ impl Checker<'_> {
                 }
                 self.never_calls(task.rule, callees, &subjects)
             }
+            Requirement::NeverReceives(_) => unreachable!("`plan` makes no task of it"),
         };
         let mut worst: FxHashMap<GlobalId, Outcome> = FxHashMap::default();
         for (function, outcome) in owners.into_iter().zip(outcomes) {
@@ -169,12 +170,12 @@ fn subjects(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings
 
 fn plan<'r>(source: &Source<'_>, names: &Names, rules: &'r [Rule], findings: &mut Findings) -> Vec<Task<'r>> {
     let mut tasks = Vec::new();
-    for rule in rules {
+    for rule in rules.iter().filter(|rule| !rule.requirements.iter().all(Requirement::is_about_data)) {
         let functions = subjects(source.module, names, rule, findings);
-        for requirement in &rule.requirements {
+        for requirement in rule.requirements.iter().filter(|each| !each.is_about_data()) {
             let applies = |&&function: &&GlobalId| match requirement {
                 Requirement::Fact(fact) => !fact.claims(source.module, function).is_empty(),
-                Requirement::NeverCalls(_) => true,
+                Requirement::NeverCalls(_) | Requirement::NeverReceives(_) => true,
             };
             let subjects: Vec<_> = functions
                 .iter()
@@ -204,6 +205,7 @@ pub fn check(
     is_closed: bool,
     rules: &[Rule],
 ) -> Findings {
+    let about_data = crate::annotations::check(&Source::new(module, names), names, options, rules);
     let (options, mut findings) = (options.clone().opaque_locks(), Findings::default());
     let tasks = plan(&Source::new(module, names), names, rules, &mut findings);
     let run = |findings: &mut Findings, facts: Facts, examiner: &Examiner<'_>, copies: &why::Copies| {
@@ -221,5 +223,7 @@ pub fn check(
             run(&mut findings, facts, examiner, copies)
         });
     }
+    findings.results.extend(about_data.results);
+    findings.warnings.extend(about_data.warnings);
     findings.finish()
 }

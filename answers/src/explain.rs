@@ -17,6 +17,9 @@ use crate::{Fact, Link, Palette, Place, SCHEMA, Source, Verdict};
 /// The most grounds of one fact that the text lists.
 const MAX_PRINTED_GROUNDS: usize = 8;
 
+/// The outcome of a fact whose chain is not a list of grounds.
+const WAY: &str = "it comes this way";
+
 /// The output of `attrium explain`.
 #[derive(Serialize, JsonSchema)]
 pub struct Explanations {
@@ -107,6 +110,11 @@ impl Answer {
         Self { fact, verdict, chain, shorter_doubt: Vec::new(), breach: "it does", outcome: "holds" }
     }
 
+    /// A fact whose chain is one way, to be shown whole.
+    pub(crate) fn with_way(fact: String, chain: Vec<Link>) -> Self {
+        Self { outcome: WAY, ..Self::new(fact, Verdict::Holds, chain) }
+    }
+
     fn print(&self, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
         let (sign, outcome) = match self.verdict {
             Verdict::Holds => ("", self.outcome),
@@ -126,7 +134,7 @@ impl Answer {
             "  {position}{}: {outcome}",
             palette.verdict(self.verdict, format_args!("{sign}{attribute}"))
         )?;
-        let shown = if self.verdict == Verdict::Holds {
+        let shown = if self.verdict == Verdict::Holds && self.outcome != WAY {
             self.chain.len().min(MAX_PRINTED_GROUNDS)
         } else {
             self.chain.len()

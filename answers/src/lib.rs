@@ -2,6 +2,7 @@
 //!
 //! Names and file names come from the user's program. Each writer here escapes them for its own format.
 
+mod annotations;
 mod chain;
 pub mod check;
 mod demangle;

@@ -4,6 +4,7 @@ mod text;
 
 use std::collections::HashMap;
 
+use attrium_attributes::annotations::{Annotations, Carrier};
 use attrium_attributes::{Facts, FunctionFacts, IndirectCall as BoundedCall};
 use attrium_frontend::text::spell_attribute;
 use attrium_ir::{AttrSetId, GlobalId, Module, Value};
@@ -13,6 +14,7 @@ use serde::Serialize;
 
 pub use text::print_text;
 
+use crate::annotations::Carried;
 use crate::fact::is_fact;
 use crate::{Place, SCHEMA, Source};
 
@@ -46,7 +48,7 @@ struct Function {
     called: bool,
     #[serde(flatten)]
     function: Position,
-    result: Position,
+    result: Operand,
     arguments: Vec<Argument>,
     returned: Returned,
     /// The blocks that never run.
@@ -68,7 +70,15 @@ struct Argument {
     /// Its spelling in the IR.
     name: String,
     #[serde(flatten)]
+    operand: Operand,
+}
+
+/// An argument or the result.
+#[derive(Serialize, JsonSchema)]
+struct Operand {
+    #[serde(flatten)]
     position: Position,
+    annotations: Carried,
 }
 
 /// What a function may return: operands, spelled as in the IR without their type.
@@ -96,7 +106,7 @@ fn position(module: &Module, before: AttrSetId, after: AttrSetId) -> Position {
     Position { proved: proved.map(spell).collect(), attributes: facts.map(spell).collect() }
 }
 
-fn describe(source: &Source<'_>, facts: &FunctionFacts) -> Option<Function> {
+fn describe(source: &Source<'_>, facts: &FunctionFacts, annotations: &Annotations) -> Option<Function> {
     let (module, speller) = (source.module, &source.speller);
     let (id, body) = (facts.id(), module[facts.id()].body()?);
     let locals = speller.function(id)?;
@@ -104,9 +114,13 @@ fn describe(source: &Source<'_>, facts: &FunctionFacts) -> Option<Function> {
         module.pools.attr_list(module[id].function()?.attributes),
         module.pools.attr_list(facts.attributes()),
     );
+    let operand = |before, after, carrier| Operand {
+        position: position(module, before, after),
+        annotations: Carried::new(annotations, carrier),
+    };
     let argument = |at: usize| Argument {
         name: locals.operand(Value::arg(at as u32)),
-        position: position(module, before.param(at), after.param(at)),
+        operand: operand(before.param(at), after.param(at), Carrier::Value(id, Value::arg(at as u32))),
     };
     // Arguments, instructions, numbers, then other constants by their spelling.
     let mut values: Vec<_> =
@@ -130,7 +144,7 @@ fn describe(source: &Source<'_>, facts: &FunctionFacts) -> Option<Function> {
         exact: facts.is_exact(),
         called: facts.is_called(),
         function: position(module, before.function, after.function),
-        result: position(module, before.ret, after.ret),
+        result: operand(before.ret, after.ret, Carrier::Result(id)),
         arguments: (0..body.arg_types().len()).map(argument).collect(),
         returned: Returned {
             values: values.into_iter().map(|entry| entry.1).collect(),
@@ -152,8 +166,9 @@ fn spelled(source: &Source<'_>, function: GlobalId) -> String {
 
 impl Listing {
     /// Lists the `wanted` functions.
-    pub fn new(source: &Source<'_>, facts: &Facts, wanted: &[GlobalId]) -> Self {
-        let functions = wanted.par_iter().filter_map(|&id| describe(source, facts.function(id)?)).collect();
+    pub fn new(source: &Source<'_>, facts: &Facts, annotations: &Annotations, wanted: &[GlobalId]) -> Self {
+        let functions =
+            wanted.par_iter().filter_map(|&id| describe(source, facts.function(id)?, annotations)).collect();
         let mut report =
             Self { schema: SCHEMA, functions, callee_sets: Vec::new(), spelled_sets: Vec::new() };
         let all: Vec<&[GlobalId]> = facts.callee_sets().collect();

@@ -16,8 +16,6 @@ mod sets;
 mod sources;
 mod trace;
 
-use std::ops::Range;
-
 use attrium_ir::{GlobalId, Module, Value};
 
 pub use self::chains::repair_chains;
@@ -36,6 +34,8 @@ pub enum Carrier {
     Value(GlobalId, Value),
     /// The memory that this argument of this function points to.
     Pointee(GlobalId, u32),
+    /// What this function returns.
+    Result(GlobalId),
 }
 
 /// What the values of a module carry.
@@ -79,13 +79,6 @@ impl Annotations {
         let mut all: Vec<&Annotation> = solution.may(node).map(|index| &graph.annotations[index]).collect();
         all.sort_by_key(|annotation| (&annotation.text, &annotation.file, annotation.line));
         all
-    }
-
-    /// The positions of a function's arguments, with one more if it is variadic.
-    pub fn positions(module: &Module, function: GlobalId) -> Range<u32> {
-        0..module
-            .signature(function)
-            .map_or(0, |signature| signature.params.len() as u32 + u32::from(signature.variadic))
     }
 
     /// The shortest ways in which the annotations with this text get anywhere. It takes one pass over the flows.

@@ -5,8 +5,8 @@
 //! as `range` attributes of small probing functions, which the interpreter tests.
 
 use attrium_attributes::Options;
-use attrium_attributes::annotations::{Annotations, Carrier};
-use attrium_ir::Value;
+use attrium_attributes::annotations::{Annotations, Carrier, Step};
+use attrium_ir::{Op, Value};
 use fastrand::Rng;
 
 use crate::generate::Recipe;
@@ -39,7 +39,8 @@ fn marked(seed: u64) -> (String, usize) {
     let (mut rng, mut text, mut probes) = (Rng::with_seed(seed), String::new(), 0);
     for (number, line) in Recipe::from_seed(seed).text().lines().enumerate() {
         let name = format!("%mark{number}");
-        let may_insert = line.starts_with(' ') && !text.lines().next_back().is_some_and(|last| last.contains("musttail"));
+        let may_insert =
+            line.starts_with(' ') && !text.lines().next_back().is_some_and(|last| last.contains("musttail"));
         match with_operand(line, &name).filter(|_| may_insert && rng.u8(..3) == 0) {
             Some(user) => text += &format!("  {name} = MARK\n{user}\n"),
             None => text += &format!("{line}\n"),
@@ -64,13 +65,18 @@ pub fn check(seed: u64, tally: &mut Tally) -> Result<(), String> {
     let annotate = format!("call i32 @llvm.annotation.i32.p0(i32 {MARK}, ptr @mark, ptr @mark, i32 0)");
     let annotated = load(&program(&annotate, &|_| String::new()))?;
     let annotations = Annotations::solve(&annotated, &Options::default().check_fixpoint(true));
+    let trace = annotations.trace("mark");
+    let is_load = |step: &Step| matches!(*step, Step::Instruction(id, inst) if annotated[id].body().is_some_and(|body| matches!(body[inst].op, Op::Load(_))));
+    let is_loaded = |carrier| trace.to(carrier).is_some_and(|(_, steps)| steps.iter().any(is_load));
     let range = |index| {
         let probe = annotated.find_global(format!("probe{index}")).expect("it is defined above");
         let carrier = Carrier::Value(probe, Value::arg(0));
         match (annotations.may(carrier).is_empty(), annotations.must(carrier).is_empty()) {
             (true, _) => format!("range(i32 {}, {MARK})", MARK + 1),
-            // A cast keeps the annotation, but not the number.
-            (_, false) if !text.contains("trunc") => format!("range(i32 {MARK}, {})", MARK + 1),
+            // A cast keeps the annotation but not the number, and `must` says nothing of memory that was never written.
+            (_, false) if !text.contains("trunc") && !is_loaded(carrier) => {
+                format!("range(i32 {MARK}, {})", MARK + 1)
+            }
             _ => String::new(),
         }
     };

@@ -3,6 +3,7 @@
 use attrium_answers::listing::{self, Listing};
 use attrium_answers::summary::Summary;
 use attrium_answers::{Names, Source, dot};
+use attrium_attributes::annotations::Annotations;
 use attrium_attributes::models::Library;
 
 use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
@@ -43,7 +44,7 @@ impl Args {
         let names = Names::new(module);
         let wanted = pick(module, &names, &self.function)?;
         let (facts, source) = (analyser.run(module, session)?, Source::new(module, &names));
-        let listing = || Listing::new(&source, facts, &wanted);
+        let listing = || Listing::new(&source, facts, &Annotations::solve(module, &analyser.0), &wanted);
         session.phase("report", || match self.format {
             Format::Json => print_json(&listing()),
             Format::Dot => output::print(|out| dot::draw(&source, facts, &wanted, out)),

@@ -30,6 +30,9 @@ pub struct Args {
     /// They must not reach these: a pattern, @alloc, @lock, @io or @panic
     #[arg(long, value_name = "PATTERN", group = "requirement", value_parser = Callees::parse)]
     never_calls: Vec<Callees>,
+    /// No value with this annotation may reach their arguments
+    #[arg(long, value_name = "ANNOTATION", group = "requirement")]
+    never_receives: Vec<String>,
     /// An exception: these are not checked, and may be called whatever they do
     #[arg(long, value_name = "PATTERN", value_parser = Callees::parse)]
     allow: Vec<Callees>,
@@ -57,6 +60,7 @@ impl Args {
             rules.extend(read_rules(&name, &bytes)?);
         }
         let facts = self.require.iter().cloned().map(Requirement::Fact);
+        let facts = facts.chain(self.never_receives.iter().cloned().map(Requirement::NeverReceives));
         rules.extend((!self.function.is_empty()).then(|| Rule {
             functions: self.function.iter().map(|text| Pattern::new(text)).collect(),
             requirements:

@@ -3,6 +3,7 @@
 use attrium_answers::check::{self, Callees, Requirement, Rule};
 use attrium_answers::explain::{Answer, Explanations};
 use attrium_answers::{Fact, Names, Pattern, Source, trust_one_definition};
+use attrium_attributes::annotations::Annotations;
 
 use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
 
@@ -17,10 +18,16 @@ enum Format {
 enum Topic {
     Fact(Fact),
     NeverCalls(Callees),
+    /// Those of the arguments and the result, or of the value with this name.
+    Annotations(Option<String>),
 }
 
 fn topic(text: &str) -> Result<Topic, String> {
+    if let Some(value) = text.strip_suffix(":annotations") {
+        return Ok(Topic::Annotations(Some(value.into())));
+    }
     match text {
+        "annotations" => Ok(Topic::Annotations(None)),
         _ if text.starts_with('@') => Callees::parse(text).map(Topic::NeverCalls),
         _ => Fact::parse(text).map(Topic::Fact).map_err(|error| error.to_string()),
     }
@@ -31,7 +38,7 @@ pub struct Args {
     /// The functions to explain; `*` and `?` are wildcards
     #[arg(long, value_name = "PATTERN", required_unless_present = "rank")]
     function: Vec<String>,
-    /// An attribute, as in `nofree` or `%p:nonnull`, or a set of callees, as in `@alloc` [default: all that it has,
+    /// An attribute, as in `nofree` or `%p:nonnull`, a set of callees, as in `@alloc`, or `annotations` [default: all that it has,
     /// and the usual ones that it lacks]
     #[arg(long, value_name = "FACT", value_parser = topic)]
     fact: Vec<Topic>,
@@ -52,11 +59,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let analyser = self.analysis.prepare()?;
-        let (mut wanted, mut requirements) = (Vec::new(), Vec::new());
+        let (mut wanted, mut requirements, mut carriers) = (Vec::new(), Vec::new(), Vec::new());
         for topic in &self.fact {
             match topic.clone() {
                 Topic::Fact(fact) => wanted.push(fact),
                 Topic::NeverCalls(callees) => requirements.push(Requirement::NeverCalls(callees)),
+                Topic::Annotations(value) => carriers.push(value),
             }
         }
         if self.rank.is_some() && wanted.len() < self.fact.len() {
@@ -88,6 +96,21 @@ impl Args {
             }
             Ok(())
         })?;
+        carriers.extend((self.fact.is_empty() && self.rank.is_none()).then_some(None));
+        if !carriers.is_empty() {
+            let (source, annotations) =
+                (Source::new(module, &names), Annotations::solve(module, &analyser.0));
+            for only in carriers.iter().map(Option::as_deref) {
+                if !explanations.add_annotations(
+                    &source,
+                    &annotations,
+                    &functions,
+                    (only, !self.fact.is_empty()),
+                ) {
+                    return Err(Failure::Usage(format!("there is no value `{}`", only.unwrap_or_default())));
+                }
+            }
+        }
         if !requirements.is_empty() {
             let rule = Rule {
                 functions: self.function.iter().map(|text| Pattern::new(text)).collect(),

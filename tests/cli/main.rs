@@ -1,6 +1,7 @@
 //! Runs the commands as a user would. These tests need nothing but Rust.
 
 mod analyze;
+mod annotations;
 mod cargo;
 mod inputs;
 mod instrument;

@@ -71,7 +71,7 @@ impl Callees {
     }
 
     /// Whether it is a pattern that matches this name.
-    pub(super) fn names(&self, name: &Name) -> bool {
+    pub(crate) fn names(&self, name: &Name) -> bool {
         matches!(self, Self::Matching(pattern) if pattern.matches(name))
     }
 }

@@ -47,7 +47,7 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub(super) fn decide(&mut self, verdict: Verdict, breach: &str, chain: Vec<Link>, left_out: Vec<Link>) {
+    pub(crate) fn decide(&mut self, verdict: Verdict, breach: &str, chain: Vec<Link>, left_out: Vec<Link>) {
         let message = match verdict {
             Verdict::Holds => "holds",
             Verdict::Broken => breach,
@@ -86,7 +86,7 @@ impl Findings {
     }
 
     /// Adds an undecided finding, and returns its number.
-    pub(super) fn add(
+    pub(crate) fn add(
         &mut self,
         source: &Source<'_>,
         rule: &Rule,
@@ -99,7 +99,7 @@ impl Findings {
         self.results.len() - 1
     }
 
-    pub(super) fn add_missing(&mut self, rule: &Rule, pattern: &Pattern, message: String) {
+    pub(crate) fn add_missing(&mut self, rule: &Rule, pattern: &Pattern, message: String) {
         let requirements: Vec<String> = rule.requirements.iter().map(Requirement::to_string).collect();
         let finding = self.push(rule, pattern.to_string(), requirements.join(", "));
         (finding.verdict, finding.message) = (Verdict::Missing, message);

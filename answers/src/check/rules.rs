@@ -19,6 +19,8 @@ pub enum Requirement {
     Fact(Fact),
     /// It never reaches these.
     NeverCalls(Callees),
+    /// No value with this annotation reaches its arguments.
+    NeverReceives(String),
 }
 
 /// What some functions must keep to.
@@ -37,6 +39,11 @@ pub struct Rule {
 }
 
 impl Requirement {
+    /// Whether it is about what a function is given, and not about what it does.
+    pub(crate) fn is_about_data(&self) -> bool {
+        matches!(self, Self::NeverReceives(_))
+    }
+
     /// A misspelt callee would pass.
     pub(super) fn warning(&self, source: &Source<'_>, names: &Names) -> Option<String> {
         let Self::NeverCalls(Callees::Matching(pattern)) = self else { return None };
@@ -61,6 +68,7 @@ impl fmt::Display for Requirement {
         match self {
             Self::Fact(fact) => fact.fmt(f),
             Self::NeverCalls(callees) => write!(f, "never calls {callees}"),
+            Self::NeverReceives(text) => write!(f, "never receives {text:?}"),
         }
     }
 }
@@ -81,6 +89,7 @@ struct Table {
     function: Entry,
     require: Entry,
     never_calls: Entry,
+    never_receives: Entry,
     allow: Entry,
     #[serde(default)]
     include_exits: bool,
@@ -118,11 +127,17 @@ fn rule(table: Spanned<Table>) -> Result<Rule, Mistake> {
     requirements.extend(parse_each(table.never_calls, |callees| {
         Callees::parse(callees).map(Requirement::NeverCalls)
     })?);
+    requirements.extend(parse_each(table.never_receives, |text| {
+        Ok::<_, String>(Requirement::NeverReceives(text.into()))
+    })?);
     let functions = parse_each(table.function, |pattern| Ok::<_, String>(Pattern::new(pattern)))?;
     if functions.is_empty() {
         return Err((start, "this rule has no `function`".into()));
     } else if requirements.is_empty() {
-        return Err((start, "this rule asks nothing; give it `require` or `never-calls`".into()));
+        return Err((
+            start,
+            "this rule asks nothing; give it `require`, `never-calls` or `never-receives`".into(),
+        ));
     }
     let allow = parse_each(table.allow, Callees::parse)?;
     Ok(Rule { name: table.name, functions, requirements, allow, include_exits: table.include_exits })

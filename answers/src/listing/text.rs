@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Function, Listing, Position};
+use super::{Function, Listing, Operand, Position};
 use crate::Palette;
 use crate::terminal::printable;
 
@@ -18,6 +18,11 @@ fn print_position(out: &mut dyn Write, label: &str, position: &Position) -> io::
     print_line(out, label, &words, " ")
 }
 
+fn print_operand(out: &mut dyn Write, label: &str, operand: &Operand) -> io::Result<()> {
+    print_position(out, label, &operand.position)?;
+    print_line(out, label, &operand.annotations.phrases().map(|phrase| phrase.1).collect::<Vec<_>>(), ", ")
+}
+
 fn print_function(out: &mut dyn Write, palette: Palette, function: &Function) -> io::Result<()> {
     let inexact = if function.exact { "" } else { " (its body need not be what runs, so it proves nothing)" };
     let place =
@@ -29,9 +34,9 @@ fn print_function(out: &mut dyn Write, palette: Palette, function: &Function) ->
     });
     writeln!(out, "{name}{place}{inexact}{}", if function.called { "" } else { " (never called)" })?;
     print_position(out, "function", &function.function)?;
-    print_position(out, "result", &function.result)?;
+    print_operand(out, "result", &function.result)?;
     for argument in &function.arguments {
-        print_position(out, &argument.name, &argument.position)?;
+        print_operand(out, &argument.name, &argument.operand)?;
     }
     print_line(out, "may return", &function.returned.values, ", ")?;
     print_line(out, "may return the unresolved calls", &function.returned.unresolved, ", ")?;

@@ -178,7 +178,8 @@ impl Builder<'_> {
         // `main` is called first, and with what the user typed.
         let is_main = self.module.name(id) == b"main";
         let source = if is_main || !is_defined { Node::PLAIN } else { Node::OUTSIDE };
-        for position in 0..=frame.params {
+        let is_variadic = self.module.signature(id).is_some_and(|signature| signature.variadic);
+        for position in 0..frame.params + u32::from(is_variadic) {
             self.flow(source, frame.arg(position), true, None);
             if !is_main {
                 self.flow(Node::UNKNOWN_CALLEE, frame.arg(position), false, None);

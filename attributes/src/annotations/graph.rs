@@ -110,9 +110,11 @@ impl Graph {
     }
 
     pub fn carrier(&self, carrier: Carrier) -> Option<Node> {
-        let (Carrier::Value(function, _) | Carrier::Pointee(function, _)) = carrier;
+        let (Carrier::Value(function, _) | Carrier::Pointee(function, _) | Carrier::Result(function)) =
+            carrier;
         let frame = *self.frames.get(function.index())?;
         match carrier {
+            Carrier::Result(_) => Some(frame.result()),
             Carrier::Pointee(_, position) => Some(frame.pointee(position)),
             Carrier::Value(_, value) => match value.kind() {
                 ValueKind::Arg(position) => Some(frame.arg(position)),
