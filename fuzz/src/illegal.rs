@@ -9,6 +9,7 @@ mod program;
 use attrium_frontend::text;
 use attrium_ir::Module;
 use attrium_translator::legalize::legalize;
+use attrium_translator::{Options, from_spirv, to_spirv};
 
 pub use self::program::generate;
 use crate::interpret::kernel;
@@ -46,7 +47,13 @@ pub fn legalized(source: &str) -> Result<Module, String> {
     if text::to_string(&module) == printed { Ok(module) } else { Err("legalising twice changes it".into()) }
 }
 
-/// Checks that a kernel computes the same after legalisation.
+/// A module as SPIR-V.
+pub fn spirv(source: &str) -> Result<Vec<u8>, String> {
+    let words = to_spirv(&mut load(source)?, None, &Options::default()).map_err(|error| error.to_string())?;
+    Ok(words.into_iter().flat_map(u32::to_le_bytes).collect())
+}
+
+/// Checks that a kernel computes the same after legalisation, and after a round trip through SPIR-V.
 pub fn check(source: &str) -> Result<(), String> {
     let expected = run(&load(source)?).map_err(|error| format!("before legalisation: {error}"))?;
     let agrees = |stage: &str, module: Module| match run(&module) {
@@ -54,5 +61,8 @@ pub fn check(source: &str) -> Result<(), String> {
         Ok(found) => Err(format!("differs after {stage}: {found:?}, not {expected:?}")),
         Err(error) => Err(format!("fails after {stage}: {error}")),
     };
-    agrees("legalisation", legalized(source)?)
+    agrees("legalisation", legalized(source)?)?;
+    let back = from_spirv("generated.spv", &spirv(source)?, &Options::default())
+        .map_err(|error| error.to_string())?;
+    agrees("the round trip", load(&text::to_string(&back))?)
 }

@@ -3,12 +3,12 @@
 //! Each becomes one `UserSemantic` on the very value that carries it, in the order of the code. So a chain stays a
 //! chain, and an annotation on one access to a field says nothing of other fields, or of other accesses.
 
-use attrium_attributes::annotations::{Annotation, AnnotationCall, global_annotations, repair_chains};
+use attrium_attributes::annotations::{
+    Annotation, AnnotationCall, global_annotations, has_annotations, repair_chains,
+};
 use attrium_ir::{GlobalId, Module, Value};
 use rspirv::spirv;
-use rustc_hash::FxHashMap;
-
-use crate::Options;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A decoration, with its literal operands.
 pub(crate) struct Decoration {
@@ -22,17 +22,22 @@ pub(crate) struct Decorations(FxHashMap<(GlobalId, Value), Vec<Decoration>>);
 
 impl Decorations {
     /// Repairs the chains of a module, and reads its annotations.
-    pub fn collect(module: &mut Module, options: &Options) -> Self {
+    pub fn collect(module: &mut Module) -> Self {
         let mut all = Self::default();
-        if !attrium_attributes::annotations::has_annotations(module) {
+        if !has_annotations(module) {
             return all;
         }
         repair_chains(module);
+        let mut levels = FxHashSet::default();
         let mut add = |function: GlobalId, carrier: Value, annotation: Annotation| {
-            let decorations = all.0.entry((carrier.as_global().unwrap_or(function), carrier)).or_default();
+            let key = (carrier.as_global().unwrap_or(function), carrier);
+            let decorations = all.0.entry(key).or_default();
             decorations.push(user_semantic(&annotation));
-            if options.extension("SPV_INTEL_cache_controls") == Some(true) {
-                decorations.extend(cache_controls(&annotation.text));
+            for control in cache_controls(&annotation.text) {
+                // A level may have only one control of each kind.
+                if levels.insert((key, control.kind, control.operands[0])) {
+                    decorations.push(control);
+                }
             }
         };
         global_annotations(module).into_iter().for_each(|(id, annotation)| add(id, id.into(), annotation));
@@ -62,7 +67,8 @@ fn user_semantic(annotation: &Annotation) -> Decoration {
     Decoration { kind: spirv::Decoration::UserSemantic, operands }
 }
 
-/// SYCL asks for a cache control as `{6442:"LEVEL,CONTROL"}`, by the number of its decoration.
+/// SYCL asks for a cache control as `{6442:"LEVEL,CONTROL"}`, by the number of its decoration. The writer leaves
+/// it out unless its extension is allowed.
 fn cache_controls(text: &str) -> impl Iterator<Item = Decoration> {
     text.split_terminator('}').filter_map(|group| {
         let (number, operands) = group.strip_prefix('{')?.split_once(':')?;
@@ -71,7 +77,9 @@ fn cache_controls(text: &str) -> impl Iterator<Item = Decoration> {
         let (level, control) = (level.trim().parse().ok()?, control.trim().parse().ok()?);
         let is_valid = match kind {
             spirv::Decoration::CacheControlLoadINTEL => spirv::LoadCacheControl::from_u32(control).is_some(),
-            spirv::Decoration::CacheControlStoreINTEL => spirv::StoreCacheControl::from_u32(control).is_some(),
+            spirv::Decoration::CacheControlStoreINTEL => {
+                spirv::StoreCacheControl::from_u32(control).is_some()
+            }
             _ => false,
         };
         is_valid.then(|| Decoration { kind, operands: vec![level, control] })

@@ -1,5 +1,6 @@
 //! Translates LLVM IR to SPIR-V and back.
 
+mod annotations;
 mod error;
 mod grammar;
 pub mod legalize;

@@ -62,7 +62,8 @@ pub fn to_spirv(module: &mut Module, facts: Option<&Facts>, options: &Options) -
         attrium_rewrite::narrow_address_spaces(module);
     }
     crate::legalize::legalize(module)?;
-    let cx = Context::new(module, options);
+    let annotations = crate::annotations::Decorations::collect(module);
+    let cx = Context::new(module, options, annotations);
     let translate = |cache: &mut Cache, index| Builder::translate(&cx, cache, GlobalId::new(index));
     let units: Vec<_> =
         (0..module.globals.len()).into_par_iter().map_init(Cache::default, translate).collect();

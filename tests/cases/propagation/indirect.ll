@@ -1,9 +1,8 @@
-; Calls through pointers, callbacks, variadic arguments, recursion and annotated globals.
+; Calls through pointers, callbacks, recursion and annotated globals.
 ; carries: @first must=tag_a may=tag_a
 ; carries: @second must= may=tag_a
 ; carries: @recursive must=tag_a may=tag_a
 ; carries: @thread must=tag_b may=tag_b
-; carries: @from_list must= may=tag_a
 ; carries: @global must=tag_b,tag_a may=tag_a,tag_b
 ; carries: @other_global must= may=
 target triple = "x86_64-unknown-linux-gnu"
@@ -28,14 +27,6 @@ define internal void @recursive(i32 %x) {
   ret void
 }
 
-define internal void @variadic(i32 %count, ...) {
-  %list = alloca [24 x i8]
-  call void @llvm.va_start.p0(ptr %list)
-  %x = va_arg ptr %list, i32
-  call void @from_list(i32 %x)
-  ret void
-}
-
 define i32 @main(i32 %argc, ptr %argv) {
   %id = alloca i64
   %x = call i32 @llvm.annotation.i32.p0(i32 %argc, ptr @a, ptr null, i32 1)
@@ -45,7 +36,6 @@ define i32 @main(i32 %argc, ptr %argv) {
   call void @second(i32 0)
   %p = call ptr @llvm.ptr.annotation.p0.p0(ptr %argv, ptr @b, ptr null, i32 1, ptr null)
   %status = call i32 @pthread_create(ptr %id, ptr null, ptr @thread, ptr %p)
-  call void (i32, ...) @variadic(i32 1, i32 %x)
   call void @global(ptr @g)
   call void @other_global(ptr @h)
   call void @recursive(i32 %x)
@@ -53,9 +43,6 @@ define i32 @main(i32 %argc, ptr %argv) {
 }
 
 define internal void @second(i32 %x) {
-  ret void
-}
-define internal void @from_list(i32 %x) {
   ret void
 }
 define internal void @global(ptr %x) {

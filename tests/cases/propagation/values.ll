@@ -1,4 +1,4 @@
-; Casts, phis, selects and arithmetic. Control dependence is no flow.
+; Casts, phis, selects, arithmetic and variadic arguments. Control dependence is no flow.
 ; carries: @cast must=tag_a may=tag_a
 ; carries: @looped must=tag_a may=tag_a
 ; carries: @offset must= may=tag_a
@@ -7,6 +7,19 @@
 ; carries: @in_order must=tag_b,tag_a may=tag_a,tag_b
 ; carries: @chosen_by must= may=
 ; carries: @behind_casts must=tag_b may=tag_b
+; carries: @from_list must= may=tag_a
+define internal void @variadic(i32 %count, ...) {
+  %list = alloca [24 x i8]
+  call void @llvm.va_start.p0(ptr %list)
+  %x = va_arg ptr %list, i32
+  call void @from_list(i32 %x)
+  ret void
+}
+
+define internal void @from_list(i32 %x) {
+  ret void
+}
+
 define i32 @main(i32 %argc, ptr %argv) {
 entry:
   %p = call ptr @llvm.ptr.annotation.p0.p0(ptr %argv, ptr @a, ptr null, i32 1, ptr null)
@@ -38,6 +51,7 @@ done:
   %far = addrspacecast ptr %text to ptr addrspace(1)
   %found = call i32 @llvm.annotation.i32.p1(i32 1, ptr addrspace(1) %far, ptr addrspace(1) null, i32 1)
   call void @behind_casts(i32 %found)
+  call void (i32, ...) @variadic(i32 1, i32 %x)
   ret i32 0
 }
 

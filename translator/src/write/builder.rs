@@ -13,6 +13,7 @@ use super::items::{Item, Items};
 use super::metadata::Kinds;
 use super::needs::Needs;
 use super::pointees::Pointees;
+use crate::annotations::Decorations;
 use crate::{Error, Options, Version};
 
 /// What all units share.
@@ -21,6 +22,7 @@ pub struct Context<'a> {
     pub options: &'a Options,
     pub items: Items,
     pub kinds: Kinds,
+    pub annotations: Decorations,
     /// For each global, the built-in that it declares.
     pub builtins: Vec<Option<Builtin<'a>>>,
     pub pointees: Pointees,
@@ -29,7 +31,7 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(module: &'a Module, options: &'a Options) -> Self {
+    pub fn new(module: &'a Module, options: &'a Options, annotations: Decorations) -> Self {
         let builtins: Vec<_> = module.globals.keys().map(|id| builtins::classify(module, id)).collect();
         let kinds = Kinds::new(module);
         let pointees = Pointees::infer(module, &kinds, &builtins);
@@ -40,7 +42,16 @@ impl<'a> Context<'a> {
             _ if architecture.windows(2).any(|pair| pair == b"64") => 64,
             _ => 32,
         };
-        Self { module, options, items: Items::default(), kinds, builtins, pointees, address_bits }
+        Self {
+            module,
+            options,
+            items: Items::default(),
+            kinds,
+            annotations,
+            builtins,
+            pointees,
+            address_bits,
+        }
     }
 }
 

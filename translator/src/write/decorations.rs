@@ -122,6 +122,7 @@ impl Builder<'_> {
             if let Shape::Pointer(..) = self.shape(param.ty) {
                 self.decorate_pointer(param.id, set, qualifiers.string(position).unwrap_or_default());
             }
+            self.decorate_as_annotated(param.id, Target::Parameter(param), Value::arg(position as u32))?;
             if let Some(list) = requested.tuple(position) {
                 self.decorate_as_listed(param.id, Target::Parameter(param), list)?;
             }
@@ -165,6 +166,7 @@ impl Builder<'_> {
 
     /// Puts on this function or variable what the input asks for.
     pub fn decorate_global(&mut self, id: Id, target: Target) -> Result<()> {
+        self.decorate_as_annotated(id, target, self.global.into())?;
         self.decorate_as_listed(
             id,
             target,
@@ -174,15 +176,26 @@ impl Builder<'_> {
 
     /// Puts on the result of an instruction what the input asks for. If its id is not its own, it is copied first.
     pub fn decorate_result(&mut self, inst: InstId, value: Val, is_own: bool) -> Result<Val> {
-        let Some(list) = self.cx.kinds.decorations.and_then(|kind| self.body.attachment(inst, kind)) else {
+        let list = self.cx.kinds.decorations.and_then(|kind| self.body.attachment(inst, kind));
+        if list.is_none() && self.cx.annotations.of(self.global, inst.into()).is_empty() {
             return Ok(value);
-        };
+        }
         let (value, op) = match is_own {
             true => (value, self.body[inst].op),
             false => (self.op(Op::CopyObject, value.ty, words![value]), attrium_ir::Op::Freeze),
         };
-        self.decorate_as_listed(value.id, Target::Result(value, op), Operands::of(self.module, list))?;
+        self.decorate_as_annotated(value.id, Target::Result(value, op), inst.into())?;
+        if let Some(list) = list {
+            self.decorate_as_listed(value.id, Target::Result(value, op), Operands::of(self.module, list))?;
+        }
         Ok(value)
+    }
+
+    fn decorate_as_annotated(&mut self, id: Id, target: Target, value: Value) -> Result<()> {
+        self.cx.annotations.of(self.global, value).iter().try_for_each(|decoration| {
+            let operands: Words = decoration.operands.iter().map(|&word| word.into()).collect();
+            self.decorate_as_asked(id, target, decoration.kind, &operands)
+        })
     }
 
     /// Each entry is the number of a decoration, and then its operands.
