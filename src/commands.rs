@@ -22,6 +22,7 @@ macro_rules! commands {
 mod analyze;
 mod annotate;
 mod check;
+mod codegen;
 mod explain;
 mod instrument;
 mod link;
@@ -45,6 +46,8 @@ commands! {
     Report(report),
     /// Translate to SPIR-V, or with -r from it
     Spirv(spirv),
+    /// Compile kernels to vISA for Intel GPUs
+    Codegen(codegen),
     /// Read, link and write, with no analysis
     Link(link),
     /// Check that the inputs are valid IR, and that they link

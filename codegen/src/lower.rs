@@ -1,0 +1,198 @@
+//! Turns a kernel and the functions that it calls into machine operations.
+//!
+//! A value of the IR becomes a list of parts, one for each scalar in it. A pointer is a 64-bit integer.
+
+mod atomics;
+mod builtins;
+mod calls;
+mod control;
+mod float;
+mod instruction;
+mod integer;
+mod library;
+mod memory;
+mod payload;
+mod storage;
+mod subgroup;
+mod values;
+
+use attrium_attributes::payload::{FunctionPayloads, Payloads};
+use attrium_attributes::uniformity::{FunctionUniformity, Uniformity};
+use attrium_ir::{BlockId, Body, GlobalId, Module, Value};
+use rustc_hash::FxHashMap;
+
+use crate::Kernel;
+use crate::error::{Result, unsupported};
+use crate::mir::{Builder, Class, Fixed, Function, LANES, Shape, Src, Ty};
+use storage::Storage;
+
+/// The scalars of one value.
+type Parts = Vec<Src>;
+
+/// What is known of the kernel before any of it is lowered.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    module: &'a Module,
+    uniformity: &'a Uniformity,
+    payloads: &'a Payloads,
+}
+
+/// What the routines of a kernel share.
+struct Shared {
+    storage: Storage,
+    /// The kernel, and then the functions that have become subroutines.
+    routines: Vec<GlobalId>,
+}
+
+/// The lowering of one body, as a routine or in the place of a call.
+struct Lowering<'a, 'b> {
+    cx: Context<'a>,
+    shared: &'b mut Shared,
+    b: &'b mut Builder,
+    id: GlobalId,
+    body: &'a Body,
+    lanes: &'a FunctionUniformity,
+    payloads: Option<&'a FunctionPayloads>,
+    /// The calls that this body stands in the place of.
+    depth: usize,
+    /// The variable that numbers the routine's payloads as they are made.
+    serial: usize,
+    block: BlockId,
+    values: FxHashMap<Value, Parts>,
+    /// For the values that lanes use after leaving a loop at different times, a copy for each lane.
+    kept: FxHashMap<Value, Parts>,
+    /// For each payload's name, the variables of its fields and of its number.
+    held: FxHashMap<Value, [usize; 2]>,
+    /// The constants that were computed, with the block that did it.
+    constants: FxHashMap<Value, (usize, Parts)>,
+}
+
+/// The kernel and its subroutines, and what they need of memory.
+pub fn lower(module: &Module, kernel: GlobalId) -> Result<(Vec<Function>, Kernel)> {
+    check_subgroup_size(module, kernel)?;
+    let (uniformity, payloads) =
+        (Uniformity::for_kernel(module, kernel), Payloads::for_kernel(module, kernel));
+    let cx = Context { module, uniformity: &uniformity, payloads: &payloads };
+    let mut shared = Shared { storage: Storage::plan(cx, kernel)?, routines: vec![kernel] };
+    let mut functions = Vec::new();
+    while let Some(&id) = shared.routines.get(functions.len()) {
+        let mut b = Builder::new((id, None));
+        let serial = b.variable(Shape::scalar(Class::Uniform, Ty::D));
+        b.put(serial, Src::int(0, Ty::D));
+        let mut lowering = Lowering::new(cx, &mut shared, &mut b, id, serial, 0)?;
+        match functions.len() {
+            0 => lowering.kernel(),
+            index => lowering.subroutine(index),
+        }
+        .map_err(|fault| fault.at((id, None)))?;
+        functions.push(b.finish());
+    }
+    let Storage { local_bytes, private_bytes, globals, .. } = shared.storage;
+    Ok((
+        functions,
+        Kernel {
+            name: assembly_name(module.name(kernel)),
+            inputs: Vec::new(),
+            local_bytes,
+            private_bytes,
+            globals,
+        },
+    ))
+}
+
+/// A name that stays one word in the assembly, and of which the finalizer can make a file's name.
+fn assembly_name(name: &[u8]) -> String {
+    let spell = |&byte: &u8| match byte {
+        b'_' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
+        _ => format!("${byte:02x}"),
+    };
+    if name.is_empty() { "$".into() } else { name.iter().map(spell).collect() }
+}
+
+fn check_subgroup_size(module: &Module, kernel: GlobalId) -> Result<()> {
+    let is_size = |kind| module.pools.bytes(module.metadata.kinds[kind]) == b"intel_reqd_sub_group_size";
+    let attachment = module[kernel].attachments.iter().find(|attachment| is_size(attachment.kind));
+    let size = attachment.and_then(|found| {
+        module.pools.as_unsigned(module.metadata.tuple(found.node)?.first()?.as_constant()?)
+    });
+    match size {
+        Some(size) if size != u64::from(LANES) => {
+            unsupported(format_args!("for a subgroup size of {size}: the code is SIMD16"))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl<'a, 'b> Lowering<'a, 'b> {
+    fn new(
+        cx: Context<'a>,
+        shared: &'b mut Shared,
+        b: &'b mut Builder,
+        id: GlobalId,
+        serial: usize,
+        depth: usize,
+    ) -> Result<Self> {
+        let (Some(body), Some(lanes)) = (cx.module[id].body(), cx.uniformity.function(id)) else {
+            return unsupported("a function without a body");
+        };
+        let payloads = cx.payloads.function(id);
+        if let Some(escaped) = payloads.and_then(|payloads| payloads.escaped().first()) {
+            let fault = unsupported("a pointer to a payload that goes through memory or unknown code");
+            return fault.map_err(|fault| fault.at((id, escaped.as_inst())));
+        }
+        let (values, kept, held, constants) = Default::default();
+        Ok(Self {
+            cx,
+            shared,
+            b,
+            id,
+            body,
+            lanes,
+            payloads,
+            depth,
+            serial,
+            block: BlockId::ENTRY,
+            values,
+            kept,
+            held,
+            constants,
+        })
+    }
+
+    /// Takes the arguments from the kernel's inputs, and lowers its body.
+    fn kernel(&mut self) -> Result<()> {
+        for (position, &ty) in self.body.arg_types().iter().enumerate() {
+            let arg = Value::arg(position as u32);
+            let mut input = |ty, components: usize| {
+                let first = self.b.fixed(
+                    Fixed::Argument(position),
+                    Shape { class: Class::Uniform, ty, components: components as u32 },
+                );
+                self.b.components(first, ty, components)
+            };
+            let parts = if let Some(size) = storage::copied_size(self.cx.module, self.id, position) {
+                let unit = if size % 4 == 0 { Ty::D } else { Ty::B };
+                let (contents, slot) =
+                    (input(unit, (size / u64::from(unit.bytes())) as usize), self.private_address(arg));
+                self.b.store_run(memory::Pointer::global(slot, 4), &contents)?;
+                vec![slot]
+            } else if self.cx.module.pools.address_space(ty) == Some(memory::LOCAL) {
+                let offset = input(Ty::Ud, 1)[0];
+                vec![self.b.widen(offset)]
+            } else {
+                match values::scalars(self.cx.module, ty)?[..] {
+                    ref all @ [first, ..] if first.bits >= 8 && all.iter().all(|scalar| *scalar == first) => {
+                        input(first.ty, all.len())
+                    }
+                    _ => {
+                        return unsupported(format_args!(
+                            "argument {position} of the kernel: pass such a type `byval`"
+                        ));
+                    }
+                }
+            };
+            self.values.insert(arg, parts);
+        }
+        self.blocks().map(drop)
+    }
+}

@@ -1,0 +1,230 @@
+//! The instructions that are no calls and no terminators.
+
+use attrium_ir::{BinaryOp, CastOp, Flags, InstId, IntPredicate, MdKind, Op, TypeId, Value};
+
+use super::memory::LOCAL;
+use super::values::{Scalar, element, scalars};
+use super::{Lowering, Parts};
+use crate::error::{Result, unsupported};
+use crate::mir::{Alu, Relation, Src, Ty};
+
+impl Lowering<'_, '_> {
+    pub(super) fn instruction(&mut self, inst: InstId) -> Result<()> {
+        let (this, operands) = (self.body[inst], self.body.operands(inst));
+        if self.payload_instruction(inst)? {
+            return Ok(());
+        }
+        let parts = match this.op {
+            Op::Call(_) => self.call(inst)?,
+            Op::Alloca { .. } => vec![self.private_address(inst.into())],
+            Op::Load(_) | Op::Store(_) | Op::Fence(..) | Op::CmpXchg(..) | Op::AtomicRmw(..) => {
+                self.access(inst)?
+            }
+            Op::Binary(BinaryOp::FAdd | BinaryOp::FSub) if let Some(fused) = self.fused(inst)? => fused,
+            op => {
+                let is_rough = self.body.attachment(inst, MdKind::FPMATH).is_some();
+                self.compute(
+                    op,
+                    this.ty,
+                    if is_rough { this.flags | Flags::AFN } else { this.flags },
+                    operands,
+                )?
+            }
+        };
+        self.define(inst.into(), parts)
+    }
+
+    /// A sum with a product, where both may be contracted.
+    fn fused(&mut self, inst: InstId) -> Result<Option<Parts>> {
+        let (body, operands) = (self.body, self.body.operands(inst));
+        let may_contract = |inst: InstId| body[inst].flags.contains(Flags::CONTRACT);
+        let is_product = |&product: &InstId| {
+            body[product].op == Op::Binary(BinaryOp::FMul)
+                && may_contract(product)
+                && body.block_of(product) == self.block
+        };
+        let found = (0..2).find_map(|side| Some((side, operands[side].as_inst().filter(is_product)?)));
+        let Some((side, product)) = found.filter(|_| may_contract(inst)) else { return Ok(None) };
+        let factors = body.operands(product);
+        let (left, right, other) =
+            (self.operand(factors[0])?, self.operand(factors[1])?, self.operand(operands[1 - side])?);
+        let fuse = |index: usize| {
+            let mut srcs = [left[index], right[index], other[index]];
+            if body[inst].op == Op::Binary(BinaryOp::FSub) {
+                srcs[2 - 2 * side] = srcs[2 - 2 * side].negated();
+            }
+            self.b.alu(Alu::Mad, srcs[0].ty(), &srcs)
+        };
+        Ok(Some((0..other.len()).map(fuse).collect()))
+    }
+
+    /// An instruction without effects, or a constant expression.
+    pub(super) fn compute(&mut self, op: Op, ty: TypeId, flags: Flags, operands: &[Value]) -> Result<Parts> {
+        let module = self.cx.module;
+        let Some(&source) = operands.first() else { return unsupported(format_args!("`{}`", op.keyword())) };
+        let first = self.operand(source)?;
+        Ok(match op {
+            Op::Freeze => first
+                .into_iter()
+                .map(|part| if let Src::Undefined(ty) = part { Src::Imm(0, ty) } else { part })
+                .collect(),
+            Op::FNeg => {
+                first.into_iter().map(|part| self.b.alu(Alu::Mov, part.ty(), &[part.negated()])).collect()
+            }
+            Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) => {
+                let (second, bits) = (self.operand(operands[1])?, self.element_of(source)?.bits);
+                let each = |(left, right)| match op {
+                    Op::ICmp(predicate) => Ok(self.integer_comparison(predicate, bits, left, right)),
+                    Op::FCmp(predicate) => Ok(self.b.float_comparison(predicate, left, right)),
+                    Op::Binary(op) if op.is_float() => self.b.float_binary(op, flags, left, right),
+                    Op::Binary(op) => Ok(self.b.binary(op, bits, left, right)),
+                    _ => Ok(left),
+                };
+                first.into_iter().zip(second).map(each).collect::<Result<_>>()?
+            }
+            Op::Cast(CastOp::BitCast) => {
+                self.bitcast(&first, self.element_of(source)?, element(module, ty)?)?
+            }
+            Op::Cast(CastOp::AddrSpaceCast) => {
+                let [from, to] = [self.type_of(source), ty]
+                    .map(|ty| module.pools.address_space(module.pools.scalar_type(ty)) == Some(LOCAL));
+                first.into_iter().map(|pointer| self.b.change_space(pointer, from, to)).collect()
+            }
+            Op::Cast(cast) => {
+                let (from, to) = (self.element_of(source)?, element(module, ty)?);
+                let is_signed = matches!(cast, CastOp::SExt | CastOp::SiToFp | CastOp::FpToSi);
+                first.into_iter().map(|part| self.b.convert(part, from, to, [is_signed; 2])).collect()
+            }
+            Op::Select => {
+                let (then, otherwise) = (self.operand(operands[1])?, self.operand(operands[2])?);
+                let choose = |(index, scalar): (usize, Scalar)| {
+                    self.b.choose(first[index % first.len()], then[index], otherwise[index], scalar.bits)
+                };
+                scalars(module, ty)?.into_iter().enumerate().map(choose).collect()
+            }
+            Op::Gep(pointee) => (0..scalars(module, ty)?.len())
+                .map(|index| self.offset(pointee, operands, index))
+                .collect::<Result<_>>()?,
+            Op::ExtractElement => {
+                let index = self.integer_as(operands[1], Ty::Ud)?;
+                vec![self.b.pick(&first, index, Src::Undefined(first[0].ty()))]
+            }
+            Op::InsertElement => {
+                let (new, index) = (self.operand(operands[1])?[0], self.integer_as(operands[2], Ty::Ud)?);
+                let replace = |(position, old)| match index.constant() {
+                    Some(wanted) => {
+                        if wanted == position {
+                            new
+                        } else {
+                            old
+                        }
+                    }
+                    None => {
+                        let flag = self.b.compare(Relation::Eq, index, Src::int(position, Ty::D));
+                        self.b.select(flag, new, old)
+                    }
+                };
+                (0..).zip(first).map(replace).collect()
+            }
+            Op::ShuffleVector => {
+                let both = [first, self.operand(operands[1])?].concat();
+                let take = |index: Src| index.constant().and_then(|index| both.get(index as usize).copied());
+                self.operand(operands[2])?
+                    .into_iter()
+                    .map(|index| take(index).unwrap_or(Src::Undefined(both[0].ty())))
+                    .collect()
+            }
+            Op::ExtractValue => {
+                let start = self.start_of_member(self.type_of(source), &operands[1..])?;
+                first[start..start + scalars(module, ty)?.len()].to_vec()
+            }
+            Op::InsertValue => {
+                let (start, new, mut all) =
+                    (self.start_of_member(ty, &operands[2..])?, self.operand(operands[1])?, first);
+                all[start..start + new.len()].copy_from_slice(&new);
+                all
+            }
+            _ => return unsupported(format_args!("`{}`", op.keyword())),
+        })
+    }
+
+    fn start_of_member(&self, mut ty: TypeId, path: &[Value]) -> Result<usize> {
+        let (module, mut start) = (self.cx.module, 0);
+        for index in path.iter().filter_map(|index| index.as_index()) {
+            let member = |index: u32| module.pools.element_type(ty, index.into()).unwrap_or(TypeId::VOID);
+            for before in 0..index {
+                start += scalars(module, member(before))?.len();
+            }
+            ty = member(index);
+        }
+        Ok(start)
+    }
+
+    fn integer_comparison(&mut self, predicate: IntPredicate, bits: u32, left: Src, right: Src) -> Src {
+        let (relation, is_signed) = match predicate {
+            IntPredicate::Eq => (Relation::Eq, true),
+            IntPredicate::Ne => (Relation::Ne, true),
+            IntPredicate::Ugt | IntPredicate::Sgt => (Relation::Gt, predicate == IntPredicate::Sgt),
+            IntPredicate::Uge | IntPredicate::Sge => (Relation::Ge, predicate == IntPredicate::Sge),
+            IntPredicate::Ult | IntPredicate::Slt => (Relation::Lt, predicate == IntPredicate::Slt),
+            IntPredicate::Ule | IntPredicate::Sle => (Relation::Le, predicate == IntPredicate::Sle),
+        };
+        let [left, right] = [left, right].map(|side| self.b.extend(side, bits, is_signed));
+        let flag = self.b.compare(relation, left, right);
+        self.b.boolean(flag)
+    }
+
+    fn bitcast(&mut self, parts: &[Src], from: Scalar, to: Scalar) -> Result<Parts> {
+        let is_whole = |scalar: Scalar| scalar.bits == 8 * scalar.ty.bytes();
+        let position = |index: u32| Src::int(index.into(), Ty::D);
+        if from == to || is_whole(from) && is_whole(to) {
+            Ok(self.b.reinterpret(parts, to.ty))
+        } else if from.bits == 1 && parts.len() == to.bits as usize {
+            let ty = Scalar::int(to.bits).ty;
+            let gather = |sum, (index, &bit)| {
+                let bit = self.b.alu(Alu::Shl, ty, &[bit, position(index)]);
+                self.b.alu(Alu::Or, ty, &[sum, bit])
+            };
+            Ok(vec![(0..).zip(parts).fold(Src::Imm(0, ty), gather).cast(to.ty)])
+        } else if let (1, &[whole]) = (to.bits, parts) {
+            let bit = |index| {
+                let shifted =
+                    self.b.alu(Alu::Shr, whole.signed(false).ty(), &[whole.signed(false), position(index)]);
+                self.b.resize(shifted, from.bits, 1, false)
+            };
+            Ok((0..from.bits).map(bit).collect())
+        } else {
+            unsupported("a bitcast between vectors of odd integers")
+        }
+    }
+
+    /// One element of a `getelementptr`. Uniform terms are summed first, and those of local memory in 32 bits.
+    fn offset(&mut self, pointee: TypeId, operands: &[Value], element: usize) -> Result<Src> {
+        let (pools, layout) = (&self.cx.module.pools, &self.cx.module.layout);
+        let is_local = pools.address_space(pools.scalar_type(self.type_of(operands[0]))) == Some(LOCAL);
+        let (width, ty) = if is_local { (32, Ty::D) } else { (64, Ty::Q) };
+        let (mut terms, mut constant, mut current) = (Vec::new(), 0i64, pointee);
+        for (position, &operand) in operands.iter().enumerate() {
+            let (parts, bits) = (self.operand(operand)?, self.element_of(operand)?.bits);
+            let index = self.b.resize(parts[element % parts.len()], bits, width, true);
+            let number = index.constant().unwrap_or(0);
+            let fields = layout.struct_layout(pools, current).filter(|_| position > 1);
+            if position > 1 {
+                current = pools.element_type(current, number as u64).unwrap_or(TypeId::VOID);
+            }
+            let size = if position == 0 { Some(1) } else { layout.alloc_size(pools, current) };
+            match (fields, size) {
+                (Some(fields), _) => constant = constant.wrapping_add(fields.offsets[number as usize] as i64),
+                (None, None) => return unsupported("an offset into a type without a fixed size"),
+                (None, Some(size)) if index.reg().is_none() => {
+                    constant = constant.wrapping_add(number.wrapping_mul(size as i64))
+                }
+                (None, Some(size)) => terms.push(self.b.multiply(index, Src::int(size as i64, ty))),
+            }
+        }
+        terms.push(Src::int(constant, ty));
+        terms.sort_by_key(|term| !term.is_uniform());
+        let sum = terms.into_iter().fold(Src::Imm(0, ty), |sum, term| self.b.add(sum, term));
+        Ok(self.b.resize(sum, width, 64, false))
+    }
+}

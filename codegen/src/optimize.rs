@@ -1,0 +1,19 @@
+//! Builds SSA form, and takes out what lowering one instruction at a time has left.
+
+mod payloads;
+mod scalars;
+mod ssa;
+
+use crate::mir::Function;
+
+pub fn optimize(function: &mut Function) {
+    ssa::construct(function);
+    scalars::remove_dead(function);
+    scalars::hoist_and_share(function);
+    scalars::fuse_sums(function);
+    payloads::remove_dead_fields(function);
+    payloads::hoist_creates(function);
+    payloads::merge_additions(function);
+    payloads::hoist_updates(function);
+    payloads::remove_dead_fields(function);
+}

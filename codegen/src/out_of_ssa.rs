@@ -1,0 +1,101 @@
+//! Leaves SSA form: values share a variable with their phis and updates where they do not interfere, and copies go
+//! in where they do.
+//!
+//! Payloads interfere field by field. An update in place is safe if the old value of that one field is dead, however
+//! long the others live.
+
+mod checker;
+mod coalesce;
+mod interference;
+mod liveness;
+mod waits;
+
+pub use interference::Lineage;
+pub use liveness::demanded_fields;
+
+use crate::Options;
+use crate::error::Result;
+use crate::mir::{Class, Function, Reg};
+use interference::Conflicts;
+use waits::Waits;
+
+/// One step of the final code.
+#[derive(Clone, Copy, Debug)]
+pub enum Step {
+    /// Copies all of one variable to another.
+    Move { to: Reg, from: Reg },
+    /// The block's instruction with this index. A copy does nothing, and an update works in place.
+    Inst(usize),
+}
+
+/// A function whose values have variables. A variable goes by the number of one of its values.
+pub struct Allocated {
+    pub function: Function,
+    pub variables: Vec<Reg>,
+    /// For each block, what it does before its exit.
+    pub steps: Vec<Vec<Step>>,
+}
+
+pub fn allocate(function: Function, options: &Options) -> Result<Allocated> {
+    let waits = Waits::new(&function);
+    let affinities = coalesce::affinities(&function);
+    let conflicts = match options.skip_interference_check {
+        true => Conflicts::default(),
+        false => Conflicts::find(&function, &affinities, &waits),
+    };
+    let variables = coalesce::coalesce(&function, &affinities, &conflicts);
+    let mut allocated = Allocated { function, variables, steps: Vec::new() };
+    allocated.steps = (0..allocated.function.blocks.len()).map(|block| allocated.steps_of(block)).collect();
+    if !options.skip_checker {
+        checker::check(&allocated, &waits)?;
+    }
+    Ok(allocated)
+}
+
+impl Allocated {
+    /// How many payloads, or how many other values, are copied.
+    pub fn copies(&self, of_payloads: bool) -> usize {
+        let is_counted = |step: &&Step| matches!(**step, Step::Move { to, .. } if (self.function.shapes[to].class == Class::Payload) == of_payloads);
+        self.steps.iter().flatten().filter(is_counted).count()
+    }
+
+    fn steps_of(&mut self, block: usize) -> Vec<Step> {
+        let (blocks, variables) = (&self.function.blocks, &self.variables);
+        let mut steps = Vec::new();
+        for (index, inst) in blocks[block].insts.iter().enumerate() {
+            let copy = inst.dst.zip(inst.carried()).map(|(dst, source)| (variables[dst], variables[source]));
+            steps.extend(copy.filter(|(to, from)| to != from).map(|(to, from)| Step::Move { to, from }));
+            steps.push(Step::Inst(index));
+        }
+        let mut moves = Vec::new();
+        for next in
+            blocks[block].successors().iter().map(|&next| &blocks[next]).filter(|next| !next.phis.is_empty())
+        {
+            let edge = next.predecessors.partition_point(|&from| from < block);
+            moves.extend(next.phis.iter().map(|phi| (variables[phi.dst], variables[phi.sources[edge]])));
+        }
+        // Phis that share a variable are equal, so one source will do: best of all, one that is there already.
+        moves.sort_by_key(|&(to, from)| (to, to != from));
+        moves.dedup_by_key(|&mut (to, _)| to);
+        moves.retain(|(to, from)| to != from);
+        self.sequence(moves, &mut steps);
+        steps
+    }
+
+    /// Orders moves that should all happen at once. A cycle goes through a new variable.
+    fn sequence(&mut self, mut moves: Vec<(Reg, Reg)>, steps: &mut Vec<Step>) {
+        while let Some(&(saved, _)) = moves.first() {
+            let read: rustc_hash::FxHashSet<_> = moves.iter().map(|&(_, from)| from).collect();
+            let before = steps.len();
+            steps.extend(
+                moves.extract_if(.., |(to, _)| !read.contains(to)).map(|(to, from)| Step::Move { to, from }),
+            );
+            if steps.len() == before {
+                let spare = self.function.new_reg(self.function.shapes[saved]);
+                self.variables.push(spare);
+                steps.push(Step::Move { to: spare, from: saved });
+                moves.iter_mut().filter(|(_, from)| *from == saved).for_each(|(_, from)| *from = spare);
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! `attrium codegen`: compiles kernels to vISA for Intel GPUs.
+
+use std::path::PathBuf;
+
+use attrium_codegen::{Options, compile};
+use attrium_frontend::Error;
+
+use crate::cli::{Failure, Inputs, Output, Session, World};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Target {
+    /// Intel Xe-HPC (Ponte Vecchio), at SIMD16
+    XeHpc,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write the vISA assembly; - is standard output
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    /// The GPU to compile for
+    #[arg(long)]
+    target: Target,
+    /// Compile only this kernel
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// Let values share a register even if they interfere, to test the checker
+    #[arg(long, hide = true)]
+    no_interference_check: bool,
+    /// Write code that the checker has not seen
+    #[arg(long, hide = true)]
+    no_checker: bool,
+    #[command(flatten)]
+    inputs: Inputs,
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<(), Failure> {
+        let Target::XeHpc = self.target;
+        let mut options = Options::default();
+        options.kernel = self.kernel;
+        options.skip_interference_check = self.no_interference_check;
+        options.skip_checker = self.no_checker;
+        let module = self.inputs.load(&World::default(), session)?;
+        let compiled = session.phase("codegen", || compile(module, &options));
+        let compiled = compiled
+            .map_err(|error| Error::new(self.inputs.first().display().to_string(), error.to_string()))?;
+        session.stat("kernels", compiled.kernels.len());
+        session.stat("payload-copies", compiled.payload_copies);
+        session.stat("phi-copies", compiled.phi_copies);
+        session
+            .phase("write", || Output::new(self.output).write(|out| out.write_all(compiled.text.as_bytes())))
+    }
+}
