@@ -13,6 +13,7 @@ from pathlib import Path
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
 PROGRAMS = ("lua", "zstd", "cxx", "sqlite", "libclc", "postgres", "ripgrep")
+RUNNABLE = ("lua", "zstd", "cxx", "sqlite")
 
 Command = Sequence[str | Path]
 
@@ -48,6 +49,10 @@ def set_up(options: argparse.Namespace) -> Setup:
     subprocess.run([BENCH / "corpus/build", options.corpus, *options.programs], stdout=sys.stderr, check=True)
     attrium = options.attrium or ROOT / "target/release/attrium"
     return Setup(attrium.resolve(), options.corpus.resolve(), options.programs)
+
+
+def compiler_for(program: str) -> str:
+    return "clang++-22" if program == "cxx" else "clang-22"
 
 
 def spell(command: Command) -> str:

@@ -27,6 +27,7 @@ mod explain;
 mod instrument;
 mod link;
 mod manual;
+mod optimize;
 mod report;
 mod spirv;
 mod verify;
@@ -50,6 +51,8 @@ commands! {
     Codegen(codegen),
     /// Read, link and write, with no analysis
     Link(link),
+    /// Add the facts, and rewrite the code with them
+    Optimize(optimize),
     /// Check that the inputs are valid IR, and that they link
     Verify(verify),
     /// Print the man page, shell completions or a JSON schema

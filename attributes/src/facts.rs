@@ -3,6 +3,7 @@
 mod calls;
 mod edit;
 mod function;
+mod openings;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,12 +16,14 @@ use attrium_ir::{
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::models::Library;
 use crate::options::{Deduction, Options};
 use crate::program::Program;
 use crate::returned::Returned;
 use crate::stage::{Scope, Stage};
 use crate::values::Values;
 use function::Reporter;
+pub use openings::Openings;
 
 /// An indirect call whose possible callees are all known.
 #[derive(Clone, Debug)]
@@ -45,6 +48,7 @@ pub struct FunctionFacts {
     /// The calls whose attributes change, sorted.
     calls: Vec<(CallId, AttrListId)>,
     alignments: Vec<(InstId, Align)>,
+    openings: Openings,
 }
 
 impl FunctionFacts {
@@ -89,6 +93,11 @@ impl FunctionFacts {
     pub fn indirect_calls(&self) -> &[IndirectCall] {
         &self.indirect_calls
     }
+
+    /// What a rewrite could simplify in it.
+    pub fn openings(&self) -> &Openings {
+        &self.openings
+    }
 }
 
 /// What is proved of a module.
@@ -97,6 +106,7 @@ pub struct Facts {
     /// Sorted by id.
     functions: Vec<FunctionFacts>,
     callee_sets: Vec<Arc<[GlobalId]>>,
+    unwritten_variables: Vec<GlobalId>,
     strata: Vec<Stratum>,
     unstable: Option<String>,
 }
@@ -117,6 +127,7 @@ impl Facts {
         stage: &Stage<'_>,
         values: Option<&Values<'_>>,
         mut returned: Vec<Returned>,
+        library: &Library,
         options: &Options,
     ) -> Self {
         let reporter = Reporter::new(stage, values, options);
@@ -136,10 +147,12 @@ impl Facts {
                 indirect_calls: reporter.indirect_calls(scope),
                 calls: reporter.calls(scope, &attributes),
                 alignments: reporter.alignments(scope),
+                openings: Openings::of(scope, values, library),
             })
         };
         let functions = returned.into_par_iter().enumerate().filter_map(describe).collect();
-        let mut facts = Self { functions, ..Self::default() };
+        let unwritten_variables = stage.program.points_to.usage.unwritten_variables.clone();
+        let mut facts = Self { functions, unwritten_variables, ..Self::default() };
 
         // So far a call names a node of the call graph.
         let (mut by_node, mut by_members) = (FxHashMap::default(), FxHashMap::default());
@@ -181,6 +194,11 @@ impl Facts {
     /// The distinct sets of callees of indirect calls, each sorted by name.
     pub fn callee_sets(&self) -> impl ExactSizeIterator<Item = &[GlobalId]> {
         self.callee_sets.iter().map(|set| &**set)
+    }
+
+    /// Under [`Options::for_rewrites`]: the variables that are not `constant`, but that nothing writes.
+    pub fn unwritten_variables(&self) -> &[GlobalId] {
+        &self.unwritten_variables
     }
 
     /// What each solve took.

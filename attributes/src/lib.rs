@@ -38,7 +38,8 @@ use attrium_engine::Solver;
 use attrium_ir::Module;
 use tracing::debug_span;
 
-pub use facts::{Facts, FunctionFacts, IndirectCall};
+pub use facts::{Facts, FunctionFacts, IndirectCall, Openings};
+pub use liveness::fold_constants;
 pub use options::{Deduction, Options};
 pub use returned::Returned;
 
@@ -101,11 +102,13 @@ fn solve<R>(
     };
     let library = Library::bind(module, &options.models);
     let points_to = debug_span!("points-to").in_scope(|| match options.runs(Deduction::Callees) {
-        true => PointsTo::solve_without(module, &library, examined_without.unwrap_or(&Default::default())),
+        true => PointsTo::solve_without(module, &library, examined_without.unwrap_or(&Default::default()), options.for_rewrites),
         false => PointsTo::conservative(module),
     });
     let contracts = Contracts::default();
-    let program = debug_span!("prepare").in_scope(|| Program::new(module, &library, &points_to, &contracts));
+    let mut program =
+        debug_span!("prepare").in_scope(|| Program::new(module, &library, &points_to, &contracts));
+    program.for_rewrites = options.for_rewrites;
     let solver = Solver::new(options.check_fixpoint);
     let finds_dead_code = options.runs(Deduction::Liveness);
     let liveness =
@@ -130,7 +133,7 @@ fn solve<R>(
     }
 
     let mut facts =
-        debug_span!("collect").in_scope(|| Facts::collect(&stage, values.as_ref(), returned, options));
+        debug_span!("collect").in_scope(|| Facts::collect(&stage, values.as_ref(), returned, &library, options));
     facts.record(&program, solver.strata());
     let (values, callers) = (values.as_ref(), Default::default());
     finish(

@@ -20,6 +20,7 @@ use rayon::prelude::*;
 
 #[cfg(test)]
 pub(crate) use fold::compare;
+pub use fold::fold_constants;
 pub(crate) use fold::{fold_binary, sign_extend, truncate};
 use propagate::State;
 pub(crate) use reach::Reach;
@@ -50,6 +51,8 @@ pub(crate) struct Liveness {
     /// Whether it may ever be called. One that is not is analysed as if called with anything, and
     /// contributes nothing to the others.
     pub called: Vec<bool>,
+    /// The values that are one constant. Empty unless they are wanted.
+    pub constants: Vec<Vec<(Value, Value)>>,
     /// The indirect calls whose callee is one of a few constants, sorted by call.
     callees: Vec<Vec<(CallId, Vec<u32>)>>,
 }
@@ -59,7 +62,12 @@ impl Liveness {
     pub fn everything(program: &Program<'_>) -> Self {
         let count = program.functions.len();
         let reach = program.functions.par_iter().map(|f| f.view.as_ref().map(Reach::all).unwrap_or_default());
-        Self { reach: reach.collect(), called: vec![true; count], callees: vec![Vec::new(); count] }
+        Self {
+            reach: reach.collect(),
+            called: vec![true; count],
+            constants: Vec::new(),
+            callees: vec![Vec::new(); count],
+        }
     }
 
     /// The functions that an indirect call may reach, if the constants tell.
@@ -165,9 +173,14 @@ pub(crate) fn solve(program: &Program<'_>, solver: &Solver) -> Liveness {
     let called: Vec<bool> = (0..states.len()).map(|node| tables.entries.peek(node).is_some()).collect();
     run("liveness of uncalled functions", &tables, &|node| (!called[node]).then_some(true));
 
+    let constants_of = |(state, function): (&Mutex<Option<State>>, _)| {
+        state.lock().as_ref().map(|state| state.constants(program.module, function)).unwrap_or_default()
+    };
+    let kept = if program.for_rewrites { &states[..] } else { &[] };
+    let constants = kept.par_iter().zip(&program.functions).map(constants_of).collect();
     let finish = |(node, state): (usize, Mutex<Option<State>>)| {
         state.into_inner().map(|state| state.finish(program, node)).unwrap_or_default()
     };
     let (reach, callees) = states.into_par_iter().enumerate().map(finish).unzip();
-    Liveness { reach, called, callees }
+    Liveness { reach, called, constants, callees }
 }

@@ -91,12 +91,13 @@ pub struct Options {
     skipped: u64,
     pub(crate) models: Models,
     pub(crate) check_fixpoint: bool,
+    pub(crate) for_rewrites: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
         let reported = mask(Deduction::ALL.iter().copied());
-        Self { reported, skipped: 0, models: Models::builtin(), check_fixpoint: false }
+        Self { reported, skipped: 0, models: Models::builtin(), check_fixpoint: false, for_rewrites: false }
     }
 }
 
@@ -142,6 +143,13 @@ impl Options {
     /// The models that it takes.
     pub fn library(&self) -> &Models {
         &self.models
+    }
+
+    /// Also finds what only a rewrite can use: [`Openings`](crate::Openings) and unwritten variables.
+    #[must_use]
+    pub fn for_rewrites(mut self, wanted: bool) -> Self {
+        self.for_rewrites = wanted;
+        self
     }
 
     pub(crate) fn reports(&self, deduction: Deduction) -> bool {

@@ -22,6 +22,7 @@ mod program;
 mod shape;
 mod solver;
 mod span;
+mod usage;
 mod wrappers;
 
 use attrium_ir::{CallId, EntityRef, GlobalId, InstId, Module, PrimaryMap, SecondaryMap, Value};
@@ -29,6 +30,7 @@ use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+pub use self::address_taken::named_in_assembly;
 use self::body::Notes;
 pub(crate) use self::calls::Promises;
 use self::constraint::Constraints;
@@ -114,19 +116,22 @@ pub struct PointsTo {
     target_sets: PrimaryMap<TargetSetId, Box<[GlobalId]>>,
     cells: PrimaryMap<CellId, Initial>,
     unknown_callers: FixedBitSet,
+    pub(crate) usage: usage::Usage,
 }
 
 impl PointsTo {
     /// Analyses a module.
     pub fn solve(module: &Module, library: &Library) -> Self {
-        Self::solve_without(module, library, &Skipped::default())
+        Self::solve_without(module, library, &Skipped::default(), false)
     }
 
     /// Analyses a module of which the `skipped` blocks never run.
-    pub(crate) fn solve_without(module: &Module, library: &Library, skipped: &Skipped) -> Self {
+    pub(crate) fn solve_without(module: &Module, library: &Library, skipped: &Skipped, with_usage: bool) -> Self {
         let program = Program::new(module, library);
         let (constraints, notes) = translate(&program, skipped);
-        Self::from_solution(&Solver::solve(&program, constraints), notes)
+        let solver = Solver::solve(&program, constraints);
+        let usage = if with_usage { usage::usage(&solver, &notes) } else { usage::Usage::default() };
+        Self { usage, ..Self::from_solution(&solver, notes) }
     }
 
     fn from_solution(solver: &Solver<'_>, notes: Vec<(GlobalId, Notes)>) -> Self {

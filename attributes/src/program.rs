@@ -69,6 +69,8 @@ pub(crate) struct Program<'a> {
     pub module: &'a Module,
     pub points_to: &'a PointsTo,
     pub functions: Vec<Function<'a>>,
+    /// Whether to keep the values that are constant.
+    pub for_rewrites: bool,
     /// Whether any function may access memory at null, so that passing null on may pass memory.
     null_is_ever_valid: bool,
     numbers: SecondaryMap<GlobalId, Option<u32>>,
@@ -176,7 +178,7 @@ impl<'a> Program<'a> {
         let functions = ids.par_iter().with_max_len(64).map(|&id| preparer.function(id)).collect();
         let null_is_ever_valid =
             ids.iter().any(|&id| function_attributes(module, id).has(AttrKind::NullPointerIsValid));
-        Self { module, points_to, functions, null_is_ever_valid, numbers }
+        Self { module, points_to, functions, for_rewrites: false, null_is_ever_valid, numbers }
     }
 
     /// Whether no function can access anything through a constant.

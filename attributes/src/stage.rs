@@ -5,7 +5,7 @@
 use attrium_engine::{Context, Optimistic, Solver, Table};
 use attrium_ir::attributes::MemoryEffects;
 use attrium_ir::effects::Effects;
-use attrium_ir::{CallId, EntityRef, InstId};
+use attrium_ir::{CallId, EntityRef, InstId, Value};
 
 use crate::contract::{Traits, Uses};
 use crate::graph::{Graph, Node};
@@ -21,6 +21,8 @@ pub(crate) struct Stage<'a> {
     pub solver: &'a Solver,
     pub called: Vec<bool>,
     pub reach: Vec<Reach>,
+    /// The values of each view that liveness found constant, if they are kept.
+    pub constants: Vec<Vec<(Value, Value)>>,
     pub traits: Vec<Traits>,
     pub memory: Vec<MemoryEffects>,
     pub uses: Vec<Vec<Uses>>,
@@ -67,6 +69,7 @@ impl<'a> Stage<'a> {
             loops_end: vec![false; count],
             called: liveness.called,
             reach: liveness.reach,
+            constants: liveness.constants,
             program,
             graph,
             solver,

@@ -46,6 +46,7 @@ pub(crate) struct Local {
     pub operands: Vec<(CallId, usize, Promise)>,
     /// The number of low zero bits in the address of an access.
     pub alignments: Vec<(InstId, u8)>,
+    pub constants: Vec<(Value, u64)>,
 }
 
 /// The finished facts, by node.
@@ -410,7 +411,11 @@ impl Downward {
 }
 
 fn local_facts(scope: Scope<'_>, findings: &Findings) -> Local {
-    let mut local = Local { operands: Vec::new(), alignments: findings.alignments.clone() };
+    let mut local = Local {
+        operands: Vec::new(),
+        alignments: findings.alignments.clone(),
+        constants: findings.constants.clone(),
+    };
     for &(id, first) in &findings.calls {
         let call = scope.call(id);
         let may_free = call_may_free(&scope, call);

@@ -94,6 +94,7 @@ impl Callers {
                 return (false, false);
             };
             let is_clonable = !module.is_interposable(id)
+                && module[id].linkage != attrium_ir::Linkage::AvailableExternally
                 && !editor.has_labels(id)
                 && module[id].comdat.is_none_or(|comdat| !has_local_member[comdat.index()])
                 && !must_be_single(module, body);

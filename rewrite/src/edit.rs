@@ -124,6 +124,7 @@ impl<'m> Editor<'m> {
     fn install(&mut self, finished: Vec<(GlobalId, Finished)>) {
         let mut moved = FxHashMap::default();
         for (id, Finished { body, blocks }) in finished {
+            let body = debug::locate_calls(self.module, id, body);
             self.module.globals[id].function_mut().expect("a function").body = Some(Box::new(body));
             let Some(labels) = self.labels.get_mut(&id) else { continue };
             for label in labels.iter_mut() {

@@ -1,5 +1,6 @@
 //! The rewrites for GPU kernels, and the address spaces of each kind of GPU.
 
+pub(crate) mod invariant;
 pub(crate) mod narrow;
 mod origins;
 mod retype;

@@ -4,13 +4,26 @@
 //! they are made with.
 
 mod attributes;
+mod by_value;
 mod callers;
+mod constant_globals;
+mod constants;
+mod dead_blocks;
+mod dead_globals;
+mod dead_stores;
+mod direct_calls;
 pub mod edit;
 mod gpu;
+mod heap_to_stack;
+mod loops;
+mod optimize;
 mod remarks;
+mod specialize;
+mod unused;
 
 use attrium_ir::Module;
 
+pub use optimize::{Fault, Options, Report, optimize};
 pub use remarks::{Remark, Rewrite};
 
 /// Gives generic pointers the address space that they are known to lie in, in a module for NVPTX, AMDGPU or

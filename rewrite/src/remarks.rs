@@ -109,6 +109,21 @@ fn source(module: &Module, node: Node<'_>) -> Option<(String, u32)> {
 }
 
 impl Log {
+    pub fn new(words_remarks: bool) -> Self {
+        Self { remarks: words_remarks.then(Mutex::default), ..Self::default() }
+    }
+
+    /// The number of changes so far.
+    pub fn total(&self) -> usize {
+        self.counts.iter().map(|count| count.load(Ordering::Relaxed)).sum()
+    }
+
+    pub fn finish(self) -> (Vec<(Rewrite, usize)>, Vec<Remark>) {
+        let mut remarks = self.remarks.and_then(|remarks| remarks.into_inner().ok()).unwrap_or_default();
+        remarks.sort();
+        (Rewrite::ALL.iter().copied().zip(self.counts.map(AtomicUsize::into_inner)).collect(), remarks)
+    }
+
     fn record(
         &self,
         module: &Module,

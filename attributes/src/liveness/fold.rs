@@ -143,6 +143,12 @@ fn fold_one(
     Some(result.map(number).into_iter().collect())
 }
 
+/// The constant that an integer operation or a comparison makes of two constants, or a cast of one that is
+/// given twice. `None` if that is not known. It takes no object to lie at null.
+pub fn fold_constants(module: &Module, inst: &Inst, left: Value, right: Value) -> Option<Value> {
+    fold_one(module, inst, left, right, false)?.members()?.first().copied()
+}
+
 /// The results of a binary operation or comparison; or of a cast, whose operand is given twice.
 pub(super) fn fold(
     module: &Module,

@@ -60,6 +60,18 @@ impl State {
         Some(callees)
     }
 
+    /// The instructions and arguments that are one constant, or else `undef`.
+    pub fn constants(&self, module: &Module, function: &Function<'_>) -> Vec<(Value, Value)> {
+        let Some(view) = &function.view else { return Vec::new() };
+        let arguments = (0..view.body.arg_types().len() as u32).map(Value::arg);
+        let only = |(value, &place): (Value, &u32)| {
+            let mut members =
+                self.sets[place as usize].members()?.iter().filter(|&&member| !is_undef(module, member));
+            members.next().filter(|_| members.next().is_none()).map(|&constant| (value, constant))
+        };
+        view.body.insts().map(Value::from).chain(arguments).zip(&self.places).filter_map(only).collect()
+    }
+
     pub fn finish(self, program: &Program<'_>, node: usize) -> (Reach, Vec<(CallId, Vec<u32>)>) {
         let function = &program.functions[node];
         let Some(view) = &function.view else { return Default::default() };

@@ -215,6 +215,16 @@ impl Library {
         self.bindings[callee].as_ref().map_or(&[], |binding| &binding.model.flows)
     }
 
+    /// The same, if the model holds at this call.
+    pub(crate) fn activities_at(
+        &self,
+        caller: GlobalId,
+        call: &Call<'_>,
+        callee: GlobalId,
+    ) -> Option<Activities> {
+        self.binding_at(caller, call, callee).map(|binding| binding.model.activities)
+    }
+
     /// How pointers pass through `callee` at this call, besides what its attributes allow.
     pub(crate) fn flows_at(&self, caller: GlobalId, call: &Call<'_>, callee: GlobalId) -> &[Flow] {
         self.binding_at(caller, call, callee).map_or(&[], |binding| &binding.model.flows)

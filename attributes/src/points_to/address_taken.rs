@@ -15,10 +15,7 @@ pub(super) fn is_visible(global: &Global) -> bool {
 }
 
 /// The globals that some of these pieces of assembly name.
-pub(super) fn named_in_assembly<'a>(
-    module: &'a Module,
-    texts: impl IntoIterator<Item = &'a [u8]>,
-) -> Vec<GlobalId> {
+pub fn named_in_assembly<'a>(module: &'a Module, texts: impl IntoIterator<Item = &'a [u8]>) -> Vec<GlobalId> {
     let is_separator = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_.".contains(byte) && byte.is_ascii();
     let words: FxHashSet<&[u8]> = texts.into_iter().flat_map(|text| text.split(is_separator)).collect();
     // Some targets put a prefix before every symbol, or before private ones.

@@ -31,6 +31,10 @@ pub(super) enum Role {
     Load(InstId, TypeId),
     Store(InstId, TypeId),
     Fill(Fill),
+    /// A library function reads it, and takes no pointer from it.
+    Inspect,
+    /// This call does nothing but write it. Its `Fill` is listed too.
+    Overwrite(InstId),
 }
 
 #[derive(Clone, Copy, Debug)]

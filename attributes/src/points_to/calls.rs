@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::body::{Fill, Origin, Query, Role, Translator};
 use super::constraint::{Action, Base, Exchange, Node, Site, Word, Words};
 use super::span::{Region, Span};
-use crate::models::Flow;
+use crate::models::{Activities, Flow};
 
 /// The bundles that say nothing of what a call does with its arguments.
 const INERT_BUNDLES: [&[u8]; 3] = [b"funclet", b"kcfi", b"convergencectrl"];
@@ -78,7 +78,7 @@ impl Translator<'_> {
         let module = self.module;
         let ty = self.body[inst].ty;
         if let Some(intrinsic) = call.callee.as_global().and_then(|id| module.name(id).strip_prefix(b"llvm."))
-            && let Some(result) = self.intrinsic(intrinsic, call, ty)
+            && let Some(result) = self.intrinsic(intrinsic, inst, call, ty)
         {
             return result;
         }
@@ -299,7 +299,14 @@ impl Translator<'_> {
                 self.out.access(to, Region::bytes(Span::ZERO, size), Action::Write(value));
                 self.touch(to, Region::bytes(Span::ZERO, size), Role::Fill(Fill::Anything));
             }
-            Flow::Inspects(_) => {}
+            Flow::Inspects(position) => {
+                let does = call.callee.as_global().and_then(|callee| self.program.library.activities(callee));
+                // What only gives a block back does not look at its contents.
+                if does.is_none_or(|does| does - Activities::LOCK != Activities::FREE) {
+                    let inspected = self.word(arg(position));
+                    self.touch(inspected, Region::ALL, Role::Inspect);
+                }
+            }
             Flow::Calls { callee, ref args } => {
                 let callee = self.pointer(arg(callee));
                 let callee = self.query(call, callee, Some(args.clone()));

@@ -57,7 +57,7 @@ struct Grouping<'a> {
 }
 
 /// The objects that `base` may point into and that are still followed, and whether that is all.
-fn pointees(solver: &Solver<'_>, base: Base, region: Region) -> (Targets, bool) {
+pub(super) fn pointees(solver: &Solver<'_>, base: Base, region: Region) -> (Targets, bool) {
     let (all, mut complete): (SmallVec<[_; 4]>, _) = match base {
         Base::Object(object) => ([(object, Span::ZERO)].into_iter().collect(), true),
         Base::Node(node) => {
@@ -80,6 +80,7 @@ fn pointees(solver: &Solver<'_>, base: Base, region: Region) -> (Targets, bool) 
 fn targets(solver: &Solver<'_>, touch: &Touch) -> Option<(Role, Targets)> {
     let (mut targets, complete) = pointees(solver, touch.base, touch.region);
     match touch.role {
+        Role::Inspect | Role::Overwrite(_) => return None,
         Role::Load(..) if !complete => return None,
         Role::Load(..) => {}
         Role::Store(..) | Role::Fill(_) => targets.retain(|target| !solver.program.is_constant(target.0)),
@@ -258,6 +259,7 @@ impl Grouping<'_> {
             let (inst, ty, is_load) = match role {
                 Role::Load(inst, ty) => (inst, ty, true),
                 Role::Store(inst, ty) => (inst, ty, false),
+                Role::Inspect | Role::Overwrite(_) => continue,
                 Role::Fill(fill) => {
                     for (object, region) in
                         targets.into_iter().filter(|&target| known_fills.insert((target, fill)))

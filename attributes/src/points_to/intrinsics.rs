@@ -1,6 +1,6 @@
 //! The intrinsics whose attributes say too little, or too much, of what they do with pointers.
 
-use attrium_ir::{AttrKind, Call, CallingConv, TypeId};
+use attrium_ir::{AttrKind, Call, CallingConv, InstId, TypeId};
 
 use super::body::{Fill, Role, Translator};
 use super::constraint::{Action, Base, Word, Words};
@@ -11,7 +11,7 @@ const MAX_COPIED_WORDS: u64 = 64;
 
 impl Translator<'_> {
     /// The result of the intrinsic `llvm.{name}`, or `None` if its attributes describe it.
-    pub fn intrinsic(&mut self, name: &[u8], call: &Call<'_>, ty: TypeId) -> Option<Words> {
+    pub fn intrinsic(&mut self, name: &[u8], inst: InstId, call: &Call<'_>, ty: TypeId) -> Option<Words> {
         let pools = &self.module.pools;
         let mut parts = name.split(|&byte| byte == b'.');
         let name = (parts.next()?, parts.next().unwrap_or_default());
@@ -41,6 +41,7 @@ impl Translator<'_> {
             }
             ((b"memcpy" | b"memmove", _), &[to, from, length, volatile]) if is_plain(volatile) => {
                 let (to, from) = (self.pointer(to), self.pointer(from));
+                self.touch(to, Region::bytes(Span::ZERO, pools.as_unsigned(length)), Role::Overwrite(inst));
                 self.copy_memory(to, from, pools.as_unsigned(length), [align(0), align(1)]);
             }
             ((b"memset", _), &[to, byte, length, volatile])
@@ -48,6 +49,7 @@ impl Translator<'_> {
             {
                 let (to, length) = (self.pointer(to), pools.as_unsigned(length));
                 let region = Region::bytes(Span::ZERO, length);
+                self.touch(to, region, Role::Overwrite(inst));
                 match pools.as_unsigned(byte) {
                     Some(0) => self.touch(to, region, Role::Fill(Fill::Zeros)),
                     _ => {

@@ -34,6 +34,11 @@ pub(super) struct Memory {
 }
 
 impl Memory {
+    /// Whether a slot reads some of these bytes of an object that is not lost.
+    pub fn reads(&self, object: Object, region: Region) -> bool {
+        self.objects.get(&object).is_some_and(|contents| contents.reads.overlapping(region).next().is_some())
+    }
+
     /// From now on, unknown code may read and write the object.
     pub fn lose(&mut self, object: Object, out: &mut Constraints) {
         let Some(contents) = self.objects.remove(&object) else { return };

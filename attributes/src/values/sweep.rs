@@ -41,6 +41,8 @@ pub(super) struct Findings {
     pub stores: Vec<(CellId, Fact)>,
     /// The accesses whose pointer has more low zero bits than they say.
     pub alignments: Vec<(InstId, u8)>,
+    /// If they are wanted: the values that are one integer, or null.
+    pub constants: Vec<(Value, u64)>,
 }
 
 /// What is learnt on taking an edge.
@@ -176,6 +178,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.frame.epoch = self.new_epoch();
         self.blocks[0].epoch = Some(self.frame.epoch);
         arguments.iter().zip(0..).for_each(|(&fact, position)| self.frame.define(Value::arg(position), fact));
+        (0..arguments.len() as u32).for_each(|position| self.note_if_constant(Value::arg(position)));
         let mut open: Vec<(BlockId, usize)> = Vec::new();
         for entry in view.dominator_order() {
             let (block, parent) = (entry.block, view.dominators.parent(entry.block));
@@ -244,6 +247,20 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             if !passes {
                 return;
             }
+            self.note_if_constant(id.into());
+        }
+    }
+
+    /// Looks at a value that has just been defined.
+    #[inline]
+    fn note_if_constant(&mut self, value: Value) {
+        if self.thorough && self.frame.scope.stage.program.for_rewrites {
+            let constant = match self.frame.get(value).shape {
+                Shape::Int(set) => set.as_constant(),
+                Shape::Pointer(set) => (!set.may_be_other).then_some(0),
+                _ => None,
+            };
+            self.findings.constants.extend(constant.map(|constant| (value, constant)));
         }
     }
 

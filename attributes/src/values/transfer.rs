@@ -316,6 +316,7 @@ impl Frame<'_, '_> {
             (CastOp::IntToPtr | CastOp::PtrToInt, ..) => {
                 Fact { shape: address_cast(self.module, op, &fact, from, inst.ty), ..fact }
             }
+            (CastOp::AddrSpaceCast, ..) => Fact { shape: space_cast(self.module, &fact, inst.ty), ..any },
             (CastOp::UiToFp | CastOp::SiToFp, from_bits, _) => {
                 let set = from_bits.and_then(|bits| fact.int(bits));
                 let signed = op == CastOp::SiToFp;
@@ -499,5 +500,19 @@ impl Frame<'_, '_> {
 
     fn has_flags(&self, id: InstId) -> bool {
         !self.scope.view.body[id].flags.is_empty()
+    }
+}
+
+/// On a GPU, a pointer keeps its low bits in another address space, except that null may become all ones.
+fn space_cast(module: &attrium_ir::Module, fact: &Fact, to: TypeId) -> Shape {
+    const KEPT_BITS: u8 = 8;
+    let triple = module.pools.bytes(module.triple);
+    let is_gpu = [&b"nvptx"[..], b"amdgcn", b"spir"].iter().any(|name| triple.starts_with(name));
+    let keeps_null = matches!(module.pools.address_space(to), Some(1 | 4))
+        || (to == TypeId::PTR && !triple.starts_with(b"spir"));
+    match fact.pointer() {
+        _ if !is_gpu || !module.pools.is_pointer(to) => Shape::Any,
+        Some(pointer) if pointer.may_be_null && !keeps_null => Shape::Any,
+        pointer => pointer.map(|from| Pointer { align: from.align.min(KEPT_BITS), ..Pointer::ANY }).into(),
     }
 }

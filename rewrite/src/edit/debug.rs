@@ -1,7 +1,7 @@
 //! Keeps a function's debug info true when the function is copied, or its signature changes.
 
 use attrium_ir::metadata::{Field, NodeBuilder, NodeKind};
-use attrium_ir::{Body, Global, MdId, MdKind, MdRef, Metadata};
+use attrium_ir::{Body, Call, Global, GlobalId, InstId, MdId, MdKind, MdRef, Metadata, Module};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// `DW_CC_nocall`: a debugger must not call the function by its source signature.
@@ -103,4 +103,23 @@ pub(super) fn forbid_calls(metadata: &mut Metadata, function: &Global) {
         let ty = metadata.add(ty.number(Field::Cc, NO_CALL));
         set_field(metadata, subprogram, Field::Type, ty.into());
     }
+}
+
+/// The new body of `function`, in which every call that could be inlined has the location that it must have.
+pub(super) fn locate_calls(module: &mut Module, function: GlobalId, body: Body) -> Body {
+    let Some(scope) = subprogram(&module[function]) else { return body };
+    let lacks_location = |(inst, call): &(InstId, Call<'_>)| {
+        body.location(*inst).is_null()
+            && call.callee.as_global().is_some_and(|id| subprogram(&module[id]).is_some())
+    };
+    let calls: Vec<InstId> = body.calls().filter(lacks_location).map(|entry| entry.0).collect();
+    if calls.is_empty() {
+        return body;
+    }
+    let line_zero = module
+        .metadata
+        .add(NodeBuilder::new(NodeKind::Location, false).reference(Field::Scope, scope.into()));
+    let mut located = super::BodyEditor::new(&body);
+    calls.into_iter().for_each(|call| located[call].location = line_zero.into());
+    super::finish(module, &located, &body.blocks().collect::<Vec<_>>()).body
 }

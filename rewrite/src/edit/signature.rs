@@ -1,5 +1,6 @@
 //! Changes the parameters and results of functions, and every call of them to match.
 
+use attrium_ir::attributes::{Location, MemoryEffects};
 use attrium_ir::{
     AttrKind, AttrList, AttrListId, AttrSetId, BlockId, ConstantKind, Flags, FunctionType, GlobalId, InstId,
     MdKind, Module, Op, Pools, Type, TypeId, Value,
@@ -7,7 +8,7 @@ use attrium_ir::{
 use rustc_hash::FxHashMap;
 
 use super::{BodyEditor, Editor, debug};
-use crate::attributes::without;
+use crate::attributes::{with_memory, without};
 
 /// How the signature of one function is to change.
 #[derive(Clone, Debug)]
@@ -61,7 +62,13 @@ impl NewSignature {
     fn attributes(&self, pools: &Pools, old: AttrListId) -> AttrListId {
         let old = pools.attr_list(old);
         // These speak of parameters by position, or of the result.
-        let function = without(pools, old.function, &[AttrKind::AllocSize, AttrKind::AllocKind]);
+        let mut function = without(pools, old.function, &[AttrKind::AllocSize, AttrKind::AllocKind]);
+        if self.replaced.values().flatten().any(|&ty| pools.is_pointer(pools.scalar_type(ty))) {
+            // Any memory that it used may now be reached through an argument.
+            let memory = pools.attr_set(function).memory();
+            let reached = MemoryEffects::only(Location::Argument, memory.at(Location::Other));
+            function = with_memory(pools, function, memory | reached);
+        }
         let ret = if self.removes_result { AttrSetId::EMPTY } else { old.ret };
         let mut list = AttrList { function, ret, ..AttrList::default() };
         for (position, &set) in old.params.iter().enumerate() {

@@ -2,10 +2,12 @@
 //!
 //! `; has: TEXT` and `; lacks: TEXT` are about the rewritten module. `; in @f has: TEXT` and
 //! `; in @f lacks: TEXT` are about one definition. A `*` in the text stands for any part of a line.
+//! `; beyond-lto: TEXT` is for the tests that compare with LLVM, whose LTO leaves that text in.
 
 use std::path::Path;
 
 use attrium_ir::Module;
+use attrium_rewrite::{Options, Rewrite, optimize};
 
 use crate::{checked_text, parse};
 
@@ -51,4 +53,27 @@ fn check(directory: &str, rewrite: impl Fn(&mut Module)) {
 #[test]
 fn address_spaces_are_narrowed() {
     check("narrow", attrium_rewrite::narrow_address_spaces);
+}
+
+#[test]
+fn each_rewrite_is_made_where_it_may_be() {
+    let options = Options::default().analysis(attrium_attributes::Options::default().check_fixpoint(true));
+    check("optimize", |module| _ = optimize(module, &options).unwrap());
+}
+
+/// The case that is named after a rewrite shows that rewrite, and not once it is disabled.
+#[test]
+fn each_rewrite_reports_itself_and_can_be_disabled() {
+    for &rewrite in Rewrite::ALL {
+        let on_gpu = matches!(rewrite, Rewrite::AddressSpaces | Rewrite::InvariantLoads);
+        let name = if on_gpu { "helper-loads" } else { rewrite.name() };
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/cases/optimize/{name}.ll"));
+        let remarks = |options: Options| {
+            let mut module = parse(&std::fs::read_to_string(&path).unwrap());
+            let report = optimize(&mut module, &options.remarks(true)).unwrap();
+            report.remarks.iter().filter(|remark| remark.rewrite == rewrite).count()
+        };
+        assert!(remarks(Options::default()) > 0, "{name}");
+        assert_eq!(remarks(Options::default().disable(rewrite)), 0, "{name}");
+    }
 }

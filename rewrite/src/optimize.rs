@@ -1,0 +1,198 @@
+//! The order of the rewrites.
+//!
+//! A round solves the facts and writes them as attributes. It then applies, in one edit of each body, all that
+//! rests on facts about single instructions: they are true of every defined execution, and each edit only
+//! refines those. The rewrites that follow read attributes alone. What a round uncovers waits for the next.
+
+use attrium_attributes::{Facts, analyze};
+use attrium_frontend::verify::verify;
+use attrium_ir::{Body, GlobalId, InstId, Module, TypeId};
+
+use crate::attributes::is_frozen;
+use crate::edit::{BodyEditor, Editor};
+use crate::remarks::{Log, Remark, Rewrite};
+use crate::{
+    by_value, constant_globals, constants, dead_blocks, dead_globals, dead_stores, direct_calls, gpu,
+    heap_to_stack, specialize, unused,
+};
+
+const MAX_ROUNDS: usize = 4;
+/// The rounds that may clone. A clone needs two more: for its constants, and for what those leave unused.
+const CLONING_ROUNDS: usize = MAX_ROUNDS - 2;
+
+/// The settings of [`optimize`]. By default it makes every rewrite, with every fact.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    analysis: attrium_attributes::Options,
+    disabled: Vec<Rewrite>,
+    remarks: bool,
+}
+
+impl Options {
+    /// Computes the facts with these settings.
+    #[must_use]
+    pub fn analysis(mut self, analysis: attrium_attributes::Options) -> Self {
+        self.analysis = analysis;
+        self
+    }
+
+    /// Leaves out one kind of rewrite.
+    #[must_use]
+    pub fn disable(mut self, rewrite: Rewrite) -> Self {
+        self.disabled.push(rewrite);
+        self
+    }
+
+    /// Whether to fill [`Report::remarks`].
+    #[must_use]
+    pub fn remarks(mut self, wanted: bool) -> Self {
+        self.remarks = wanted;
+        self
+    }
+
+    pub(crate) fn makes(&self, rewrite: Rewrite) -> bool {
+        !self.disabled.contains(&rewrite)
+    }
+}
+
+/// What [`optimize`] did.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// How many changes each kind of rewrite made.
+    pub counts: Vec<(Rewrite, usize)>,
+    /// Each change, if [`Options::remarks`] asks for them, sorted by symbol and line.
+    pub remarks: Vec<Remark>,
+}
+
+/// A fault in Attrium itself, which [`optimize`] has caught. The module must then not be used.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}; please report this")]
+pub struct Fault(String);
+
+/// One body, which is copied for editing only when a rewrite wants to change it.
+pub(crate) struct Site<'a> {
+    pub module: &'a Module,
+    pub id: GlobalId,
+    /// What the facts are about.
+    pub old: &'a Body,
+    pub log: &'a Log,
+    edited: Option<BodyEditor>,
+}
+
+impl Site<'_> {
+    pub fn body(&mut self) -> &mut BodyEditor {
+        self.edited.get_or_insert_with(|| BodyEditor::new(self.old))
+    }
+
+    pub fn is_removed(&self, inst: InstId) -> bool {
+        self.edited.as_ref().is_some_and(|body| body.is_removed(inst))
+    }
+
+    pub fn note(&self, rewrite: Rewrite, inst: InstId, message: impl FnOnce() -> String) {
+        self.log.note_at(self.module, rewrite, self.id, inst, message);
+    }
+}
+
+/// The rewrites that rest on facts about single instructions.
+fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {
+    if options.makes(Rewrite::Constants) {
+        constants::prepare(editor.module_mut(), facts);
+    }
+    if options.makes(Rewrite::DeadStores) {
+        dead_stores::prepare(editor.module_mut(), facts);
+    }
+    if options.makes(Rewrite::ConstantGlobals) {
+        constant_globals::run(editor.module_mut(), facts, log);
+    }
+    let empties =
+        options.makes(Rewrite::DeadGlobals) && facts.functions().iter().any(|facts| !facts.is_called());
+    let trap = empties.then(|| editor.intrinsic("llvm.trap", TypeId::VOID, &[])).flatten();
+    let allocates = facts.functions().iter().any(|facts| !facts.openings().heap_calls.is_empty());
+    let memset = (allocates && options.makes(Rewrite::HeapToStack))
+        .then(|| {
+            editor.intrinsic("llvm.memset", TypeId::VOID, &[TypeId::PTR, TypeId::I8, TypeId::I64, TypeId::I1])
+        })
+        .flatten();
+    let targets = direct_calls::Targets::new(editor, facts);
+    editor.edit_bodies(|module, id, old| {
+        let facts = facts.function(id).filter(|_| !is_frozen(module, id))?;
+        let mut site = Site { module, id, old, log, edited: None };
+        if !facts.is_called() {
+            trap.into_iter().for_each(|trap| dead_globals::empty(&mut site, trap));
+            return site.edited;
+        }
+        for (rewrite, run) in [
+            (Rewrite::Constants, constants::replace as fn(&mut Site<'_>, _)),
+            (Rewrite::DeadBlocks, dead_blocks::remove),
+            (Rewrite::Invokes, dead_blocks::simplify_invokes),
+            (Rewrite::DeadStores, dead_stores::remove),
+        ] {
+            if options.makes(rewrite) {
+                run(&mut site, facts);
+            }
+        }
+        memset.into_iter().for_each(|memset| heap_to_stack::run(&mut site, facts, memset));
+        if options.makes(Rewrite::DirectCalls) {
+            direct_calls::run(&mut site, facts, &targets);
+        }
+        site.edited
+    });
+}
+
+/// Rewrites a module with its facts, and leaves those that hold of the result as attributes. The module must
+/// have passed the verifier, and so has the result. The ids of its globals, blocks and instructions change.
+///
+/// It runs on rayon's current pool, and the result is the same for any number of threads.
+pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault> {
+    let (log, target) = (Log::new(options.remarks), gpu::Target::of(module));
+    let mut editor = Editor::new(module);
+    let annotate = |editor: &mut Editor<'_>, for_rewrites: bool| {
+        let facts = analyze(editor, &options.analysis.clone().for_rewrites(for_rewrites));
+        facts
+            .unstable()
+            .map_or(Ok(()), |place| Err(Fault(format!("the facts are not a fixpoint: {place}"))))?;
+        facts.write(editor.module_mut());
+        Ok(facts)
+    };
+    let remove_globals = |editor: &mut Editor<'_>| {
+        if options.makes(Rewrite::DeadGlobals) {
+            dead_globals::remove(editor, &log);
+        }
+    };
+    remove_globals(&mut editor);
+    for round in 0..MAX_ROUNDS {
+        let before = log.total();
+        if let Some(target) =
+            target.filter(|_| options.makes(Rewrite::AddressSpaces) && round < CLONING_ROUNDS)
+        {
+            gpu::narrow::run(&mut editor, target, &log);
+        }
+        let facts = annotate(&mut editor, true)?;
+        apply(&mut editor, &facts, options, &log);
+        remove_globals(&mut editor);
+        unused::remove(&mut editor, options, &log);
+        // On a GPU, a load is best left where its neighbours can be merged with it.
+        if options.makes(Rewrite::ByValue) && target.is_none() {
+            by_value::run(&mut editor, &log);
+        }
+        if options.makes(Rewrite::Specialize) && round < CLONING_ROUNDS {
+            specialize::run(&mut editor, &log);
+        }
+        if log.total() == before {
+            break;
+        }
+    }
+    remove_globals(&mut editor);
+    annotate(&mut editor, false)?;
+    if target.is_some() && options.makes(Rewrite::InvariantLoads) {
+        gpu::invariant::run(&mut editor, &log);
+    }
+    if let Some(violation) = verify(module).first() {
+        let place =
+            violation.global.map(|id| format!(" in @{}", module.display_name(id))).unwrap_or_default();
+        return Err(Fault(format!("the rewritten module is invalid{place}: {violation}")));
+    }
+    let (counts, remarks) = log.finish();
+    Ok(Report { counts, remarks })
+}

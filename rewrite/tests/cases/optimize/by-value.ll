@@ -1,0 +1,55 @@
+; Nothing else can reach the pair, so it is read before the call, though the loads follow an unknown call.
+; Memory that the unknown call may change, and memory that may not be there, are still read in the callee.
+; A function that is handed a pointer that it used to load now writes through an argument.
+; has: @show(i32*, i32
+; in @show lacks: load
+; in @late has: load
+; in @guarded has: load
+; in @clear lacks: load
+; lacks: argmem: read,
+; beyond-lto: @show(ptr
+declare void @use(i32)
+
+define internal void @show(ptr %pair) noinline {
+  call void @use(i32 0)
+  %second = getelementptr inbounds { i32, i32 }, ptr %pair, i64 0, i32 1
+  %a = load i32, ptr %pair
+  %b = load i32, ptr %second
+  %sum = add i32 %a, %b
+  call void @use(i32 %sum)
+  ret void
+}
+
+define internal void @late(ptr dereferenceable(4) %p) {
+  call void @use(i32 0)
+  %v = load i32, ptr %p
+  call void @use(i32 %v)
+  ret void
+}
+
+define internal i32 @guarded(ptr %p, i1 %c) {
+  br i1 %c, label %read, label %skip
+read:
+  %v = load i32, ptr %p
+  ret i32 %v
+skip:
+  ret i32 0
+}
+
+define internal void @clear(ptr %p) memory(write, argmem: read, inaccessiblemem: none) {
+  %q = load ptr, ptr %p
+  store i32 0, ptr %q
+  ret void
+}
+
+define i32 @main(i32 %x, i32 %y, ptr %p, ptr %q, ptr %r, i1 %c) {
+  %pair = alloca { i32, i32 }
+  %second = getelementptr inbounds i8, ptr %pair, i64 4
+  store i32 %x, ptr %pair
+  store i32 %y, ptr %second
+  call void @show(ptr %pair)
+  call void @late(ptr %p)
+  call void @clear(ptr %r)
+  %v = call i32 @guarded(ptr %q, i1 %c)
+  ret i32 %v
+}

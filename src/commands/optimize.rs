@@ -1,0 +1,45 @@
+//! `attrium optimize`: adds the facts to the program, and rewrites its code with them.
+
+use attrium_frontend::Error;
+use attrium_rewrite::{Options, Rewrite, optimize};
+
+use crate::cli::{Analysis, Failure, Inputs, Output, Session, World, say};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Say on standard error what each rewrite did, and where
+    #[arg(long, help_heading = "Rewrites")]
+    remarks: bool,
+    /// Do not make these rewrites
+    #[arg(long, help_heading = "Rewrites", value_name = "NAME,...", value_delimiter = ',', value_parser = rewrite)]
+    disable: Vec<Rewrite>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    inputs: Inputs,
+    #[command(flatten)]
+    world: World,
+    #[command(flatten)]
+    analysis: Analysis,
+}
+
+fn rewrite(name: &str) -> Result<Rewrite, String> {
+    let names: Vec<&str> = Rewrite::ALL.iter().map(|rewrite| rewrite.name()).collect();
+    Rewrite::from_name(name).ok_or_else(|| format!("the rewrites are {}", names.join(", ")))
+}
+
+impl Args {
+    pub fn run(self, session: &Session) -> Result<(), Failure> {
+        let options = Options::default().analysis(self.analysis.prepare()?.0).remarks(self.remarks);
+        let options = self.disable.into_iter().fold(options, Options::disable);
+        let module = self.inputs.load(&self.world, session)?;
+        let report = session
+            .phase("optimize", || optimize(module, &options))
+            .map_err(|fault| Error::new("attrium", fault.to_string()))?;
+        report.remarks.iter().for_each(say);
+        for (rewrite, count) in report.counts {
+            session.stat(&format!("rewrites-{}", rewrite.name()), count);
+        }
+        self.output.write_module(module, session)
+    }
+}
