@@ -102,7 +102,12 @@ fn solve<R>(
     };
     let library = Library::bind(module, &options.models);
     let points_to = debug_span!("points-to").in_scope(|| match options.runs(Deduction::Callees) {
-        true => PointsTo::solve_without(module, &library, examined_without.unwrap_or(&Default::default()), options.for_rewrites),
+        true => PointsTo::solve_with(
+            module,
+            &library,
+            examined_without.unwrap_or(&Default::default()),
+            options.for_rewrites,
+        ),
         false => PointsTo::conservative(module),
     });
     let contracts = Contracts::default();
@@ -132,8 +137,8 @@ fn solve<R>(
         values.deduce(&mut stage, is_last);
     }
 
-    let mut facts =
-        debug_span!("collect").in_scope(|| Facts::collect(&stage, values.as_ref(), returned, &library, options));
+    let mut facts = debug_span!("collect")
+        .in_scope(|| Facts::collect(&stage, values.as_ref(), returned, &library, options));
     facts.record(&program, solver.strata());
     let (values, callers) = (values.as_ref(), Default::default());
     finish(

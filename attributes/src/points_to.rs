@@ -122,11 +122,21 @@ pub struct PointsTo {
 impl PointsTo {
     /// Analyses a module.
     pub fn solve(module: &Module, library: &Library) -> Self {
-        Self::solve_without(module, library, &Skipped::default(), false)
+        Self::solve_without(module, library, &Skipped::default())
     }
 
     /// Analyses a module of which the `skipped` blocks never run.
-    pub(crate) fn solve_without(module: &Module, library: &Library, skipped: &Skipped, with_usage: bool) -> Self {
+    pub(crate) fn solve_without(module: &Module, library: &Library, skipped: &Skipped) -> Self {
+        Self::solve_with(module, library, skipped, false)
+    }
+
+    /// The same, and on request which memory is never read or never written.
+    pub(crate) fn solve_with(
+        module: &Module,
+        library: &Library,
+        skipped: &Skipped,
+        with_usage: bool,
+    ) -> Self {
         let program = Program::new(module, library);
         let (constraints, notes) = translate(&program, skipped);
         let solver = Solver::solve(&program, constraints);

@@ -23,6 +23,11 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(&codes::MAGIC) || bytes.starts_with(&codes::WRAPPER_MAGIC)
 }
 
+/// Whether bitcode has the summary by which a linker treats it with ThinLTO.
+pub fn is_for_thin_lto(bytes: &[u8]) -> bool {
+    read::has_thin_summary(bytes).unwrap_or(false)
+}
+
 /// The modules in `bytes`: at least one. `file` names the input in an error.
 ///
 /// What an earlier release wrote takes its form in LLVM 22.

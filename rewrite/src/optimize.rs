@@ -4,6 +4,7 @@
 //! rests on facts about single instructions: they are true of every defined execution, and each edit only
 //! refines those. The rewrites that follow read attributes alone. What a round uncovers waits for the next.
 
+use attrium_attributes::annotations::repair_chains;
 use attrium_attributes::{Facts, analyze};
 use attrium_frontend::verify::verify;
 use attrium_ir::{Body, GlobalId, InstId, Module, TypeId};
@@ -146,6 +147,7 @@ fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {
 /// It runs on rayon's current pool, and the result is the same for any number of threads.
 pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault> {
     let (log, target) = (Log::new(options.remarks), gpu::Target::of(module));
+    repair_chains(module);
     let mut editor = Editor::new(module);
     let annotate = |editor: &mut Editor<'_>, for_rewrites: bool| {
         let facts = analyze(editor, &options.analysis.clone().for_rewrites(for_rewrites));

@@ -61,10 +61,14 @@ rewrites! {
     InvariantLoads = "invariant-loads",
 }
 
-impl Rewrite {
-    /// The kind with this name.
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|rewrite| rewrite.name() == name)
+impl std::str::FromStr for Rewrite {
+    /// A sentence that lists the names.
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let names: Vec<&str> = Self::ALL.iter().map(|rewrite| rewrite.name()).collect();
+        let position = names.iter().position(|known| *known == name);
+        position.map(|at| Self::ALL[at]).ok_or_else(|| format!("the rewrites are {}", names.join(", ")))
     }
 }
 

@@ -11,7 +11,7 @@ pub struct Args {
     #[arg(long, help_heading = "Rewrites")]
     remarks: bool,
     /// Do not make these rewrites
-    #[arg(long, help_heading = "Rewrites", value_name = "NAME,...", value_delimiter = ',', value_parser = rewrite)]
+    #[arg(long, help_heading = "Rewrites", value_name = "NAME,...", value_delimiter = ',')]
     disable: Vec<Rewrite>,
     #[command(flatten)]
     output: Output,
@@ -21,11 +21,6 @@ pub struct Args {
     world: World,
     #[command(flatten)]
     analysis: Analysis,
-}
-
-fn rewrite(name: &str) -> Result<Rewrite, String> {
-    let names: Vec<&str> = Rewrite::ALL.iter().map(|rewrite| rewrite.name()).collect();
-    Rewrite::from_name(name).ok_or_else(|| format!("the rewrites are {}", names.join(", ")))
 }
 
 impl Args {

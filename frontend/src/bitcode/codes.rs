@@ -14,8 +14,8 @@ macro_rules! codes {
 pub mod block {
     codes! {
         INFO = 0, MODULE = 8, ATTRIBUTE_LISTS = 9, ATTRIBUTE_GROUPS = 10, CONSTANTS = 11, FUNCTION = 12,
-        IDENTIFICATION = 13, NAMES = 14, METADATA = 15, ATTACHMENTS = 16, TYPES = 17, BUNDLE_TAGS = 21,
-        METADATA_KINDS = 22, STRING_TABLE = 23, SYNC_SCOPES = 26,
+        IDENTIFICATION = 13, NAMES = 14, METADATA = 15, ATTACHMENTS = 16, TYPES = 17, THIN_SUMMARY = 20,
+        BUNDLE_TAGS = 21, METADATA_KINDS = 22, STRING_TABLE = 23, SYNC_SCOPES = 26,
     }
 
     /// One more than the highest id of a block that is read.

@@ -21,7 +21,7 @@ use attrium_ir::Module;
 use self::budget::Budget;
 use super::codes::{self, MAGIC, WRAPPER_MAGIC, block, identification};
 use super::fault::{Result, bail, ensure};
-use super::stream::{Record, Span, Stream};
+use super::stream::{Entry, Record, Span, Stream};
 
 /// The releases whose output is tested. Others are tried, and named if they fail.
 const RELEASES: std::ops::RangeInclusive<u32> = 14..=22;
@@ -97,6 +97,23 @@ fn read_modules(bytes: &[u8], producer: &mut String) -> Result<Vec<Module>> {
     ensure!(waiting.is_empty(), "the input is cut short: a module has no string table");
     ensure!(!announced, "the input is cut short: there is a header but no module");
     Ok(modules)
+}
+
+/// Whether the first module has a summary for ThinLTO.
+pub fn has_thin_summary(bytes: &[u8]) -> Result<bool> {
+    let (stream, mut record) = (Stream::new(unwrap(bytes)?), Record::default());
+    let mut span = stream.top_level_block(MAGIC.len())?;
+    while span.id != block::MODULE {
+        span = stream.top_level_block(span.end / 8)?;
+    }
+    let mut module = stream.open(span);
+    loop {
+        match module.next(&mut record)? {
+            Entry::Block(inner) if inner.id == block::THIN_SUMMARY => return Ok(true),
+            Entry::End => return Ok(false),
+            Entry::Block(_) | Entry::Record(_) => {}
+        }
+    }
 }
 
 fn identify(stream: &Stream<'_>, span: Span, producer: &mut String) -> Result<()> {

@@ -20,6 +20,12 @@ define internal void @show(ptr %pair) noinline {
   ret void
 }
 
+define internal void @relay(ptr %pair) noinline {
+  call void @show(ptr %pair)
+  call void @use(i32 1)
+  ret void
+}
+
 define internal void @late(ptr dereferenceable(4) %p) {
   call void @use(i32 0)
   %v = load i32, ptr %p
@@ -47,7 +53,7 @@ define i32 @main(i32 %x, i32 %y, ptr %p, ptr %q, ptr %r, i1 %c) {
   %second = getelementptr inbounds i8, ptr %pair, i64 4
   store i32 %x, ptr %pair
   store i32 %y, ptr %second
-  call void @show(ptr %pair)
+  call void @relay(ptr %pair)
   call void @late(ptr %p)
   call void @clear(ptr %r)
   %v = call i32 @guarded(ptr %q, i1 %c)
