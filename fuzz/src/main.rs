@@ -16,6 +16,8 @@ use clap::Parser;
 enum Command {
     /// Check the modules with a range of seeds
     Run(Campaign),
+    /// Hold the code generator to the interpreter, on random payload programs
+    Payloads(attrium_fuzz::payload::Campaign),
     /// Print the module with this seed
     Show { seed: u64 },
     /// Check a module thoroughly, and print it shrunk if it fails
@@ -124,6 +126,7 @@ fn main() -> ExitCode {
     }));
     let passed = match Command::parse() {
         Command::Run(campaign) => campaign.run(),
+        Command::Payloads(campaign) => campaign.run(),
         Command::Check { file } => check_file(&file),
         Command::Illegal { count } => Ok(check_seeds(count, |seed| {
             let source = illegal::generate(seed);

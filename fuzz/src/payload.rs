@@ -5,6 +5,8 @@
 //! where all lanes are together, though the compiler may be unable to tell.
 
 pub(crate) mod block;
+mod campaign;
+mod compare;
 mod control;
 mod expression;
 mod function;
@@ -17,6 +19,8 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 
 use crate::launch::{Argument, LANES, Launch};
+pub use campaign::Campaign;
+pub use compare::{assemble, compare};
 use function::{Function, Signature};
 
 /// The bytes of output for one work-item, of each surface, and of the data to load.

@@ -9,7 +9,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use attrium_codegen::{Options, compile};
 use attrium_fuzz::interpret::kernel;
+use attrium_fuzz::launch::{Argument, Launch};
+use attrium_fuzz::payload::{self, assemble, compare};
 use attrium_fuzz::{load, visa};
 
 use crate::support::{repository, run, tempdir};
@@ -23,10 +26,49 @@ fn simulate(case: &Case, text: &str) {
     case.check(&visa::simulate(text, &case.launch).unwrap_or_else(|error| panic!("{error}")));
 }
 
-fn by_attrium(case: Case) {
+fn clang(source: &Path, extra: &[&str]) -> String {
     let options = ["-target", "spir64", "-cl-std=CL2.0", "-O2", "-S", "-emit-llvm", "-o", "-"];
-    let module = load(&run(Command::new("clang-22").args(options).arg(source(&case)))).unwrap();
+    run(Command::new("clang-22").args(options).args(extra).arg(source))
+}
+
+fn by_attrium(case: Case) {
+    let module = load(&clang(&source(&case), &[])).unwrap();
     case.check(&kernel::run(&module, &case.launch).unwrap());
+    let text = compile(&module, &Options::default()).unwrap_or_else(|error| panic!("{error}")).text;
+    assemble(&text).unwrap_or_else(|failure| panic!("{failure}"));
+    simulate(&case, &text);
+}
+
+#[test]
+fn the_features_of_opencl_compile_to_what_they_mean() {
+    let source = clang(&repository("tests/cases/features.cl"), &["-fwrapv"]);
+    let module = load(&source).unwrap();
+    let ints: Vec<i32> =
+        (1..=1024).map(|index: i32| (index * index).wrapping_mul(0x2545_f491) >> (index % 5 * 7)).collect();
+    let floats: Vec<f32> = ints.iter().map(|int| (int % 4000) as f32 / 16.0).collect();
+    let buffers = [Argument::ints(&[0; 1024]), Argument::ints(&ints), Argument::floats(&floats)];
+    let arguments = [&buffers[..], &[Argument::Local(512), Argument::int(13)]].concat();
+    let kernels =
+        source.lines().filter_map(|line| line.split_once("spir_kernel void @")?.1.split('(').next());
+    let failures: Vec<String> = kernels
+        .filter_map(|name| {
+            let launch = Launch::new(name, arguments.clone()).with_size(64, 32);
+            assert!(kernel::expect(&module, &launch).unwrap().bytes(0).is_some(), "{name} has no one result");
+            let mut options = Options::default();
+            options.kernel = Some(name.into());
+            let failure = compare(&source, &launch, &options).and_then(|text| assemble(&text)).err()?;
+            Some(format!("{name}: {failure}"))
+        })
+        .collect();
+    assert!(source.contains("spir_kernel") && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn the_finalizer_takes_random_programs() {
+    for seed in 0..30 {
+        let text = compare(&payload::generate(seed), &payload::launch(seed), &Options::default());
+        text.and_then(|text| assemble(&text)).unwrap_or_else(|failure| panic!("seed {seed}: {failure}"));
+    }
 }
 
 /// The text of the file in `directory` whose name ends so.

@@ -27,6 +27,8 @@ enum Operation {
     /// Whether it holds when the first is less, equal, greater, or unordered.
     Compare([bool; 4]),
     Logic(fn(Cell, Cell) -> Cell),
+    /// Any function of three bits, by its truth table.
+    Table(u8),
     /// Moves the bits of an element of some width by a count.
     Shift(fn(u64, u32, u32) -> u64),
     /// On exact integers. The low bits of its result depend only on the low bits of its sources.
@@ -139,6 +141,9 @@ impl Program<'_> {
         let known = match *mnemonic {
             ["mov"] | ["mov", "sat"] => Some((1, Operation::Move)),
             ["sel"] | ["sel", "sat"] if is_guarded => Some((2, Operation::Select)),
+            ["bfn", table] => u8::from_str_radix(table.trim_start_matches('x'), 16)
+                .ok()
+                .map(|table| (3, Operation::Table(table))),
             ["cmp", name] if !is_guarded => relation(name),
             [_] | [_, "sat"] if first.format.is_some() => on_floats(name),
             [_] | [_, "sat"] => on_integers(name),
@@ -205,7 +210,7 @@ impl Alu {
             _ if predicates > 0 || result.format != first.format => false,
             "shr" => !first.signed,
             "asr" => first.signed,
-            "mul" | "mad" | "mulh" | "add3" | "div" | "mod" if first.format.is_none() => {
+            "mul" | "mad" | "bfn" | "mulh" | "add3" | "div" | "mod" if first.format.is_none() => {
                 self.sources.iter().all(|source| source.ty.size <= 4)
             }
             "lzd" | "fbl" | "bfrev" => first.size == 4,
@@ -262,6 +267,13 @@ impl Alu {
             Operation::Move | Operation::SetPredicate => self.convert(cells[0], source(0), mode),
             Operation::Select => self.convert(cells[usize::from(!holds)], source(usize::from(!holds)), mode),
             Operation::Logic(rule) => rule(plain(0), plain(1)),
+            Operation::Table(table) => {
+                let factor = |row: usize, index: usize| {
+                    if row >> index & 1 == 1 { cells[index].bits } else { !cells[index].bits }
+                };
+                let terms = each(table.into()).map(|row| factor(row, 0) & factor(row, 1) & factor(row, 2));
+                Cell { bits: terms.fold(0, |all, term| all | term), unset }
+            }
             Operation::Shift(rule) => {
                 let count = plain(1).map(|bits| bits & if self.destination.ty.size == 8 { 63 } else { 31 });
                 if count.unset != 0 {
