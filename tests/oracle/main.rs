@@ -4,6 +4,7 @@ mod bitcode;
 mod builds;
 mod corpus;
 mod instrument;
+mod legalize;
 mod link;
 mod points_to;
 mod simulator;

@@ -3,7 +3,7 @@
 //! Proved facts arrive here as attributes, like those that the input declares.
 
 use attrium_ir::attributes::{Captures, ModRef};
-use attrium_ir::{AttrKind, AttrSet, Function, InstId, Linkage, Value};
+use attrium_ir::{AttrKind, AttrSet, Function, InstId, Linkage, TypeId, Value};
 use rspirv::dr::Operand;
 use rspirv::grammar::{OperandKind, OperandQuantifier};
 use rspirv::spirv::{Capability, Decoration, FunctionControl, FunctionParameterAttribute, LinkageType, Op};
@@ -184,10 +184,18 @@ impl Builder<'_> {
             true => (value, self.body[inst].op),
             false => (self.op(Op::CopyObject, value.ty, words![value]), attrium_ir::Op::Freeze),
         };
-        self.decorate_as_annotated(value.id, Target::Result(value, op), inst.into())?;
         if let Some(list) = list {
             self.decorate_as_listed(value.id, Target::Result(value, op), Operands::of(self.module, list))?;
         }
+        // Drivers take whatever is annotated for a pointer, and reject an integer. So it is made one for a moment.
+        let fits_address = matches!(self.shape(value.ty), Shape::Int(bits) if bits <= self.cx.address_bits);
+        if fits_address && !self.cx.annotations.of(self.global, inst.into()).is_empty() {
+            let ty = self.ty(TypeId::PTR)?;
+            let pointer = self.op(Op::ConvertUToPtr, ty, words![value]);
+            self.decorate_as_annotated(pointer.id, Target::Result(pointer, op), inst.into())?;
+            return Ok(self.op(Op::ConvertPtrToU, value.ty, words![pointer]));
+        }
+        self.decorate_as_annotated(value.id, Target::Result(value, op), inst.into())?;
         Ok(value)
     }
 
