@@ -123,10 +123,15 @@ fn a_way_through_unknown_code_fails_the_rule_and_says_so() {
 
 /// The tags that the last instruction of `@k` to match `user` gets through its pointer, in order.
 fn tags_at(text: &str, user: &str) -> Vec<String> {
-    let word_after = |line: &str, start: &str| Some(line.split_once(start)?.1.split([',', '\\']).next()?.to_owned());
-    let definition = |name: &str| text.lines().find(|line| line.trim().starts_with(&format!("{name} = "))).unwrap();
-    let (mut pointer, mut tags) = (word_after(text.lines().rfind(|line| line.contains(user)).unwrap(), "ptr "), Vec::new());
-    while let Some(call) = pointer.map(|name| definition(&name)).filter(|line| line.contains("@llvm.ptr.annotation")) {
+    let word_after =
+        |line: &str, start: &str| Some(line.split_once(start)?.1.split([',', '\\']).next()?.to_owned());
+    let definition =
+        |name: &str| text.lines().find(|line| line.trim().starts_with(&format!("{name} = "))).unwrap();
+    let (mut pointer, mut tags) =
+        (word_after(text.lines().rfind(|line| line.contains(user)).unwrap(), "ptr "), Vec::new());
+    while let Some(call) =
+        pointer.map(|name| definition(&name)).filter(|line| line.contains("@llvm.ptr.annotation"))
+    {
         tags.insert(0, word_after(definition(&word_after(call, "addrspace(1) ").unwrap()), "c\"").unwrap());
         pointer = word_after(call, "(ptr ");
     }
@@ -134,7 +139,8 @@ fn tags_at(text: &str, user: &str) -> Vec<String> {
 }
 
 fn round_trip(case: &str) -> String {
-    let source = fs::read_to_string(format!("{}/tests/cases/annotations/{case}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let source =
+        fs::read_to_string(format!("{}/tests/cases/annotations/{case}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let sandbox = Sandbox::with(&[("a.ll", &source)]);
     sandbox.attrium("spirv a.ll -o a.spv").exits(0, &[]);
     sandbox.attrium("spirv -r a.spv -o -").exits(0, &[]).stdout
@@ -145,13 +151,26 @@ fn every_tag_survives_the_round_trip_and_no_result_is_dropped() {
     let entries = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/annotations")).unwrap();
     let cases = entries.map(|entry| entry.unwrap().path()).filter(|path| path.extension().unwrap() == "ll");
     for path in cases {
-        let (source, text) = (fs::read_to_string(&path).unwrap(), round_trip(path.file_name().unwrap().to_str().unwrap()));
-        let strings = source.lines().filter_map(|line| Some((line.split_once(" = ")?.0, line.split_once(" c\"")?.1)));
-        let tags: Vec<_> = strings.filter(|&(name, _)| name != "@file" && source.matches(&format!("{name} ")).count() + source.matches(&format!("{name},")).count() > 1).collect();
+        let (source, text) =
+            (fs::read_to_string(&path).unwrap(), round_trip(path.file_name().unwrap().to_str().unwrap()));
+        let strings =
+            source.lines().filter_map(|line| Some((line.split_once(" = ")?.0, line.split_once(" c\"")?.1)));
+        let tags: Vec<_> = strings
+            .filter(|&(name, _)| {
+                name != "@file"
+                    && source.matches(&format!("{name} ")).count()
+                        + source.matches(&format!("{name},")).count()
+                        > 1
+            })
+            .collect();
         assert!(!tags.is_empty());
-        tags.iter().for_each(|(_, tag)| assert_has(&text, &[&format!("c\"{}", tag.split_once("\\00").unwrap().0)]));
+        tags.iter()
+            .for_each(|(_, tag)| assert_has(&text, &[&format!("c\"{}", tag.split_once("\\00").unwrap().0)]));
         for function in text.split("\ndefine ").skip(1) {
-            let calls = function.lines().filter(|line| line.contains("annotation.")).filter_map(|line| line.trim().split_once(" = "));
+            let calls = function
+                .lines()
+                .filter(|line| line.contains("annotation."))
+                .filter_map(|line| line.trim().split_once(" = "));
             for (result, _) in calls {
                 let uses = function.split([' ', ',', ')', '\n']).filter(|&word| word == result).count() - 1;
                 assert!(uses > 0, "{result} in {}:\n{text}", path.display());

@@ -9,7 +9,8 @@ use attrium_fuzz::{illegal, load};
 use crate::support::{oracle, repository, run, tempdir};
 
 fn cases(directory: &str) -> Vec<PathBuf> {
-    let paths = fs::read_dir(repository("tests/cases").join(directory)).unwrap().map(|entry| entry.unwrap().path());
+    let paths =
+        fs::read_dir(repository("tests/cases").join(directory)).unwrap().map(|entry| entry.unwrap().path());
     let cases: Vec<PathBuf> = paths.filter(|path| path.extension().unwrap() == "ll").collect();
     assert!(cases.len() > 10);
     cases
@@ -57,9 +58,16 @@ fn a_cache_control_becomes_its_decoration_if_the_extension_is_allowed() {
     let directory = tempdir().unwrap();
     let module = directory.path().join("k.spv");
     for (flag, is_there) in [("--spirv-ext=+SPV_INTEL_cache_controls", true), ("--spirv-ext=-all", false)] {
-        run(attrium().args(["spirv", flag]).arg(repository("tests/cases/annotations/cache.ll")).arg("-o").arg(&module));
+        run(attrium()
+            .args(["spirv", flag])
+            .arg(repository("tests/cases/annotations/cache.ll"))
+            .arg("-o")
+            .arg(&module));
         run(oracle("spirv-val").arg(&module));
-        assert_eq!(run(oracle("spirv-dis").arg(&module)).contains("CacheControlLoadINTEL 0 CachedINTEL"), is_there);
+        assert_eq!(
+            run(oracle("spirv-dis").arg(&module)).contains("CacheControlLoadINTEL 0 CachedINTEL"),
+            is_there
+        );
     }
 }
 

@@ -188,7 +188,7 @@ impl Builder<'_> {
             self.decorate_as_listed(value.id, Target::Result(value, op), Operands::of(self.module, list))?;
         }
         // Drivers take whatever is annotated for a pointer, and reject an integer. So it is made one for a moment.
-        let fits_address = matches!(self.shape(value.ty), Shape::Int(bits) if bits <= self.cx.address_bits);
+        let fits_address = matches!(self.shape(value.ty), &Shape::Int(bits) if bits <= self.cx.address_bits);
         if fits_address && !self.cx.annotations.of(self.global, inst.into()).is_empty() {
             let ty = self.ty(TypeId::PTR)?;
             let pointer = self.op(Op::ConvertUToPtr, ty, words![value]);
