@@ -13,9 +13,11 @@ pub mod listing;
 mod names;
 pub mod page;
 mod pattern;
+mod payloads;
 mod places;
 pub mod summary;
 mod terminal;
+mod uniformity;
 
 use attrium_ir::Module;
 

@@ -5,6 +5,8 @@ mod text;
 use std::collections::HashMap;
 
 use attrium_attributes::annotations::{Annotations, Carrier};
+use attrium_attributes::payload::Payloads;
+use attrium_attributes::uniformity::Uniformity;
 use attrium_attributes::{Facts, FunctionFacts, IndirectCall as BoundedCall};
 use attrium_frontend::text::spell_attribute;
 use attrium_ir::{AttrSetId, GlobalId, Module, Value};
@@ -16,6 +18,8 @@ pub use text::print_text;
 
 use crate::annotations::Carried;
 use crate::fact::is_fact;
+use crate::payloads::PayloadFacts;
+use crate::uniformity::{Lanes, is_for_gpu};
 use crate::{Place, SCHEMA, Source};
 
 /// The output of `attrium analyze`.
@@ -55,6 +59,12 @@ struct Function {
     dead_blocks: Vec<String>,
     /// Its live indirect calls whose callees are all known.
     indirect_calls: Vec<IndirectCall>,
+    /// In a program for a GPU: which values are the same in all the lanes of a subgroup.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uniformity: Option<Lanes>,
+    /// If it has 2D-block address payloads: what is known of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    payloads: Option<PayloadFacts>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -155,6 +165,8 @@ fn describe(source: &Source<'_>, facts: &FunctionFacts, annotations: &Annotation
             .map(|run| locals.operand(run.1))
             .collect(),
         indirect_calls: facts.indirect_calls().iter().map(indirect_call).collect(),
+        uniformity: None,
+        payloads: None,
     })
 }
 
@@ -167,8 +179,16 @@ fn spelled(source: &Source<'_>, function: GlobalId) -> String {
 impl Listing {
     /// Lists the `wanted` functions.
     pub fn new(source: &Source<'_>, facts: &Facts, annotations: &Annotations, wanted: &[GlobalId]) -> Self {
-        let functions =
-            wanted.par_iter().filter_map(|&id| describe(source, facts.function(id)?, annotations)).collect();
+        let uniformity = is_for_gpu(source.module).then(|| Uniformity::solve(source.module));
+        let payloads = Payloads::solve(source.module);
+        let function = |&id: &GlobalId| {
+            Some(Function {
+                uniformity: uniformity.as_ref().and_then(|all| Lanes::new(source, id, all)),
+                payloads: PayloadFacts::new(source, id, &payloads),
+                ..describe(source, facts.function(id)?, annotations)?
+            })
+        };
+        let functions = wanted.par_iter().filter_map(function).collect();
         let mut report =
             Self { schema: SCHEMA, functions, callee_sets: Vec::new(), spelled_sets: Vec::new() };
         let all: Vec<&[GlobalId]> = facts.callee_sets().collect();

@@ -243,7 +243,7 @@ impl Payloads {
                             constants: Field::ALL.into_iter().filter_map(constant).collect(),
                             invariant,
                             aliases: flow.aliases(payload, live.keys().copied()),
-                            is_dead_update: matches!(step, Some(&Step::Update { field, .. }) if !readable.contains(field)),
+                            is_dead_update: matches!(step, Some(&Step::Update { target, field, .. }) if target == payload && !readable.contains(field)),
                         });
                     }
                 };

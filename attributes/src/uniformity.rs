@@ -43,7 +43,7 @@ pub enum Divergence {
     Callee,
     /// This operand varies.
     Operand(Value),
-    /// It is a phi, where the lanes that this branch has parted meet again.
+    /// It is a phi or the result, where the lanes that this branch has parted meet again.
     Join(InstId),
     /// An operand comes from a loop that lanes leave in different iterations, because of this branch.
     Iteration(InstId),
@@ -62,7 +62,7 @@ pub struct FunctionUniformity {
     divergent_loops: Vec<Option<InstId>>,
     /// A divergent branch whose joins are not known.
     tangled_by: Option<InstId>,
-    result_varies: bool,
+    result: Option<(InstId, Divergence)>,
 }
 
 impl FunctionUniformity {
@@ -74,7 +74,7 @@ impl FunctionUniformity {
             divergent_branches: FixedBitSet::with_capacity(body.block_count()),
             divergent_loops: vec![None; loops.all().len()],
             tangled_by: None,
-            result_varies: false,
+            result: None,
             loops,
         }
     }
@@ -122,7 +122,12 @@ impl FunctionUniformity {
 
     /// Whether the lanes that call the function together all get the same result.
     pub fn is_result_uniform(&self) -> bool {
-        !self.result_varies
+        self.result.is_none()
+    }
+
+    /// Why the result may differ between lanes, with the `ret` or the branch where that comes about.
+    pub fn result_divergence(&self) -> Option<(InstId, Divergence)> {
+        self.result
     }
 }
 
@@ -149,7 +154,7 @@ impl Uniformity {
             let node = &functions.nodes[index];
             let args = cx.get(&varying_args, index);
             let found = spread::spread(functions, node, &args, |callee| cx.get(&varying_results, callee));
-            cx.set(&varying_results, index, found.result_varies);
+            cx.set(&varying_results, index, !found.is_result_uniform());
             for (inst, call) in node.body.calls() {
                 let block = found.blocks[inst.index()];
                 if let Some(callee) = functions.callee(&call).filter(|_| node.loops.position(block).is_some())

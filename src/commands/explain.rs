@@ -20,13 +20,21 @@ enum Topic {
     NeverCalls(Callees),
     /// Those of the arguments and the result, or of the value with this name.
     Annotations(Option<String>),
+    /// The payloads, or the one with this name.
+    Payload(Option<String>),
+    /// Whether the arguments, branches and result are uniform, or the value with this name.
+    Uniform(Option<String>),
 }
 
 fn topic(text: &str) -> Result<Topic, String> {
     if let Some(value) = text.strip_suffix(":annotations") {
         return Ok(Topic::Annotations(Some(value.into())));
     }
+    let (value, word) =
+        text.rsplit_once(':').map_or((None, text), |(value, word)| (Some(value.into()), word));
     match text {
+        _ if word == "payload" => Ok(Topic::Payload(value)),
+        _ if word == "uniform" => Ok(Topic::Uniform(value)),
         "annotations" => Ok(Topic::Annotations(None)),
         _ if text.starts_with('@') => Callees::parse(text).map(Topic::NeverCalls),
         _ => Fact::parse(text).map(Topic::Fact).map_err(|error| error.to_string()),
@@ -38,7 +46,7 @@ pub struct Args {
     /// The functions to explain; `*` and `?` are wildcards
     #[arg(long, value_name = "PATTERN", required_unless_present = "rank")]
     function: Vec<String>,
-    /// An attribute, as in `nofree` or `%p:nonnull`, a set of callees, as in `@alloc`, or `annotations` [default: all that it has,
+    /// An attribute, as in `nofree` or `%p:nonnull`, a set of callees, as in `@alloc`, `annotations`, `payload` or `uniform` [default: all that it has,
     /// and the usual ones that it lacks]
     #[arg(long, value_name = "FACT", value_parser = topic)]
     fact: Vec<Topic>,
@@ -65,6 +73,7 @@ impl Args {
                 Topic::Fact(fact) => wanted.push(fact),
                 Topic::NeverCalls(callees) => requirements.push(Requirement::NeverCalls(callees)),
                 Topic::Annotations(value) => carriers.push(value),
+                Topic::Payload(_) | Topic::Uniform(_) => {}
             }
         }
         if self.rank.is_some() && wanted.len() < self.fact.len() {
@@ -109,6 +118,24 @@ impl Args {
                 ) {
                     return Err(Failure::Usage(format!("there is no value `{}`", only.unwrap_or_default())));
                 }
+            }
+        }
+        for topic in &self.fact {
+            let source = || Source::new(module, &names);
+            let (only, is_found) = match topic {
+                Topic::Payload(only) => {
+                    (only, explanations.add_payloads(&source(), &functions, only.as_deref()))
+                }
+                Topic::Uniform(only) => {
+                    (only, explanations.add_uniformity(&source(), &functions, only.as_deref()))
+                }
+                _ => continue,
+            };
+            if !is_found {
+                return Err(Failure::Usage(format!(
+                    "there is no such value as `{}`",
+                    only.as_deref().unwrap_or_default()
+                )));
             }
         }
         if !requirements.is_empty() {

@@ -40,7 +40,12 @@ fn print_function(out: &mut dyn Write, palette: Palette, function: &Function) ->
     }
     print_line(out, "may return", &function.returned.values, ", ")?;
     print_line(out, "may return the unresolved calls", &function.returned.unresolved, ", ")?;
-    print_line(out, "dead blocks", &function.dead_blocks, ", ")
+    print_line(out, "dead blocks", &function.dead_blocks, ", ")?;
+    for (label, words) in function.uniformity.iter().flat_map(|lanes| lanes.lines()) {
+        print_line(out, label, words, ", ")?;
+    }
+    let mut payloads = function.payloads.iter().flat_map(|facts| facts.lines());
+    payloads.try_for_each(|(label, words)| print_line(out, &label, &words, "; "))
 }
 
 /// Prints the facts of each function, for people.

@@ -189,6 +189,12 @@ impl Trace {
                 }
             }
         }
+        let sources = match step {
+            Step::Choose(sources) => sources.as_slice(),
+            Step::Update { source, .. } => std::slice::from_ref(source),
+            _ => &[],
+        };
+        self.after.extend(sources.iter().flatten().map(|&name| ((inst, name), known(state, Some(name)))));
         self.after.extend(changed.iter().map(|&(name, origins)| ((inst, name), origins)));
         state.extend(changed);
     }

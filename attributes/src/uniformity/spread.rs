@@ -132,7 +132,7 @@ impl Spread<'_> {
             (_, Some(call)) if self.functions.callee(&call).is_some() => {}
             (_, Some(_)) if self.declared_result(user) == Gives::Uniform => {}
             _ if self.body[user].ty != TypeId::VOID => self.vary(user.into(), cause),
-            (Op::Ret, _) => self.found.result_varies = true,
+            (Op::Ret, _) => self.vary_result(user, cause),
             (op, _) if op.is_terminator() => self.part(block, cause),
             _ => {}
         }
@@ -158,7 +158,9 @@ impl Spread<'_> {
         if self.steps > STEPS_PER_EDGE * (self.found.loops.cfg().edge_count() + 1) {
             return self.tangle(branch);
         }
-        self.found.result_varies |= found.returns;
+        if found.returns {
+            self.vary_result(branch, Divergence::Join(branch));
+        }
         found.blocks.into_iter().for_each(|join| self.join(join, branch));
         for index in found.loops {
             if self.found.divergent_loops[index].is_none() {
@@ -166,6 +168,10 @@ impl Spread<'_> {
                 self.reach_late_uses(self.found.loops.all()[index].span.clone(), branch);
             }
         }
+    }
+
+    fn vary_result(&mut self, inst: InstId, cause: Divergence) {
+        self.found.result.get_or_insert((inst, cause));
     }
 
     fn join(&mut self, block: BlockId, branch: InstId) {
@@ -190,7 +196,7 @@ impl Spread<'_> {
     /// Gives up on knowing where lanes meet.
     fn tangle(&mut self, branch: InstId) {
         self.found.tangled_by = Some(branch);
-        self.found.result_varies = true;
+        self.vary_result(branch, Divergence::Join(branch));
         self.body.blocks().for_each(|block| self.join(block, branch));
         self.reach_late_uses(0..self.found.loops.order().len() as u32, branch);
     }
