@@ -9,6 +9,7 @@ mod liveness;
 mod names;
 mod operation;
 mod origins;
+mod points;
 mod steps;
 
 use attrium_engine::{Lattice, Solver};
@@ -21,8 +22,7 @@ pub use operation::{Access, Address, Malformed, Operation};
 use crate::uniformity::functions::Functions;
 use liveness::{Backward, Live};
 use names::Names;
-use origins::{Origin, Trace};
-use steps::{Flow, Step};
+use steps::Flow;
 
 const FIELD_COUNT: usize = 7;
 
@@ -207,50 +207,7 @@ impl Payloads {
         let known = origins::solve(&functions, &flows, &starts, &solver);
 
         let collect = |(flow, starts): (&Flow<'_>, Vec<Live>)| {
-            let trace = Trace::new(flow, &starts, |callee| known.exits[callee].clone());
-            let mut points = Vec::new();
-            for &block in flow.node.loops.order() {
-                let mut record = |inst: InstId, step: Option<&Step>, live: &Live| {
-                    let touched = trace
-                        .after
-                        .range((inst, Value::from_bits(0))..)
-                        .take_while(|entry| entry.0.0 == inst);
-                    for (&(_, payload), origins) in touched {
-                        let constant = |field| {
-                            let origin = origins[field as usize];
-                            match trace
-                                .constants(flow, &known.entries[flow.index], origin, field as usize)
-                                .members()
-                            {
-                                Some(&[Origin::Constant(value)]) => Some((field, value)),
-                                _ => None,
-                            }
-                        };
-                        let loops = &flow.node.loops;
-                        let invariant = loops.innermost(block).map(|index| {
-                            let is_outside = |&field: &Field| {
-                                trace
-                                    .home(flow, origins[field as usize])
-                                    .is_none_or(|home| !loops.contains(index, home))
-                            };
-                            (loops.all()[index].header, Field::ALL.into_iter().filter(is_outside).collect())
-                        });
-                        let readable = liveness::readable(flow, live, payload);
-                        points.push(Point {
-                            inst,
-                            payload,
-                            live: readable,
-                            constants: Field::ALL.into_iter().filter_map(constant).collect(),
-                            invariant,
-                            aliases: flow.aliases(payload, live.keys().copied()),
-                            is_dead_update: matches!(step, Some(&Step::Update { target, field, .. }) if target == payload && !readable.contains(field)),
-                        });
-                    }
-                };
-                flow.node.body.phis(block).for_each(|phi| record(phi, None, &starts[block.index()]));
-                backward(flow.index).block(&starts, block, |inst, step, live| record(inst, Some(step), live));
-            }
-            points.sort_by_key(|point| (point.inst, point.payload));
+            let points = points::collect(&backward(flow.index), &starts, &known);
             (flow.node.id, FunctionPayloads { names: flow.names.clone(), points, starts })
         };
         let has_payloads =

@@ -28,7 +28,7 @@ pub(super) enum Origin {
     Merge(usize),
 }
 
-type Origins = [Origin; FIELD_COUNT];
+pub(super) type Origins = [Origin; FIELD_COUNT];
 type State = BTreeMap<Value, Origins>;
 
 /// For each field of each argument, and then of the result: a constant, an argument, or anything.

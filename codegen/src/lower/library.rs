@@ -167,6 +167,16 @@ impl Builder {
                 let product = self.multiply(a, b);
                 self.add(product, c)
             }
+            ("add_sat" | "sub_sat", &[a, b]) if bits == 64 => {
+                let operation = format!("{}{}", if is_signed { 's' } else { 'u' }, &name[..3]);
+                let [wrapped, has_overflowed] = self.with_overflow(&operation, bits, a, b)?;
+                let mut limit = Src::int(-i64::from(name == "add_sat"), Ty::Q);
+                if is_signed {
+                    let sign = self.alu(Alu::Asr, Ty::Q, &[a, dword(63)]);
+                    limit = self.alu(Alu::Xor, Ty::Q, &[sign, Src::int(i64::MAX, Ty::Q)]);
+                }
+                self.choose(has_overflowed, limit, wrapped, bits)
+            }
             ("mul_hi", [_, _]) if bits == 64 => self.high_product(exact[0], exact[1]),
             ("upsample", &[high, low]) if bits <= 32 && is_whole => {
                 self.reinterpret(&[low, high], Ty::int(bits / 4, true))[0]

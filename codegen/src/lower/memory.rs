@@ -133,7 +133,7 @@ impl Builder {
                 );
                 b.components(loaded, held, count)
                     .into_iter()
-                    .map(|part| if held == ty { part } else { part.cast(unit) })
+                    .map(|part| if unit.bytes() < 4 { part.cast(unit) } else { part })
                     .collect()
             })?);
         }
