@@ -217,6 +217,8 @@ KERNEL(binary_search_and_gcd) {
   OUT(uint2, 0) = (uint2)(low, a);
 }
 
+// Unoptimised code keeps the pointers to payloads in memory, which the code generator refuses.
+#ifdef __OPTIMIZE__
 int *__builtin_IB_subgroup_createBlock2DAddressPayload(long, int, int, int, int, int, int, int, int);
 void __builtin_IB_subgroup_addBlock2DAddressPayloadBlockY(int *, int);
 short8 __builtin_IB_subgroup_block_read_ap_u8_m8k32v1(int *, int, int, int);
@@ -235,3 +237,4 @@ KERNEL(integer_matrices) {
   int *tile = __builtin_IB_subgroup_createBlock2DAddressPayload((long)out, 255, 6, 255, ID / 16 * 16, 0, 16, 8, 1);
   __builtin_IB_subgroup_block_write_ap_u32_m8k16v1(tile, 0, 0, sums, 0);
 }
+#endif

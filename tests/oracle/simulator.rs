@@ -9,7 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use attrium_codegen::{Options, compile};
+use attrium_codegen::Options;
 use attrium_fuzz::interpret::kernel;
 use attrium_fuzz::launch::{Argument, Launch};
 use attrium_fuzz::payload::{self, assemble, compare};
@@ -27,21 +27,33 @@ fn simulate(case: &Case, text: &str) {
 }
 
 fn clang(source: &Path, extra: &[&str]) -> String {
-    let options = ["-target", "spir64", "-cl-std=CL2.0", "-O2", "-S", "-emit-llvm", "-o", "-"];
+    let options = ["-target", "spir64", "-cl-std=CL2.0", "-S", "-emit-llvm", "-o", "-"];
     run(Command::new("clang-22").args(options).args(extra).arg(source))
 }
 
+/// Compiles optimised and unoptimised IR, and SPIR-V.
 fn by_attrium(case: Case) {
-    let module = load(&clang(&source(&case), &[])).unwrap();
-    case.check(&kernel::run(&module, &case.launch).unwrap());
-    let text = compile(&module, &Options::default()).unwrap_or_else(|error| panic!("{error}")).text;
-    assemble(&text).unwrap_or_else(|failure| panic!("{failure}"));
-    simulate(&case, &text);
+    let directory = tempdir().unwrap();
+    let attrium = |command: &str| {
+        run(Command::new(env!("CARGO_BIN_EXE_attrium")).args(command.split(' ')).current_dir(&directory))
+    };
+    for level in ["-O0", "-O2"] {
+        let ir = clang(&source(&case), &[level]);
+        case.check(&kernel::run(&load(&ir).unwrap(), &case.launch).unwrap());
+        fs::write(directory.path().join(format!("k{level}.ll")), ir).unwrap();
+    }
+    attrium("spirv k-O2.ll -o k.spv");
+    for input in ["k-O2.ll", "k-O0.ll", "k.spv"] {
+        println!("from {input}");
+        attrium(&format!("codegen --target xe-hpc {input} -o k.visaasm"));
+        let text = dumped(directory.path(), ".visaasm");
+        assemble(&text).unwrap_or_else(|failure| panic!("{failure}"));
+        simulate(&case, &text);
+    }
 }
 
-#[test]
-fn the_features_of_opencl_compile_to_what_they_mean() {
-    let source = clang(&repository("tests/cases/features.cl"), &["-fwrapv"]);
+fn features(level: &str) {
+    let source = clang(&repository("tests/cases/features.cl"), &[level, "-fwrapv"]);
     let module = load(&source).unwrap();
     let ints: Vec<i32> =
         (1..=1024).map(|index: i32| (index * index).wrapping_mul(0x2545_f491) >> (index % 5 * 7)).collect();
@@ -61,6 +73,16 @@ fn the_features_of_opencl_compile_to_what_they_mean() {
         })
         .collect();
     assert!(source.contains("spir_kernel") && failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[test]
+fn the_features_of_opencl_compile_when_optimised() {
+    features("-O2");
+}
+
+#[test]
+fn the_features_of_opencl_compile_when_not_optimised() {
+    features("-O0");
 }
 
 #[test]
