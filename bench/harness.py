@@ -71,7 +71,8 @@ def cost(command: Command) -> Cost:
     """The wall-clock time and peak resident memory of one run."""
     words = list(map(str, command))
     start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawnp(words[0], words, os.environ), 0)
+    silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    _, status, usage = os.wait4(os.posix_spawnp(words[0], words, os.environ, file_actions=silence), 0)
     if status:
         raise Failure(f"{spell(command)}: exit {os.waitstatus_to_exitcode(status)}")
     return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)

@@ -29,3 +29,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     })?;
     Ok(program.write(output)?)
 }
+
+#[test]
+fn only_calls_without_effects_are_removed() {
+    let source = "@count = global i32 0
+        define i32 @seven() {\n ret i32 7\n}
+        define i32 @counted(i32 %x) {\n store i32 %x, ptr @count\n ret i32 %x\n}
+        define i32 @main() {\n %a = call i32 @seven()\n %b = call i32 @counted(i32 %a)\n ret i32 %b\n}";
+    let mut program = Program::from_bytes("test.ll", source).unwrap();
+    let plan = |facts: &attrium::Facts<'_>, edits: &mut Edits| {
+        facts.function("main").unwrap().live_calls().for_each(|call| fold(call, edits));
+    };
+    program.rewrite(&Options::default(), plan).unwrap();
+    assert!(program.to_text().contains("@main() {\n  %b = call i32 @counted(i32 7)\n  ret i32 7\n}"));
+}

@@ -53,3 +53,14 @@ fn main() -> Result<(), attrium::Error> {
     }
     Ok(())
 }
+
+#[test]
+fn a_caller_adds_its_deepest_callee() {
+    let source = "define void @leaf() {\n alloca [10 x i32]\n ret void\n}
+        define void @root() {\n alloca i16\n call void @leaf()\n call void @leaf()\n ret void\n}
+        define void @spin() {\n call void @spin()\n ret void\n}";
+    let program = Program::from_bytes("test.ll", source).unwrap();
+    let facts = program.solve(&Options::default());
+    let usage = facts.solve(&StackUsage);
+    assert_eq!(facts.functions().map(|f| usage[f].0).collect::<Vec<_>>(), [40, 42, UNBOUNDED]);
+}

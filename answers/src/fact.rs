@@ -2,6 +2,7 @@
 
 use attrium_attributes::FunctionFacts;
 use attrium_attributes::why::{Claim, Examiner, Position, Property};
+use attrium_frontend::limits::STACK_BYTES;
 use attrium_frontend::text::{self, spell_attribute};
 use attrium_ir::{AttrKind, AttrSetId, Attribute, GlobalId, Module, Pools, Value};
 
@@ -65,7 +66,12 @@ fn property(attribute: &str, on_function: bool) -> Option<Property> {
     } else {
         format!("declare void @f(ptr {attribute})")
     };
-    let module = text::parse("", source.as_bytes()).ok().filter(|module| module.globals.len() == 1)?;
+    // Options are read before the global pool is started, which the parser would do by using it.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(STACK_BYTES).build().ok()?;
+    let module = pool
+        .install(|| text::parse("", source.as_bytes()))
+        .ok()
+        .filter(|module| module.globals.len() == 1)?;
     let list = module.pools.attr_list(module.globals.values().next()?.function()?.attributes);
     let set = module.pools.attr_set(if on_function { list.function } else { list.param(0) });
     Property::of(&module.pools, set, kind, on_function).filter(|_| set.as_slice().len() == 1)

@@ -79,8 +79,9 @@ impl Args {
         let module = self.inputs.for_checking().load(&self.world, session)?;
         trust_one_definition(module);
         let names = Names::new(module);
-        let findings =
+        let mut findings =
             session.phase("check", || check(module, &names, &analyser.0, self.world.closed_world, &rules));
+        findings.profile = std::env::var("ATTRIUM_CARGO_PROFILE").ok();
         findings.warnings.iter().for_each(|warning| warn(attrium_answers::printable(warning)));
         match self.format {
             Format::Text => output::print(|out| findings.print(palette(), out))?,

@@ -26,7 +26,7 @@ fn json_has_its_promised_keys() {
     let expected = json!({
         "schema": 1,
         "functions": [{
-            "name": "area", "exact": true, "called": true, "attributes": [], "proved": [],
+            "name": "area", "demangled": "area", "place": null, "exact": true, "called": true, "attributes": [], "proved": [],
             "result": {"attributes": ["range(i32 0, 65026)"], "proved": ["range(i32 0, 65026)"]},
             "arguments": [
                 {"name": "%oblong", "attributes": [], "proved": []},

@@ -3,7 +3,11 @@
 mod analyze;
 mod annotations;
 mod cargo;
+mod check;
+mod explain;
 mod inputs;
 mod instrument;
+mod library;
+mod manual;
 mod options;
 mod support;

@@ -19,6 +19,8 @@ pub struct Findings {
     pub passed: bool,
     /// One for each requirement on each function.
     pub results: Vec<Finding>,
+    /// Under `cargo attrium`: the profile that the verdicts are about.
+    pub profile: Option<String>,
     /// What is odd about the rules.
     pub warnings: Vec<String>,
 }
@@ -66,7 +68,7 @@ impl Finding {
 
 impl Default for Findings {
     fn default() -> Self {
-        Self { schema: SCHEMA, passed: false, results: Vec::new(), warnings: Vec::new() }
+        Self { schema: SCHEMA, passed: false, profile: None, results: Vec::new(), warnings: Vec::new() }
     }
 }
 
@@ -128,6 +130,11 @@ impl Findings {
             }
         }
         let passed = self.results.iter().filter(|finding| finding.verdict == Verdict::Holds).count();
-        writeln!(out, "{passed} passed, {} failed", self.results.len() - passed)
+        let profile = self
+            .profile
+            .iter()
+            .map(|name| format!(", in the {} profile", printable(name)))
+            .collect::<String>();
+        writeln!(out, "{passed} passed, {} failed{profile}", self.results.len() - passed)
     }
 }

@@ -109,6 +109,15 @@ impl Arguments {
         self.cargo.iter().filter(move |(name, _)| *name == option).filter_map(|(_, value)| value.as_deref())
     }
 
+    /// The name of the profile that cargo builds with.
+    pub fn profile(&self) -> &OsStr {
+        self.values("--profile").last().unwrap_or(OsStr::new(if self.has("--release") {
+            "release"
+        } else {
+            "dev"
+        }))
+    }
+
     /// The words of those of cargo's flags that `keep` wants.
     pub fn for_cargo(&self, keep: impl Fn(&str) -> bool) -> Vec<&OsStr> {
         let kept = self.cargo.iter().filter(|(name, _)| keep(name));

@@ -46,7 +46,7 @@ fn run(words: Vec<OsString>) -> Result<ExitStatus, Failure> {
         let _ = writeln!(std::io::stdout(), "{}", arguments::HELP);
     } else if !arguments.wants_version {
         check_usage(&attrium)?;
-        attrium.args(build::inputs(&arguments)?);
+        attrium.args(build::inputs(&arguments)?).env("ATTRIUM_CARGO_PROFILE", arguments.profile());
     }
     status_of(&mut attrium)
 }

@@ -1,0 +1,308 @@
+//! `check`: its rules, its verdicts and its formats.
+
+use serde_json::Value;
+
+use crate::support::Sandbox;
+
+const PROGRAM: &str = r#"
+declare ptr @malloc(i64)
+declare i32 @puts(ptr)
+declare void @abort()
+declare void @exit(i32)
+declare void @qsort(ptr, i64, i64, ptr)
+declare void @__cxa_rethrow()
+declare void @_ZSt9terminatev()
+declare i32 @__gxx_personality_v0(...)
+declare void @mystery()
+declare float @pure(float) memory(none) nounwind willreturn
+declare void @_RNvNtCs1_4core9panicking9panic_fmt() noreturn nounwind
+
+define float @quiet(float %x) {
+  %y = call float @pure(float %x)
+  ret float %y
+}
+define ptr @grow() !dbg !2 {
+  %p = call ptr @malloc(i64 8), !dbg !3
+  ret ptr %p
+}
+define void @uses_arena() {
+  call ptr @grow()
+  ret void
+}
+define void @unknown(ptr %f) {
+  call void %f()
+  ret void
+}
+define void @asserts(i1 %bad) {
+  br i1 %bad, label %die, label %fine
+die:
+  call i32 @puts(ptr null)
+  call void @abort()
+  unreachable
+fine:
+  ret void
+}
+define void @only_dies() {
+  call i32 @puts(ptr null)
+  call void @abort()
+  unreachable
+}
+define void @finishes(i1 %c) {
+  br i1 %c, label %work, label %fine
+work:
+  call ptr @grow()
+  call void @exit(i32 0)
+  unreachable
+fine:
+  ret void
+}
+define void @serves(i1 %c) {
+  br i1 %c, label %forever, label %fine
+forever:
+  call ptr @grow()
+  br label %forever
+fine:
+  ret void
+}
+define void @may_throw(i1 %bad) {
+  br i1 %bad, label %throw, label %fine
+throw:
+  call void @__cxa_rethrow()
+  unreachable
+fine:
+  ret void
+}
+define void @noexcept(i1 %bad) personality ptr @__gxx_personality_v0 {
+  invoke void @may_throw(i1 %bad) to label %fine unwind label %pad
+pad:
+  landingpad { ptr, i32 } catch ptr null
+  call void @_ZSt9terminatev()
+  unreachable
+fine:
+  ret void
+}
+define void @catches(i1 %bad) nounwind personality ptr @__gxx_personality_v0 {
+  invoke void @may_throw(i1 %bad) to label %fine unwind label %pad
+pad:
+  landingpad { ptr, i32 } catch ptr null
+  br label %fine
+fine:
+  ret void
+}
+define void @panics(i1 %bad) nounwind {
+  br i1 %bad, label %panic, label %fine
+panic:
+  call void @_RNvNtCs1_4core9panicking9panic_fmt()
+  unreachable
+fine:
+  ret void
+}
+define void @sorts(ptr %items) {
+  call void @qsort(ptr %items, i64 2, i64 1, ptr @only_dies)
+  ret void
+}
+define void @sorts_blindly(ptr %items, ptr %order) {
+  call void @qsort(ptr %items, i64 2, i64 1, ptr %order)
+  ret void
+}
+define void @inlines() !dbg !4 {
+  call ptr @malloc(i64 8), !dbg !6
+  ret void
+}
+define internal void @unused() {
+  ret void
+}
+
+!llvm.dbg.cu = !{!0}
+!llvm.module.flags = !{!7}
+!0 = distinct !DICompileUnit(language: DW_LANG_C99, file: !1)
+!1 = !DIFile(filename: "my src/a.c", directory: "")
+!2 = distinct !DISubprogram(name: "grow", file: !1, line: 3, unit: !0, spFlags: DISPFlagDefinition)
+!3 = !DILocation(line: 4, column: 10, scope: !2)
+!4 = distinct !DISubprogram(name: "inlines", file: !1, line: 8, unit: !0, spFlags: DISPFlagDefinition)
+!5 = !DILocation(line: 9, column: 3, scope: !4)
+!6 = !DILocation(line: 4, column: 10, scope: !2, inlinedAt: !5)
+!7 = !{i32 2, !"Debug Info Version", i32 3}
+"#;
+
+fn sandbox() -> Sandbox {
+    Sandbox::with(&[("p.ll", PROGRAM)])
+}
+
+/// The verdicts, once the exit status has been held against them.
+fn verdicts(sandbox: &Sandbox, options: &str) -> String {
+    let run = sandbox.attrium(&format!("check p.ll --format json {options}"));
+    let output: Value = serde_json::from_str(&run.stdout).unwrap_or_else(|_| panic!("{}", run.stderr));
+    let verdicts: Vec<&str> =
+        output["results"].as_array().unwrap().iter().map(|r| r["verdict"].as_str().unwrap()).collect();
+    run.exits(i32::from(verdicts.iter().any(|&verdict| verdict != "holds")), &[]);
+    verdicts.join(" ")
+}
+
+#[test]
+fn each_rule_gets_its_verdict() {
+    let sandbox = sandbox();
+    for (function, rule, expected) in [
+        (
+            "quiet",
+            "--never-calls @alloc --never-calls @lock --never-calls @io --require readnone",
+            "holds holds holds holds",
+        ),
+        ("uses_arena", "--never-calls @alloc --never-calls @io --never-calls gr*w", "broken holds broken"),
+        ("uses_arena", "--never-calls @alloc --allow grow", "holds"),
+        ("uses_arena", "--never-calls @lock --allow @alloc", "holds"),
+        ("uses_arena", "--require nounwind --require readnone", "holds undecided"),
+        (
+            "unknown",
+            "--never-calls @alloc --never-calls grow --require nofree",
+            "undecided undecided undecided",
+        ),
+        ("asserts", "--never-calls @io --never-calls abort --never-calls puts", "holds broken broken"),
+        ("asserts", "--never-calls @io --include-exits", "broken"),
+        ("only_dies", "--never-calls @io", "broken"),
+        ("finishes", "--never-calls @alloc", "broken"),
+        ("serves", "--never-calls @alloc", "broken"),
+        ("may_throw", "--never-calls @alloc", "broken"),
+        ("noexcept", "--never-calls @alloc", "holds"),
+        ("catches", "--never-calls @alloc", "broken"),
+        ("panics", "--never-calls @panic --never-calls @alloc", "broken holds"),
+        ("sorts", "--never-calls puts", "undecided"),
+        ("sorts_blindly", "--never-calls @panic", "undecided"),
+        ("inlines", "--never-calls grow", "broken"),
+        ("inlines", "--never-calls @alloc --allow grow", "holds"),
+        ("unused", "--never-calls @alloc --require nounwind", "unreachable unreachable"),
+        ("absent", "--require nounwind", "missing"),
+        ("quiet", "--require nonnull", "missing"),
+        ("quiet", "--require nounwind --allow quiet", "missing"),
+    ] {
+        assert_eq!(
+            verdicts(&sandbox, &format!("--function {function} {rule}")),
+            expected,
+            "{function} {rule}"
+        );
+    }
+}
+
+#[test]
+fn a_pass_says_what_it_left_out() {
+    let run = |options: &str| sandbox().attrium(&format!("check p.ll {options}"));
+    run("--function asserts --never-calls @io").prints(&["left out", "asserts calls puts"]);
+    run("--function quiet --never-calls @io").prints(&["not left out"]);
+    run("--function quiet --never-calls maloc").exits(0, &["warning", "did you mean `malloc`"]);
+}
+
+/// Two callbacks pass through one setter and one caller, and a third case of `manage` would mix them.
+const SHARED_HELPERS: &str = "
+declare ptr @malloc(i64)
+define internal void @harmless() { ret void }
+define internal void @allocates() {
+  call ptr @malloc(i64 1)
+  ret void
+}
+define internal void @set(ptr %slot, ptr %f) {
+  store ptr %f, ptr %slot
+  ret void
+}
+define internal void @fire(ptr %slot) {
+  %f = load ptr, ptr %slot
+  call void %f()
+  ret void
+}
+define internal void @manage(ptr %slot, i32 %op) {
+  switch i32 %op, label %done [ i32 1, label %replace ]
+replace:
+  store ptr @allocates, ptr %slot
+  br label %done
+done:
+  ret void
+}
+define internal void @render(ptr %meter) {
+  call void @fire(ptr %meter)
+  ret void
+}
+define i32 @main() {
+  %meter = alloca ptr
+  %logger = alloca ptr
+  %manager = alloca ptr
+  call void @set(ptr %meter, ptr @harmless)
+  call void @set(ptr %logger, ptr @allocates)
+  call void @set(ptr %manager, ptr @manage)
+  %manage = load ptr, ptr %manager
+  call void %manage(ptr %meter, i32 OPERATION)
+  call void @fire(ptr %logger)
+  call void @render(ptr %meter)
+  ret i32 0
+}";
+
+#[test]
+fn callbacks_stay_apart_through_shared_helpers() {
+    for (operation, expected) in [("0", "holds"), ("1", "undecided")] {
+        let sandbox = Sandbox::with(&[("p.ll", &SHARED_HELPERS.replace("OPERATION", operation))]);
+        assert_eq!(verdicts(&sandbox, "--function render --never-calls @alloc"), expected);
+        assert_ne!(verdicts(&sandbox, "--function fire --never-calls @alloc"), "holds");
+    }
+}
+
+#[test]
+fn rules_come_from_a_file_too() {
+    let sandbox = sandbox();
+    let rules = "version = 1\n[[rule]]\nname = 'heap'\nfunction = ['quiet', 'uses_*']\nnever-calls = '@alloc'\n\n\
+        [[rule]]\nfunction = 'asserts'\nrequire = ['nosync']\nnever-calls = ['@io']\nallow = ['grow']\ninclude-exits = true\n";
+    for text in [rules.to_owned(), format!("\u{feff}{}", rules.replace('\n', "\r\n"))] {
+        sandbox.write("rules.toml", text);
+        assert_eq!(verdicts(&sandbox, "--rules rules.toml"), "holds broken undecided broken");
+    }
+    let documented =
+        include_str!("../../docs/check.md").split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    sandbox.write("rules.toml", documented);
+    assert_eq!(verdicts(&sandbox, "--rules rules.toml"), "missing missing missing");
+}
+
+#[test]
+fn a_mistake_in_the_rules_is_located() {
+    let sandbox = sandbox();
+    for (rules, complaint) in [
+        ("", "no `[[rule]]`"),
+        ("version = 2\n[[later]]", "rules.toml:1:11: error: this release reads rules of version 1"),
+        ("[[rule]]\nfunction = 'f'\nnever_calls = 'g'", "rules.toml:3:1: error: unknown field `never_calls`"),
+        ("[[rule]]\nfunction = 'f'\nrequire = 'fast'", "rules.toml:3:11: error: `fast` is not a fact"),
+        ("[[rule]]\nfunction = 'f'\nnever-calls = '@aloc'", "rules.toml:3:15: error: `@aloc` is no set"),
+        ("[[rule]]\nfunction = 'f'", "asks nothing"),
+        ("[[rule]]\nrequire = 'nofree'", "has no `function`"),
+        ("[[rule]]\nfunction = 3", "rules.toml:2:12: error: expected a string or a list"),
+    ] {
+        sandbox.write("rules.toml", rules);
+        sandbox.attrium("check p.ll --rules rules.toml").exits(1, &[complaint]);
+    }
+    for options in ["", "--function quiet", "--require nofree", "--rules absent.toml"] {
+        sandbox.attrium(&format!("check p.ll {options}")).exits(2, &[]);
+    }
+}
+
+#[test]
+fn sarif_has_the_chain_as_a_code_flow() {
+    let run = sandbox()
+        .attrium("check p.ll --function inlines --function quiet --never-calls @alloc --format sarif")
+        .exits(1, &[]);
+    let log: Value = serde_json::from_str(&run.stdout).unwrap();
+    let results = log["runs"][0]["results"].as_array().unwrap();
+    assert_eq!((&log["version"], results.len()), (&"2.1.0".into(), 1));
+    assert_eq!(results[0]["ruleId"], log["runs"][0]["tool"]["driver"]["rules"][0]["id"]);
+    let step = |step: &Value| {
+        let (place, text) = (&step["location"]["physicalLocation"], &step["location"]["message"]["text"]);
+        format!("{} {} {text}", place["artifactLocation"]["uri"], place["region"]["startLine"])
+    };
+    let steps: Vec<String> = results[0]["codeFlows"][0]["threadFlows"][0]["locations"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(step)
+        .collect();
+    assert_eq!(
+        steps,
+        [
+            r#""my%20src/a.c" 9 "inlines calls grow, inlined""#,
+            r#""my%20src/a.c" 4 "grow calls malloc, which allocates""#
+        ]
+    );
+}
