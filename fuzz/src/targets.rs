@@ -5,6 +5,7 @@ use std::sync::Once;
 use attrium_attributes::{Options, analyze};
 use attrium_frontend::{bitcode, text, upgrade, verify};
 use attrium_ir::Module;
+use attrium_translator::{TargetEnv, from_spirv};
 
 use crate::generate::Recipe;
 use crate::interpret::Tally;
@@ -57,5 +58,17 @@ pub fn solver(bytes: &[u8]) {
     let source = Recipe::from_bytes(bytes).text();
     if let Err(failure) = check(&source, &PROPERTIES.map(|property| property.1), 4, &mut Tally::default()) {
         panic!("{failure}\n{source}");
+    }
+}
+
+/// The SPIR-V reader, in the environment that the length picks, and all that follows it.
+pub fn spirv(bytes: &[u8]) {
+    use_one_thread();
+    let mut options = attrium_translator::Options::default();
+    options.target_env =
+        [TargetEnv::OpenCl1_2, TargetEnv::OpenCl2_0, TargetEnv::SpirvIr][bytes.len() / 4 % 3];
+    match from_spirv("input.spv", bytes, &options) {
+        Ok(module) => exercise(module),
+        Err(error) => assert!(error.message().starts_with("word "), "this has no place: {error}"),
     }
 }

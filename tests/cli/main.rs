@@ -10,4 +10,5 @@ mod instrument;
 mod library;
 mod manual;
 mod options;
+mod spirv_inputs;
 mod support;

@@ -1,5 +1,8 @@
 //! The module that is being built, and what each id outside the functions stands for.
 
+use std::mem;
+use std::ops::Range;
+
 use attrium_frontend::text::spell_type;
 use attrium_ir::{
     Align, AttrListId, DataLayout, EntityRef, GlobalId, MdKind, Module, Pools, Symbol, Type, TypeId, Value,
@@ -98,13 +101,9 @@ impl<'b> Context<'b> {
         self.check_spec_constants()?;
         // A constant may hold a function's address before that has a type.
         let plan = self.plan_functions()?;
-        let mut start = 0;
-        let end = self.binary.instruction_count();
+        let (mut start, end) = (0, self.binary.instruction_count());
         for function in self.notes.functions.iter().chain([&(end..end)]) {
-            for index in start..function.start {
-                let inst = self.binary.instruction(index);
-                self.declare_one(inst).map_err(|fault| fault.at(inst))?;
-            }
+            self.declare_section(start..function.start)?;
             start = function.end + 1;
         }
         let definitions = self.declare_functions(&plan)?;
@@ -113,9 +112,39 @@ impl<'b> Context<'b> {
         Ok(definitions)
     }
 
+    /// Declares each instruction after those that it uses. SPIR-V demands that order, but llvm-spirv departs
+    /// from it.
+    fn declare_section(&mut self, section: Range<u32>) -> Result {
+        let mut is_entered = vec![false; section.len()];
+        let mut stack: Vec<(u32, bool)> = section.clone().rev().map(|index| (index, false)).collect();
+        while let Some((index, is_ready)) = stack.pop() {
+            let inst = self.binary.instruction(index);
+            if is_ready {
+                self.declare_one(inst).map_err(|fault| fault.at(inst))?;
+            } else if !mem::replace(&mut is_entered[(index - section.start) as usize], true)
+                && !self.is_ignored(inst)
+            {
+                stack.push((index, true));
+                let used = self.uses(inst).filter_map(|id| self.binary.index_of(id).ok());
+                stack.extend(used.filter(|used| section.contains(used)).map(|used| (used, false)));
+            }
+        }
+        Ok(())
+    }
+
+    /// What must be declared before `inst`. A pointer type needs no pointee, which is how types form circles.
+    fn uses(&self, inst: Instruction<'b>) -> impl Iterator<Item = Id> {
+        let inner = match (inst.op, inst.operands.first().and_then(|&word| Op::from_u32(word))) {
+            (Op::SpecConstantOp, Some(op)) => Instruction { op, operands: inst.rest(1), ..inst },
+            (Op::TypePointer, _) => Instruction { operands: &[], ..inst },
+            _ => inst,
+        };
+        let operands = inner.classified().filter(|operand| operand.1).map(|operand| operand.0);
+        operands.chain([inst.ty]).chain(self.pointee_id(inst.ty))
+    }
+
     fn declare_one(&mut self, inst: Instruction<'b>) -> Result {
         self.entities[inst.index as usize] = match inst.op {
-            _ if self.is_ignored(inst) => return Ok(()),
             Op::Variable | Op::UntypedVariableKHR => self.declare_variable(inst)?,
             // Only types have a result and no result type.
             _ if inst.id != 0 && inst.ty == 0 => Entity::Type(self.declare_type(inst)?),

@@ -18,8 +18,10 @@ impl Lowering<'_> {
     /// A constant sampler is made from the bits that OpenCL C's `CLK_*` constants give.
     pub fn sampler(&mut self, inst: Instruction, ty: TypeId) -> Result<Operand> {
         let (addressing, normalized, filter) = (inst.word(0)?, inst.word(1)?, inst.word(2)?);
-        ensure!(addressing <= 4 && normalized <= 1 && filter <= 1, "no sampler has these modes");
-        let bits = self.int32(normalized | addressing << 1 | (filter + 1) << 4);
+        // llvm-spirv writes -1 for a sampler that names no filter.
+        let filter = filter.wrapping_add(1);
+        ensure!(addressing <= 4 && normalized <= 1 && filter <= 2, "no sampler has these modes");
+        let bits = self.int32(normalized | addressing << 1 | filter << 4);
         self.call_plain("__translate_sampler_initializer", &[bits], ty, Effects::None)
     }
 
@@ -104,10 +106,11 @@ impl Lowering<'_> {
             Type::Int(32) => "ui",
             _ => return Ok(None),
         };
-        // A depth image has one channel and any other four, of which a scalar result is the first.
-        let wants_first = match (self.image_of(leading[0])?.depth, self.context.lanes(data)) {
-            (true, None) | (false, Some(4)) => false,
-            (false, None) if texel.is_none() => true,
+        // In OpenCL C a depth image has one channel and any other four. A read may ask for the other number.
+        let ret = match (self.image_of(leading[0])?.depth, self.context.lanes(data)) {
+            (true, None) | (false, Some(4)) => ty,
+            (false, None) if texel.is_none() => self.context.vector_type(ty, 4),
+            (true, Some(4)) if texel.is_none() => self.pools.scalar_type(ty),
             _ => return Ok(None),
         };
         let others = self.operand_list(&[&[inst.word(1)?], extra].concat())?;
@@ -115,9 +118,12 @@ impl Lowering<'_> {
             leading.iter().chain(&others).map(|&each| self.argument(each, true)).collect();
         args.extend(texel.map(|texel| self.argument(texel, is_signed)));
         let name = format!("{}_image{suffix}", if texel.is_some() { "write" } else { "read" });
-        let ret = if wants_first { self.context.vector_type(ty, 4) } else { ty };
         let result = self.call_overload(&name, args, ret, Effects::Memory)?;
-        if wants_first { self.extract_lane(result, 0) } else { Ok(result) }.map(Some)
+        Ok(Some(match self.context.lanes(ret) {
+            _ if ret == ty => result,
+            Some(_) => self.extract_lane(result, 0)?,
+            None => self.insert(Operand::new(self.pools.zero(ty), ty), 0, result)?,
+        }))
     }
 
     /// Calls a function that gives a `ret`, for an instruction that gives a `ty`.

@@ -112,7 +112,8 @@ impl Lowering<'_> {
             }
             Op::GenericPtrMemSemantics => {
                 let [pointer] = self.operands(inst)?;
-                let pointer = self.pointer_to(self.argument(pointer, true), TypeId::VOID, true);
+                let pointer =
+                    self.pointer_to(self.argument(pointer, true), TypeId::VOID, true).pointing_to_const();
                 let flags = self.call_overload("get_fence", vec![pointer], TypeId::I32, Effects::None)?;
                 self.binary(BinaryOp::Shl, flags, self.int32(FENCE_SHIFT))
             }

@@ -1,11 +1,12 @@
 //! OpenCL C's functions on pipes, and on the events and queues of a device.
 
-use attrium_ir::TypeId;
+use attrium_ir::{AttrKind, Attribute, TypeId};
 use rspirv::spirv::{AccessQualifier, Op};
 
 use super::Effects;
 use super::spirv_ir::MAX_ARGUMENTS;
 use crate::opencl::builtins::{DIRECT, PIPES};
+use crate::opencl::mangling::mangle;
 use crate::opencl::opaque;
 use crate::read::binary::Instruction;
 use crate::read::fault::Result;
@@ -14,6 +15,7 @@ use crate::read::lower::{Lowering, Operand};
 impl Lowering<'_> {
     pub(super) fn on_queues(&mut self, inst: Instruction, ty: TypeId) -> Result<Option<Operand>> {
         let name = match inst.op {
+            Op::BuildNDRange => return self.range(inst, ty).map(Some),
             Op::IsValidReserveId => "is_valid_reserve_id",
             Op::GetDefaultQueue
             | Op::EnqueueMarker
@@ -41,6 +43,31 @@ impl Lowering<'_> {
         };
         let args = operands.into_iter().enumerate().map(argument).collect();
         self.call_overload(name, args, ty, Effects::Memory).map(Some)
+    }
+
+    /// `ndrange_2D(offset, global, local)` takes arrays by their address, and so returns its struct.
+    fn range(&mut self, inst: Instruction, ty: TypeId) -> Result<Operand> {
+        let [global, local, offset] = self.operands(inst)?;
+        let dimensions = self.context.element_count(global.ty);
+        let result = self.stack_slot(self.context.value_type(inst.ty)?, None)?;
+        let (mut args, mut types) = (vec![result], Vec::new());
+        for sizes in [offset, global, local] {
+            let mut argument = self.argument(sizes, false);
+            if dimensions.is_some() {
+                let slot = self.stack_slot(sizes.ty, None)?;
+                self.store(sizes, slot, None)?;
+                argument = self
+                    .pointer_to(self.argument(slot, false), self.context.size_type, false)
+                    .pointing_to_const();
+            }
+            args.push(argument.operand);
+            types.push(argument.c_type);
+        }
+        let symbol = mangle(&format!("ndrange_{}D", dimensions.unwrap_or(1)), &types);
+        let call =
+            self.call_symbol(&symbol, self.signature_for(&args, TypeId::VOID), &args, Effects::Memory)?;
+        self.set_argument_attributes(call, &[Some(Attribute::Type(AttrKind::StructRet, ty))]);
+        self.load(ty, result)
     }
 
     fn on_pipes(&mut self, inst: Instruction, ty: TypeId) -> Result<Option<Operand>> {

@@ -110,8 +110,9 @@ fn opencl_opaque_name(pools: &Pools, ty: TypeId) -> Option<String> {
 pub fn spirv_opaque_name(pools: &Pools, ty: TypeId) -> (String, u32) {
     let (kind, types, ints) = opaque::target_parts(pools, ty).unwrap_or_default();
     let mut name = format!("__spirv_{kind}");
+    let is_signed = |ty| (kind, ty) != ("CooperativeMatrixKHR", TypeId::I32);
     let operands =
-        types.iter().map(|&ty| source_name(pools, ty, true)).chain(ints.iter().map(u32::to_string));
+        types.iter().map(|&ty| source_name(pools, ty, is_signed(ty))).chain(ints.iter().map(u32::to_string));
     for (position, operand) in operands.enumerate() {
         name += if position == 0 { "__" } else { "_" };
         name += &operand;

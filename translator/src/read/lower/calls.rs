@@ -2,8 +2,8 @@
 
 use attrium_frontend::intrinsics::Intrinsic;
 use attrium_ir::{
-    Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, CallId, CallInfo, CallingConv, EntityRef,
-    FunctionType, Op as IrOp, TailKind, Type, TypeId, Value,
+    AttrList, AttrListId, AttrSetId, Attribute, CallId, CallInfo, CallingConv, EntityRef, FunctionType,
+    Op as IrOp, TailKind, Type, TypeId, Value,
 };
 use rspirv::spirv::Op;
 use smallvec::SmallVec;
@@ -130,14 +130,12 @@ impl Lowering<'_> {
         self.call(callee, ty, CallingConv::C, AttrListId::EMPTY, args)
     }
 
-    /// Gives the first arguments of `call` these alignments.
-    pub(super) fn set_alignments(&mut self, call: Operand, alignments: [Option<Align>; 2]) {
-        let attribute = |align: Align| Attribute::Int(AttrKind::Alignment, align.bytes());
-        let params =
-            alignments.map(|align| self.pools.intern_attr_set(align.map(attribute).into_iter().collect()));
+    /// Gives the first arguments of `call` one attribute each.
+    pub fn set_argument_attributes(&mut self, call: Operand, attributes: &[Option<Attribute>]) {
+        let params = attributes.iter().map(|each| self.pools.intern_attr_set(each.iter().cloned().collect()));
         if let Some(info) = call.value.as_inst().and_then(|id| self.code.insts[id.index()].call.as_mut()) {
             info.attributes =
-                self.pools.intern_attr_list(AttrList { params: params[..].into(), ..AttrList::default() });
+                self.pools.intern_attr_list(AttrList { params: params.collect(), ..AttrList::default() });
         }
     }
 }

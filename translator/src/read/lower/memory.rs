@@ -1,6 +1,8 @@
 //! Variables, addresses, loads, stores and copies.
 
-use attrium_ir::{Align, EntityRef, Flags, Inst, MdKind, Op as IrOp, Type, TypeId, Value};
+use attrium_ir::{
+    Align, AttrKind, Attribute, EntityRef, Flags, Inst, MdKind, Op as IrOp, Type, TypeId, Value,
+};
 use rspirv::spirv::{MemoryAccess, Op};
 use smallvec::{SmallVec, smallvec};
 
@@ -239,7 +241,8 @@ impl<'c> Lowering<'c> {
             &[target, source, size, is_volatile],
             TypeId::VOID,
         )?;
-        self.set_alignments(call, [writing.align, reading.align]);
+        let alignment = |access: Access| Some(Attribute::Int(AttrKind::Alignment, access.align?.bytes()));
+        self.set_argument_attributes(call, &[writing, reading].map(alignment));
         Ok(call)
     }
 }
