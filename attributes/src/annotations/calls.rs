@@ -24,6 +24,9 @@ impl Builder<'_> {
         if let Some(AnnotationCall { carrier, annotation }) = AnnotationCall::read(module, body, inst) {
             let (operand, carrier) = (self.node(call.args[0]), self.node(carrier));
             self.copy(operand, result);
+            if let member @ Extent::Bytes(_, Some(_)) = self.pointee_extent(body, call.args[0]) {
+                self.mark_storage(call.args[0], member, carrier);
+            }
             return annotation
                 .filter(|_| carrier != Node::PLAIN)
                 .into_iter()

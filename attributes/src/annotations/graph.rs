@@ -17,10 +17,16 @@ impl Node {
     pub const UNKNOWN_CALLEE: Self = Self(2);
     /// What those arguments point to.
     pub const UNKNOWN_CALLEE_POINTEES: Self = Self(3);
-    const FIRST_GLOBAL: u32 = 4;
+    /// The annotated fields and variables in memory that has escaped. The program reads their annotations with them.
+    pub const ESCAPED_STORAGE: Self = Self(4);
+    const FIRST_GLOBAL: u32 = 5;
 
     pub fn global(id: GlobalId) -> Self {
         Self(Self::FIRST_GLOBAL + id.as_u32())
+    }
+
+    pub fn is_out_of_sight(self) -> bool {
+        self == Self::OUTSIDE || self == Self::ESCAPED_STORAGE
     }
 
     pub fn index(self) -> usize {

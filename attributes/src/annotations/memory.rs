@@ -15,28 +15,37 @@ const PIECE: u64 = 4;
 const MAX_PIECES: u64 = 64;
 
 impl Builder<'_> {
-    fn place_nodes(
-        &mut self,
-        pointer: Value,
-        extent: Extent,
-        writes: bool,
-    ) -> impl Iterator<Item = Node> + use<> {
-        let (places, escaped) = self.places.access(self.site.0, pointer, extent, writes);
+    /// The nodes of the places that an access touches, with `escaped` if it may touch escaped memory.
+    fn place_nodes(&mut self, pointer: Value, extent: Extent, writes: bool, escaped: &[Node]) -> Vec<Node> {
+        let (places, is_escaped) = self.places.access(self.site.0, pointer, extent, writes);
         while places.iter().any(|&place| place >= self.place_nodes.len()) {
             self.place_nodes.push(self.graph.add_node());
         }
-        let nodes: Vec<Node> = places.iter().map(|&place| self.place_nodes[place]).collect();
-        nodes.into_iter().chain(escaped.then_some(Node::OUTSIDE))
+        let escaped = if is_escaped { escaped } else { &[] };
+        places.iter().map(|&place| self.place_nodes[place]).chain(escaped.iter().copied()).collect()
     }
 
     pub fn read_places(&mut self, pointer: Value, extent: Extent, to: Node) {
-        self.place_nodes(pointer, extent, false).for_each(|place| self.mix(place, to));
+        for place in self.place_nodes(pointer, extent, false, &[Node::OUTSIDE, Node::ESCAPED_STORAGE]) {
+            self.mix(place, to);
+        }
+    }
+
+    fn fill(&mut self, pointer: Value, extent: Extent, from: Node, escaped: Node) {
+        if from != Node::PLAIN {
+            self.place_nodes(pointer, extent, true, &[escaped])
+                .into_iter()
+                .for_each(|place| self.mix(from, place));
+        }
     }
 
     pub fn write_places(&mut self, pointer: Value, extent: Extent, from: Node) {
-        if from != Node::PLAIN {
-            self.place_nodes(pointer, extent, true).for_each(|place| self.mix(from, place));
-        }
+        self.fill(pointer, extent, from, Node::OUTSIDE);
+    }
+
+    /// These bytes carry what `address` does, through whichever pointer they are read.
+    pub fn mark_storage(&mut self, pointer: Value, extent: Extent, address: Node) {
+        self.fill(pointer, extent, address, Node::ESCAPED_STORAGE);
     }
 
     pub fn read(&mut self, pointer: Value, extent: Extent, to: Node) {
@@ -48,7 +57,7 @@ impl Builder<'_> {
     pub fn write(&mut self, pointer: Value, extent: Extent, from: Node) {
         let address = self.node(pointer);
         self.write_places(pointer, extent, from);
-        self.write_places(pointer, extent, address);
+        self.mark_storage(pointer, extent, address);
     }
 
     pub fn copy_memory(&mut self, to: Value, from: Value, length: Option<u64>) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use attrium_ir::{GlobalId, InstId};
 
-use super::graph::{Graph, Node, Site};
+use super::graph::{Graph, Site};
 use super::{Annotation, Carrier};
 
 /// One step of an annotation on its way.
@@ -51,17 +51,16 @@ impl<'a> Trace<'a> {
         let mut queue: VecDeque<_> =
             sources.map(|(source, index)| (source.node, Arrival::Source(index))).collect();
         // A way through unknown code is a guess, so it is taken only to what no other way reaches.
-        let mut outside = None;
-        while let Some((node, arrival)) = queue.pop_front().or_else(|| outside.take()) {
+        let mut guesses = VecDeque::new();
+        while let Some((node, arrival)) = queue.pop_front().or_else(|| guesses.pop_front()) {
             if arrivals[node.index()].is_some() {
                 continue;
             }
             arrivals[node.index()] = Some(arrival);
             for &edge in outgoing.get(node.index()) {
-                match (graph.edges[edge as usize].to, Arrival::Edge(edge)) {
-                    next @ (Node::OUTSIDE, _) => outside = outside.or(Some(next)),
-                    next => queue.push_back(next),
-                }
+                let to = graph.edges[edge as usize].to;
+                let queue = if to.is_out_of_sight() { &mut guesses } else { &mut queue };
+                queue.push_back((to, Arrival::Edge(edge)));
             }
         }
         Self { graph: Some(graph), arrivals }
@@ -72,7 +71,7 @@ impl<'a> Trace<'a> {
         let graph = self.graph?;
         let (mut node, mut steps) = (graph.carrier(carrier)?, Vec::new());
         let source = loop {
-            steps.extend((node == Node::OUTSIDE).then_some(Step::Outside));
+            steps.extend(node.is_out_of_sight().then_some(Step::Outside));
             match self.arrivals[node.index()]? {
                 Arrival::Source(index) => break graph.sources[index as usize],
                 Arrival::Edge(index) => {
