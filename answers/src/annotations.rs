@@ -3,7 +3,7 @@
 use attrium_attributes::Options;
 use attrium_attributes::annotations::{Annotation, Annotations, Carrier, Step, Trace};
 use attrium_attributes::why;
-use attrium_ir::{GlobalId, InstId, Op, Value};
+use attrium_ir::{GlobalId, InstId, Module, Op, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
@@ -157,14 +157,20 @@ impl Explanations {
 }
 
 /// The functions that a rule's annotations must not reach. Unlike the subjects of other rules, they may be declared.
-fn sinks(names: &Names, rule: &Rule, findings: &mut Findings) -> Vec<GlobalId> {
+fn sinks(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings) -> Vec<GlobalId> {
+    // An intrinsic is an operation, and the analysis keeps no account of what it is passed.
+    let is_function = |id| !module.name(id).starts_with(b"llvm.");
     let mut all = Vec::new();
     for pattern in &rule.functions {
         let before = all.len();
-        let matching = names.of_functions().filter(|(name, _)| pattern.matches(name)).map(|entry| entry.1);
+        let matching = names
+            .of_functions()
+            .filter(|&(name, id)| is_function(id) && pattern.matches(name))
+            .map(|entry| entry.1);
         all.par_extend(matching.filter(|&id| !rule.allow.iter().any(|allowed| allowed.names(&names[id]))));
         if all.len() == before {
-            let message = format!("no function matches `{pattern}`{}", pattern.near_matches(names, |_| true));
+            let message =
+                format!("no function matches `{pattern}`{}", pattern.near_matches(names, is_function));
             findings.add_missing(rule, pattern, message);
         }
     }
@@ -198,7 +204,7 @@ pub(crate) fn check(source: &Source<'_>, names: &Names, options: &Options, rules
     let annotations = Annotations::solve(source.module, options);
     let mut traces = Traces::new(&annotations);
     for rule in rules {
-        let sinks = sinks(names, rule, &mut findings);
+        let sinks = sinks(source.module, names, rule, &mut findings);
         for requirement in &rule.requirements {
             let Requirement::NeverReceives(text) = requirement else { continue };
             findings.warnings.extend(doubts(source, &annotations, rule, text));

@@ -26,6 +26,7 @@ impl Builder<'_> {
             self.copy(operand, result);
             if let member @ Extent::Bytes(_, Some(_)) = self.pointee_extent(body, call.args[0]) {
                 self.mark_storage(call.args[0], member, carrier);
+                self.stored = Default::default();
             }
             return annotation
                 .filter(|_| carrier != Node::PLAIN)
