@@ -7,8 +7,8 @@ use attrium_translator::{Options, SpecConstant, TargetEnv, Version, to_spirv};
 
 use crate::cli::{Analysis, Failure, Inputs, Output, Session, World};
 
-/// The kinds of fact that SPIR-V cannot state, and that none of the others rests on.
-const USELESS: [Deduction; 3] = [Deduction::Initializes, Deduction::MustProgress, Deduction::NoFpClass];
+/// The analyses that cost much, and give little or nothing that SPIR-V can state.
+const SKIPPED: [Deduction; 3] = [Deduction::Callees, Deduction::Initializes, Deduction::Liveness];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -84,7 +84,7 @@ impl Args {
             return output.write_module(self.inputs.load(&self.world, session)?, session);
         }
         let mut analyser = self.analysis.prepare()?;
-        analyser.0 = USELESS.into_iter().fold(analyser.0, attrium_attributes::Options::skip);
+        analyser.0 = SKIPPED.into_iter().fold(analyser.0, attrium_attributes::Options::skip);
         let module = self.inputs.load(&self.world, session)?;
         let facts = if self.analysis.is_off() { None } else { Some(analyser.run(module, session)?) };
         let words = session.phase("translate", || to_spirv(module, facts, &options));

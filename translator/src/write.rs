@@ -31,6 +31,7 @@ mod decorations;
 mod definitions;
 mod entry_points;
 mod flow;
+mod forwarders;
 mod function;
 mod intrinsics;
 mod items;
@@ -56,11 +57,12 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 ///
 /// `facts` must be those of this module. They become decorations, alignments and storage classes.
 pub fn to_spirv(module: &mut Module, facts: Option<&Facts>, options: &Options) -> Result<Vec<u32>> {
-    check_target(module)?;
+    let options = &for_target(module, options)?;
     if let Some(facts) = facts {
         facts.write(module);
         attrium_rewrite::narrow_address_spaces(module);
     }
+    forwarders::add(module)?;
     crate::legalize::legalize(module)?;
     let annotations = crate::annotations::Decorations::collect(module);
     let cx = Context::new(module, options, annotations);
@@ -70,7 +72,8 @@ pub fn to_spirv(module: &mut Module, facts: Option<&Facts>, options: &Options) -
     assemble::assemble(&cx, &units)
 }
 
-fn check_target(module: &Module) -> Result<()> {
+/// The options, limited to the version that a triple such as `spirv64v1.2` names.
+fn for_target(module: &Module, options: &Options) -> Result<Options> {
     let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
     if !triple.is_empty() && !triple.starts_with("spir") {
         let error = Error::new(format!("the target `{}` is not SPIR", triple.escape_debug()));
@@ -79,5 +82,9 @@ fn check_target(module: &Module) -> Result<()> {
     if !module.asm.is_empty() {
         refuse!("SPIR-V has no `module asm`");
     }
-    Ok(())
+    let named =
+        triple.split('-').next().and_then(|architecture| architecture.rsplit('v').next()?.parse().ok());
+    let mut options = options.clone();
+    options.max_version = options.max_version.min(named.unwrap_or(options.max_version));
+    Ok(options)
 }

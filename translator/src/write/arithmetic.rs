@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons and selects, with what SPIR-V lacks for Booleans and `bfloat` lowered.
 
-use attrium_ir::{self as ir, BinaryOp, Flags, FloatPredicate, IntPredicate, TypeId, Value};
+use attrium_ir::{self as ir, BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, TypeId, Value};
 use rspirv::spirv::{Decoration, FPFastMathMode, Op};
 
 use super::Result;
@@ -50,7 +50,10 @@ impl Builder<'_> {
             _ => {}
         }
         let ty = self.result_type(ty)?;
-        Ok(match (op, &self.values(operands)?[..]) {
+        let shows_address =
+            matches!(op, ir::Op::ICmp(_) | ir::Op::Cast(CastOp::PtrToInt | CastOp::PtrToAddr));
+        let operands = if shows_address { self.exact_values(operands)? } else { self.values(operands)? };
+        Ok(match (op, &operands[..]) {
             (ir::Op::Binary(op), &[left, right]) => {
                 let result = self.binary(op, left, right);
                 if !flags.is_empty() && !self.folding && !self.is_bool(ty) {
@@ -91,7 +94,7 @@ impl Builder<'_> {
             .iter()
             .filter(|entry| flags.contains(entry.0))
             .fold(0, |mode, entry| mode | entry.1.bits());
-        if mode != 0 && self.fraction_bits(result.ty) > 7 {
+        if mode != 0 && !self.is_bfloat(result.ty) {
             self.decorate(result.id, Decoration::FPFastMathMode, words![mode]);
         }
         for (flag, decoration) in

@@ -1,6 +1,6 @@
 //! Puts the units together: finds those that are needed, numbers their ids and writes the sections in order.
 
-use attrium_ir::{EntityRef, GlobalId, GlobalKind, Module};
+use attrium_ir::{EntityRef, GlobalId, GlobalKind, Module, TypeId};
 use rayon::prelude::*;
 use rspirv::spirv::{
     AddressingModel, Capability, ExecutionModel, MAGIC_NUMBER, MemoryModel, Op, StorageClass,
@@ -31,8 +31,10 @@ fn is_root(module: &Module, id: GlobalId, unit: &Result<Unit, Failure>) -> bool 
         GlobalKind::Variable(_) if global.is_declaration() => {
             unit.is_ok() && !module.name(id).starts_with(b"__spirv_BuiltIn")
         }
-        // Its uses go to its target.
-        GlobalKind::Alias(_) => false,
+        // Functions have copies of these.
+        GlobalKind::Variable(ref variable) if variable.constant && global.ty == TypeId::PTR => {
+            !global.linkage.is_local()
+        }
         _ => unit.is_ok() || !global.linkage.is_local() || entry_points::is_kernel(module, id),
     }
 }
@@ -84,7 +86,9 @@ impl<'a> Assembler<'a> {
                     self.states[index] = State::Open;
                     stack.push((index, true));
                     let operands = match variable {
-                        Some(unit) => unit.head.items().filter(|&operand| operand != index).collect(),
+                        Some(unit) => {
+                            unit.items.iter().copied().filter(|&operand| operand != index).collect()
+                        }
                         None => definitions::operands(item),
                     };
                     stack.extend(operands.into_iter().rev().map(|operand| (operand, false)));
@@ -183,116 +187,117 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    /// The capabilities and extensions, and the memory model.
-    fn preamble(&self) -> (Code, Code) {
-        let (mut needs, mut declared, mut model) =
-            (self.sections.needs.clone(), Code::default(), Code::default());
+    /// Defines the roots, and all that they use.
+    fn define_needed(&mut self) -> Result<()> {
+        let (module, units) = (self.cx.module, self.units);
+        for id in module.globals.keys().filter(|&id| is_root(module, id, &units[id.index()])) {
+            self.define(self.cx.items.intern(&Item::Global(id)).index() as usize)?;
+        }
+        let mut next = 0;
+        while let Some(&(_, unit)) = self.needed.get(next) {
+            self.define_all(unit)?;
+            next += 1;
+        }
+        if self.needed.iter().filter(|entry| module[entry.0].variable().is_some()).count() > MAX_VARIABLES {
+            refuse!("a module may have at most {MAX_VARIABLES} global variables");
+        }
+        // Declarations come before definitions.
+        self.needed.sort_by_key(|&(id, _)| (!module[id].is_declaration(), id));
+        Ok(())
+    }
+
+    /// Settles what the module needs, and gives the instructions that declare it.
+    fn declare_needs(&mut self, parts: &[Part<'_>], has_kernels: bool) -> Result<Code> {
+        let (needs, mut code) = (&mut self.sections.needs, Code::default());
+        parts.iter().for_each(|part| needs.merge(&part.unit.needs));
+        let library = (!has_kernels).then_some(Capability::Linkage);
+        for capability in [Capability::Addresses, Capability::Kernel].into_iter().chain(library) {
+            needs.capability(self.cx.options, capability, "a module")?;
+        }
         needs.capabilities.sort_unstable();
         needs.extensions.sort_unstable();
         needs
             .capabilities
             .iter()
-            .for_each(|&capability| declared.push(Op::Capability, words![capability as u32]));
+            .for_each(|&capability| code.push(Op::Capability, words![capability as u32]));
         needs
             .extensions
             .iter()
-            .for_each(|name| declared.push_with(Op::Extension, &[], code::string(name.as_bytes())));
-        let addressing = if self.cx.address_bits == 64 {
-            AddressingModel::Physical64
-        } else {
-            AddressingModel::Physical32
-        };
-        model.push(Op::MemoryModel, words![addressing as u32, MemoryModel::OpenCL as u32]);
-        (declared, model)
-    }
-}
-
-pub fn assemble<'a>(cx: &'a Context<'a>, units: &'a [Result<Unit, Failure>]) -> Result<Vec<u32>> {
-    let module = cx.module;
-    let mut assembler = Assembler {
-        cx,
-        units,
-        sections: Sections::default(),
-        states: Vec::new(),
-        order: Vec::new(),
-        needed: Vec::new(),
-    };
-    for id in module.globals.keys().filter(|&id| is_root(module, id, &units[id.index()])) {
-        assembler.define(cx.items.intern(&Item::Global(id)).index() as usize)?;
-    }
-    let mut next = 0;
-    while let Some(&(_, unit)) = assembler.needed.get(next) {
-        assembler.define_all(unit)?;
-        next += 1;
-    }
-    let entry_points = assembler.entry_points()?;
-
-    // Declarations come before definitions.
-    assembler.needed.sort_by_key(|&(id, _)| (!module[id].is_declaration(), id));
-    let mut parts: Vec<(&Unit, bool)> =
-        assembler.needed.iter().map(|&(id, unit)| (unit, module[id].function().is_some())).collect();
-    if parts.iter().filter(|part| !part.1).count() > MAX_VARIABLES {
-        refuse!("a module may have at most {MAX_VARIABLES} global variables");
-    }
-    parts.extend(entry_points.iter().map(|entry| (&entry.0.unit, true)));
-    let needs = &mut assembler.sections.needs;
-    parts.iter().for_each(|part| needs.merge(&part.0.needs));
-    for capability in [Capability::Addresses, Capability::Kernel]
-        .into_iter()
-        .chain(entry_points.is_empty().then_some(Capability::Linkage))
-    {
-        needs.capability(cx.options, capability, "a module")?;
+            .for_each(|name| code.push_with(Op::Extension, &[], code::string(name.as_bytes())));
+        Ok(code)
     }
 
-    let mut numbers = vec![0; cx.items.count()];
-    (1..).zip(&assembler.order).for_each(|(number, &index)| numbers[index] = number);
-    let (mut bases, mut bound) = (Vec::new(), assembler.order.len() as u64 + 1);
-    for (unit, _) in &parts {
-        bases.push(bound as u32);
-        bound += u64::from(unit.locals);
-    }
-    if bound > MAX_BOUND {
-        refuse!("a module may have at most {MAX_BOUND} ids");
-    }
-
-    let mut declarations = Vec::new();
-    for (entry, variables) in &entry_points {
-        let interface = variables
-            .iter()
-            .filter(|&&index| assembler.is_interface(index))
-            .map(|&index| Word::from(Id::item(index)));
-        let operands = code::string(module.name(entry.kernel)).chain(interface);
+    /// The `OpEntryPoint` of a kernel that uses `variables`.
+    fn declare_entry(&self, entry: &EntryPoint, variables: &[usize]) -> Result<Code> {
+        let interface =
+            variables.iter().filter(|&&index| self.is_interface(index)).map(|&index| Id::item(index).into());
+        let operands = code::string(self.cx.module.name(entry.kernel)).chain(interface);
         let mut code = Code::default();
         code.push_with(Op::EntryPoint, words![ExecutionModel::Kernel as u32, entry.function], operands);
         if code.overflowed || entry.modes.overflowed {
-            return Err(Error::new("the kernel uses more variables than an entry point can list").at(
-                module,
-                entry.kernel,
-                None,
-            ));
+            let error = Error::new("the kernel has more variables or operands than an entry point can list");
+            return Err(error.at(self.cx.module, entry.kernel, None));
         }
-        declarations.push(code);
+        Ok(code)
     }
-    let (capabilities, model) = assembler.preamble();
-    let mut source = Code::default();
-    source.push(Op::Source, &entry_points::source(module).map(Word::from));
 
-    let (sections, entry_bases) = (&assembler.sections, &bases[assembler.needed.len()..]);
-    let units = || parts.iter().zip(bases.iter().copied());
-    let mut pieces = vec![(&capabilities, 0), (&sections.imports, 0), (&model, 0)];
-    pieces.extend(declarations.iter().zip(entry_bases.iter().copied()));
-    pieces.extend(entry_points.iter().map(|entry| &entry.0.modes).zip(entry_bases.iter().copied()));
+    /// The units that are written, with the entry points last, and one more than the largest id.
+    fn parts<'p>(&self, entry_points: impl Iterator<Item = &'p EntryPoint>) -> Result<(Vec<Part<'p>>, u32)>
+    where
+        'a: 'p,
+    {
+        let needed = self.needed.iter().map(|&(id, unit)| (unit, self.cx.module[id].function().is_some()));
+        let (mut parts, mut bound) = (Vec::new(), self.order.len() as u64 + 1);
+        for (unit, is_function) in needed.chain(entry_points.map(|entry| (&entry.unit, true))) {
+            parts.push(Part { unit, is_function, base: bound as u32 });
+            bound += u64::from(unit.locals);
+        }
+        if bound > MAX_BOUND {
+            refuse!("a module may have at most {MAX_BOUND} ids");
+        }
+        Ok((parts, bound as u32))
+    }
+}
+
+/// A unit in its place.
+struct Part<'a> {
+    unit: &'a Unit,
+    is_function: bool,
+    /// The number of its first local id.
+    base: u32,
+}
+
+pub fn assemble<'a>(cx: &'a Context<'a>, units: &'a [Result<Unit, Failure>]) -> Result<Vec<u32>> {
+    let (sections, states, order, needed) = Default::default();
+    let mut assembler = Assembler { cx, units, sections, states, order, needed };
+    assembler.define_needed()?;
+    let entry_points = assembler.entry_points()?;
+    let (parts, bound) = assembler.parts(entry_points.iter().map(|entry| &entry.0))?;
+    let needs = assembler.declare_needs(&parts, !entry_points.is_empty())?;
+    let entries = entry_points.iter().map(|(entry, variables)| assembler.declare_entry(entry, variables));
+    let entries: Vec<Code> = entries.collect::<Result<_>>()?;
+    let (mut model, mut source) = (Code::default(), Code::default());
+    let addressing =
+        if cx.address_bits == 64 { AddressingModel::Physical64 } else { AddressingModel::Physical32 };
+    model.push(Op::MemoryModel, words![addressing as u32, MemoryModel::OpenCL as u32]);
+    source.push(Op::Source, &entry_points::source(cx.module).map(Word::from));
+
+    let (sections, entry_bases) =
+        (&assembler.sections, parts[assembler.needed.len()..].iter().map(|part| part.base));
+    let functions = parts.iter().filter(|part| part.is_function);
+    let mut pieces = vec![(&needs, 0), (&sections.imports, 0), (&model, 0)];
+    pieces.extend(entries.iter().zip(entry_bases.clone()));
+    pieces.extend(entry_points.iter().map(|entry| &entry.0.modes).zip(entry_bases));
     pieces.extend([(&sections.strings, 0), (&source, 0), (&sections.names, 0)]);
-    pieces.extend(units().map(|(part, base)| (&part.0.names, base)));
+    pieces.extend(parts.iter().map(|part| (&part.unit.names, part.base)));
     pieces.push((&sections.decorations, 0));
-    pieces.extend(units().map(|(part, base)| (&part.0.decorations, base)));
+    pieces.extend(parts.iter().map(|part| (&part.unit.decorations, part.base)));
     pieces.push((&sections.globals, 0));
-    pieces.extend(
-        units()
-            .filter(|(part, _)| part.1)
-            .flat_map(|(part, base)| [(&part.0.head, base), (&part.0.code, base)]),
-    );
-    Ok(encode([MAGIC_NUMBER, sections.needs.version.word(), 0, bound as u32, 0], &pieces, &numbers))
+    pieces.extend(functions.flat_map(|part| [(&part.unit.head, part.base), (&part.unit.code, part.base)]));
+
+    let mut numbers = vec![0; cx.items.count()];
+    (1..).zip(&assembler.order).for_each(|(number, &index)| numbers[index] = number);
+    Ok(encode([MAGIC_NUMBER, sections.needs.version.word(), 0, bound, 0], &pieces, &numbers))
 }
 
 /// Joins pieces of code, each with the number of its first local id.

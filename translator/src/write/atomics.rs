@@ -99,8 +99,9 @@ impl Builder<'_> {
         access: Access,
         failure: AtomicOrdering,
     ) -> Result<Val> {
-        let (ty, operands) = (self.ty(ty)?, self.values(operands)?);
-        let (expected, new) = (self.atomic_bits(operands[1])?, self.atomic_bits(operands[2])?);
+        let (ty, pointer, values) =
+            (self.ty(ty)?, self.value(operands[0])?, self.exact_values(&operands[1..])?);
+        let (expected, new) = (self.atomic_bits(values[0])?, self.atomic_bits(values[1])?);
         // SPIR-V wants the ordering on success to be at least that on failure.
         let success = match (access.ordering, failure) {
             (AtomicOrdering::Release, AtomicOrdering::Acquire) => AtomicOrdering::AcqRel,
@@ -111,7 +112,7 @@ impl Builder<'_> {
         let old = self.checked(
             Op::AtomicCompareExchange,
             new.ty,
-            &[operands[0], scope, success, failure, new, expected],
+            &[pointer, scope, success, failure, new, expected],
         )?;
         let exchanged = self.compare(IntPredicate::Eq, old, expected);
         let old = self.atomic_value(old, self.member_type(ty, 0)?)?;
@@ -120,7 +121,7 @@ impl Builder<'_> {
 
     /// An `atomicrmw`.
     pub fn atomic_update(&mut self, op: RmwOp, operands: &[Value], access: Access) -> Result<Val> {
-        let (pointer, value) = (self.value(operands[0])?, self.value(operands[1])?);
+        let (pointer, value) = (self.value(operands[0])?, self.exact_value(operands[1])?);
         let (scope, semantics) = (self.scope(access.scope), self.semantics(access.ordering));
         self.update_atomically(op, [pointer, scope, semantics, value])
     }
@@ -149,9 +150,7 @@ impl Builder<'_> {
         };
         let is_scalar = self.lanes(value.ty) == 1;
         match float_capability(opcode, self.bits(value.ty)) {
-            Some(capability)
-                if is_scalar && self.fraction_bits(value.ty) > 10 && self.try_capability(capability) =>
-            {
+            Some(capability) if is_scalar && self.bits(value.ty) >= 32 && self.try_capability(capability) => {
                 let value = if op == RmwOp::FSub { self.negate(value) } else { value };
                 return self.checked(opcode, value.ty, &[pointer, scope, semantics, value]);
             }

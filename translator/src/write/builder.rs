@@ -160,7 +160,7 @@ impl<'a> Builder<'a> {
 
     pub fn finish(self) -> Unit {
         let (mut unit, mut seen) = (self.unit, FxHashSet::default());
-        let used = unit.head.items().chain(unit.code.items()).chain(unit.decorations.items());
+        let used = unit.decorations.items().chain(unit.head.items()).chain(unit.code.items());
         unit.items = used.filter(|&index| seen.insert(index)).collect();
         unit
     }
@@ -213,13 +213,7 @@ impl<'a> Builder<'a> {
 
     /// Decorates `id`. Of a kind that may stand only once, the first is kept.
     pub fn decorate(&mut self, id: Id, kind: Decoration, operands: &[Word]) {
-        let may_repeat = matches!(
-            kind,
-            Decoration::FuncParamAttr
-                | Decoration::UserSemantic
-                | Decoration::CacheControlLoadINTEL
-                | Decoration::CacheControlStoreINTEL
-        );
+        let may_repeat = matches!(kind, Decoration::FuncParamAttr | Decoration::UserSemantic);
         if may_repeat || self.decorated.insert((id, kind)) {
             let has_ids = operands.iter().any(|word| matches!(word, Word::Id(_)));
             let op = if has_ids { Op::DecorateId } else { Op::Decorate };

@@ -3,6 +3,7 @@
 //! A function that the module defines is never a built-in, and one with no translation is imported.
 
 mod atomics;
+mod dot;
 mod enqueue;
 mod friendly;
 mod groups;
@@ -232,7 +233,13 @@ impl<'a> Builder<'a> {
             ("ndrange_1D" | "ndrange_2D" | "ndrange_3D", _) => return self.ndrange(name, site).map(Some),
             _ => {}
         }
-        for family in [Self::atomic_builtin, Self::group_builtin, Self::image_builtin, Self::number_builtin] {
+        for family in [
+            Self::atomic_builtin,
+            Self::group_builtin,
+            Self::image_builtin,
+            Self::dot_builtin,
+            Self::number_builtin,
+        ] {
             if let Some(result) = family(self, name, site)? {
                 return Ok(Some(result));
             }

@@ -1,7 +1,7 @@
 //! Calls of functions, and the way to intrinsics and built-ins.
 
 use attrium_ir::{Call, ConstantKind, EntityRef, GlobalId, GlobalKind, Module, TypeId, Value};
-use rspirv::spirv::{Capability, Op, StorageClass};
+use rspirv::spirv::{Capability, Op};
 
 use super::Result;
 use super::builder::Builder;
@@ -50,7 +50,8 @@ impl<'a> Builder<'a> {
                 // It may have any pointee, or be the opaque type that an older pointer stands for.
                 if let Shape::Pointer(class, _) = *self.shape(result.ty) {
                     let space = self.pools.address_space(ty).unwrap_or(0);
-                    if class != StorageClass::Function && class != self.storage_class(space)? {
+                    let is_copy = callee.is_some_and(|callee| self.module.name(callee).starts_with(b"llvm."));
+                    if !is_copy && class != self.storage_class(space)? {
                         refuse!(
                             "the call gives {}, not one into address space {space}",
                             self.describe(result.ty)
@@ -88,7 +89,7 @@ impl<'a> Builder<'a> {
         if self.pools.function_type(call.info.function_type).is_some_and(|signature| signature.variadic) {
             refuse!("SPIR-V has no variadic functions");
         }
-        let (result, args) = (self.result_type(ty)?, self.values(call.args)?);
+        let (result, args) = (self.result_type(ty)?, self.exact_values(call.args)?);
         let params: Box<[Ty]> = args.iter().map(|arg| arg.ty).collect();
         let signature = self.shaped(Shape::Function(result, params));
         let mut words = Words::from_slice(words![self.pointer_to(callee, signature)?]);

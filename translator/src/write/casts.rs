@@ -24,7 +24,7 @@ impl Builder<'_> {
             (Shape::Pointer(..) | Shape::Struct(..), _, Some(Op::Undef)) => Ok(self.undef(ty)),
             (
                 Shape::Pointer(..) | Shape::Struct(..),
-                Shape::Pointer(..) | Shape::Handle(_),
+                Shape::Pointer(..) | Shape::Handle(_) | Shape::Image(..) | Shape::Pipe(_),
                 Some(Op::ConstantNull),
             ) => Ok(self.null(ty)),
             (&Shape::Pointer(from, _), &Shape::Pointer(to, pointee), _) if from == to => {
@@ -100,7 +100,7 @@ impl Builder<'_> {
 
     /// `bfloat` as `float`, since it has no arithmetic; other values as they are.
     pub fn widen_bfloats(&mut self, value: Val) -> Val {
-        if *self.lane_shape(value.ty) != Shape::Float(FloatKind::BFloat) {
+        if !self.is_bfloat(value.ty) {
             return value;
         }
         let float = self.shaped(Shape::Float(FloatKind::Float));

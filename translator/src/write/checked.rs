@@ -43,11 +43,51 @@ impl Builder<'_> {
 
     pub fn checked_extended(&mut self, op: OpenclStd100Op, ty: Ty, args: &[Val]) -> Result<Val> {
         let Some(signature) = signatures::of_extended(op) else { return self.printf(args) };
+        if args.iter().map(|arg| arg.ty).chain([ty]).any(|ty| self.is_bfloat(ty)) {
+            return self.extended_on_bfloats(op, &signature, ty, args);
+        }
         let fitted = self.fit(&signature, ty, args).and_then(|(result, operands, words)| {
             self.check_extended(op, result, &operands)?;
             Ok(self.extended(op, result, &words))
         });
         fitted.map_err(|error| within(&format!("OpenCL.std's `{op:?}`"), error))
+    }
+
+    /// OpenCL.std does not take `bfloat`, so those are computed as floats, and moved as integers.
+    fn extended_on_bfloats(
+        &mut self,
+        op: OpenclStd100Op,
+        signature: &Signature,
+        ty: Ty,
+        args: &[Val],
+    ) -> Result<Val> {
+        const QUIET_NAN: u64 = 0x7fc0;
+        let computes = signature.result == Kind::Floats
+            && op != OpenclStd100Op::nextafter
+            && signature.operands.iter().all(|kind| matches!(kind, Kind::Same | Kind::Int32Lanes));
+        let moves = matches!(op, OpenclStd100Op::vloadn | OpenclStd100Op::vstoren);
+        if op == OpenclStd100Op::nan && self.is_bfloat(ty) {
+            return Ok(self.int(ty, QUIET_NAN));
+        } else if !computes && !moves {
+            refuse!("OpenCL.std's `{op:?}` does not take `bfloat`");
+        }
+        let stand_in = self.shaped(if computes { Shape::Float(FloatKind::Float) } else { Shape::Int(16) });
+        let convert = if computes { Self::convert_floats } else { Self::bitcast };
+        let replaced = |this: &mut Self, ty| {
+            if this.is_bfloat(ty) { this.vector_type(stand_in, this.lanes(ty)) } else { ty }
+        };
+        let mut operands = Vals::new();
+        for &arg in args {
+            let ty = replaced(self, arg.ty);
+            operands.push(convert(self, arg, ty));
+        }
+        let result = replaced(self, ty);
+        let result = self.checked_extended(op, result, &operands)?;
+        Ok(if self.is_bfloat(ty) && signature.result != Kind::Nothing {
+            convert(self, result, ty)
+        } else {
+            result
+        })
     }
 
     fn printf(&mut self, args: &[Val]) -> Result<Val> {
@@ -254,10 +294,7 @@ impl Builder<'_> {
         let what = format!("Op{op:?}");
         let types = || operands.iter().map(|operand| operand.ty).chain([result]);
         let is_conversion = (Op::ConvertFToU as u32..=Op::FConvert as u32).contains(&(op as u32));
-        if !is_conversion
-            && op != Op::Select
-            && types().any(|ty| *self.lane_shape(ty) == Shape::Float(FloatKind::BFloat))
-        {
+        if !is_conversion && op != Op::Select && types().any(|ty| self.is_bfloat(ty)) {
             refuse!("{what} does not take `bfloat`");
         }
         if what.starts_with("OpAtomic") {

@@ -42,7 +42,7 @@ impl Builder<'_> {
                 self.inst = inst;
                 let translated = translated?;
                 // An initializer folds what a function would compute, so only a function's result holds in both.
-                let is_lasting = !self.folding && translated.id.as_item().is_some();
+                let is_lasting = !self.folding && self.cx.items.constant(translated.id).is_some();
                 if is_lasting { &mut self.cache.constants } else { &mut self.computed }
                     .insert(value, translated);
                 Ok(translated)
@@ -55,6 +55,22 @@ impl Builder<'_> {
 
     pub fn values(&mut self, values: &[Value]) -> Result<Vals> {
         values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    /// An operand whose bits are kept or compared, so that a pointer must be in the storage class of its type.
+    pub fn exact_value(&mut self, value: Value) -> Result<Val> {
+        let translated = self.value(value)?;
+        match (self.shape(translated.ty), self.pools.address_space(self.module.type_of(self.body, value))) {
+            (&Shape::Pointer(_, pointee), Some(space)) => {
+                let ty = self.pointer_type(self.storage_class(space)?, pointee);
+                self.coerce(translated, ty)
+            }
+            _ => Ok(translated),
+        }
+    }
+
+    pub fn exact_values(&mut self, values: &[Value]) -> Result<Vals> {
+        values.iter().map(|&value| self.exact_value(value)).collect()
     }
 
     /// An operand, as one of type `ty`.

@@ -57,14 +57,10 @@ fn is_enumerant(kind: OperandKind, number: u32) -> bool {
         OperandKind::FPFastMathMode => number < 32,
         OperandKind::FunctionParameterAttribute => number < 8,
         OperandKind::IdScope | OperandKind::LoadCacheControl => number < 5,
-        OperandKind::FPRoundingMode | OperandKind::StoreCacheControl | OperandKind::HostAccessQualifier => {
-            number < 4
-        }
+        OperandKind::FPRoundingMode | OperandKind::StoreCacheControl => number < 4,
         OperandKind::AccessQualifier => number < 3,
-        OperandKind::FPDenormMode
-        | OperandKind::FPOperationMode
-        | OperandKind::InitializationModeQualifier => number < 2,
-        _ => number == 0,
+        OperandKind::FPDenormMode | OperandKind::FPOperationMode => number < 2,
+        _ => false,
     }
 }
 
@@ -212,7 +208,13 @@ impl Builder<'_> {
             let Some(number) = entry.int(0) else {
                 refuse!("a decoration in metadata must start with its number")
             };
-            match Decoration::from_u32(number) {
+            // Metadata has only constants, for which the forms with literals serve.
+            let kind = Decoration::from_u32(number).map(|kind| match kind {
+                Decoration::AlignmentId => Decoration::Alignment,
+                Decoration::MaxByteOffsetId => Decoration::MaxByteOffset,
+                _ => kind,
+            });
+            match kind {
                 // These follow from the IR itself.
                 Some(Decoration::LinkageAttributes | Decoration::BuiltIn | Decoration::SpecId) => {}
                 Some(kind) => match literal_operands(&Operand::Decoration(kind), entry, 1) {

@@ -13,7 +13,7 @@ use super::items::Item;
 use super::metadata::Operands;
 use crate::Version;
 
-const SPIR_KERNEL: CallingConv = CallingConv(76);
+pub const SPIR_KERNEL: CallingConv = CallingConv(76);
 
 /// Whether `id` is the definition of a kernel.
 pub fn is_kernel(module: &Module, id: GlobalId) -> bool {
@@ -155,7 +155,13 @@ impl Builder<'_> {
     fn listed_mode(&mut self, entry: Operands<'_>) -> Result<Option<(ExecutionMode, Words)>> {
         use ExecutionMode::*;
         let number = entry.int(1).unwrap_or(0);
-        let mode = ExecutionMode::from_u32(number);
+        // Metadata has only constants, for which the forms with literals serve.
+        let mode = ExecutionMode::from_u32(number).map(|mode| match mode {
+            LocalSizeId => LocalSize,
+            LocalSizeHintId => LocalSizeHint,
+            SubgroupsPerWorkgroupId => SubgroupsPerWorkgroup,
+            _ => mode,
+        });
         let operands = mode.and_then(|mode| literal_operands(&Operand::ExecutionMode(mode), entry, 2));
         let is_allowed = match (mode, &operands) {
             (Some(LocalSize), Some(sizes)) if !sizes.contains(&Word::Literal(0)) => true,

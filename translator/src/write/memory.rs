@@ -97,7 +97,7 @@ impl<'a> Builder<'a> {
 
     pub fn store_inst(&mut self, inst: InstId, access: Access) -> Result<()> {
         let operands = self.body.operands(inst);
-        let (mut value, pointer) = (self.value(operands[0])?, self.value(operands[1])?);
+        let (mut value, pointer) = (self.exact_value(operands[0])?, self.value(operands[1])?);
         if access.ordering != AtomicOrdering::NotAtomic {
             return self.atomic_store(pointer, value, access);
         }

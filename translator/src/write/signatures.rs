@@ -221,6 +221,7 @@ pub fn of_instruction(op: Op) -> Option<Signature> {
         GroupReserveWritePipePackets => (RESERVATION, &[Group, WRITE, Int32, Int32, Int32]),
         GroupCommitReadPipe => (Nothing, &[Group, READ, RESERVATION, Int32, Int32]),
         GroupCommitWritePipe => (Nothing, &[Group, WRITE, RESERVATION, Int32, Int32]),
+        CreatePipeFromPipeStorage => (Pipe(None), &[Handle(TypePipeStorage)]),
         IsValidReserveId => (Bool, &[RESERVATION]),
         GetNumPipePackets | GetMaxPipePackets => (Int32, &[Pipe(None), Int32, Int32]),
 

@@ -83,6 +83,10 @@ impl<'a> Builder<'a> {
         matches!(self.lane_shape(ty), Shape::Float(_))
     }
 
+    pub fn is_bfloat(&self, ty: Ty) -> bool {
+        *self.lane_shape(ty) == Shape::Float(FloatKind::BFloat)
+    }
+
     /// The width of a number or of a vector's lanes; 0 for any other type.
     pub fn bits(&self, ty: Ty) -> u32 {
         match self.lane_shape(ty) {
@@ -217,7 +221,7 @@ impl<'a> Builder<'a> {
     fn opaque_shape(&mut self, ty: TypeId) -> Result<Option<Shape>> {
         let Some((name, types, ints)) = opaque::target_parts(self.pools, ty) else { return Ok(None) };
         Ok(Some(match (name, types, ints) {
-            ("Image", &[sampled], _) => self.image_shape(sampled, ints)?,
+            ("Image" | "SignedImage", &[sampled], _) => self.image_shape(sampled, ints)?,
             ("SampledImage", &[sampled], _) => {
                 let image = self.image_shape(sampled, ints)?;
                 let image = self.shaped(image);
@@ -248,12 +252,13 @@ impl<'a> Builder<'a> {
                 depth @ 0..=2,
                 arrayed @ 0..=1,
                 multisampled @ 0..=1,
-                use_ @ 0..=1,
+                0..=2,
                 0,
                 ref access @ ..,
             ] if is_texel && matches!(access, [] | [0..=2]) => {
                 let access = access.first().copied().unwrap_or(0);
-                Ok(Shape::Image(sampled, [dim, depth, arrayed, multisampled, use_, 0, access]))
+                // Whether a kernel's image is sampled is known only at run time.
+                Ok(Shape::Image(sampled, [dim, depth, arrayed, multisampled, 0, 0, access]))
             }
             _ => refuse!("a kernel has no image of {} with the operands {ints:?}", self.describe(sampled)),
         }

@@ -1,7 +1,8 @@
 //! Global variables, and the addresses of globals.
 //!
-//! Two kinds of variable have no address of the kind that the IR gives them: a built-in, which is in `Input`, and a
-//! constant in address space 0, which is a function's own. A function that needs such an address gets a copy.
+//! Some variables cannot be where the IR has them. A built-in is in `Input`, so a function that needs its address
+//! gets a copy. So it does of a constant in address space 0, if the copy lives long enough. Any other variable in
+//! address space 0 or 4 goes to global memory. Such an address can be used, or cast to generic, but not kept as it is.
 
 use attrium_ir::{self as ir, ConstantKind, EntityRef, GlobalId, GlobalKind, Type, TypeId, Value, Variable};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
@@ -15,19 +16,18 @@ use super::constants::MAX_CONSTITUENTS;
 use super::decorations::Target;
 use super::items::{Item, Shape};
 use super::memory::alignment;
-use crate::Error;
 use crate::opencl::builtins::{self, VARIABLES};
 
 impl<'a> Builder<'a> {
     pub fn variable(&mut self, variable: &Variable) -> Result<()> {
         let (global, address) = (&self.module[self.global], self.variable_address(self.global)?);
         let (class, ty) = self.pointer_parts(address)?;
-        let initializer = variable.initializer.map(|value| self.initializer(value, ty)).transpose()?;
-        let initializer = initializer.filter(|&value| match self.constant_opcode(value) {
-            // A constant needs an initializer, and local memory takes none that means anything.
-            Some(Op::Undef) => class == StorageClass::UniformConstant,
-            _ => true,
-        });
+        let initializer =
+            variable.initializer.map(|value| self.initializer(value, ty)).transpose()?.flatten();
+        // A constant that is defined needs some initializer.
+        let needs_one =
+            class == StorageClass::UniformConstant && !global.is_declaration() && self.cx.items.has_null(ty);
+        let initializer = initializer.or_else(|| needs_one.then(|| self.null(ty)));
         let first = words![address.ty, address.id, class as u32];
         self.unit.head.push_with(Op::Variable, first, initializer.map(Word::from));
         self.name(address.id, self.module.name(self.global));
@@ -41,8 +41,8 @@ impl<'a> Builder<'a> {
         self.decorate_global(address.id, Target::Variable)
     }
 
-    /// The contents of a variable, as a constant of type `ty`.
-    fn initializer(&mut self, value: Value, ty: Ty) -> Result<Val> {
+    /// The contents of a variable, as a constant of type `ty`, unless they are undefined.
+    fn initializer(&mut self, value: Value, ty: Ty) -> Result<Option<Val>> {
         let was_folding = std::mem::replace(&mut self.folding, true);
         let computed = std::mem::take(&mut self.computed);
         let constant = value.as_const().map(|id| self.pools.constant(id));
@@ -55,7 +55,8 @@ impl<'a> Builder<'a> {
             _ => self.value_as(value, ty),
         };
         (self.folding, self.computed) = (was_folding, computed);
-        result
+        let result = result?;
+        Ok(Some(result).filter(|&value| self.constant_opcode(value) != Some(Op::Undef)))
     }
 
     fn chunked(&mut self, source: TypeId, kind: ConstantKind<'_>, chunks: &[Ty], ty: Ty) -> Result<Val> {
@@ -87,13 +88,10 @@ impl<'a> Builder<'a> {
     }
 
     fn variable_address(&mut self, id: GlobalId) -> Result<Val> {
-        let space = self.pools.address_space(self.module[id].ty).unwrap_or(0);
-        let class = self.storage_class(space)?;
-        if matches!(class, StorageClass::Function | StorageClass::Generic) {
-            let name = self.module.display_name(id);
-            let error = Error::new(format!("the variable `@{name}` cannot be in address space {space}"));
-            return Err(error.with_hint("a global variable belongs in address space 1, 2 or 3"));
-        }
+        let class = match self.storage_class(self.pools.address_space(self.module[id].ty).unwrap_or(0))? {
+            StorageClass::Function | StorageClass::Generic => StorageClass::CrossWorkgroup,
+            class => class,
+        };
         let contents = self.contents_type(id)?;
         Ok(Val { id: self.intern(Item::Global(id)), ty: self.pointer_type(class, contents) })
     }
@@ -113,7 +111,7 @@ impl<'a> Builder<'a> {
                     {
                         let ty = self.contents_type(id)?;
                         let initializer = self.initializer(value, ty)?;
-                        self.local_variable(ty, Some(initializer))
+                        self.local_variable(ty, initializer)
                     }
                     _ => return self.variable_address(id),
                 };
@@ -123,6 +121,14 @@ impl<'a> Builder<'a> {
                 self.copies.insert(id, copy);
                 Ok(copy)
             }
+            // A block names its function, but OpenCL C calls that directly.
+            GlobalKind::Function(_)
+                if self.module.display_name(id).contains("_block_invoke")
+                    && !self.try_capability(Capability::FunctionPointersINTEL) =>
+            {
+                let ty = self.ty(global.ty)?;
+                Ok(self.null(ty))
+            }
             GlobalKind::Function(_) => {
                 self.require(Capability::FunctionPointersINTEL, "the address of a function")?;
                 let (function, signature) = (self.intern(Item::Global(id)), self.signature(id)?);
@@ -131,8 +137,7 @@ impl<'a> Builder<'a> {
                 Ok(self.constant_op(Op::ConstantFunctionPointerINTEL, ty, words![function]))
             }
             GlobalKind::Alias(_) if let Some(target) = underlying_global(self.module, id.into()) => {
-                let (address, ty) = (self.address_of(target)?, self.ty(global.ty)?);
-                self.cast(ir::CastOp::AddrSpaceCast, address, ty)
+                self.address_of(target)
             }
             GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {
                 refuse!("SPIR-V has no aliases or ifuncs, such as `@{}`", self.module.display_name(id))

@@ -5,6 +5,7 @@
 use attrium_ir::{Align, CastOp};
 use rspirv::spirv::{ImageOperands, MemoryAccess, Op, OpenclStd100Op};
 
+use super::dot::is_integer_dot;
 use super::numbers::Conversion;
 use super::{Site, builtin_variable, split_type_name};
 use crate::grammar;
@@ -41,7 +42,10 @@ impl Builder<'_> {
             return self.work_item(builtin, site).map(Some);
         }
         let (stem, suffixes) = name.split_at(name.find('_').unwrap_or(name.len()));
-        let Some(op) = grammar::instruction_named(stem).map(successor) else { return Ok(None) };
+        // An instruction loses its suffix when its extension joins the core.
+        let op = grammar::instruction_named(stem)
+            .or_else(|| grammar::instruction_named(stem.strip_suffix("KHR")?));
+        let Some(op) = op.map(successor) else { return Ok(None) };
         if op == Op::EnqueueKernel
             || stem.starts_with("GetKernel") && !stem.contains("Subgroups") && !stem.contains("LocalSize")
         {
@@ -113,7 +117,7 @@ impl Builder<'_> {
             (Store, &[pointer, value, ref rest @ ..]) => {
                 self.store(pointer, value, &self.memory_literals(rest)?).map(|()| self.nothing())
             }
-            (SpecConstant, &[number, default]) => self.spec_constant(number, default),
+            (SpecConstant, &[number, default]) => self.spec_constant(number, default, ty),
             (SpecConstantComposite | CompositeConstruct, parts)
                 if self.member_count(ty) == Some(parts.len() as u64) =>
             {
@@ -139,6 +143,7 @@ impl Builder<'_> {
                 }
                 self.checked(op, ty, &site.args)
             }
+            (_, args) if is_integer_dot(op) => self.integer_dot(op, ty, args),
             (_, args) => self.checked(op, ty, args),
         }
     }
@@ -168,8 +173,11 @@ impl Builder<'_> {
         ))
     }
 
-    fn spec_constant(&mut self, number: Val, default: Val) -> Result<Val> {
+    fn spec_constant(&mut self, number: Val, mut default: Val, ty: Ty) -> Result<Val> {
         let spec_id = Some(self.literal(number)?);
+        if let (Some(bits), Shape::Bool) = (self.known_bits(default), self.shape(ty)) {
+            default = self.int(ty, (bits != 0).into());
+        }
         let constant = self.cx.items.constant(default.id);
         let (op, operands) = match constant.map(|constant| (constant.op, constant.operands.clone())) {
             Some((Op::ConstantTrue, operands)) => (Op::SpecConstantTrue, operands),

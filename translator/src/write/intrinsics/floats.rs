@@ -8,7 +8,6 @@ use crate::write::Result;
 use crate::write::builder::Builder;
 use crate::write::builtins::Conversion;
 use crate::write::code::{Ty, Val};
-use crate::write::constants::Vals;
 
 /// The instruction of OpenCL.std that takes the same operands.
 fn equivalent(name: &str) -> Option<OpenclStd100Op> {
@@ -29,9 +28,7 @@ impl Builder<'_> {
     pub(super) fn float_intrinsic(&mut self, name: &str, args: &[Val], ty: Ty) -> Result<Option<Val>> {
         use OpenclStd100Op::*;
         if let Some(op) = equivalent(name) {
-            let args: Vals = args.iter().map(|&arg| self.widen_bfloats(arg)).collect();
-            let result = self.checked_extended(op, args[0].ty, &args)?;
-            return Ok(Some(self.convert_floats(result, ty)));
+            return self.checked_extended(op, ty, args).map(Some);
         }
         Ok(Some(match (name, args) {
             ("canonicalize", &[value]) => {
