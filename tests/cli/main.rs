@@ -12,3 +12,4 @@ mod manual;
 mod options;
 mod spirv_inputs;
 mod support;
+mod to_spirv;

@@ -13,5 +13,6 @@ mod simulator;
 mod spirv_reverse;
 pub mod support;
 mod text;
+mod to_spirv;
 mod verify;
 mod walkthroughs;

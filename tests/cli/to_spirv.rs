@@ -1,0 +1,170 @@
+//! What `attrium spirv` writes and refuses. The oracle tests validate and run the result.
+//!
+//! A case in `tests/cases/spirv` has lines `; flag: FLAG`, `; has: TEXT` and `; lacks: TEXT`. The texts are looked
+//! for in a listing where an id is spelled by its name, and a type or a constant by its definition.
+
+use std::collections::HashMap;
+use std::fs;
+
+use rspirv::binary::Disassemble;
+use rspirv::dr::load_bytes;
+
+use crate::support::{Sandbox, assert_has};
+
+const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/spirv");
+const TARGET: &str = "target triple = \"spir64\"\n";
+
+fn listing(spirv: &[u8]) -> String {
+    let module = load_bytes(spirv).unwrap();
+    let named = module
+        .debug_names
+        .iter()
+        .map(|name| (name.operands[0].to_string(), format!("%{}", name.operands[1].unwrap_literal_string())));
+    let mut spellings: HashMap<String, String> = named.collect();
+    let spell = |text: &str, spellings: &HashMap<String, String>| {
+        let words = text.split_whitespace().map(|word| spellings.get(word).map_or(word, String::as_str));
+        words.collect::<Vec<_>>().join(" ")
+    };
+    for inst in &module.types_global_values {
+        if let Some((id, definition)) = inst.disassemble().split_once(" = ") {
+            let definition =
+                spell(definition.trim_start_matches("OpType").trim_start_matches("Op"), &spellings);
+            spellings.entry(id.into()).or_insert(format!("({definition})"));
+        }
+    }
+    module.disassemble().lines().map(|line| spell(line, &spellings) + "\n").collect()
+}
+
+fn translate(text: &str, flags: &str) -> Vec<u8> {
+    let sandbox = Sandbox::with(&[("a.ll", text)]);
+    sandbox.attrium(format!("spirv a.ll {flags}").trim()).exits(0, &[]);
+    sandbox.read("a.spv")
+}
+
+#[test]
+fn the_cases_give_what_they_say_on_any_number_of_threads() {
+    for entry in fs::read_dir(CASES).unwrap() {
+        let path = entry.unwrap().path();
+        let text = fs::read_to_string(&path).unwrap();
+        let lines = |prefix| text.lines().filter_map(move |line| line.strip_prefix(prefix));
+        let flags = lines("; flag: ").collect::<Vec<_>>().join(" ");
+        let spirv = translate(&text, &format!("-j1 {flags}"));
+        assert!(spirv == translate(&text, &format!("-j4 {flags}")), "{path:?} depends on the threads");
+        let listing = listing(&spirv);
+        assert!(lines("; has: ").count() > 0, "{path:?} expects nothing");
+        lines("; has: ")
+            .for_each(|wanted| assert!(listing.contains(wanted), "{path:?} lacks {wanted}:\n{listing}"));
+        lines("; lacks: ")
+            .for_each(|banned| assert!(!listing.contains(banned), "{path:?} has {banned}:\n{listing}"));
+    }
+}
+
+#[test]
+fn only_none_leaves_the_facts_out() {
+    let listing =
+        listing(&translate(&fs::read_to_string(format!("{CASES}/facts.ll")).unwrap(), "--only none"));
+    assert_has(&listing, &["OpPtrCastToGeneric", "%p Aligned 1"]);
+    for fact in ["NoCapture", "NoWrite", "%p FuncParamAttr", "%p Alignment", "Pure"] {
+        assert!(!listing.contains(fact), "{fact}:\n{listing}");
+    }
+}
+
+#[test]
+fn the_version_is_the_oldest_that_serves() {
+    let text = format!("{TARGET}define i32 @f(i32 %x) {{\n %y = add nsw i32 %x, 1\n ret i32 %y\n}}");
+    let version = |text: &str, flags| {
+        let spirv = translate(text, flags);
+        (spirv[5], listing(&spirv).contains("NoSignedWrap"))
+    };
+    assert_eq!(version(&text.replace("nsw", ""), ""), (0, false));
+    assert_eq!(version(&text, ""), (4, true));
+    assert_eq!(version(&text, "--spirv-max-version=1.3"), (0, false));
+    assert_eq!(version(&text.replace("spir64", "spirv64v1.2"), ""), (0, false));
+    assert_eq!(version(&text, "--spirv-ext=+all"), (0, true));
+    assert_eq!(version(&text, "--spirv-ext=+all,-SPV_KHR_no_integer_wrap_decoration"), (4, true));
+}
+
+#[test]
+fn a_refusal_names_the_construct_and_its_place() {
+    let declarations = "declare i32 @_Z15sub_group_electv()\ndeclare i32 @_Z12__spirv_IAddif(i32, float)
+        declare void @_Z12__spirv_Killv()\ndeclare void @varargs(...)\ndeclare i32 @_Z15get_image_widthi(i32)\n";
+    for (instruction, pieces) in [
+        ("call void %p()", &["an indirect call", "--spirv-ext=+SPV_INTEL_function_pointers"][..]),
+        ("%a = alloca i32, i32 %n", &["SPV_INTEL_variable_length_array"]),
+        (
+            "%a = call i64 @llvm.readcyclecounter()",
+            &["`llvm.readcyclecounter`", "--spirv-allow-unknown-intrinsics"],
+        ),
+        ("%a = call i32 @_Z15sub_group_electv()", &["OpGroupNonUniformElect needs SPIR-V 1.3"]),
+        ("%a = call i32 @_Z12__spirv_IAddif(i32 1, float 1.000000e+00)", &["OpIAdd", "float is used as i32"]),
+        ("%a = call i32 @_Z15get_image_widthi(i32 1)", &["i32 is used as an image"]),
+        ("call void @_Z12__spirv_Killv()", &["OpKill"]),
+        ("call void (...) @varargs()", &["variadic"]),
+        ("call void asm \"\", \"\"()", &["inline assembly"]),
+        (
+            "%a = addrspacecast ptr %p to ptr addrspace(1)",
+            &["Function cannot be cast to one into CrossWorkgroup"],
+        ),
+        ("store i8 0, ptr addrspace(2) null", &["read-only"]),
+        ("%a = load i8, ptr addrspace(77) null", &["address space 77"]),
+        ("%a = load fp128, ptr %p", &["`fp128`"]),
+        ("%a = load bfloat, ptr %p", &["SPV_KHR_bfloat16"]),
+    ] {
+        let text =
+            format!("{TARGET}{declarations}define void @f(ptr %p, i32 %n) {{\n{instruction}\nret void\n}}");
+        let sandbox = Sandbox::with(&[("a.ll", &text)]);
+        let run = sandbox.attrium("spirv a.ll --spirv-max-version=1.2");
+        run.exits(1, pieces).exits(1, &["a.ll: error: in @f: ", instruction]);
+        assert!(!sandbox.path("a.spv").exists());
+    }
+}
+
+#[test]
+fn a_module_that_spirv_cannot_hold_is_refused() {
+    for (text, piece) in [
+        ("target triple = \"x86_64-linux\"", "is not SPIR"),
+        (
+            "@a = addrspace(1) global [1 x ptr addrspace(1)] [ptr addrspace(1) @a]",
+            "in @a: an initializer cannot",
+        ),
+        ("define spir_kernel void @0() { ret void }", "a kernel needs a name"),
+        (
+            "@v = addrspace(1) global i8 0\n@a = alias i8, ptr addrspace(1) @v",
+            "in @a: only an alias of a function",
+        ),
+        (
+            "@v = global i8 0\ndefine ptr @f() { ret ptr @v }",
+            "CrossWorkgroup is used as a pointer into Function",
+        ),
+    ] {
+        Sandbox::with(&[("a.ll", text)]).attrium("spirv a.ll").exits(1, &[piece]);
+    }
+}
+
+#[test]
+fn it_takes_the_flags_of_llvm_spirv() {
+    let text =
+        format!("{TARGET}define i64 @f() {{\n %t = call i64 @llvm.readcyclecounter()\n ret i64 %t\n}}");
+    let sandbox = Sandbox::with(&[("a.ll", &text)]);
+    sandbox.attrium("spirv --spirv-allow-unknown-intrinsics=llvm.genx. a.ll").exits(1, &["no translation"]);
+    sandbox.attrium("spirv --spirv-allow-unknown-intrinsics=llvm.genx.,llvm.read a.ll").exits(0, &[]);
+    sandbox.attrium("spirv --spirv-allow-unknown-intrinsics a.ll --spirv-ext -all -o b.spv").exits(0, &[]);
+    assert_has(&listing(&sandbox.read("b.spv")), &["\"llvm.readcyclecounter\" Import"]);
+    sandbox.attrium("spirv -r b.spv --spirv-target-env=SPV-IR -o -").prints(&["i64 @f()"]);
+    sandbox.attrium("spirv -r b.spv").exits(0, &[]);
+    assert!(sandbox.read("b.bc").starts_with(b"BC"));
+    sandbox.attrium("spirv b.spv").exits(2, &["would replace the input"]);
+    sandbox.attrium("spirv a.ll --spirv-ext=SPV_KHR_bfloat16").exits(2, &["expected + or -"]);
+    sandbox.attrium("spirv a.ll --spirv-max-version=2.0").exits(2, &["1.0 to 1.6"]);
+}
+
+#[test]
+fn an_array_too_long_for_one_instruction_keeps_its_bytes() {
+    let bytes = "abcdefg".repeat(10_000);
+    let text = format!("{TARGET}@a = addrspace(2) constant [70000 x i8] c\"{bytes}\"");
+    let sandbox = Sandbox::with(&[("a.ll", &text)]);
+    sandbox.attrium("spirv a.ll").exits(0, &[]);
+    sandbox
+        .attrium("spirv -r a.spv -o -")
+        .prints(&[&format!("c\"{}\"", &bytes[..65_532]), &format!("c\"{}\"", &bytes[65_532..])]);
+}
