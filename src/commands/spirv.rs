@@ -86,7 +86,12 @@ impl Args {
         let mut analyser = self.analysis.prepare()?;
         analyser.0 = SKIPPED.into_iter().fold(analyser.0, attrium_attributes::Options::skip);
         let module = self.inputs.load(&self.world, session)?;
-        let facts = if self.analysis.is_off() { None } else { Some(analyser.run(module, session)?) };
+        let mut facts = None;
+        if !self.analysis.is_off() {
+            // First, because no fact passes through a cast between address spaces.
+            session.phase("narrow", || attrium_rewrite::narrow_address_spaces(module));
+            facts = Some(analyser.run(module, session)?);
+        }
         let words = session.phase("translate", || to_spirv(module, facts, &options));
         let words = words.map_err(|error| error.in_file(&input.display().to_string()))?;
         session.stat("words", words.len());

@@ -42,7 +42,11 @@ fn every_family_of_built_ins_is_translated() {
         let imports =
             text.lines().filter(|line| line.ends_with(" Import") && !line.contains("__spirv_BuiltIn"));
         assert_eq!(imports.collect::<Vec<_>>(), [""; 0]);
-        filter(oracle("llvm-spirv-19").args(["-r", "--spirv-target-env=CL2.0", "-", "-o", "-"]), &spirv);
+        let directory = tempdir().unwrap();
+        fs::write(directory.path().join("k.spv"), spirv).unwrap();
+        run(oracle("llvm-spirv-19")
+            .args(["-r", "--spirv-target-env=CL2.0"])
+            .arg(directory.path().join("k.spv")));
     });
 }
 

@@ -55,12 +55,12 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Translates a verified module, which it rewrites on the way, to the words of a SPIR-V module.
 ///
-/// `facts` must be those of this module. They become decorations, alignments and storage classes.
+/// `facts` must be those of this module. They become decorations and memory operands. Generic pointers stay
+/// generic, so narrow them first, and find the facts after that.
 pub fn to_spirv(module: &mut Module, facts: Option<&Facts>, options: &Options) -> Result<Vec<u32>> {
     let options = &for_target(module, options)?;
     if let Some(facts) = facts {
         facts.write(module);
-        attrium_rewrite::narrow_address_spaces(module);
     }
     forwarders::add(module)?;
     crate::legalize::legalize(module)?;

@@ -6,6 +6,7 @@
 ; has: %max = OpExtInst (Int 32 0)
 ; has: u_max
 ; has: SpecId 7
+; has: OpMemoryNamedBarrier %named (Constant (Int 32 0) 2) (Constant (Int 32 0) 264)
 ; has: %dot = OpSUDot
 ; has: = OpAtomicFAddEXT
 ; has: OpExtension "SPV_EXT_shader_atomic_float_add"
@@ -24,8 +25,10 @@ define void @f(float %x, i32 %n, ptr %pair, ptr addrspace(1) %cell, <4 x i8> %v,
   %old = atomicrmw fadd ptr addrspace(1) %cell, float %x monotonic
   %root = call bfloat @llvm.sqrt(bfloat %b)
   %sum = fadd bfloat %root, %b
-  call void %callee(ptr @f)
+  call void %callee(ptr %pair)
   call void @_Z16__spirv_not_mineii(i32 1, i32 2)
+  %named = call target("spirv.NamedBarrier") @__spirv_NamedBarrierInitialize(i32 2)
+  call void @__spirv_MemoryNamedBarrier(target("spirv.NamedBarrier") %named, i32 2, i32 326)
   %both = call ptr @__spirv_SampledImage(target("spirv.Image", void, 0, 0, 0, 0, 0, 0, 0) %image, target("spirv.Sampler") %sampler)
   br label %later
 later:
@@ -41,3 +44,5 @@ declare i32 @_Z3dotDv4_hDv4_c(<4 x i8>, <4 x i8>)
 declare void @_Z16__spirv_not_mineii(i32, i32)
 declare ptr @__spirv_SampledImage(target("spirv.Image", void, 0, 0, 0, 0, 0, 0, 0), target("spirv.Sampler"))
 declare <4 x float> @__spirv_ImageSampleExplicitLod_Rfloat4(ptr, float, i32, float)
+declare target("spirv.NamedBarrier") @__spirv_NamedBarrierInitialize(i32)
+declare void @__spirv_MemoryNamedBarrier(target("spirv.NamedBarrier"), i32, i32)

@@ -103,7 +103,7 @@ kernel void images(read_only image2d_t a, write_only image2d_t b, read_write ima
   write_imageui(row, p->xy, read_imageui(e, nearest, *p));
   write_imageh(b, p->xy, read_imageh(a, p->xy));
   write_imagef(b, p->xy, read_imagef(a, sampler, (float2)(0), 1.0f) + read_imagef(a, sampler, (float2)(0), (float2)(1), (float2)(2)));
-  write_imagef(b, p->xy, 1, (float4)(0));
+  write_imagef(b, p->xy, 0, (float4)(0));
   *p = get_image_dim(c) + get_image_dim(e).xyxy + get_image_width(d) + get_image_height(many) + get_image_depth(c);
   *p += (int)get_image_array_size(row) + get_image_channel_order(a) + get_image_channel_data_type(b);
   *p += get_image_num_samples(many) + get_image_num_mip_levels(a);

@@ -2,9 +2,7 @@
 
 use attrium_ir::{EntityRef, GlobalId, GlobalKind, Module, TypeId};
 use rayon::prelude::*;
-use rspirv::spirv::{
-    AddressingModel, Capability, ExecutionModel, MAGIC_NUMBER, MemoryModel, Op, StorageClass,
-};
+use rspirv::spirv::{AddressingModel, Capability, ExecutionModel, MAGIC_NUMBER, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Result;
@@ -176,15 +174,7 @@ impl<'a> Assembler<'a> {
 
     /// Whether an entry point lists this variable. Before 1.4, it lists only its inputs.
     fn is_interface(&self, index: usize) -> bool {
-        let is_input = |id: GlobalId| {
-            self.cx.module.pools.address_space(self.cx.module[id].ty)
-                == crate::opencl::address_space(StorageClass::Input)
-        };
-        match *self.cx.items.get(index) {
-            Item::Global(id) if is_input(id) => true,
-            Item::BuiltIn(..) => true,
-            _ => self.sections.needs.version >= Version::V1_4,
-        }
+        matches!(self.cx.items.get(index), Item::BuiltIn(..)) || self.sections.needs.version >= Version::V1_4
     }
 
     /// Defines the roots, and all that they use.

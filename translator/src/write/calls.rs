@@ -46,7 +46,7 @@ impl<'a> Builder<'a> {
         };
         match result {
             _ if ty == TypeId::VOID => Ok(None),
-            Some(result) if self.pools.is_pointer(ty) => {
+            Some(result) if self.pools.is_pointer(ty) && self.bits(result.ty) == 0 => {
                 // It may have any pointee, or be the opaque type that an older pointer stands for.
                 if let Shape::Pointer(class, _) = *self.shape(result.ty) {
                     let space = self.pools.address_space(ty).unwrap_or(0);

@@ -6,7 +6,7 @@ use attrium_ir::FloatKind;
 use rspirv::spirv::{Capability, GroupOperation, MemorySemantics, Op, OpenclStd100Op, Scope, StorageClass};
 
 use super::Result;
-use super::atomics::float_capability;
+use super::atomics::{ALL_MEMORY, float_capability};
 use super::builder::Builder;
 use super::code::{Ty, Val, Word};
 use super::constants::{Vals, Words};
@@ -155,11 +155,8 @@ impl Builder<'_> {
                 let ty = if kind == Kind::Size { self.size_type() } else { self.int_type(32) };
                 return Ok(self.resize(value, ty, false));
             }
-            Kind::ReadSemantics => {
-                return Ok(self.weaken(value, MemorySemantics::RELEASE, MemorySemantics::ACQUIRE));
-            }
-            Kind::WriteSemantics => {
-                return Ok(self.weaken(value, MemorySemantics::ACQUIRE, MemorySemantics::RELEASE));
+            Kind::Semantics | Kind::ReadSemantics | Kind::WriteSemantics => {
+                return Ok(self.kernel_semantics(kind, value));
             }
             Kind::Same => return self.spread(value, result),
             Kind::Part => return self.coerce(value, self.member_type(result, 0)?),
@@ -195,16 +192,23 @@ impl Builder<'_> {
         self.coerce(pointer, ty)
     }
 
-    /// Takes from constant semantics the half of an ordering that the access cannot have.
-    fn weaken(&mut self, semantics: Val, dropped: MemorySemantics, kept: MemorySemantics) -> Val {
+    /// Constant semantics with one ordering that the access can have, and only the memories that a kernel has.
+    fn kernel_semantics(&mut self, kind: Kind, semantics: Val) -> Val {
+        use MemorySemantics as M;
         let Some(bits) = self.known_bits(semantics).filter(|_| self.is_int(semantics.ty)) else {
             return semantics;
         };
-        let mut bits = MemorySemantics::from_bits_retain(bits as u32) - dropped;
-        if bits.contains(MemorySemantics::ACQUIRE_RELEASE) {
-            bits = (bits - MemorySemantics::ACQUIRE_RELEASE) | kept;
-        }
-        self.uint(bits.bits())
+        let bits = M::from_bits_retain(bits as u32);
+        let acquires = kind != Kind::WriteSemantics && bits.intersects(M::ACQUIRE | M::ACQUIRE_RELEASE);
+        let releases = kind != Kind::ReadSemantics && bits.intersects(M::RELEASE | M::ACQUIRE_RELEASE);
+        let order = match (acquires, releases) {
+            _ if bits.contains(M::SEQUENTIALLY_CONSISTENT) => M::SEQUENTIALLY_CONSISTENT,
+            (true, true) => M::ACQUIRE_RELEASE,
+            (true, false) => M::ACQUIRE,
+            (false, true) => M::RELEASE,
+            (false, false) => M::empty(),
+        };
+        self.uint((order | bits & (ALL_MEMORY | M::SUBGROUP_MEMORY | M::IMAGE_MEMORY)).bits())
     }
 
     fn is_kind(&self, kind: Kind, ty: Ty, result: Ty) -> bool {
@@ -270,17 +274,11 @@ impl Builder<'_> {
     }
 
     fn is_allowed_constant(&self, kind: Kind, value: Val, result: Ty) -> bool {
-        const ORDERS: u64 = 0x1e;
-        // Subgroup, work-group, cross-work-group and image memory.
-        const MEMORIES: u64 = 0xb80;
         let bits = self.known_bits(value);
         match kind {
             Kind::Scope => bits.is_none_or(|scope| scope <= Scope::Invocation as u64),
             Kind::Group => {
                 bits.is_none_or(|scope| scope == Scope::Workgroup as u64 || scope == Scope::Subgroup as u64)
-            }
-            Kind::Semantics | Kind::ReadSemantics | Kind::WriteSemantics => {
-                bits.is_none_or(|bits| bits & !(ORDERS | MEMORIES) == 0 && (bits & ORDERS).count_ones() <= 1)
             }
             Kind::Literal(limit) => bits.is_some_and(|literal| literal < limit.into()),
             Kind::LaneCount => bits == Some(self.lanes(result).into()),

@@ -35,7 +35,8 @@ pub fn literal_operands(kind: &Operand, given: Operands<'_>, first: usize) -> Op
     let (mut words, mut next) = (Words::new(), first);
     for operand in kind.additional_operands() {
         let is_variadic = operand.quantifier != OperandQuantifier::One;
-        for index in next..if is_variadic { given.len() } else { next + 1 } {
+        let end = if is_variadic { given.len().max(next) } else { next + 1 };
+        for index in next..end {
             match operand.kind {
                 OperandKind::LiteralString => {
                     words.extend(code::string(given.string(index).filter(|text| code::is_string(text))?))
@@ -44,8 +45,8 @@ pub fn literal_operands(kind: &Operand, given: Operands<'_>, first: usize) -> Op
                 OperandKind::LiteralFloat => words.push(given.float_bits(index).or(given.int(index))?.into()),
                 kind => words.push(given.int(index).filter(|&number| is_enumerant(kind, number))?.into()),
             }
-            next = index + 1;
         }
+        next = end;
     }
     (next == given.len()).then_some(words)
 }
@@ -241,7 +242,10 @@ impl Builder<'_> {
         use attrium_ir::{BinaryOp::*, CastOp::*, Op::*};
         let (value, op) = match target {
             Target::Parameter(value) => (Some(value), None),
-            Target::Result(value, op) => (Some(value), Some(op)),
+            // What gives Booleans has been lowered to something else.
+            Target::Result(value, op) => {
+                (Some(value), Some(op).filter(|op| matches!(op, FCmp(_)) || !self.is_bool(value.ty)))
+            }
             Target::Function | Target::Variable => (None, None),
         };
         let is_pointer = matches!(target, Target::Variable)

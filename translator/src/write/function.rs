@@ -12,7 +12,7 @@ use super::Result;
 use super::builder::Builder;
 use super::code::{self, Id, Ty, Val, Word};
 use super::constants::Words;
-use super::items::Item;
+use super::items::{Item, Shape};
 use super::metadata::Operands;
 use crate::Version;
 
@@ -51,6 +51,7 @@ impl Builder<'_> {
         if function.body.is_some() {
             self.values.resize(params.len() + self.body.inst_count(), Val::default());
             self.unit.code.words.reserve(self.body.inst_count() * 7);
+            self.check_samplers(params)?;
             self.blocks(result)?;
             self.inst = None;
             self.unit.head.append(std::mem::take(&mut self.prologue));
@@ -58,6 +59,30 @@ impl Builder<'_> {
             self.unit.forbids_contraction = true;
         }
         self.effect(Op::FunctionEnd, &[]);
+        Ok(())
+    }
+
+    /// An integer parameter that stands for a sampler is no longer a number, and can only be passed on.
+    fn check_samplers(&mut self, params: &[Ty]) -> Result<()> {
+        let (body, module) = (self.body, self.module);
+        let is_sampler =
+            |position: usize| body.arg_types()[position] == ir::TypeId::I32 && !self.is_int(params[position]);
+        if !(0..params.len()).any(is_sampler) {
+            return Ok(());
+        }
+        let passes_on = |inst| {
+            let callee = body.call(inst).and_then(|call| call.callee.as_global());
+            callee.is_some_and(|callee| !module.name(callee).starts_with(b"llvm."))
+        };
+        let uses_one = |inst| {
+            body.operands(inst)
+                .iter()
+                .any(|operand| operand.as_arg().is_some_and(|arg| is_sampler(arg as usize)))
+        };
+        self.inst = body.insts().find(|&inst| uses_one(inst) && !passes_on(inst));
+        if self.inst.is_some() {
+            refuse!("a sampler is used as an integer");
+        }
         Ok(())
     }
 
@@ -142,6 +167,11 @@ impl Builder<'_> {
         }
         if *self.pools.ty(self.pools.scalar_type(self.body[inst].ty)) == Type::Float(FloatKind::Half) {
             self.require(Capability::Float16, "`half`")?;
+        }
+        if matches!(self.shape(value.ty), Shape::SampledImage(_))
+            && matches!(self.body[inst].op, ir::Op::Phi | ir::Op::Select)
+        {
+            refuse!("SPIR-V cannot choose between sampled images");
         }
         let value = self.decorate_result(inst, value, is_own)?;
         self.values[self.body.arg_types().len() + inst.index()] = value;

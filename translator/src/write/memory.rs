@@ -7,7 +7,7 @@ use super::Result;
 use super::builder::Builder;
 use super::code::{Ty, Val, Word};
 use super::constants::Words;
-use super::items::Shape;
+use super::items::{Constant, Shape};
 use super::pointees::Class;
 use super::vectors::MAX_INDICES;
 
@@ -22,6 +22,11 @@ pub fn memory_operands(align: Align, is_volatile: bool, is_nontemporal: bool) ->
     mask.set(MemoryAccess::VOLATILE, is_volatile);
     mask.set(MemoryAccess::NONTEMPORAL, is_nontemporal);
     *words![mask.bits(), alignment(align)]
+}
+
+/// Whether this is a specialisation constant with a default that an array can have.
+fn is_array_length(constant: &Constant) -> bool {
+    constant.op == Op::SpecConstant && constant.operands.iter().any(|&word| word != Word::Literal(0))
 }
 
 impl<'a> Builder<'a> {
@@ -57,7 +62,7 @@ impl<'a> Builder<'a> {
                 let array = self.array_type(element, count);
                 self.local_variable(array, None)
             }
-            None if self.constant_opcode(count) == Some(Op::SpecConstant) => {
+            None if self.cx.items.constant(count.id).is_some_and(is_array_length) => {
                 let array = self.shaped(Shape::Array(element, count.id));
                 self.local_variable(array, None)
             }

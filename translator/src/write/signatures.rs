@@ -157,6 +157,8 @@ pub fn of_instruction(op: Op) -> Option<Signature> {
         ControlBarrier | ControlBarrierArriveINTEL | ControlBarrierWaitINTEL => {
             (Nothing, &[Scope, Scope, Semantics])
         }
+        NamedBarrierInitialize => (Handle(TypeNamedBarrier), &[Int32]),
+        MemoryNamedBarrier => (Nothing, &[Handle(TypeNamedBarrier), Scope, Semantics]),
         MemoryBarrier => (Nothing, &[Scope, Semantics]),
         AtomicLoad => (Number, &[ToSame, Scope, ReadSemantics]),
         AtomicStore => (Nothing, &[To(3), Scope, WriteSemantics, Number]),
@@ -169,15 +171,16 @@ pub fn of_instruction(op: Op) -> Option<Signature> {
         AtomicFlagTestAndSet => (Bool, &[ToInt32, Scope, Semantics]),
         AtomicFlagClear => (Nothing, &[ToInt32, Scope, WriteSemantics]),
 
-        GroupAsyncCopy => (EVENT, &[Group, Pointer, Pointer, Size, Size, EVENT]),
-        GroupWaitEvents => (Nothing, &[Group, Int32, Events]),
-        GroupAll | GroupAny | GroupNonUniformAll | GroupNonUniformAny => (Bool, &[Group, Bool]),
-        GroupBroadcast => (Plain, &[Group, Same, LocalId]),
+        GroupAsyncCopy => (EVENT, &[Scope, Pointer, Pointer, Size, Size, EVENT]),
+        GroupWaitEvents => (Nothing, &[Scope, Int32, Events]),
+        GroupAll | GroupAny => (Bool, &[Scope, Bool]),
+        GroupNonUniformAll | GroupNonUniformAny => (Bool, &[Group, Bool]),
+        GroupBroadcast => (Plain, &[Scope, Same, LocalId]),
         GroupIAdd | GroupUMin | GroupSMin | GroupUMax | GroupSMax | GroupIMulKHR | GroupBitwiseAndKHR
-        | GroupBitwiseOrKHR | GroupBitwiseXorKHR => (Ints, &[Group, Literal(3), Same]),
-        GroupFAdd | GroupFMin | GroupFMax | GroupFMulKHR => (Floats, &[Group, Literal(3), Same]),
+        | GroupBitwiseOrKHR | GroupBitwiseXorKHR => (Ints, &[Scope, Literal(3), Same]),
+        GroupFAdd | GroupFMin | GroupFMax | GroupFMulKHR => (Floats, &[Scope, Literal(3), Same]),
         GroupLogicalAndKHR | GroupLogicalOrKHR | GroupLogicalXorKHR => {
-            (Bools, &[Group, Literal(3), BoolLanes])
+            (Bools, &[Scope, Literal(3), BoolLanes])
         }
         GroupNonUniformElect => (Bool, &[Group]),
         GroupNonUniformAllEqual => (Bool, &[Group, Plain]),
@@ -217,10 +220,10 @@ pub fn of_instruction(op: Op) -> Option<Signature> {
         ReserveWritePipePackets => (RESERVATION, &[WRITE, Int32, Int32, Int32]),
         CommitReadPipe => (Nothing, &[READ, RESERVATION, Int32, Int32]),
         CommitWritePipe => (Nothing, &[WRITE, RESERVATION, Int32, Int32]),
-        GroupReserveReadPipePackets => (RESERVATION, &[Group, READ, Int32, Int32, Int32]),
-        GroupReserveWritePipePackets => (RESERVATION, &[Group, WRITE, Int32, Int32, Int32]),
-        GroupCommitReadPipe => (Nothing, &[Group, READ, RESERVATION, Int32, Int32]),
-        GroupCommitWritePipe => (Nothing, &[Group, WRITE, RESERVATION, Int32, Int32]),
+        GroupReserveReadPipePackets => (RESERVATION, &[Scope, READ, Int32, Int32, Int32]),
+        GroupReserveWritePipePackets => (RESERVATION, &[Scope, WRITE, Int32, Int32, Int32]),
+        GroupCommitReadPipe => (Nothing, &[Scope, READ, RESERVATION, Int32, Int32]),
+        GroupCommitWritePipe => (Nothing, &[Scope, WRITE, RESERVATION, Int32, Int32]),
         CreatePipeFromPipeStorage => (Pipe(None), &[Handle(TypePipeStorage)]),
         IsValidReserveId => (Bool, &[RESERVATION]),
         GetNumPipePackets | GetMaxPipePackets => (Int32, &[Pipe(None), Int32, Int32]),

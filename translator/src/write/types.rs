@@ -228,6 +228,10 @@ impl<'a> Builder<'a> {
                 return self.sampled_image_shape(image).map(Some);
             }
             ("Pipe", [], &[access @ 0..=2]) => Shape::Pipe(access),
+            ("NamedBarrier", [], []) => {
+                Needs::default().capability(self.cx.options, Capability::NamedBarrier, "a named barrier")?;
+                Shape::Handle(Op::TypeNamedBarrier)
+            }
             ("PipeStorage", [], []) => {
                 Needs::default().capability(self.cx.options, Capability::PipeStorage, "pipe storage")?;
                 Shape::Handle(Op::TypePipeStorage)

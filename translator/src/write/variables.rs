@@ -22,6 +22,9 @@ impl<'a> Builder<'a> {
     pub fn variable(&mut self, variable: &Variable) -> Result<()> {
         let (global, address) = (&self.module[self.global], self.variable_address(self.global)?);
         let (class, ty) = self.pointer_parts(address)?;
+        if class == StorageClass::Input {
+            refuse!("only a built-in can be in address space 7");
+        }
         let initializer =
             variable.initializer.map(|value| self.initializer(value, ty)).transpose()?.flatten();
         // A constant that is defined needs some initializer.

@@ -158,7 +158,7 @@ impl Builder<'_> {
             _ if kind.multisampled => false,
             (ImageOperands::NONE, []) => !is_sampled,
             (ImageOperands::LOD, &[level]) if is_sampled => is_float(level, 1),
-            (ImageOperands::LOD, &[level]) => is_scalar_int(level) && kind.dim != Dim::DimBuffer,
+            (ImageOperands::LOD, _) => refuse!("without a sampler, only level 0 of an image can be accessed"),
             (ImageOperands::GRAD, &[x, y]) => is_sampled && is_float(x, kind.dimensions()) && x.ty == y.ty,
             _ => false,
         };
