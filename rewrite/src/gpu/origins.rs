@@ -69,6 +69,15 @@ pub(super) struct Origins {
     pub result: Origin,
 }
 
+/// Whether `pointer` is a variable that does not end up in the address space of its type: one of SPIR-V's built-ins,
+/// or a global in private memory.
+fn is_displaced(module: &Module, target: Target, pointer: Value) -> bool {
+    pointer.as_global().is_some_and(|id| {
+        module.name(id).starts_with(b"__spirv_BuiltIn")
+            || module.pools.address_space(module[id].ty) == Some(target.private)
+    })
+}
+
 fn of_constant(module: &Module, target: Target, mut value: Value) -> Origin {
     loop {
         return match module.pools.constant_kind(value) {
@@ -78,6 +87,7 @@ fn of_constant(module: &Module, target: Target, mut value: Value) -> Origin {
                 value = expr.operands[0];
                 continue;
             }
+            Some(ConstantKind::Expr(expr)) if is_displaced(module, target, expr.operands[0]) => Origin::ANY,
             Some(ConstantKind::Expr(expr)) if expr.op == Op::Cast(CastOp::AddrSpaceCast) => {
                 let space =
                     module.constant_type(expr.operands[0]).and_then(|ty| module.pools.address_space(ty));
@@ -165,6 +175,7 @@ impl Origins {
                 }
                 (Op::Ret, _) => (to, sources) = (result, operands.to_vec()),
                 _ if body[inst].ty != generic => continue,
+                (Op::Cast(_), _) if is_displaced(module, target, operands[0]) => own = Origin::ANY,
                 // No cast could be put after it.
                 (Op::Phi, _)
                     if matches!(body[body.terminator(body.block_of(inst))].op, Op::CatchSwitch { .. }) =>

@@ -35,6 +35,13 @@ define spir_kernel void @k(i64 %i) {
   %tail = getelementptr %tailed, ptr addrspace(1) @outside, i64 0, i32 1, i64 %id
   store i64 0, ptr addrspace(1) %tail
   call void @use(ptr @private)
+  call void @peek(ptr addrspace(4) %generic, ptr addrspace(4) addrspacecast (ptr @counter to ptr addrspace(4)))
+  ret void
+}
+
+define internal void @peek(ptr addrspace(4) %builtin, ptr addrspace(4) %moved) {
+  %id = load i32, ptr addrspace(4) %builtin
+  store i32 %id, ptr addrspace(4) %moved
   ret void
 }
 

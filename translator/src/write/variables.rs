@@ -210,7 +210,13 @@ impl<'a> Builder<'a> {
 
     /// What a load from `source` gives, if that is a built-in, or a constant that describes a sampler.
     pub fn read_variable(&mut self, source: Value, ty: Ty) -> Result<Option<Val>> {
-        let Some(id) = source.as_global() else { return Ok(None) };
+        let source = match source.as_inst() {
+            Some(cast) if self.body[cast].op == ir::Op::Cast(ir::CastOp::AddrSpaceCast) => {
+                self.body.operands(cast)[0]
+            }
+            _ => source,
+        };
+        let Some(id) = underlying_global(self.module, source) else { return Ok(None) };
         if let Some(Builtin::Variable(builtin)) = self.cx.builtins[id.index()] {
             let value = self.declared_builtin(builtin, id)?;
             return Ok((value.ty == ty)
