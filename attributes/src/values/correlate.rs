@@ -19,7 +19,9 @@ impl Frame<'_, '_> {
         let (view, pools) = (self.scope.view, &self.module.pools);
         let edges = view.cfg.predecessors(block);
         let selects = |phi: InstId| view.body.incoming(phi).any(|entry| pools.as_unsigned(entry.0).is_some());
-        if moves.len() > 1
+        // Every edge of a block is noted, or none: so this must not depend on `moves`, which repeats a phi for
+        // each of several edges from one block.
+        if view.body.phis(block).nth(1).is_some()
             && view.body.phis(block).count() * edges.len() <= MAX_OPERANDS
             && view.body.phis(block).any(selects)
             && !edges.iter().any(|&from| view.cfg.is_retreating(from, block))
