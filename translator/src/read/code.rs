@@ -14,10 +14,7 @@ use attrium_ir::{
 use rustc_hash::FxHashMap;
 
 use super::binary::Text;
-use super::names::Names;
-
-/// LLVM refuses a local name of more than 1024 bytes. This leaves room for a suffix.
-const MAX_NAME_BYTES: usize = 1000;
+use super::names::{Names, shortened};
 
 /// A global that lowering needs, and SPIR-V does not declare.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -117,7 +114,7 @@ impl Code {
         builder.map_values(place);
         let mut names = Names::default();
         for (value, name) in &self.names {
-            builder.set_name(place(*value), &names.take(&name[..name.len().min(MAX_NAME_BYTES)]));
+            builder.set_name(place(*value), &names.take(shortened(name)));
         }
         for &(inst, attachment) in &self.attachments {
             builder.attach(ids[inst.index()], Attachment { node: node(attachment.node), ..attachment });

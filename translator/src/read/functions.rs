@@ -10,7 +10,7 @@ use attrium_ir::{CallingConv, Function, Global, GlobalId, GlobalKind, Linkage, S
 use rspirv::spirv::{LinkageType, Op};
 use rustc_hash::FxHashMap;
 
-use super::binary::{Id, Instruction, Text};
+use super::binary::{Id, Instruction};
 use super::context::{Context, Entity};
 use super::fault::Result;
 
@@ -100,9 +100,12 @@ impl<'b> Context<'b> {
                 && this.notes.calls.get(&function.id).copied().unwrap_or(0) == calls
         };
         let is_wrapper = entries[&named.id] > 1 || !is_free(self, named, 0);
-        let forwarded = self.forwarded_callee(&ranges[&named.index], &name);
-        let is_mergeable =
-            |callee: &Instruction| !entries.contains_key(&callee.id) && is_free(self, *callee, 1);
+        let forwarded = self.forwarded_callee(&ranges[&named.index]);
+        let is_mergeable = |callee: &Instruction| {
+            !entries.contains_key(&callee.id)
+                && is_free(self, *callee, 1)
+                && self.notes.linkage(*callee).ok() == Some(Some((name.clone(), LinkageType::Export)))
+        };
         let function = forwarded.filter(|callee| !is_wrapper && is_mergeable(callee)).unwrap_or(named);
         let linkage = Some((&name[..], LinkageType::Export));
         let global = self.add_function(plan, &ranges[&function.index], linkage, SPIR_KERNEL, is_wrapper);
@@ -115,8 +118,8 @@ impl<'b> Context<'b> {
         Ok(())
     }
 
-    /// The function exported as `name`, if `wrapper` does nothing but pass its parameters to that.
-    fn forwarded_callee(&self, wrapper: &Range<u32>, name: &Text) -> Option<Instruction<'b>> {
+    /// The function that `wrapper` passes its parameters to, if it does nothing else.
+    fn forwarded_callee(&self, wrapper: &Range<u32>) -> Option<Instruction<'b>> {
         let all = wrapper.clone().map(|index| self.binary.instruction(index));
         let all: Vec<Instruction> = all.filter(|&inst| !self.is_ignored(inst)).collect();
         let [function, parameters @ .., label, call, end] = &all[..] else { return None };
@@ -124,8 +127,7 @@ impl<'b> Context<'b> {
         let is_forwarded = [label.op, call.op, end.op] == [Op::Label, Op::FunctionCall, Op::Return]
             && parameters.iter().all(|parameter| parameter.op == Op::FunctionParameter)
             && parameters.iter().map(|parameter| &parameter.id).eq(call.rest(1))
-            && callee.rest(1) == function.rest(1)
-            && self.notes.linkage(callee).ok()? == Some((name.clone(), LinkageType::Export));
+            && callee.rest(1) == function.rest(1);
         is_forwarded.then_some(callee)
     }
 

@@ -4,7 +4,15 @@ use rustc_hash::FxHashMap;
 
 use super::binary::Text;
 
-/// The names that are taken, each with the last suffix that was tried for it.
+/// LLVM refuses a local name of more than 1024 bytes. This leaves room for a suffix.
+const MAX_NAME_BYTES: usize = 1000;
+
+/// What is kept of a name that is no symbol.
+pub fn shortened(name: &[u8]) -> &[u8] {
+    &name[..name.len().min(MAX_NAME_BYTES)]
+}
+
+/// The names that are taken,, each with the last suffix that was tried for it.
 #[derive(Default)]
 pub struct Names(FxHashMap<Text, u32>);
 

@@ -7,6 +7,7 @@ use rspirv::spirv::{Decoration, FPEncoding, Op, StorageClass};
 use super::binary::{Id, Instruction, split_text};
 use super::context::{Context, Entity};
 use super::fault::{Fault, Result};
+use super::names::shortened;
 use crate::opencl::{self, opaque};
 
 /// Each constant of an integer type takes memory for all its bits.
@@ -160,7 +161,7 @@ impl<'b> Context<'b> {
     }
 
     fn named_struct(&mut self, name: &[u8]) -> TypeId {
-        let name = self.struct_names.take(if name.is_empty() { b"structtype" } else { name });
+        let name = self.struct_names.take(if name.is_empty() { b"structtype" } else { shortened(name) });
         self.pools().new_named_struct(self.pools().intern_symbol(name))
     }
 

@@ -145,11 +145,9 @@ impl Lowering<'_> {
             ["get_image_width", "get_image_height", "get_image_depth"].map(|name| (name, TypeId::I32));
         let mut queries = sizes[..image.dimensions() as usize].to_vec();
         queries.extend(image.arrayed.then_some(("get_image_array_size", self.context.size_type)));
-        ensure!(
-            self.context.lanes(ty).unwrap_or(1) as usize == queries.len(),
-            "this image has {} sizes",
-            queries.len()
-        );
+        if self.context.lanes(ty).unwrap_or(1) as usize != queries.len() {
+            return Ok(None);
+        }
         let mut result = self.poison(ty);
         for (lane, (name, ret)) in (0..).zip(queries) {
             let size = self.query(name, operand, ret, self.pools.scalar_type(ty))?;

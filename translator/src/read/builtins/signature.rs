@@ -12,9 +12,6 @@ use crate::read::lower::{Lowering, Operand};
 /// How many pointers to pointers are followed. A pointer type may point to itself.
 const MAX_INDIRECTIONS: u32 = 3;
 
-/// The most bytes of a struct's name that go into a symbol.
-const MAX_NAME_BYTES: usize = 256;
-
 pub struct Argument {
     pub operand: Operand,
     pub c_type: CType,
@@ -140,8 +137,7 @@ pub fn source_name(pools: &Pools, ty: TypeId, is_signed: bool) -> String {
         Type::Array { .. } => "array".into(),
         Type::Ptr(_) => "void*".into(),
         Type::Named(name) => {
-            let name = pools.bytes(name);
-            let name = String::from_utf8_lossy(&name[..name.len().min(MAX_NAME_BYTES)]);
+            let name = String::from_utf8_lossy(pools.bytes(name));
             format!("struct {}", name.trim_start_matches("struct."))
         }
         Type::Target { .. } => match opaque::target_parts(pools, ty).unwrap_or_default() {

@@ -65,8 +65,12 @@ impl Lowering<'_> {
     /// The same bits as another type. Unlike IR's `bitcast`, it goes between pointers and numbers too.
     pub fn reinterpret(&mut self, operand: Operand, ty: TypeId) -> Result<Operand> {
         let is_pointer = |ty| self.pools.is_pointer(self.pools.scalar_type(ty));
-        let address = |pointer| self.context.shaped(self.context.size_type, pointer);
-        let (from_address, to_address) = (address(operand.ty), address(ty));
+        // The integers that stand between a pointer and the `other` type.
+        let address = |pointer, other| match self.pools.int_bits(other) {
+            Some(_) if self.pools.is_pointer(pointer) => other,
+            _ => self.context.shaped(self.context.size_type, pointer),
+        };
+        let (from_address, to_address) = (address(operand.ty, ty), address(ty, operand.ty));
         match (is_pointer(operand.ty), is_pointer(ty)) {
             (true, true) => self.cast(CastOp::AddrSpaceCast, operand, ty),
             (false, false) => self.cast(CastOp::BitCast, operand, ty),
