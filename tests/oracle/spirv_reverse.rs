@@ -104,9 +104,11 @@ fn a_constant_may_come_after_its_user() {
     let source = "%pointer = OpTypePointer CrossWorkgroup %int
         %variable = OpVariable %pointer CrossWorkgroup %sum
         %sum = OpSpecConstantOp %int IAdd %one %two
-        %two = OpConstant %int 2";
+        %two = OpConstant %int 2
+        %sixteen = OpConstant %int 16
+        OpDecorateId %variable AlignmentId %sixteen";
     let ir = translate(&assemble(&(PREAMBLE.to_owned() + source)), &Options::default()).unwrap();
-    assert!(ir.contains("@0 = internal addrspace(1) global i32 3"), "{ir}");
+    assert!(ir.contains("@0 = internal addrspace(1) global i32 3, align 16"), "{ir}");
 }
 
 #[test]

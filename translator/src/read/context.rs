@@ -112,8 +112,8 @@ impl<'b> Context<'b> {
         Ok(definitions)
     }
 
-    /// Declares each instruction after those that it uses. SPIR-V demands that order, but llvm-spirv departs
-    /// from it.
+    /// Declares each instruction after those that it uses. A decoration may name a later constant, and in
+    /// llvm-spirv's output so may another constant.
     fn declare_section(&mut self, section: Range<u32>) -> Result {
         let mut is_entered = vec![false; section.len()];
         let mut stack: Vec<(u32, bool)> = section.clone().rev().map(|index| (index, false)).collect();
@@ -140,7 +140,9 @@ impl<'b> Context<'b> {
             _ => inst,
         };
         let operands = inner.classified().filter(|operand| operand.1).map(|operand| operand.0);
-        operands.chain([inst.ty]).chain(self.pointee_id(inst.ty))
+        let decorations = self.notes.decorations(inst).iter().filter(|decoration| decoration.has_ids);
+        let in_decorations = decorations.flat_map(|decoration| decoration.operands.iter().copied());
+        operands.chain(in_decorations).chain([inst.ty]).chain(self.pointee_id(inst.ty))
     }
 
     fn declare_one(&mut self, inst: Instruction<'b>) -> Result {
