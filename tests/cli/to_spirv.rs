@@ -121,7 +121,9 @@ fn a_refusal_names_the_construct_and_its_place() {
 
 #[test]
 fn a_module_that_spirv_cannot_hold_is_refused() {
+    let deep = format!("@a = addrspace(1) global {}i8{} undef", "{".repeat(256), "}".repeat(256));
     for (text, piece) in [
+        (&deep[..], "in @a: structs may nest at most 255 deep"),
         ("target triple = \"x86_64-linux\"", "is not SPIR"),
         (
             "@a = addrspace(1) global [1 x ptr addrspace(1)] [ptr addrspace(1) @a]",

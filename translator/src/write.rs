@@ -39,6 +39,7 @@ mod memory;
 mod metadata;
 mod needs;
 mod pointees;
+mod reach;
 mod signatures;
 mod types;
 mod variables;

@@ -5,6 +5,8 @@
 ; has: InBoundsPtrAccessChain %numbers
 ; has: %counter = OpVariable (Pointer CrossWorkgroup (Int 32 0)) CrossWorkgroup
 ; has: Function (ConstantComposite (Array (Int 16 0)
+; has: OpEntryPoint Kernel %__spirv_initializer "__spirv_initializer"
+; has: "k" %__spirv_BuiltInGlobalInvocationId
 ; has: BuiltIn GlobalInvocationId
 ; has: OpDecorate %other LinkageAttributes "other" Export
 ; has: OpExecutionMode %__spirv_initializer Initializer

@@ -12,6 +12,7 @@ use super::definitions::{self, Sections};
 use super::entry_points::{self, EntryPoint};
 use super::items::Item;
 use super::metadata::Operands;
+use super::reach::Reach;
 use crate::{Error, Version};
 
 /// The limits of the specification.
@@ -114,35 +115,6 @@ impl<'a> Assembler<'a> {
         Ok(())
     }
 
-    /// The variables that a kernel may use, and whether anything that it may run forbids contraction.
-    fn reach(&self, kernel: GlobalId) -> Result<(Vec<usize>, bool)> {
-        let root = self.cx.items.intern(&Item::Global(kernel)).index() as usize;
-        let (mut pending, mut seen) = (vec![root], FxHashSet::from_iter([root]));
-        let (mut variables, mut forbids_contraction) = (Vec::new(), false);
-        while let Some(index) = pending.pop() {
-            let next = match self.cx.items.get(index) {
-                &Item::Global(id) => {
-                    let unit = self.unit(id)?;
-                    forbids_contraction |= unit.forbids_contraction;
-                    variables.extend(self.cx.module[id].variable().map(|_| index));
-                    unit.items.clone()
-                }
-                Item::BuiltIn(..) | Item::ReadOnly(..) => {
-                    variables.push(index);
-                    continue;
-                }
-                item @ Item::Constant(constant)
-                    if constant.operands.iter().any(|word| word.as_item().is_some()) =>
-                {
-                    definitions::operands(item)
-                }
-                _ => continue,
-            };
-            pending.extend(next.into_iter().filter(|&index| seen.insert(index)));
-        }
-        Ok((variables, forbids_contraction))
-    }
-
     fn entry_points(&mut self) -> Result<Vec<(EntryPoint, Vec<usize>)>> {
         let (cx, module) = (self.cx, self.cx.module);
         let called: FxHashSet<GlobalId> =
@@ -158,9 +130,11 @@ impl<'a> Assembler<'a> {
                 listed.entry(kernel).or_default().push(entry);
             }
         }
-        let (mut cache, mut entry_points) = (Cache::default(), Vec::new());
+        let (mut cache, mut entry_points, mut reach) = (Cache::default(), Vec::new(), None);
         for kernel in module.globals.keys().filter(|&id| entry_points::is_kernel(module, id)) {
-            let (variables, forbids_contraction) = self.reach(kernel)?;
+            let reach = reach.get_or_insert_with(|| Reach::solve(cx, &self.needed));
+            let (variables, forbids_contraction) =
+                (reach.variables(kernel), reach.forbids_contraction(kernel));
             let listed = listed.get(&kernel).map_or(&[][..], Vec::as_slice);
             let entry = Builder::new(cx, &mut cache, kernel)
                 .entry_point(called.contains(&kernel), forbids_contraction && !may_contract, listed)

@@ -69,16 +69,35 @@ pub enum Item {
     OpenClStd,
 }
 
+/// An item, and for a type what follows from its parts.
+struct Entry {
+    item: Item,
+    has_null: bool,
+    struct_depth: u32,
+}
+
 #[derive(Default)]
 pub struct Items {
-    items: boxcar::Vec<(Item, bool)>,
+    items: boxcar::Vec<Entry>,
     ids: DashMap<Item, Id, FxBuildHasher>,
 }
 
 impl Items {
     pub fn intern(&self, item: &Item) -> Id {
-        let add = || Id::item(self.items.push((item.clone(), self.nullable(item))));
+        let entry =
+            || Entry { item: item.clone(), has_null: self.nullable(item), struct_depth: self.nesting(item) };
+        let add = || Id::item(self.items.push(entry()));
         *self.ids.entry(item.clone()).or_insert_with(add)
+    }
+
+    /// How many structs lie one within another in this item.
+    pub fn nesting(&self, item: &Item) -> u32 {
+        let depth = |ty: &Ty| self.items[ty.0.index() as usize].struct_depth;
+        match item {
+            Item::Type(Shape::Array(element, _)) => depth(element),
+            Item::Type(Shape::Struct(members, _)) => 1 + members.iter().map(depth).max().unwrap_or(0),
+            _ => 0,
+        }
     }
 
     fn nullable(&self, item: &Item) -> bool {
@@ -100,7 +119,7 @@ impl Items {
 
     /// Whether `OpConstantNull` may have this type.
     pub fn has_null(&self, ty: Ty) -> bool {
-        self.items[ty.0.index() as usize].1
+        self.items[ty.0.index() as usize].has_null
     }
 
     pub fn count(&self) -> usize {
@@ -108,7 +127,7 @@ impl Items {
     }
 
     pub fn get(&self, index: usize) -> &Item {
-        &self.items[index].0
+        &self.items[index].item
     }
 
     pub fn shape(&self, ty: Ty) -> &Shape {

@@ -14,6 +14,7 @@ use crate::opencl::{self, opaque};
 
 /// The limits of the specification.
 const MAX_MEMBERS: usize = 16383;
+const MAX_NESTING: u32 = 255;
 const MAX_PARAMETERS: usize = 255;
 
 /// How many levels of pointers to pointers get a pointee. This also ends a cycle.
@@ -199,7 +200,11 @@ impl<'a> Builder<'a> {
                 }
             });
         }
-        Ok(Shape::Struct(members.into(), Some(ty)))
+        let shape = Shape::Struct(members.into(), Some(ty));
+        if self.cx.items.nesting(&Item::Type(shape.clone())) > MAX_NESTING {
+            refuse!("structs may nest at most {MAX_NESTING} deep");
+        }
+        Ok(shape)
     }
 
     /// If a field is an array of no elements, which SPIR-V lacks: the padding that its alignment causes.
