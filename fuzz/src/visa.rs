@@ -10,6 +10,7 @@ mod control;
 mod instruction;
 mod message;
 mod operand;
+mod operation;
 mod program;
 mod registers;
 mod storage;

@@ -42,7 +42,7 @@ fn a_read_after_an_update_goes_wrong_without_the_interference_check() {
 
 #[test]
 fn random_programs_simulate_to_what_they_mean() {
-    for seed in 0..30 {
+    for seed in 0..500 {
         compare(&generate(seed), &launch(seed), &Options::default())
             .unwrap_or_else(|failure| panic!("seed {seed}: {failure}"));
     }

@@ -59,6 +59,7 @@ fn lanes_get_the_values_that_the_specification_gives() {
         ("setp (M1_NM, 16) P 0x12:uw | (!P) sel (M1, 16) $R $r -1:d", [0, -1, 2, 3, -1, 5]),
         ("setp (M1_NM, 16) P 0x12:uw | (P.any) mov (M1, 16) $R 7:d", [7; 6]),
         ("mov (M1, 16) $R 0x7f800000:f", [i32::MAX; 6]),
+        ("bfn.xe8 (M1, 16) $R $r 3:d 5:d", [1, 1, 3, 3, 5, 5]),
         ("and (M1, 16) $R T(0,0)<1;1,0> 0:d", [0; 6]),
         ("cmp.lt (M1, 16) P $r 3:d | (P) goto (M1, 16) a | mov (M1, 16) $R 9:d | a:", [0, 1, 2, 9, 9, 9]),
         ("a: | add (M1, 16) $R $r 3:d | cmp.lt (M1, 16) P $r 7:d | (P) goto (M1, 16) a", [9, 7, 8, 9, 7, 8]),
@@ -74,6 +75,24 @@ fn lanes_get_the_values_that_the_specification_gives() {
     ];
     for (code, wanted) in cases {
         assert_eq!(run(code).unwrap()[..6], wanted.map(Some), "{code}");
+    }
+}
+
+#[test]
+fn rounding_follows_the_mode_unless_the_instruction_is_approximate() {
+    let cases = [
+        (0x4c0, "divm (M1, 16) F(0,0)<1> 0x3f800000:f 0x40400000:f", 0x3eaa_aaab),
+        (0x4f0, "divm (M1, 16) F(0,0)<1> 0x3f800000:f 0x40400000:f", 0x3eaa_aaaa),
+        (0x4d0, "mov (M1, 16) F(0,0)<1> 0x1000001:d", 0x4b80_0001),
+        (0x4c0, "inv (M1, 16) F(0,0)<1> 0x40400000:f", 0x3eaa_aaaa),
+        (0x4c0, "inv (M1, 16) F(0,0)<1> 0x40000000:f", 0x3f00_0000),
+    ];
+    for (mode, instruction, wanted) in cases {
+        let code = format!(
+            ".decl BITS v_type=G type=d num_elts=16 alias=<F, 0>
+             mov (M1_NM, 1) %cr0(0,0)<1> {mode}:ud | {instruction} | mov (M1, 16) $R BITS(0,0)<1;1,0>"
+        );
+        assert_eq!(run(&code).unwrap()[0], Some(wanted), "{code}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::process::Command;
 use std::{fs, io};
 
 use attrium_codegen::Options;
@@ -22,6 +23,9 @@ pub struct Campaign {
     /// Also give the vISA to Intel's finalizer, which is much slower
     #[arg(long)]
     assemble: bool,
+    /// First pass each program through `opt-22 -O2`, for the idioms that it leaves
+    #[arg(long)]
+    optimised: bool,
     /// Print the programs instead
     #[arg(long)]
     show: bool,
@@ -33,12 +37,23 @@ pub struct Campaign {
     out: PathBuf,
 }
 
+fn optimised(source: &str) -> io::Result<String> {
+    let file = tempfile::NamedTempFile::new()?;
+    fs::write(&file, source)?;
+    let output = Command::new("opt-22").args(["-O2", "-S"]).arg(file.path()).output()?;
+    match output.status.success() {
+        true => String::from_utf8(output.stdout).map_err(io::Error::other),
+        false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr))),
+    }
+}
+
 impl Campaign {
     /// Whether all the programs pass.
     pub fn run(&self) -> io::Result<bool> {
         let mut failures = BTreeMap::<String, u64>::new();
         for seed in self.from..self.from + self.count {
             let (source, launch) = (generate(seed), launch(seed));
+            let source = if self.optimised { optimised(&source)? } else { source };
             if self.show {
                 print!("{source}");
                 continue;

@@ -110,7 +110,9 @@ impl<'u> Function<'u> {
         let types: Vec<&str> =
             arguments.iter().filter_map(|argument| argument.get(..end(argument)?)).collect();
         let convention = if name.starts_with("llvm.") { "" } else { "spir_func " };
-        self.unit.declarations.insert(format!("{convention}{result} @{name}({})", types.join(", ")));
+        self.unit
+            .declarations
+            .insert(format!("{convention}{result} @{name}({}) convergent", types.join(", ")));
         let call = format!("call {convention}{result} @{name}({})", arguments.join(", "));
         if result == "void" {
             self.line(call);
@@ -210,11 +212,11 @@ impl<'u> Function<'u> {
         function.statements(budget);
         function.leave();
         function.unit.helpers.push(signature);
-        format!("{header}) noinline {{\nentry:\n{}}}\n", function.text)
+        format!("{header}) noinline convergent {{\nentry:\n{}}}\n", function.text)
     }
 
     pub fn kernel(unit: &'u mut Unit) -> String {
-        let budget = unit.rng.usize(4..16);
+        let budget = if unit.rng.u8(..32) == 0 { 48 } else { unit.rng.usize(4..16) };
         let mut function = Self::new(unit, budget);
         let id = function.call("i64", "_Z13get_global_idj", &["i32 0".into()]);
         function.line(format!("%row = getelementptr [{ROW} x i8], ptr addrspace(1) %out, i64 {id}"));
