@@ -5,7 +5,7 @@ pub(crate) mod narrow;
 mod origins;
 mod retype;
 
-use attrium_ir::Module;
+use attrium_ir::{EntityRef, Module, TypeId};
 
 /// The address space of global memory, on every target.
 const GLOBAL: u32 = 1;
@@ -45,6 +45,12 @@ impl Target {
             }),
             _ => None,
         }
+    }
+
+    /// Whether the module has the type of generic pointers. Code for OpenCL 1 has not.
+    pub fn has_generic_type(self, module: &Module) -> bool {
+        let pools = &module.pools;
+        (0..pools.type_count()).any(|index| pools.address_space(TypeId::new(index)) == Some(self.generic))
     }
 
     /// Whether a generic pointer may be narrowed to `space`. Every target has its workgroup's memory at 3.

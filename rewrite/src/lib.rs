@@ -33,7 +33,7 @@ pub use remarks::{Remark, Rewrite};
 /// function gets narrower parameters, and one that is called with several address spaces is cloned. Kernels
 /// and other visible functions keep their signatures, and all globals keep their ids.
 pub fn narrow_address_spaces(module: &mut Module) {
-    if let Some(target) = gpu::Target::of(module) {
+    if let Some(target) = gpu::Target::of(module).filter(|target| target.has_generic_type(module)) {
         gpu::narrow::run(&mut edit::Editor::new(module), target, &remarks::Log::default());
     }
 }
