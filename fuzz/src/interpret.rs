@@ -15,6 +15,7 @@ mod clause;
 pub mod kernel;
 mod library;
 mod memory;
+pub(crate) mod observe;
 mod outside;
 mod scalar;
 mod step;
@@ -123,27 +124,13 @@ struct Machine<'m> {
     suspected: Option<Contradiction>,
     in_force: Vec<FactKind>,
     reached: Vec<Place>,
+    /// If present, it plays the outside.
+    observer: Option<observe::Observer>,
 }
 
 /// Links `module` with a world that `seed` chooses, and lets that world call it a few times.
 pub fn execute(module: &Module, claims: &Claims, seed: u64, tally: &mut Tally) -> Result<(), Contradiction> {
-    let mut machine = Machine {
-        module,
-        claims,
-        rng: Rng::with_seed(seed),
-        memory: Memory::default(),
-        addresses: HashMap::new(),
-        replaced: HashSet::new(),
-        outside: outside::Knowledge::default(),
-        activations: Vec::new(),
-        stack: Vec::new(),
-        links: Vec::new(),
-        fuel: FUEL,
-        interactions: 0,
-        suspected: None,
-        in_force: Vec::new(),
-        reached: Vec::new(),
-    };
+    let mut machine = Machine::new(module, claims, seed);
     let loaded = machine.load_program();
     for _ in 0..CALLS_PER_RUN {
         machine.fuel = FUEL;
@@ -172,7 +159,28 @@ pub fn execute(module: &Module, claims: &Claims, seed: u64, tally: &mut Tally) -
     Ok(())
 }
 
-impl Machine<'_> {
+impl<'m> Machine<'m> {
+    fn new(module: &'m Module, claims: &'m Claims<'m>, seed: u64) -> Self {
+        Self {
+            module,
+            claims,
+            rng: Rng::with_seed(seed),
+            memory: Memory::default(),
+            addresses: HashMap::new(),
+            replaced: HashSet::new(),
+            outside: outside::Knowledge::default(),
+            activations: Vec::new(),
+            stack: Vec::new(),
+            links: Vec::new(),
+            fuel: FUEL,
+            interactions: 0,
+            suspected: None,
+            in_force: Vec::new(),
+            reached: Vec::new(),
+            observer: None,
+        }
+    }
+
     fn suspect(&mut self, kind: FactKind, describe: impl FnOnce(&Self) -> String) {
         if self.suspected.is_none() {
             self.suspected = Some(Contradiction { kind, description: describe(self) });

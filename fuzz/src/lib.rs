@@ -6,6 +6,7 @@ pub mod interpret;
 pub mod launch;
 pub mod marks;
 pub mod number;
+mod optimized;
 pub mod payload;
 pub mod properties;
 pub mod reduce;

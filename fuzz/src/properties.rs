@@ -12,6 +12,7 @@ use attrium_ir::{Body, EntityRef, GlobalId, InstId, Module, Op, Value};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::interpret::{Claims, FactKind, Place, Tally, execute};
+use crate::optimized::behaves_alike;
 use crate::sheet::{self, Sheet};
 use crate::{dead_code, load};
 
@@ -47,7 +48,7 @@ impl fmt::Display for Failure {
     }
 }
 
-fn failure(kind: impl Into<String>, detail: impl ToString) -> Failure {
+pub(crate) fn failure(kind: impl Into<String>, detail: impl ToString) -> Failure {
     Failure { kind: kind.into(), detail: detail.to_string() }
 }
 
@@ -63,12 +64,13 @@ pub struct Analysed<'s> {
 pub type Property = fn(&Analysed, u64, &mut Tally) -> Result<(), Failure>;
 
 /// Every property, with its name.
-pub const PROPERTIES: [(&str, Property); 5] = [
+pub const PROPERTIES: [(&str, Property); 6] = [
     ("sound", |analysed, runs, tally| analysed.is_sound(runs, tally)),
     ("deterministic", |analysed, _, _| analysed.is_deterministic()),
     ("monotone", |analysed, effort, _| analysed.is_monotone(effort)),
     ("whole", |analysed, _, _| analysed.resolves_calls_whole()),
     ("round-trip", |analysed, _, _| analysed.survives_round_trips()),
+    ("optimize", |analysed, runs, tally| behaves_alike(analysed.source, runs, tally)),
 ];
 
 /// Checks some properties of a module. A panic is a failure like any other.

@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use attrium_fuzz::generate::Recipe;
 use attrium_fuzz::interpret::Tally;
 use attrium_fuzz::properties::{PROPERTIES, THOROUGH, check, expected_kinds};
+use attrium_rewrite::Rewrite;
 use proptest::test_runner::{Config, RngAlgorithm, TestCaseError, TestError, TestRng, TestRunner};
 
 /// Checks one property of so many modules, and shows the smallest that fails.
@@ -66,4 +67,17 @@ fn no_returned_call_is_partly_resolved() {
 #[test]
 fn text_and_bitcode_survive_the_round_trip() {
     holds("round-trip", 200);
+}
+
+#[test]
+fn the_outside_cannot_tell_an_optimised_module_from_its_input() {
+    let tally = holds("optimize", 300);
+    // Two are for GPUs, and a clone seldom pays in so small a module.
+    let rare = [Rewrite::AddressSpaces, Rewrite::InvariantLoads, Rewrite::Specialize];
+    for rewrite in Rewrite::ALL.iter().filter(|rewrite| !rare.contains(rewrite)) {
+        assert!(
+            tally.tested.contains_key(&("rewrite", rewrite.name())),
+            "{rewrite:?} was never made and then run"
+        );
+    }
 }

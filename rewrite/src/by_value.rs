@@ -38,7 +38,7 @@ struct Fields {
 }
 
 /// The constant, non-negative offset that a `getelementptr` adds.
-fn offset_of(module: &Module, source: TypeId, indices: &[Value]) -> Option<u64> {
+pub(crate) fn offset_of(module: &Module, source: TypeId, indices: &[Value]) -> Option<u64> {
     let (pools, layout) = (&module.pools, &module.layout);
     let number = |index| u64::try_from(pools.as_signed(index)?).ok();
     let (first, rest) = indices.split_first()?;
@@ -276,9 +276,16 @@ pub(crate) fn run(editor: &mut Editor<'_>, log: &Log) {
             let types: Vec<TypeId> = found.fields.iter().map(|field| field.ty).collect();
             let has_floats = types.iter().any(|ty| [TypeId::FLOAT, TypeId::DOUBLE].contains(ty));
             let saved: usize = found.fields.iter().map(|field| field.loads.len()).sum();
+            // A load that the callee might have skipped would be extra work.
+            let is_wasteful =
+                calls.costly[position] > 0 && found.fields.iter().any(|field| field.sure.is_none());
             if (has_floats && calls.has_other_features)
                 || (types.len() > 1 && count + types.len() - 1 > MAX_PARAMETERS)
-                || (prefers_size(module, id) && calls.costly[position] * types.len() > saved)
+                || if prefers_size(module, id) {
+                    calls.costly[position] * types.len() > saved
+                } else {
+                    is_wasteful
+                }
             {
                 continue;
             }

@@ -2,7 +2,8 @@
 
 use attrium_attributes::points_to::PointsTo;
 use attrium_ir::{
-    AttrKind, Body, Call, ComdatKind, EntityRef, GlobalId, MdKind, Module, Op, TailKind, Value,
+    AttrKind, Body, Call, ComdatKind, ConstantKind, EntityRef, GlobalId, Linkage, MdKind, Module, Op,
+    TailKind, ThreadLocal, Value,
 };
 use rayon::prelude::*;
 
@@ -29,7 +30,7 @@ pub(crate) fn is_portable(module: &Module, value: Value) -> bool {
     value.as_global().map(|id| &module[id]).is_none_or(|global| {
         // The linker may drop the group, and a local symbol with it.
         let may_vanish = |comdat| module.comdats[comdat].kind != ComdatKind::NoDeduplicate;
-        global.thread_local == attrium_ir::ThreadLocal::No
+        global.thread_local == ThreadLocal::No
             && !(global.linkage.is_local() && global.comdat.is_some_and(may_vanish))
     })
 }
@@ -69,11 +70,12 @@ fn is_ordinary(module: &Module, id: GlobalId, body: &Body) -> bool {
 fn must_be_single(module: &Module, body: &Body) -> bool {
     body.calls().any(|(inst, call)| {
         let forbids = |set| module.pools.attr_set(set).has(AttrKind::NoDuplicate);
-        // Assembly may define a label.
-        let is_assembly = module.pools.constant_kind(call.callee).is_some_and(|kind| {
-            matches!(kind, attrium_ir::ConstantKind::InlineAsm(asm) if module.pools.bytes(asm.text).windows(2).any(|pair| pair[1] == b':' && pair[0].is_ascii_alphabetic()) && !module.pools.bytes(module.triple).starts_with(b"nvptx"))
-        });
-        is_assembly
+        let text = match module.pools.constant_kind(call.callee) {
+            Some(ConstantKind::InlineAsm(asm)) => module.pools.bytes(asm.text),
+            _ => b"",
+        };
+        // Assembly may define a label. In PTX, one belongs to its function.
+        (text.contains(&b':') && !module.pools.bytes(module.triple).starts_with(b"nvptx"))
             || matches!(body[inst].op, Op::CallBr(_))
             || forbids(module.pools.attr_list(call.info.attributes).function)
             || call.callee.as_global().is_some_and(|callee| forbids(declared(module, callee).function))
@@ -94,7 +96,7 @@ impl Callers {
                 return (false, false);
             };
             let is_clonable = !module.is_interposable(id)
-                && module[id].linkage != attrium_ir::Linkage::AvailableExternally
+                && module[id].linkage != Linkage::AvailableExternally
                 && !editor.has_labels(id)
                 && module[id].comdat.is_none_or(|comdat| !has_local_member[comdat.index()])
                 && !must_be_single(module, body);

@@ -6,43 +6,50 @@
 
 use attrium_attributes::{Facts, FunctionFacts};
 use attrium_ir::attributes::{Location, MemoryEffects};
-use attrium_ir::{
-    AttrKind, AttrListId, Body, ConstantKind, EntityRef, GlobalId, Module, Pools, TailKind, Value,
-};
+use attrium_ir::{AttrKind, AttrListId, Body, ConstantKind, EntityRef, Module, Pools, TailKind, Value};
 
 use crate::attributes::{edit_attributes, with_memory, without};
 use crate::callers::is_portable;
 use crate::optimize::Site;
 use crate::remarks::Rewrite;
 
-/// The attributes that hold once the pointer arguments at `positions` are replaced by globals.
-pub(crate) fn weakened(pools: &Pools, old: AttrListId, positions: impl Iterator<Item = usize>) -> AttrListId {
+/// The attributes that hold once some arguments are replaced by constants, each perhaps by a global.
+fn weakened(pools: &Pools, old: AttrListId, replaced: impl Iterator<Item = (usize, bool)>) -> AttrListId {
+    use AttrKind::{DeadOnReturn, DeadOnUnwind, Initializes, NoAlias, Returned};
     let mut list = pools.attr_list(old).clone();
-    let memory = pools.attr_set(list.function).memory();
-    let widened = memory | MemoryEffects::only(Location::Other, memory.at(Location::Argument));
-    list.function = with_memory(pools, list.function, widened);
-    for position in positions {
-        let about_accesses =
-            [AttrKind::NoAlias, AttrKind::Initializes, AttrKind::DeadOnReturn, AttrKind::DeadOnUnwind];
-        list.set_param(position, without(pools, list.param(position), &about_accesses));
+    for (position, is_global) in replaced {
+        // The caller may have passed `undef`, which is then no longer what is returned.
+        let stale = if is_global {
+            &[Returned, NoAlias, Initializes, DeadOnReturn, DeadOnUnwind][..]
+        } else {
+            &[Returned]
+        };
+        list.set_param(position, without(pools, list.param(position), stale));
+        if is_global {
+            let memory = pools.attr_set(list.function).memory();
+            let reached = MemoryEffects::only(Location::Other, memory.at(Location::Argument));
+            list.function = with_memory(pools, list.function, memory | reached);
+        }
     }
     pools.intern_attr_list(list)
 }
 
-/// Weakens the attributes of each function with an argument that is always one global, and of its calls.
+/// Weakens the attributes of each function with an argument that is constant, and of its calls.
 pub(crate) fn prepare(module: &mut Module, facts: &Facts) {
-    let mut positions = vec![Vec::new(); module.globals.len()];
+    let mut replaced = vec![Vec::new(); module.globals.len()];
     for function in facts.functions() {
-        let globals = function.openings().constants.iter().filter(|entry| entry.1.as_global().is_some());
-        positions[function.id().index()].extend(globals.filter_map(|entry| Some(entry.0.as_arg()? as usize)));
+        let argument =
+            |entry: &(Value, Value)| Some((entry.0.as_arg()? as usize, entry.1.as_global().is_some()));
+        replaced[function.id().index()].extend(function.openings().constants.iter().filter_map(argument));
     }
-    if positions.iter().all(Vec::is_empty) {
+    if replaced.iter().all(Vec::is_empty) {
         return;
     }
-    edit_attributes(module, |pools, callee, list| match callee.map(|callee| &positions[callee.index()]) {
-        Some(positions) if positions.is_empty() => list,
-        Some(positions) => weakened(pools, list, positions.iter().copied()),
-        None => weakened(pools, list, 0..pools.attr_list(list).params.len()),
+    let any_global = replaced.iter().flatten().any(|entry| entry.1);
+    edit_attributes(module, |pools, callee, list| match callee.map(|callee| &replaced[callee.index()]) {
+        Some(replaced) if replaced.is_empty() => list,
+        Some(replaced) => weakened(pools, list, replaced.iter().copied()),
+        None => weakened(pools, list, (0..=pools.attr_list(list).params.len()).map(|at| (at, any_global))),
     });
 }
 
@@ -56,14 +63,14 @@ pub(crate) fn spell(module: &Module, constant: Value) -> String {
 }
 
 /// Whether the body may name a global where it had another pointer.
-pub(crate) fn takes_globals(module: &Module, body: &Body) -> bool {
+fn takes_globals(module: &Module, body: &Body) -> bool {
     // A direct call may not have this bundle.
     let tag = module.pools.find_symbol("ptrauth");
     tag.is_none() || body.calls().all(|(_, call)| call.bundles().all(|bundle| Some(bundle.0) != tag))
 }
 
 pub(crate) fn replace(site: &mut Site<'_>, facts: &FunctionFacts) {
-    let (module, old, id): (_, _, GlobalId) = (site.module, site.old, site.id);
+    let (module, old, id) = (site.module, site.old, site.id);
     let constants = &facts.openings().constants;
     if constants.is_empty() {
         return;

@@ -3,7 +3,9 @@
 
 use attrium_attributes::points_to::named_in_assembly;
 use attrium_ir::cfg::Adjacency;
-use attrium_ir::{BlockId, ConstantKind, EntityRef, Global, GlobalId, Linkage, MdKind, Module, Value};
+use attrium_ir::{
+    BlockId, ComdatId, ConstantKind, EntityRef, Global, GlobalId, GlobalKind, Linkage, MdKind, Module, Value,
+};
 
 use crate::callers::listed_in_metadata;
 use crate::edit::constants::{Walk, named_global, used_constants};
@@ -36,8 +38,16 @@ fn is_root(module: &Module, global: &Global) -> bool {
         && (!is_optional || is_found || module.pools.bytes(global.name).starts_with(b"llvm."))
 }
 
+/// An alias is in the group of what it names.
+fn comdat_of(module: &Module, id: GlobalId) -> Option<ComdatId> {
+    match module[id].kind {
+        GlobalKind::Alias(target) => module[target.as_global()?].comdat,
+        _ => module[id].comdat,
+    }
+}
+
 fn reachable(module: &Module) -> Vec<bool> {
-    let members = module.globals.iter().filter_map(|(id, global)| Some((global.comdat?.as_u32(), id)));
+    let members = module.globals.keys().filter_map(|id| Some((comdat_of(module, id)?.as_u32(), id)));
     let groups = Adjacency::new(module.comdats.len(), &members.collect::<Vec<_>>());
     let mut is_group_kept = vec![false; module.comdats.len()];
     let mut kept = vec![false; module.globals.len()];
@@ -59,8 +69,8 @@ fn reachable(module: &Module) -> Vec<bool> {
             continue;
         }
         let global = &module[id];
-        if let Some(comdat) =
-            global.comdat.filter(|comdat| !std::mem::replace(&mut is_group_kept[comdat.index()], true))
+        if let Some(comdat) = comdat_of(module, id)
+            .filter(|comdat| !std::mem::replace(&mut is_group_kept[comdat.index()], true))
         {
             pending.extend(groups.get(comdat.index()));
         }

@@ -12,6 +12,7 @@ mod dead_blocks;
 mod dead_globals;
 mod dead_stores;
 mod direct_calls;
+mod duplicates;
 pub mod edit;
 mod gpu;
 mod heap_to_stack;

@@ -13,8 +13,8 @@ use crate::attributes::is_frozen;
 use crate::edit::{BodyEditor, Editor};
 use crate::remarks::{Log, Remark, Rewrite};
 use crate::{
-    by_value, constant_globals, constants, dead_blocks, dead_globals, dead_stores, direct_calls, gpu,
-    heap_to_stack, specialize, unused,
+    by_value, constant_globals, constants, dead_blocks, dead_globals, dead_stores, direct_calls, duplicates,
+    gpu, heap_to_stack, specialize, unused,
 };
 
 const MAX_ROUNDS: usize = 4;
@@ -162,6 +162,10 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
             dead_globals::remove(editor, &log);
         }
     };
+    // First, since the facts about each copy would make their attributes differ.
+    if options.makes(Rewrite::Duplicates) {
+        duplicates::merge(&mut editor, &log);
+    }
     remove_globals(&mut editor);
     for round in 0..MAX_ROUNDS {
         let before = log.total();

@@ -55,6 +55,8 @@ rewrites! {
     ConstantGlobals = "constant-globals",
     /// Clones a function for constant arguments.
     Specialize = "specialize",
+    /// Keeps one of several functions with the same code, where small code is asked for.
+    Duplicates = "duplicates",
     /// Narrows generic pointers to their address space.
     AddressSpaces = "address-spaces",
     /// Marks the loads from memory that a kernel never writes.

@@ -29,8 +29,10 @@ const GROWTH_PERCENT: u64 = 5;
 const GROWTH_BASE: u64 = 1000;
 /// A clone must save this many instructions at run time for each hundred that it has.
 const MIN_GAIN_PERCENT: u64 = 10;
-/// LLVM inlines a function of this many instructions, which does as well.
-const INLINED_SIZE: usize = 30;
+/// It must also save this many in one call.
+const MIN_SAVED: u64 = 4;
+/// LLVM inlines a call whose constants leave this many instructions, which does better.
+const INLINED_SIZE: u64 = 45;
 
 /// The calls of one function that pass the same constants.
 struct Group {
@@ -114,13 +116,12 @@ fn worthwhile(module: &Module, callers: &Callers, mut groups: Vec<Group>, call_c
         groups.iter_mut().for_each(|group| group.size = 0);
         return groups;
     }
-    let may_grow = !prefers_size(module, id)
-        && (body.inst_count() > INLINED_SIZE || of_function(module, id).has(AttrKind::NoInline));
-    groups.retain(|group| {
-        may_grow
-            && group.saved >= 4
-            && group.saved * group.weight * 100 >= group.size.max(1) * MIN_GAIN_PERCENT
-    });
+    let is_inlined =
+        |group: &Group| group.size <= INLINED_SIZE && !of_function(module, id).has(AttrKind::NoInline);
+    let pays = |group: &Group| {
+        group.saved >= MIN_SAVED && group.saved * group.weight * 100 >= group.size.max(1) * MIN_GAIN_PERCENT
+    };
+    groups.retain(|group| !prefers_size(module, id) && !is_inlined(group) && pays(group));
     groups
 }
 

@@ -9,6 +9,7 @@ mod inputs;
 mod instrument;
 mod library;
 mod manual;
+mod optimize;
 mod options;
 mod spirv_inputs;
 mod support;

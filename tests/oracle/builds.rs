@@ -1,14 +1,14 @@
 //! Inputs as real toolchains make them: objects, archives, and CMake's compilation database.
 
 #[path = "../cli/support.rs"]
-mod sandbox;
+pub mod sandbox;
 
 use sandbox::{Run, Sandbox, assert_has};
 
 use crate::support::{corpus, llvm_text};
 
 #[track_caller]
-fn sh(sandbox: &Sandbox, line: &str) -> String {
+pub fn sh(sandbox: &Sandbox, line: &str) -> String {
     let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
     Run::of(&mut sandbox.command(program, arguments), b"").prints(&[]).stdout
 }

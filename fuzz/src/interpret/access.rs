@@ -144,10 +144,11 @@ impl<'m> Machine<'m> {
         let offsets = touch.offset..touch.offset + touch.size;
         // Reading a constant, or what the call itself wrote, cannot be observed. That excuses a claim;
         // the input's attributes are taken strictly, as LLVM takes them when it combines them.
-        let is_exempt = !clause.given && object.storage == Storage::Constant;
+        let is_claim = !clause.given || self.is_observing_a_rewrite();
+        let is_exempt = is_claim && object.storage == Storage::Constant;
         let permits = |allowed: ModRef| {
             allowed.contains(touch.mode)
-                || !clause.given
+                || is_claim
                     && allowed == ModRef::WRITE
                     && object.bytes[offsets.clone()].iter().all(|byte| byte.written > index)
         };

@@ -67,7 +67,11 @@ impl Machine<'_> {
 
     fn allocate_block(&mut self, size: u64) -> Flow<Scalar> {
         self.touch_hidden_state()?;
-        if self.rng.u8(..12) == 0 { Ok(Scalar::new(0)) } else { self.allocate(Storage::Heap, size, 16) }
+        if self.observer.is_none() && self.rng.u8(..12) == 0 {
+            Ok(Scalar::new(0))
+        } else {
+            self.allocate(Storage::Heap, size, 16)
+        }
     }
 
     fn copy(&mut self, to: Scalar, from: Scalar, size: Scalar, may_overlap: bool, plain: bool) -> Flow {

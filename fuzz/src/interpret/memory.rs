@@ -197,12 +197,14 @@ impl Machine<'_> {
         let module = self.module;
         for (id, global) in &module.globals {
             let replaceable = matches!(global.linkage, Linkage::WeakAny | Linkage::LinkOnceAny);
-            if global.is_declaration() || replaceable && self.rng.bool() {
+            if global.is_declaration() || replaceable && self.world_decides(module.name(id)) {
                 self.replaced.insert(id);
             }
             let align = global.align.map(|align| align.bytes());
             let address = match &global.kind {
-                _ if global.linkage == Linkage::ExternWeak && self.rng.bool() => Scalar::new(0),
+                _ if global.linkage == Linkage::ExternWeak && self.world_decides(module.name(id)) => {
+                    Scalar::new(0)
+                }
                 GlobalKind::Function(_) => self.allocate(Storage::Code(Some(id)), 0, align.unwrap_or(1))?,
                 GlobalKind::Variable(variable) => {
                     let storage = if variable.constant { Storage::Constant } else { Storage::Static };

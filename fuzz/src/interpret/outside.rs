@@ -68,6 +68,12 @@ impl Machine<'_> {
         Ok(())
     }
 
+    /// Leaves the outside with just its own function and records, and returns those.
+    pub(super) fn forget_module(&mut self) -> Vec<Scalar> {
+        self.outside.named.truncate(3);
+        [&self.outside.named[..], &self.outside.kept].concat()
+    }
+
     pub(super) fn export(&mut self, address: Scalar) {
         if address.object.is_some() {
             self.outside.named.push(address);
@@ -202,6 +208,9 @@ impl Machine<'_> {
 
     /// The body of an unknown function.
     pub(super) fn improvise(&mut self, arguments: &[(TypeId, Datum)], result_type: TypeId) -> Flow<Datum> {
+        if self.observer.is_some() {
+            return self.act_observed(arguments, result_type);
+        }
         let running = || self.stack.iter().map(|&index| &self.activations[index]);
         let mut clauses = running().flat_map(|activation| &activation.clauses);
         let has_state = !clauses

@@ -189,6 +189,9 @@ impl<'m> Machine<'m> {
                 for (part, (_, ty)) in datum.iter_mut().zip(self.parts(inst.ty)?) {
                     *part = match part.state {
                         State::Defined => *part,
+                        _ if self.observer.is_some() => {
+                            return Err(Stop::Inconclusive(super::observe::FROZEN));
+                        }
                         State::Tainted => {
                             Scalar::new(if self.rng.bool() { part.bits } else { part.alternative })
                         }
@@ -287,8 +290,9 @@ impl<'m> Machine<'m> {
                 self.observe_comparison(expected, old[0])?;
                 let equal = old[0].defined("an undefined condition")?
                     == expected.defined("an undefined condition")?;
-                old[1] =
-                    Scalar::new((equal && !(inst.flags.contains(Flags::WEAK) && self.rng.bool())).into());
+                old[1] = Scalar::new(
+                    (equal && !(inst.flags.contains(Flags::WEAK) && self.world_decides(b"spurious"))).into(),
+                );
                 if old[1].bits == 0 {
                     return Ok(old);
                 }
@@ -353,7 +357,8 @@ impl<'m> Machine<'m> {
                 let pad = body.first_non_phi(label.as_block().ok_or(Stop::Inconclusive("invalid IR"))?);
                 let catches_all = |clause: &Value| *clause == self.module.pools.zero(TypeId::PTR);
                 let clauses = body.operands(pad);
-                if !(clauses.iter().any(catches_all) || !clauses.is_empty() && self.rng.bool()) {
+                if !(clauses.iter().any(catches_all) || !clauses.is_empty() && self.world_decides(b"caught"))
+                {
                     // The search for a handler passes this frame before any cleanup runs.
                     let current = self.stack[self.stack.len() - 1];
                     self.break_where(&[current], "an exception passes it", |_, _, c| {

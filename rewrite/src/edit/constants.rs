@@ -81,7 +81,7 @@ impl<F: Fn(&Pools, Value, GlobalId) -> Value> Mapper<'_, F> {
 }
 
 /// Replaces each constant that [names a global](named_global) by what `leaf` makes of it and that global.
-pub(super) fn map_named(module: &mut Module, leaf: impl Fn(&Pools, Value, GlobalId) -> Value + Sync) {
+pub(crate) fn map_named(module: &mut Module, leaf: impl Fn(&Pools, Value, GlobalId) -> Value + Sync) {
     let new_mapper = || Mapper { pools: &module.pools, leaf: &leaf, done: FxHashMap::default() };
     let globals: Vec<&mut Global> = module.globals.values_mut().collect();
     globals.into_par_iter().for_each_init(new_mapper, |mapper, global| {

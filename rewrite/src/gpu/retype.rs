@@ -3,6 +3,8 @@
 //! Pointer arithmetic, phis, parameters and results change type in place. Each use then asks for the form
 //! that it needs, and a cast is put after the definition only where that form does not exist.
 
+use std::collections::hash_map::Entry;
+
 use attrium_ir::{
     AtomicOrdering, BlockId, Body, CastOp, ConstantExpr, ConstantKind, Flags, InstId, MdKind, Module, Op,
     TypeId, Value,
@@ -26,6 +28,8 @@ struct Retyper<'a> {
     old: &'a Body,
     body: BodyEditor,
     casts: FxHashMap<(Value, TypeId), Value>,
+    /// The first cast after each block's phis, so that those are stepped over only once.
+    first_casts: FxHashMap<BlockId, InstId>,
     /// The casts to generic that some use has been taken from.
     bypassed: FxHashSet<InstId>,
 }
@@ -66,9 +70,13 @@ impl Retyper<'_> {
             return self.old.operands(cast)[0];
         }
         let (body, cast) = (&mut self.body, Instruction::cast(CastOp::AddrSpaceCast, value, ty));
+        let first_casts = &mut self.first_casts;
         *self.casts.entry((value, ty)).or_insert_with(|| {
             Value::from(match inst {
-                Some(phi) if body[phi].op == Op::Phi => body.prepend(body.block_of(phi), cast),
+                Some(phi) if body[phi].op == Op::Phi => match first_casts.entry(body.block_of(phi)) {
+                    Entry::Occupied(first) => body.insert_after(*first.get(), cast),
+                    Entry::Vacant(none) => *none.insert(body.prepend(body.block_of(phi), cast)),
+                },
                 Some(inst) => body.insert_after(inst, cast),
                 None => body.prepend(BlockId::ENTRY, cast),
             })
@@ -197,7 +205,7 @@ pub(super) fn retype(
     {
         return None;
     }
-    let (casts, bypassed) = Default::default();
+    let (casts, first_casts, bypassed) = Default::default();
     let mut retyper = Retyper {
         module,
         target,

@@ -1,0 +1,108 @@
+//! What must hold of `optimize`: its result is valid, and the outside cannot tell it from its input.
+
+use attrium_attributes::Options;
+use attrium_frontend::text;
+
+use crate::interpret::Tally;
+use crate::interpret::observe::{Observation, Sight, observe};
+use crate::load;
+use crate::properties::{Failure, THOROUGH, failure};
+
+/// How often the input is run again, with other addresses and other values for `undef`, before it is taken to
+/// have just one behaviour in a world.
+const CHANCES: u64 = 48;
+
+/// The reasons to stop that say nothing against a module.
+const LIMITS: [&str; 3] = ["out of fuel", "out of stack", "a call that never ends"];
+
+/// How `after` fails to show all that `before` did, and how many sights it takes to tell.
+fn difference(before: &Observation, after: &Observation) -> Option<(usize, String, String)> {
+    let differs = |(old, new): (&Sight, &Sight)| old != new && *old != Sight::Anything;
+    if let Some(at) = before.sights.iter().zip(&after.sights).position(differs) {
+        let event = before.sights[..at].iter().rev().find(|sight| matches!(sight, Sight::Named(_)));
+        let detail =
+            format!("{:?} became {:?}, at {at}, after {event:?}", before.sights[at], after.sights[at]);
+        return Some((at + 1, "other behaviour".into(), detail));
+    }
+    let why = after.cut_short.unwrap_or("it stops early");
+    (after.sights.len() < before.sights.len() && !LIMITS.contains(&why)).then(|| {
+        (
+            before.sights.len(),
+            format!("undefined behaviour: {why}"),
+            format!("after {} sights", after.sights.len()),
+        )
+    })
+}
+
+/// Moves some of a generated module's loads into small functions, many of them equal, some of which first
+/// write to memory. Generated functions are too busy to be merged, or to have their arguments passed by value.
+fn with_readers(source: &str) -> String {
+    let (mut text, mut readers) = (String::new(), String::new());
+    let size = if source.len().is_multiple_of(2) { "minsize" } else { "" };
+    for (number, line) in source.lines().enumerate() {
+        let words: Vec<&str> = line.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+        match words[..] {
+            [name, "=", "load", ty, "ptr", pointer, "align", align] if line.len() % 3 != 0 => {
+                let writes = line.len() % 4 == 0 && source.contains("@int0 = ");
+                let write = if writes { "store i32 5, ptr @int0, align 4" } else { "" };
+                text += &format!(
+                    "  {name} = call {ty} @reader{number}(ptr {pointer})
+"
+                );
+                readers += &format!(
+                    "define internal {ty} @reader{number}(ptr %p) {size} {{
+  {write}
+  \
+                     %v = load {ty}, ptr %p, align {align}
+  ret {ty} %v
+}}
+"
+                );
+            }
+            _ => {
+                text += &format!(
+                    "{line}
+"
+                )
+            }
+        }
+    }
+    text + &readers
+}
+
+pub(crate) fn behaves_alike(source: &str, runs: u64, tally: &mut Tally) -> Result<(), Failure> {
+    let input = || load(&with_readers(source)).map_err(|error| failure("invalid input", error));
+    let (given, mut module) = (&input()?, input()?);
+    let options = attrium_rewrite::Options::default().analysis(Options::default().check_fixpoint(true));
+    let report = attrium_rewrite::optimize(&mut module, &options)
+        .map_err(|fault| failure("a fault in optimize", fault))?;
+    let module =
+        load(&text::to_string(&module)).map_err(|error| failure("unreadable after optimize", error))?;
+
+    // Each module meets other worlds, except while it shrinks.
+    let first = if runs < THOROUGH { (source.len() as u64) << 16 } else { 0 };
+    let nothing = Observation::default();
+    for world in first..first + runs {
+        let before = observe(given, world, 0, &nothing);
+        if before.sights.is_empty() {
+            continue;
+        }
+        let is_certain = |count| {
+            (1..=CHANCES).all(|chance| {
+                observe(given, world, chance, &nothing).sights.starts_with(&before.sights[..count])
+            })
+        };
+        match difference(&before, &observe(&module, world, 0, &before)) {
+            Some((count, kind, detail)) if is_certain(count) => {
+                return Err(failure(format!("after optimize, {kind}"), format!("world {world}: {detail}")));
+            }
+            Some(_) => {}
+            None => {
+                for (rewrite, _) in report.counts.iter().filter(|entry| entry.1 > 0) {
+                    *tally.tested.entry(("rewrite", rewrite.name())).or_default() += 1;
+                }
+            }
+        }
+    }
+    Ok(())
+}
