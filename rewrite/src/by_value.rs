@@ -276,16 +276,16 @@ pub(crate) fn run(editor: &mut Editor<'_>, log: &Log) {
             let types: Vec<TypeId> = found.fields.iter().map(|field| field.ty).collect();
             let has_floats = types.iter().any(|ty| [TypeId::FLOAT, TypeId::DOUBLE].contains(ty));
             let saved: usize = found.fields.iter().map(|field| field.loads.len()).sum();
-            // A load that the callee might have skipped would be extra work.
-            let is_wasteful =
-                calls.costly[position] > 0 && found.fields.iter().any(|field| field.sure.is_none());
-            if (has_floats && calls.has_other_features)
-                || (types.len() > 1 && count + types.len() - 1 > MAX_PARAMETERS)
-                || if prefers_size(module, id) {
-                    calls.costly[position] * types.len() > saved
-                } else {
-                    is_wasteful
+            let pays = match prefers_size(module, id) {
+                true => calls.costly[position] * types.len() <= saved,
+                // Moving a load saves nothing. The gain is a local object that need no longer be in memory.
+                false => {
+                    calls.costly[position] == 0 || of_parameter(module, id, position).has(AttrKind::NoAlias)
                 }
+            };
+            if !pays
+                || (has_floats && calls.has_other_features)
+                || (types.len() > 1 && count + types.len() - 1 > MAX_PARAMETERS)
             {
                 continue;
             }

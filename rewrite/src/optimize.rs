@@ -5,7 +5,7 @@
 //! refines those. The rewrites that follow read attributes alone. What a round uncovers waits for the next.
 
 use attrium_attributes::annotations::repair_chains;
-use attrium_attributes::{Facts, analyze};
+use attrium_attributes::{Deduction, Facts, analyze};
 use attrium_frontend::verify::verify;
 use attrium_ir::{Body, GlobalId, InstId, Module, TypeId};
 
@@ -149,8 +149,10 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     let (log, target) = (Log::new(options.remarks), gpu::Target::of(module));
     repair_chains(module);
     let mut editor = Editor::new(module);
+    // With this attribute, LLVM makes loads that a branch would have skipped, and more instructions run.
+    let analysis = options.analysis.clone().skip(Deduction::Dereferenceable);
     let annotate = |editor: &mut Editor<'_>, for_rewrites: bool| {
-        let facts = analyze(editor, &options.analysis.clone().for_rewrites(for_rewrites));
+        let facts = analyze(editor, &analysis.clone().for_rewrites(for_rewrites));
         facts
             .unstable()
             .map_or(Ok(()), |place| Err(Fault(format!("the facts are not a fixpoint: {place}"))))?;
@@ -169,15 +171,16 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     remove_globals(&mut editor);
     for round in 0..MAX_ROUNDS {
         let before = log.total();
+        let facts = annotate(&mut editor, true)?;
+        apply(&mut editor, &facts, options, &log);
+        remove_globals(&mut editor);
+        unused::remove(&mut editor, options, &log);
+        // After the facts are written: a cast at the entry would not gain from a later `llvm.assume`.
         if let Some(target) =
             target.filter(|_| options.makes(Rewrite::AddressSpaces) && round < CLONING_ROUNDS)
         {
             gpu::narrow::run(&mut editor, target, &log);
         }
-        let facts = annotate(&mut editor, true)?;
-        apply(&mut editor, &facts, options, &log);
-        remove_globals(&mut editor);
-        unused::remove(&mut editor, options, &log);
         // On a GPU, a load is best left where its neighbours can be merged with it.
         if options.makes(Rewrite::ByValue) && target.is_none() {
             by_value::run(&mut editor, &log);

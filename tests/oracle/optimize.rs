@@ -59,10 +59,7 @@ fn ptx_loads(module: &[u8]) -> Vec<String> {
 
 #[test]
 fn a_helper_loads_as_well_as_its_kernel() {
-    assert_eq!(
-        ptx_loads(&fs::read(case("helper-loads.ll")).unwrap()),
-        ["ld", "ld", "ld", "ld", "ld.global.nc"]
-    );
+    assert_eq!(ptx_loads(&fs::read(case("helper-loads.ll")).unwrap()), ["ld", "ld", "ld", "ld", "ld.global"]);
     assert_eq!(ptx_loads(&optimized(&case("helper-loads.ll"), &[])), ["ld.global.nc", "ld.global.nc.v4"]);
     let both = ptx_loads(&optimized(&case("two-address-spaces.ll"), &[]));
     assert_eq!(both, ["ld.global.nc", "ld.global.nc.v4", "ld.shared.v4"]);
@@ -91,6 +88,7 @@ fn the_cuda_kernels_lose_their_generic_loads() {
     let printed = run(script.arg(oracle("ptxas").get_program()));
     let row = printed.lines().find_map(|line| line.strip_prefix("| Generic loads | ")).unwrap();
     assert!(row.ends_with("| 0 |") && !row.starts_with('0'), "{printed}");
+    assert!(!printed.contains("| Vector loads | 0 | 0 |"), "{printed}");
 }
 
 fn printed_by(module: &[u8], directory: &Path) -> String {

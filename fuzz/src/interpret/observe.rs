@@ -6,7 +6,7 @@
 
 use std::hash::BuildHasher;
 
-use attrium_ir::attributes::{MemoryEffects, ModRef};
+use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium_ir::{AttrKind, GlobalId, Linkage, Module, TypeId, Value};
 use fastrand::Rng;
 use rustc_hash::FxBuildHasher;
@@ -249,9 +249,11 @@ impl Machine<'_> {
         let about_memory = [AttrKind::Memory, AttrKind::WriteOnly, AttrKind::ReadNone];
         let forbids_writes = |clause: &Clause| {
             clause.kind == AttrKind::Memory
-                && !MemoryEffects::from_int(clause.number()).anywhere().contains(ModRef::WRITE)
+                && !MemoryEffects::from_int(clause.number())
+                    .at(Location::Inaccessible)
+                    .contains(ModRef::WRITE)
         };
-        // A call that writes nothing may be removed, with all the calls within it.
+        // A call that cannot change the world may be removed, with all the calls within it.
         let may_write =
             !self.stack.iter().flat_map(|&index| &self.activations[index].clauses).any(forbids_writes);
         let is_modest =

@@ -215,6 +215,7 @@ pub(super) fn retype(
         old,
         body: BodyEditor::new(old),
         casts,
+        first_casts,
         bypassed,
     };
     retyper.set_types(versions);

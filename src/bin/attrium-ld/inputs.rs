@@ -125,11 +125,14 @@ impl Substitutes {
     }
 
     /// Makes lld's list of dependencies name the real inputs, so that a build system relinks when they change.
-    pub fn restore_dependencies(&self, list: &Path, optimized: &Path) -> Result<(), String> {
+    /// `others` are the temporary files that stand for no one input.
+    pub fn restore_dependencies(&self, list: &Path, others: &[&Path]) -> Result<(), String> {
         let escaped = |path: &str| path.replace(' ', "\\ ").replace('#', "\\#").replace('$', "$$");
         let mut text = String::from_utf8_lossy(&read(list)?).into_owned();
         let pairs = self.0.iter().map(|(file, substitute)| (file, substitute.as_path()));
-        for (file, temporary) in pairs.chain(self.0.first().map(|first| (&first.0, optimized))) {
+        for (file, temporary) in
+            pairs.chain(others.iter().filter_map(|&other| Some((&self.0.first()?.0, other))))
+        {
             text = text.replace(&escaped(&temporary.to_string_lossy()), &escaped(file));
         }
         write(list, text)

@@ -130,10 +130,10 @@ impl Link {
         }
         self.optimize(&linked, &optimized)?;
 
-        let swaps = joined("--remap-inputs-file=", substitutes.write_list(directory.path())?);
-        let last = self.lld(&[optimized.clone().into()], &[swaps], false)?;
+        let swaps = substitutes.write_list(directory.path())?;
+        let last = self.lld(&[optimized.clone().into()], &[joined("--remap-inputs-file=", &swaps)], false)?;
         if let Some(path) = self.value_of("--dependency-file").filter(|_| last.status.success()) {
-            substitutes.restore_dependencies(Path::new(path), &optimized)?;
+            substitutes.restore_dependencies(Path::new(path), &[&optimized, &swaps])?;
         }
         Ok(exit_code(last.status))
     }
