@@ -6,6 +6,8 @@
 //! read there. A pointer that does has escaped, and nothing is said of it.
 
 mod liveness;
+#[doc(hidden)]
+pub mod merges;
 mod names;
 mod operation;
 mod origins;

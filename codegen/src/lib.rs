@@ -91,13 +91,11 @@ pub fn compile(module: &Module, options: &Options) -> Result<Output, Error> {
 
 fn kernels(module: &Module, options: &Options) -> error::Result<Vec<GlobalId>> {
     let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
-    let is_spir = triple.is_empty() || triple.starts_with("spir") || triple.starts_with("igil");
-    if !is_spir
-        || module.layout.pointer_bits(1) != 64
-        || triple.starts_with("spir-")
-        || triple.starts_with("spirv32")
-    {
+    if !(triple.is_empty() || ["spir64", "spirv64", "igil"].iter().any(|prefix| triple.starts_with(prefix))) {
         return error::unsupported(format_args!("for the target `{}`: use spir64", triple.escape_debug()));
+    }
+    if (0..=4).any(|space| module.layout.pointer_bits(space) != 64) {
+        return error::unsupported("with a data layout whose pointers do not have 64 bits");
     }
     let is_wanted = |&id: &GlobalId| {
         module[id].function().is_some_and(|function| function.calling_conv.is_entry_point())

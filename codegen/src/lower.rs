@@ -181,6 +181,10 @@ impl<'a, 'b> Lowering<'a, 'b> {
                 vec![self.b.widen(offset)]
             } else {
                 match values::scalars(self.cx.module, ty)?[..] {
+                    [only] if only.bits == 1 => {
+                        let byte = input(Ty::B, 1)[0];
+                        vec![self.b.resize(byte, 8, 1, false)]
+                    }
                     ref all @ [first, ..] if first.bits >= 8 && all.iter().all(|scalar| *scalar == first) => {
                         input(first.ty, all.len())
                     }

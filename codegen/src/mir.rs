@@ -4,7 +4,7 @@
 //! active lanes. Every other register is one for the whole subgroup, and is written whatever the mask.
 
 mod builder;
-mod flow;
+mod dominators;
 mod operand;
 
 use std::ops::Range;
@@ -13,7 +13,7 @@ use attrium_attributes::payload::Field;
 use smallvec::SmallVec;
 
 pub use builder::Builder;
-pub use flow::{Dominators, dissolve, resolve};
+pub use dominators::Dominators;
 pub use operand::{Src, Ty, View};
 
 use crate::error::Place;

@@ -2,6 +2,7 @@
 
 mod payloads;
 mod scalars;
+mod sink;
 mod ssa;
 
 use crate::mir::Function;
@@ -16,4 +17,5 @@ pub fn optimize(function: &mut Function) {
     payloads::merge_additions(function);
     payloads::hoist_updates(function);
     payloads::remove_dead_fields(function);
+    sink::sink(function);
 }

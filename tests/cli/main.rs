@@ -4,6 +4,7 @@ mod analyze;
 mod annotations;
 mod cargo;
 mod check;
+mod codegen;
 mod explain;
 mod inputs;
 mod instrument;

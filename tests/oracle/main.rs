@@ -2,6 +2,7 @@
 
 mod bitcode;
 mod builds;
+mod codegen;
 mod corpus;
 mod instrument;
 mod legalize;

@@ -68,17 +68,14 @@ pub type Malformed = &'static str;
 const ARGUMENTS: Malformed = "it has the wrong number of arguments";
 
 /// The last field of a payload, from the width, height and number of its blocks.
-fn pack_shape(shape: [u32; 3]) -> Result<u32, Malformed> {
-    let is_valid = shape.iter().all(|size| (1..=256).contains(size));
-    is_valid
-        .then(|| (shape[0] - 1) | (shape[1] - 1) << 8 | (shape[2] - 1) << 16)
-        .ok_or("its block shape is out of range")
+fn pack_shape(shape: [u32; 3]) -> u32 {
+    shape.iter().rev().fold(0, |packed, size| packed << 8 | size.wrapping_sub(1) & 0xff)
 }
 
 impl Access {
     /// The value of [`Field::Shape`] that this access needs.
     pub fn packed_shape(&self) -> u32 {
-        pack_shape(self.shape).unwrap_or(0)
+        pack_shape(self.shape)
     }
 }
 
@@ -88,15 +85,10 @@ impl Operation {
         let call = body.call(inst)?;
         let callee = call.callee.as_global().filter(|&id| module[id].is_declaration())?;
         let decoder = Decoder { module, args: call.args };
-        let name = spelling(module.name(callee))?;
-        let decoded = match name {
+        Some(match spelling(module.name(callee))? {
             Spelling::Intrinsic(name) => decoder.intrinsic(name),
             Spelling::Builtin(name) => decoder.builtin(name),
-        };
-        Some(decoded.and_then(|operation| match operation {
-            Self::Access(access) => pack_shape(access.shape).and(Ok(operation)),
-            _ => Ok(operation),
-        }))
+        })
     }
 }
 
@@ -135,7 +127,7 @@ impl Decoder<'_> {
     }
 
     fn create(&self) -> Result<Operation, Malformed> {
-        Ok(Operation::Create { fields: self.values(0)?, shape: pack_shape(self.numbers(6)?)? })
+        Ok(Operation::Create { fields: self.values(0)?, shape: pack_shape(self.numbers(6)?) })
     }
 
     fn intrinsic(&self, name: &str) -> Result<Operation, Malformed> {

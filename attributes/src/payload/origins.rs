@@ -1,20 +1,21 @@
 //! Where the value of each field comes from: that tells which fields are constant, and which stay the same in a loop.
 //!
-//! One forward pass gives every live field a merge where paths meet. Merges of one origin alone are then dissolved
-//! until none is left, as in the construction of SSA form by Aycock and Horspool.
+//! One forward pass gives every live field a merge where paths meet. Those with one origin alone are then dissolved.
 
 use std::collections::BTreeMap;
 
 use attrium_engine::lattice::Flat;
 use attrium_engine::{Lattice, Optimistic, Solver, Table};
 use attrium_ir::{BlockId, EntityRef, InstId, Value};
+use rustc_hash::FxHashMap;
 
 use super::liveness::Live;
+use super::merges::{dissolve, resolve};
 use super::steps::{Flow, Step};
 use super::{FIELD_COUNT, Field};
 use crate::uniformity::functions::Functions;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Origin {
     /// No execution gets here, or the payload is undefined.
     Nowhere,
@@ -42,9 +43,11 @@ pub(super) struct Summaries {
 /// The origins in one function.
 #[derive(Default)]
 pub(super) struct Trace {
-    merges: Vec<(BlockId, Vec<Origin>)>,
-    /// What each merge has turned out to be.
-    dissolved: Vec<Option<Origin>>,
+    merges: Vec<(Origin, Vec<Origin>)>,
+    /// The block of each merge.
+    blocks: Vec<BlockId>,
+    /// What the needless merges have turned out to be.
+    same: FxHashMap<Origin, Origin>,
     /// The payloads that an instruction makes or touches, as it leaves them.
     pub after: BTreeMap<(InstId, Value), Origins>,
     /// For each call, its callee and what it passes; for each `ret`, no callee and what it leaves.
@@ -97,14 +100,16 @@ impl Trace {
                     .for_each(|(&origin, merge)| merge.1.push(origin));
             }
         }
-        trace.dissolve();
+        dissolve(&trace.merges, Some(Origin::Nowhere), &mut trace.same);
+        trace.merges.iter().for_each(|merge| _ = resolve(&mut trace.same, merge.0));
         trace
     }
 
     fn merge(&mut self, block: BlockId, inputs: Vec<Origin>) -> Origin {
-        self.merges.push((block, inputs));
-        self.dissolved.push(None);
-        Origin::Merge(self.merges.len() - 1)
+        let merge = Origin::Merge(self.merges.len());
+        self.merges.push((merge, inputs));
+        self.blocks.push(block);
+        merge
     }
 
     fn step(
@@ -199,32 +204,8 @@ impl Trace {
         state.extend(changed);
     }
 
-    pub fn resolve(&self, mut origin: Origin) -> Origin {
-        while let Origin::Merge(index) = origin
-            && let Some(next) = self.dissolved[index]
-        {
-            origin = next;
-        }
-        origin
-    }
-
-    fn dissolve(&mut self) {
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for index in 0..self.merges.len() {
-                if let Some(known) = self.dissolved[index] {
-                    self.dissolved[index] = Some(self.resolve(known));
-                    continue;
-                }
-                let inputs = self.merges[index].1.iter().map(|&input| self.resolve(input));
-                let mut inputs =
-                    inputs.filter(|&input| input != Origin::Nowhere && input != Origin::Merge(index));
-                let first = inputs.next().unwrap_or(Origin::Nowhere);
-                if inputs.all(|input| input == first) {
-                    (self.dissolved[index], changed) = (Some(first), true);
-                }
-            }
-        }
+    fn resolve(&self, origin: Origin) -> Origin {
+        self.same.get(&origin).copied().unwrap_or(origin)
     }
 
     /// The block that gives a field its value; `None` if it has it from the start.
@@ -233,7 +214,7 @@ impl Trace {
             Origin::Nowhere | Origin::Constant(_) | Origin::Argument(_) => None,
             Origin::Operand(value) => value.as_inst().map(|inst| flow.node.body.block_of(inst)),
             Origin::Step(inst, _) => Some(flow.node.body.block_of(inst)),
-            Origin::Merge(index) => Some(self.merges[index].0),
+            Origin::Merge(index) => Some(self.blocks[index]),
         }
     }
 

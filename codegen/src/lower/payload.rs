@@ -31,8 +31,8 @@ fn image_registers(access: &Access, writes: bool) -> Result<u32> {
     let ([width, height, blocks], bytes) = (access.shape, access.element_bits / 8);
     let most_blocks = if writes || access.transpose { 1 } else { 8 / bytes.max(2) };
     let is_valid = [8, 16, 32, 64].contains(&access.element_bits)
-        && height <= if writes { 8 } else { 32 }
-        && (4..=GRF_BYTES).contains(&(width * bytes))
+        && (1..=if writes { 8 } else { 32 }).contains(&height)
+        && (4..=GRF_BYTES).contains(&width.saturating_mul(bytes))
         && blocks.is_power_of_two()
         && blocks <= most_blocks
         && width * bytes * blocks <= GRF_BYTES

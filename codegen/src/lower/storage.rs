@@ -39,8 +39,9 @@ pub(super) fn copied_size(module: &Module, function: GlobalId, position: usize) 
 
 /// The offset of `size` more bytes after `end`, which moves on.
 fn reserve(end: &mut u64, size: Option<u64>, align: u64, limit: u64, what: &str) -> Result<u64> {
+    let Some(size) = size else { return unsupported("a variable of a type that has no size") };
     let start = end.next_multiple_of(align);
-    match size.and_then(|size| start.checked_add(size)) {
+    match start.checked_add(size) {
         Some(new_end) if new_end <= limit && align <= limit => *end = new_end,
         _ => return unsupported(format_args!("a kernel with more than {limit} bytes of {what}")),
     }

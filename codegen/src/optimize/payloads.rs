@@ -1,11 +1,12 @@
 //! Leaves in a loop only the writes to a payload that change it, and nowhere a write that is never read.
 
 use attrium_attributes::payload::Field;
+use attrium_attributes::payload::merges::resolve;
 use rustc_hash::FxHashMap;
 
 use super::scalars::remove_dead;
 use crate::error::Place;
-use crate::mir::{Function, Inst, Op, Reg, Shape, Src, Ty, resolve};
+use crate::mir::{Function, Inst, Op, Reg, Shape, Src, Ty};
 use crate::out_of_ssa::{Lineage, demanded_fields};
 
 /// Appends to `block` an instruction that makes a payload.

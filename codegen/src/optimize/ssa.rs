@@ -1,9 +1,10 @@
 //! Turns the reads and writes of variables into phis: one wherever a variable is live, less those with one value.
 
+use attrium_attributes::payload::merges::{dissolve, resolve};
 use rustc_hash::FxHashMap;
 
 use crate::error::Place;
-use crate::mir::{Function, Inst, Op, Phi, Reg, dissolve, resolve};
+use crate::mir::{Function, Inst, Op, Phi, Reg};
 
 /// A variable in a block.
 type Key = (usize, usize);
@@ -57,7 +58,7 @@ pub(super) fn construct(function: &mut Function) {
     }
     phis.sort_unstable();
     let (blocks, merges): (Vec<_>, Vec<_>) = phis.into_iter().unzip();
-    dissolve(&merges, &mut same);
+    dissolve(&merges, None, &mut same);
     for (block, (dst, sources)) in
         blocks.into_iter().zip(merges).filter(|(_, merge)| !same.contains_key(&merge.0))
     {

@@ -1,12 +1,13 @@
 //! Which values cannot share a variable: one is written while the other is live, with something else in a field.
 
+use attrium_attributes::payload::merges::{dissolve, resolve};
 use attrium_attributes::payload::{Field, Fields};
 use rustc_hash::FxHashMap;
 
 use super::coalesce::{Affinity, webs};
 use super::liveness::{Live, Liveness};
 use super::waits::Waits;
-use crate::mir::{Class, Function, Op, Reg, dissolve, resolve};
+use crate::mir::{Class, Function, Op, Reg};
 
 /// For each field of each payload, the earliest payload that is sure to have the same in it.
 pub struct Lineage(FxHashMap<(Reg, Field), (Reg, Field)>);
@@ -28,7 +29,7 @@ impl Lineage {
                 same.extend(kept.map(|field| ((dst, field), (source, field))));
             }
         }
-        dissolve(&merges, &mut same);
+        dissolve(&merges, None, &mut same);
         Self(same)
     }
 

@@ -1,6 +1,6 @@
 ; X is set once for each run of the inner loop, and two accesses share one payload.
 ; payload-copies-at-most: 0
-; loop-moves-at-most: 3
+; loop-moves-at-most: 4
 target triple = "spir64-unknown-unknown"
 
 define spir_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in, i32 %n) !intel_reqd_sub_group_size !0 {

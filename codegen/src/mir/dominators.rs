@@ -1,9 +1,6 @@
-//! Dominators of a function's blocks, and the removal of merges that have only one value.
+//! The dominators of a function's blocks.
 
-use std::hash::Hash;
 use std::ops::Range;
-
-use rustc_hash::FxHashMap;
 
 use super::Function;
 
@@ -44,30 +41,5 @@ impl Dominators {
 
     pub fn dominates(&self, above: usize, below: usize) -> bool {
         self.0[above].contains(&self.0[below].start)
-    }
-}
-
-/// The end of the chain that starts at `key`. Shortens the chain.
-pub fn resolve<K: Copy + Eq + Hash>(same: &mut FxHashMap<K, K>, mut key: K) -> K {
-    let end = std::iter::successors(Some(key), |key| same.get(key).copied()).last().unwrap_or(key);
-    while key != end {
-        key = same.insert(key, end).unwrap_or(end);
-    }
-    end
-}
-
-/// Records in `same` each merge whose inputs are itself and one other, until there is none, after Aycock and Horspool.
-pub fn dissolve<K: Copy + Eq + Hash>(merges: &[(K, Vec<K>)], same: &mut FxHashMap<K, K>) {
-    let mut left: Vec<_> = merges.iter().collect();
-    loop {
-        let before = left.len();
-        left.retain(|(merge, inputs)| {
-            let mut others = inputs.iter().map(|&input| resolve(same, input)).filter(|input| input != merge);
-            let only = others.next().filter(|&first| others.all(|other| other == first));
-            only.map(|only| same.insert(*merge, only)).is_none()
-        });
-        if left.len() == before {
-            break;
-        }
     }
 }
