@@ -66,7 +66,7 @@ impl Emitter<'_> {
             }
             for &step in &code.steps[block] {
                 match step {
-                    Step::Move { to, from } => self.copy(to, from),
+                    Step::Move(copy) => self.copy(copy.to, copy.from),
                     Step::Inst(index) => self.instruction(&code.function.blocks[block].insts[index]),
                 }
             }

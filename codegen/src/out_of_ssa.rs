@@ -13,17 +13,27 @@ mod waits;
 pub use interference::Lineage;
 pub use liveness::demanded_fields;
 
+use rustc_hash::FxHashSet;
+
 use crate::Options;
 use crate::error::Result;
 use crate::mir::{Class, Function, Reg};
 use interference::Conflicts;
 use waits::Waits;
 
+/// A copy of all of one variable to another.
+#[derive(Clone, Copy, Debug)]
+pub struct Move {
+    pub to: Reg,
+    pub from: Reg,
+    /// The value that it is there to copy.
+    value: Reg,
+}
+
 /// One step of the final code.
 #[derive(Clone, Copy, Debug)]
 pub enum Step {
-    /// Copies all of one variable to another.
-    Move { to: Reg, from: Reg },
+    Move(Move),
     /// The block's instruction with this index. A copy does nothing, and an update works in place.
     Inst(usize),
 }
@@ -55,46 +65,46 @@ pub fn allocate(function: Function, options: &Options) -> Result<Allocated> {
 impl Allocated {
     /// How many payloads, or how many other values, are copied.
     pub fn copies(&self, of_payloads: bool) -> usize {
-        let is_counted = |step: &&Step| matches!(**step, Step::Move { to, .. } if (self.function.shapes[to].class == Class::Payload) == of_payloads);
+        let is_counted = |step: &&Step| match step {
+            Step::Move(copy) => (self.function.shapes[copy.to].class == Class::Payload) == of_payloads,
+            Step::Inst(_) => false,
+        };
         self.steps.iter().flatten().filter(is_counted).count()
     }
 
     fn steps_of(&mut self, block: usize) -> Vec<Step> {
         let (blocks, variables) = (&self.function.blocks, &self.variables);
+        let copy = |dst: Reg, value: Reg| Move { to: variables[dst], from: variables[value], value };
         let mut steps = Vec::new();
         for (index, inst) in blocks[block].insts.iter().enumerate() {
-            let copy = inst.dst.zip(inst.carried()).map(|(dst, source)| (variables[dst], variables[source]));
-            steps.extend(copy.filter(|(to, from)| to != from).map(|(to, from)| Step::Move { to, from }));
+            let needed = inst.dst.zip(inst.carried()).map(|(dst, source)| copy(dst, source));
+            steps.extend(needed.filter(|copy| copy.to != copy.from).map(Step::Move));
             steps.push(Step::Inst(index));
         }
         let mut moves = Vec::new();
-        for next in
-            blocks[block].successors().iter().map(|&next| &blocks[next]).filter(|next| !next.phis.is_empty())
-        {
+        for next in blocks[block].successors().iter().map(|&next| &blocks[next]) {
             let edge = next.predecessors.partition_point(|&from| from < block);
-            moves.extend(next.phis.iter().map(|phi| (variables[phi.dst], variables[phi.sources[edge]])));
+            moves.extend(next.phis.iter().map(|phi| copy(phi.dst, phi.sources[edge])));
         }
         // Phis that share a variable are equal, so one source will do: best of all, one that is there already.
-        moves.sort_by_key(|&(to, from)| (to, to != from));
-        moves.dedup_by_key(|&mut (to, _)| to);
-        moves.retain(|(to, from)| to != from);
+        moves.sort_by_key(|copy| (copy.to, copy.to != copy.from));
+        moves.dedup_by_key(|copy| copy.to);
+        moves.retain(|copy| copy.to != copy.from);
         self.sequence(moves, &mut steps);
         steps
     }
 
     /// Orders moves that should all happen at once. A cycle goes through a new variable.
-    fn sequence(&mut self, mut moves: Vec<(Reg, Reg)>, steps: &mut Vec<Step>) {
-        while let Some(&(saved, _)) = moves.first() {
-            let read: rustc_hash::FxHashSet<_> = moves.iter().map(|&(_, from)| from).collect();
+    fn sequence(&mut self, mut moves: Vec<Move>, steps: &mut Vec<Step>) {
+        while let Some(&first) = moves.first() {
+            let read: FxHashSet<_> = moves.iter().map(|copy| copy.from).collect();
             let before = steps.len();
-            steps.extend(
-                moves.extract_if(.., |(to, _)| !read.contains(to)).map(|(to, from)| Step::Move { to, from }),
-            );
+            steps.extend(moves.extract_if(.., |copy| !read.contains(&copy.to)).map(Step::Move));
             if steps.len() == before {
-                let spare = self.function.new_reg(self.function.shapes[saved]);
+                let spare = self.function.new_reg(self.function.shapes[first.from]);
                 self.variables.push(spare);
-                steps.push(Step::Move { to: spare, from: saved });
-                moves.iter_mut().filter(|(_, from)| *from == saved).for_each(|(_, from)| *from = spare);
+                steps.push(Step::Move(Move { to: spare, ..first }));
+                moves[0].from = spare;
             }
         }
     }

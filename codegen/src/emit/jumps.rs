@@ -18,7 +18,10 @@ impl Jumps {
     pub fn new(code: &Allocated) -> Self {
         let blocks = &code.function.blocks;
         let mere_jump = |block: usize| {
-            let is_silent = |step: &Step| matches!(*step, Step::Inst(index) if matches!(blocks[block].insts[index].op, Op::Copy | Op::Undefined));
+            let is_silent = |step: &Step| match *step {
+                Step::Inst(index) => matches!(blocks[block].insts[index].op, Op::Copy | Op::Undefined),
+                Step::Move(_) => false,
+            };
             match blocks[block].exit {
                 Exit::Goto(target) if block > 0 && code.steps[block].iter().all(is_silent) => Some(target),
                 _ => None,

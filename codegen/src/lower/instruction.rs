@@ -179,22 +179,28 @@ impl Lowering<'_, '_> {
         let position = |index: u32| Src::int(index.into(), Ty::D);
         if from == to || is_whole(from) && is_whole(to) {
             Ok(self.b.reinterpret(parts, to.ty))
-        } else if from.bits == 1 && parts.len() == to.bits as usize {
-            let ty = Scalar::int(to.bits).ty;
-            let gather = |sum, (index, &bit)| {
-                let bit = self.b.alu(Alu::Shl, ty, &[bit, position(index)]);
-                self.b.alu(Alu::Or, ty, &[sum, bit])
-            };
-            Ok(vec![(0..).zip(parts).fold(Src::Imm(0, ty), gather).cast(to.ty)])
-        } else if let (1, &[whole]) = (to.bits, parts) {
-            let bit = |index| {
-                let shifted =
-                    self.b.alu(Alu::Shr, whole.signed(false).ty(), &[whole.signed(false), position(index)]);
-                self.b.resize(shifted, from.bits, 1, false)
-            };
-            Ok((0..from.bits).map(bit).collect())
         } else {
-            unsupported("a bitcast between vectors of odd integers")
+            // Bit by bit, since nothing else lines up. Most of them are dead.
+            let mut bits = Vec::new();
+            for (part, index) in
+                parts.iter().flat_map(|part| (0..from.bits).map(|index| (part.signed(false), index)))
+            {
+                let shifted = self.b.alu(Alu::Shr, part.ty(), &[part, position(index)]);
+                bits.push(if from.bits == 1 {
+                    part.signed(true)
+                } else {
+                    self.b.resize(shifted, from.bits, 1, false)
+                });
+            }
+            let ty = Scalar::int(to.bits).ty;
+            let join = |bits: &[Src]| {
+                let add = |sum, (index, &bit)| {
+                    let bit = self.b.alu(Alu::Shl, ty, &[bit, position(index)]);
+                    self.b.alu(Alu::Or, ty, &[sum, bit])
+                };
+                if let [only] = *bits { only } else { (0..).zip(bits).fold(Src::Imm(0, ty), add).cast(to.ty) }
+            };
+            Ok(bits.chunks(to.bits as usize).map(join).collect())
         }
     }
 

@@ -187,7 +187,8 @@ impl Lowering<'_, '_> {
         })
     }
 
-    /// A matrix product: `intel_sub_group_A_B_matrix_mad_kN(a, b, sum)`, or the intrinsic `(sum, a, b, A, B, 8, rows, ..)`.
+    /// A matrix product: `intel_sub_group_A_B_matrix_mad_kN(a, b, sum)`, or the intrinsic
+    /// `dpas(sum, a, b, A, B, 8, rows, false)`.
     pub(super) fn dpas(&mut self, name: &str, args: &[Value]) -> Result<Option<Parts>> {
         let number = |value| self.cx.module.pools.as_unsigned(value);
         let (matrices, precisions) = match *args {

@@ -13,7 +13,7 @@ use attrium_attributes::payload::Field;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::waits::Waits;
-use super::{Allocated, Step};
+use super::{Allocated, Move, Step};
 use crate::error::{Fault, Place, Result};
 use crate::mir::{Class, Inst, Op, Reg};
 
@@ -23,6 +23,16 @@ struct Claim {
     value: Reg,
     /// `None` for all of a value that is no payload.
     field: Option<Field>,
+    /// The value that was last copied on the way to the read. It tells which waiting lanes the variable serves.
+    carrier: Reg,
+}
+
+impl Claim {
+    /// The same claim before some values were made from others.
+    fn renamed(self, source: impl Fn(Reg) -> Option<Reg>) -> Self {
+        let [value, carrier] = [self.value, self.carrier].map(|value| source(value).unwrap_or(value));
+        Self { value, carrier, ..self }
+    }
 }
 
 /// Claims, each with the first read that is known to make it.
@@ -54,7 +64,11 @@ impl Checker<'_> {
                 _ => vec![None],
             };
             let variable = self.code.variables[value];
-            claims.extend(fields.into_iter().map(|field| (Claim { variable, value, field }, inst.place)));
+            claims.extend(
+                fields
+                    .into_iter()
+                    .map(|field| (Claim { variable, value, field, carrier: value }, inst.place)),
+            );
         }
     }
 
@@ -77,8 +91,7 @@ impl Checker<'_> {
                 return Err(refuted(claim, reader));
             }
             if !is_set || matches!(inst.op, Op::Update { adds: true, .. }) {
-                let value = inst.carried().filter(|_| claim.value == dst).unwrap_or(claim.value);
-                claims.insert(Claim { value, ..claim }, reader);
+                claims.insert(claim.renamed(|value| inst.carried().filter(|_| value == dst)), reader);
             }
         }
         Ok(())
@@ -88,10 +101,12 @@ impl Checker<'_> {
     fn across_block(&self, block: usize, mut claims: Claims, with_reads: bool) -> Result<Claims> {
         for &step in self.code.steps[block].iter().rev() {
             match step {
-                Step::Move { to, from } => {
+                Step::Move(Move { to, from, value: carrier }) => {
                     let moved: Vec<_> = claims.extract_if(|claim, _| claim.variable == to).collect();
                     claims.extend(
-                        moved.into_iter().map(|(claim, reader)| (Claim { variable: from, ..claim }, reader)),
+                        moved
+                            .into_iter()
+                            .map(|(claim, reader)| (Claim { variable: from, carrier, ..claim }, reader)),
                     );
                 }
                 Step::Inst(index) => {
@@ -109,7 +124,7 @@ impl Checker<'_> {
 
     fn is_overwritten_in(&self, block: usize, claim: Claim) -> bool {
         self.code.steps[block].iter().any(|&step| match step {
-            Step::Move { to, .. } => to == claim.variable,
+            Step::Move(copy) => copy.to == claim.variable,
             Step::Inst(index) => {
                 let inst = &self.code.function.blocks[block].insts[index];
                 inst.dst.is_some_and(|dst| self.code.variables[dst] == claim.variable)
@@ -142,13 +157,13 @@ pub(super) fn check(code: &Allocated, waits: &Waits) -> Result<()> {
             if !seen.insert((index, claim)) {
                 continue;
             }
-            let threats = waits.threats(function, index, claim.value);
+            let threats = waits.threats(function, index, claim.carrier);
             if index == 0 || threats.into_iter().any(|other| checker.is_overwritten_in(other, claim)) {
                 return Err(refuted(claim, reader));
             }
             for (edge, &from) in block.predecessors.iter().enumerate() {
-                let value = phis.get(&claim.value).map_or(claim.value, |sources| sources[edge]);
-                pending.entry(from).or_default().insert(Claim { value, ..claim }, reader);
+                let earlier = claim.renamed(|value| Some(phis.get(&value)?[edge]));
+                pending.entry(from).or_default().insert(earlier, reader);
             }
         }
     }

@@ -75,7 +75,8 @@ impl Finder {
         }
     }
 
-    fn write(&mut self, write: &Write, live: &Live, blocks: &[usize]) {
+    /// Finds the conflicts with what the writing lanes still need.
+    fn against_live(&mut self, write: &Write, live: &Live) {
         let Some(web) = self.webs[write.dst] else { return };
         let mut found = Vec::new();
         for (&other, &fields) in live.iter().filter(|entry| self.webs[*entry.0] == Some(web)) {
@@ -86,9 +87,16 @@ impl Finder {
             };
             found.extend((!write.spares(other, fields) && !fields.iter().all(is_kept)).then_some(other));
         }
-        let held = blocks.iter().flat_map(|&block| &self.held[block]);
-        found.extend(held.filter(|&(&other, &fields)| !write.spares(other, fields)).map(|(&other, _)| other));
         found.into_iter().for_each(|other| self.add(write.dst, other));
+    }
+
+    /// Finds the conflicts with what other lanes wait with, while `block` runs.
+    fn against_held(&mut self, write: &Write, block: usize) {
+        let held = self.held[block].iter().filter(|&(&other, &fields)| !write.spares(other, fields));
+        held.map(|(&other, _)| other)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|other| self.add(write.dst, other));
     }
 }
 
@@ -113,16 +121,18 @@ impl Conflicts {
             let start = liveness.walk(index, |inst, result, live| {
                 let Some(dst) = inst.dst else { return };
                 let changed = if let Op::Update { field, .. } = inst.op { Some(field) } else { None };
-                finder.write(
-                    &Write { dst, live: result, carried: inst.carried().map(|source| (source, changed)) },
-                    live,
-                    &[index],
-                );
+                let write =
+                    Write { dst, live: result, carried: inst.carried().map(|source| (source, changed)) };
+                finder.against_live(&write, live);
+                finder.against_held(&write, index);
                 inst.late_uses().for_each(|source| finder.add(dst, source));
             });
             for phi in &block.phis {
                 let live = start.get(&phi.dst).copied().unwrap_or_default();
-                finder.write(&Write { dst: phi.dst, live, carried: None }, &start, &block.predecessors);
+                finder.against_live(&Write { dst: phi.dst, live, carried: None }, &start);
+                for (&source, &from) in phi.sources.iter().zip(&block.predecessors) {
+                    finder.against_held(&Write { dst: phi.dst, live, carried: Some((source, None)) }, from);
+                }
             }
         }
         finder.conflicts
