@@ -124,7 +124,9 @@ fn solve<R>(
 
     let mut values = wanted(VALUES).then(|| Values::new(&stage, finds_dead_code));
     let mut reach_of_effects = Vec::new();
-    for is_last in [false, true] {
+    // A second pass feeds on the paths that the first rules out, and on what that sees stored.
+    let is_single = !finds_dead_code && !options.runs(Deduction::Callees);
+    for is_last in [false, true].into_iter().skip(usize::from(is_single)) {
         run(&mut stage, EFFECTS);
         if is_last || values.is_none() {
             run(&mut stage, LATE);
