@@ -209,7 +209,8 @@ pub(crate) fn check(source: &Source<'_>, names: &Names, options: &Options, rules
             let Requirement::NeverReceives(text) = requirement else { continue };
             findings.warnings.extend(doubts(source, &annotations, rule, text));
             for &sink in &sinks {
-                let index = findings.add(source, rule, requirement, sink);
+                let index =
+                    findings.add(rule, requirement, source.name(sink), source.places.of_function(sink));
                 let fixed =
                     source.module.signature(sink).map_or(0, |signature| signature.params.len() as u32);
                 let carriers = (0..=fixed).flat_map(|position| {

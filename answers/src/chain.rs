@@ -14,6 +14,9 @@ use crate::{Name, Names, Palette, Place, Places};
 /// The longest instruction that is quoted whole.
 const MAX_QUOTED_CHARS: usize = 160;
 
+/// A longer chain loses its middle, which keeps the output linear.
+const STEPS_AT_EACH_END: usize = 20;
+
 /// The answer to a question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -148,6 +151,16 @@ impl<'m> Source<'m> {
 
     /// The chain that starts at a link of `forest`, if any does.
     pub fn chain(&self, forest: &Forest, first: Option<u32>) -> Vec<Link> {
-        first.into_iter().flat_map(|first| forest.chain(first)).flat_map(|step| self.links(step)).collect()
+        let mut steps: Vec<Step> = first.into_iter().flat_map(|first| forest.chain(first)).copied().collect();
+        if steps.len() > 2 * STEPS_AT_EACH_END {
+            let middle = STEPS_AT_EACH_END..steps.len() - STEPS_AT_EACH_END;
+            let gap = Step {
+                text: "leads on to {}, by steps that are left out",
+                other: Some(steps[middle.end].function),
+                ..steps[middle.start]
+            };
+            steps.splice(middle, [gap]);
+        }
+        steps.iter().flat_map(|step| self.links(step)).collect()
     }
 }

@@ -6,6 +6,7 @@
 mod callees;
 mod inlined;
 mod output;
+mod plan;
 mod rules;
 mod sarif;
 
@@ -18,16 +19,12 @@ pub use callees::Callees;
 pub use output::{Finding, Findings};
 pub use rules::{Requirement, Rule, read_rules};
 
-use crate::{Link, Names, Pattern, Source, Verdict};
+use crate::{Link, Names, Source, Verdict};
 use callees::Judge;
+use plan::{Target, Task, plan};
 
-/// One requirement of one rule, and the findings that it is to fill in.
-struct Task<'r> {
-    rule: &'r Rule,
-    requirement: &'r Requirement,
-    /// Each function of the input, with the number of its finding.
-    subjects: Vec<(GlobalId, usize)>,
-}
+const INLINED: &str =
+    "could not be ruled out: it is inlined, and a fact can be checked only on a whole function";
 
 /// What is found for one copy of a function.
 struct Outcome {
@@ -85,7 +82,13 @@ impl Checker<'_> {
     }
 
     fn never_calls(&self, rule: &Rule, callees: &Callees, subjects: &[Subject]) -> Vec<Outcome> {
-        let judge = Judge::new(&self.source, self.names, self.options.library(), callees, &rule.allow);
+        let judge = Judge::new(
+            &self.source,
+            self.names,
+            (self.options.library(), self.examiner.library()),
+            callees,
+            &rule.allow,
+        );
         let search = |includes_exits| {
             let prohibition = Prohibition {
                 activities: callees.activities(),
@@ -112,24 +115,28 @@ impl Checker<'_> {
 
     /// Fills in the findings of a task that are still undecided.
     fn run(&self, task: &Task<'_>, findings: &mut [Finding]) {
-        let open = task.subjects.iter().filter(|subject| findings[subject.1].verdict == Verdict::Undecided);
-        let open: FxHashMap<GlobalId, usize> = open.copied().collect();
+        let open: Vec<&Target> = task
+            .targets
+            .iter()
+            .filter(|target| findings[target.finding].verdict == Verdict::Undecided)
+            .collect();
+        let by_function: FxHashMap<GlobalId, usize> =
+            open.iter().filter_map(|target| Some((target.function?, target.finding))).collect();
         let called = self
             .facts
             .functions()
             .iter()
             .filter(|function| function.is_called())
             .map(|function| function.id());
-        let copies: Vec<GlobalId> =
-            called.clone().filter(|&id| open.contains_key(&self.source.original(id))).collect();
-        let mut owners: Vec<GlobalId> = copies.iter().map(|&copy| self.source.original(copy)).collect();
+        let owned = |id| Some((*by_function.get(&self.source.original(id))?, id));
+        let (mut owners, copies): (Vec<usize>, Vec<GlobalId>) = called.clone().filter_map(owned).unzip();
         let outcomes = match task.requirement {
             _ if open.is_empty() => Vec::new(),
             Requirement::Fact(fact) => self.has_fact(fact, &copies),
             Requirement::NeverCalls(callees) => {
                 let mut subjects: Vec<Subject> =
                     copies.into_iter().map(|function| Subject { function, part: None }).collect();
-                for (owner, subject) in inlined::copies(&self.source, open.keys().copied(), called) {
+                for (owner, subject) in inlined::copies(&self.source, &open, called) {
                     owners.push(owner);
                     subjects.push(subject);
                 }
@@ -137,63 +144,21 @@ impl Checker<'_> {
             }
             Requirement::NeverReceives(_) => unreachable!("`plan` makes no task of it"),
         };
-        let mut worst: FxHashMap<GlobalId, Outcome> = FxHashMap::default();
-        for (function, outcome) in owners.into_iter().zip(outcomes) {
-            if worst.get(&function).is_none_or(|known| known.badness() < outcome.badness()) {
-                worst.insert(function, outcome);
+        let mut worst: FxHashMap<usize, Outcome> = FxHashMap::default();
+        for (finding, outcome) in owners.into_iter().zip(outcomes) {
+            if worst.get(&finding).is_none_or(|known| known.badness() < outcome.badness()) {
+                worst.insert(finding, outcome);
             }
         }
-        for (function, index) in open {
-            let outcome = worst.remove(&function).unwrap_or(Outcome::new(Verdict::Unreachable, Vec::new()));
-            findings[index].decide(outcome.verdict, outcome.breach, outcome.chain, outcome.left_out);
-        }
-    }
-}
-
-/// The functions that a rule is about. A pattern that matches none gets a finding of its own.
-fn subjects(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings) -> Vec<GlobalId> {
-    let mut all = Vec::new();
-    for pattern in &rule.functions {
-        let is_exception = |id: GlobalId| rule.allow.iter().any(|allowed| allowed.names(&names[id]));
-        match pattern.definitions(module, names) {
-            Ok(found) if found.iter().all(|&id| is_exception(id)) => {
-                findings.add_missing(rule, pattern, "the rule allows every function that it is about".into());
+        for target in open {
+            let (outcome, finding) = (worst.remove(&target.finding), &mut findings[target.finding]);
+            let is_unseen = matches!(task.requirement, Requirement::Fact(_)) && !target.inlined.is_empty();
+            match outcome.unwrap_or(Outcome::new(Verdict::Unreachable, Vec::new())) {
+                outcome if is_unseen && outcome.chain.is_empty() => finding.message = INLINED.into(),
+                outcome => finding.decide(outcome.verdict, outcome.breach, outcome.chain, outcome.left_out),
             }
-            Ok(found) => all.extend(found.into_iter().filter(|&id| !is_exception(id))),
-            Err(error) => findings.add_missing(rule, pattern, error.to_string()),
         }
     }
-    all.sort_unstable();
-    all.dedup();
-    all
-}
-
-fn plan<'r>(source: &Source<'_>, names: &Names, rules: &'r [Rule], findings: &mut Findings) -> Vec<Task<'r>> {
-    let mut tasks = Vec::new();
-    for rule in rules.iter().filter(|rule| !rule.requirements.iter().all(Requirement::is_about_data)) {
-        let functions = subjects(source.module, names, rule, findings);
-        for requirement in rule.requirements.iter().filter(|each| !each.is_about_data()) {
-            let applies = |&&function: &&GlobalId| match requirement {
-                Requirement::Fact(fact) => !fact.claims(source.module, function).is_empty(),
-                Requirement::NeverCalls(_) | Requirement::NeverReceives(_) => true,
-            };
-            let subjects: Vec<_> = functions
-                .iter()
-                .filter(applies)
-                .map(|&id| (id, findings.add(source, rule, requirement, id)))
-                .collect();
-            if let (true, Some(&first)) = (subjects.is_empty(), functions.first()) {
-                let message = format!(
-                    "{} has no position at which `{requirement}` can hold",
-                    source.name(first).short()
-                );
-                findings.add_missing(rule, &Pattern::new(source.name(first).short()), message);
-            }
-            findings.warnings.extend(requirement.warning(source, names));
-            tasks.push(Task { rule, requirement, subjects });
-        }
-    }
-    tasks
 }
 
 /// Checks the rules. `is_closed` tells whether the module is the whole program. Afterwards the module is not one
@@ -211,7 +176,11 @@ pub fn check(
     let run = |findings: &mut Findings, facts: Facts, examiner: &Examiner<'_>, copies: &why::Copies| {
         let source = Source::new(examiner.module(), names).with_copies(copies);
         let checker = Checker { source, names, facts: &facts, examiner, options: &options };
-        tasks.iter().for_each(|task| checker.run(task, &mut findings.results));
+        let suits = |task: &&Task<'_>| {
+            copies.is_empty()
+                || !matches!(task.requirement, Requirement::Fact(fact) if fact.is_about_recursion())
+        };
+        tasks.iter().filter(suits).for_each(|task| checker.run(task, &mut findings.results));
     };
     if findings.has_undecided() {
         why::examine(module, &options, |facts, examiner| {

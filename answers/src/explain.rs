@@ -6,15 +6,17 @@ use attrium_attributes::Facts;
 use attrium_attributes::why::{Claim, Examiner, Property, Unknown};
 use attrium_ir::{AttrKind, GlobalId};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::check::Finding;
+use crate::check::{Finding, Findings};
 use crate::fact::{Question, Usual};
 use crate::terminal::printable;
 use crate::{Fact, Link, Palette, Place, SCHEMA, Source, Verdict};
 
-/// The most grounds of one fact that the text lists.
+/// The most grounds of one fact that are kept, and that the text lists.
+const MAX_GROUNDS: usize = 100;
 const MAX_PRINTED_GROUNDS: usize = 8;
 
 /// The outcome of a fact whose chain is not a list of grounds.
@@ -119,7 +121,7 @@ impl Answer {
         let (sign, outcome) = match self.verdict {
             Verdict::Holds => ("", self.outcome),
             Verdict::Broken => ("not ", self.breach),
-            Verdict::Unreachable => ("not ", "it is never called"),
+            Verdict::Unreachable => ("", "not put to the test, since it is never called"),
             Verdict::Undecided | Verdict::Missing => ("not ", "could not be ruled out"),
         };
         let (position, attribute) =
@@ -141,7 +143,7 @@ impl Answer {
         };
         Link::print_all(&self.chain[..shown], "    ", palette, out)?;
         if shown < self.chain.len() {
-            writeln!(out, "    and {} more", self.chain.len() - shown)?;
+            writeln!(out, "    and more")?;
         }
         if !self.shorter_doubt.is_empty() {
             writeln!(out, "   and, nearer, this is in doubt:")?;
@@ -189,7 +191,12 @@ impl Explanations {
                 let (verdict, chain) = match Verdict::of(causes) {
                     _ if examiner.holds(id, question.claim) => (
                         Verdict::Holds,
-                        examiner.why(id, question.claim).iter().flat_map(|step| source.links(step)).collect(),
+                        examiner
+                            .why(id, question.claim)
+                            .iter()
+                            .take(MAX_GROUNDS)
+                            .flat_map(|step| source.links(step))
+                            .collect(),
                     ),
                     Verdict::Broken => (Verdict::Broken, source.chain(&forest, causes.certain)),
                     _ => (Verdict::Undecided, source.chain(&forest, causes.possible)),
@@ -207,6 +214,17 @@ impl Explanations {
                 called: function.is_called(),
                 facts: questions.into_iter().zip(&mut causes).map(answer).collect(),
             });
+        }
+    }
+
+    /// Adds what a check has found of the functions that are being explained.
+    pub fn add_findings(&mut self, findings: Findings) {
+        let places: FxHashMap<String, usize> =
+            self.functions.iter().map(|function| function.name.clone()).zip(0..).collect();
+        for finding in findings.results {
+            if let Some(&place) = places.get(&finding.function) {
+                self.functions[place].facts.push(finding.into());
+            }
         }
     }
 

@@ -74,7 +74,8 @@ fn property(attribute: &str, on_function: bool) -> Option<Property> {
         .filter(|module| module.globals.len() == 1)?;
     let list = module.pools.attr_list(module.globals.values().next()?.function()?.attributes);
     let set = module.pools.attr_set(if on_function { list.function } else { list.param(0) });
-    Property::of(&module.pools, set, kind, on_function).filter(|_| set.as_slice().len() == 1)
+    Property::of(&module.pools, set, kind, on_function)
+        .filter(|&property| set.as_slice().len() == 1 && property != Property::Initializes)
 }
 
 /// Whether an attribute is of a kind that Attrium deduces.
@@ -118,6 +119,10 @@ impl Fact {
         };
         let positions = self.property.positions(module, function).into_iter().filter(is_meant);
         positions.map(|position| Claim { position, property: self.property }).collect()
+    }
+
+    pub(crate) fn is_about_recursion(&self) -> bool {
+        self.property == Property::NO_RECURSE
     }
 
     pub(crate) fn questions(&self, module: &Module, function: GlobalId) -> Vec<Question> {

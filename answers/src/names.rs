@@ -16,13 +16,23 @@ pub struct Name {
     pub symbol: String,
     /// The whole name, that without parameters, and that without generic arguments either.
     demangled: Option<[String; 3]>,
+    pub(crate) is_last_part: bool,
 }
 
 impl Name {
     /// The names of a symbol.
     pub fn of(symbol: String) -> Self {
         let demangled = demangle(&symbol).map(|(whole, path)| [whole, plain(&path), path]);
-        Self { symbol, demangled: demangled.map(|[whole, plain, path]| [whole, path, plain]) }
+        Self {
+            symbol,
+            demangled: demangled.map(|[whole, plain, path]| [whole, path, plain]),
+            is_last_part: false,
+        }
+    }
+
+    /// The names of a function of which debug info has only the last part of the path.
+    pub(crate) fn of_last_part(name: String) -> Self {
+        Self { demangled: Some([name.clone(), name.clone(), plain(&name)]), symbol: name, is_last_part: true }
     }
 
     /// The demangled name, with any parameters.
@@ -47,7 +57,9 @@ impl Name {
     /// All that a pattern may match.
     pub fn spellings(&self) -> impl Iterator<Item = &str> {
         let demangled = self.demangled.iter().flatten().map(String::as_str);
-        [&self.symbol, without_copy_suffix(&self.symbol)].into_iter().chain(demangled)
+        // An intrinsic such as `llvm.memcpy` may become a call of the library's function.
+        let in_library = self.symbol.strip_prefix("llvm.").and_then(|rest| rest.split('.').next());
+        [&self.symbol, without_copy_suffix(&self.symbol)].into_iter().chain(demangled).chain(in_library)
     }
 }
 

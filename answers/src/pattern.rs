@@ -4,6 +4,7 @@ use attrium_ir::{GlobalId, Module};
 use globset::{GlobBuilder, GlobMatcher};
 use rayon::prelude::*;
 
+use crate::demangle::plain;
 use crate::terminal::printable;
 use crate::{Name, Names};
 
@@ -15,6 +16,8 @@ const LEAST_LIKENESS: f64 = 0.6;
 pub struct Pattern {
     text: String,
     glob: Option<GlobMatcher>,
+    /// If it is a path whose last part says anything: that part, without parameters.
+    last_part: Option<Box<Pattern>>,
 }
 
 /// A pattern that matches no function definition.
@@ -41,7 +44,11 @@ impl Pattern {
         }
         let glob =
             text.contains(['*', '?']).then(|| GlobBuilder::new(&glob).backslash_escape(false).build().ok());
-        Self { text: text.into(), glob: glob.flatten().map(|glob| glob.compile_matcher()) }
+        let path = plain(text);
+        let last = path.split('(').next().and_then(|path| path.rsplit_once("::")).map(|split| split.1);
+        let last_part =
+            last.filter(|last| last.contains(char::is_alphanumeric)).map(|last| Self::new(last).into());
+        Self { last_part, text: text.into(), glob: glob.flatten().map(|glob| glob.compile_matcher()) }
     }
 
     fn fits(&self, spelling: &str) -> bool {
@@ -52,6 +59,12 @@ impl Pattern {
     pub fn matches(&self, name: &Name) -> bool {
         name.spellings().any(|spelling| self.fits(spelling))
             || (self.text.contains("::") && endings(name.plain()).any(|ending| self.fits(ending)))
+            || (name.is_last_part && self.last_part.as_ref().is_some_and(|last| last.fits(name.plain())))
+    }
+
+    /// Whether it may mean a function that has been inlined.
+    pub(crate) fn may_mean(&self, name: &Name) -> bool {
+        self.matches(name) || (self.glob.is_none() && endings(name.plain()).any(|ending| self.fits(ending)))
     }
 
     /// The definitions that it means, in order: those that it names exactly, or else those that it matches, or else

@@ -128,8 +128,10 @@ impl<'m> Places<'m> {
 
     pub(crate) fn name_of_subprogram(&self, subprogram: MdId) -> Name {
         let node = self.module.metadata.node(subprogram);
-        let field = if node.string(Field::LinkageName).is_empty() { Field::Name } else { Field::LinkageName };
-        Name::of(self.text(node, field))
+        match node.string(Field::LinkageName).is_empty() {
+            true => Name::of_last_part(self.text(node, Field::Name)),
+            false => Name::of(self.text(node, Field::LinkageName)),
+        }
     }
 
     /// The functions of which the module has inlined copies.

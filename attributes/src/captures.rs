@@ -10,6 +10,7 @@ use attrium_ir::attributes::{CaptureParts, Captures, ModRef};
 use attrium_ir::effects::PointerUse;
 use attrium_ir::{CastOp, ConstantKind, Flags, InstId, IntPredicate, Op, Value};
 use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
 
 use crate::contract::{Uses, most_uses};
 use crate::graph::Node;
@@ -39,7 +40,7 @@ pub(crate) fn walk(
     let (module, body) = (scope.stage.program.module, &scope.view.body);
     // A value is "moved" if whether it is null may tell more than whether the root is. It carries only those
     // parts of the root that the calls on its way may return.
-    let mut work = vec![(root, false, CaptureParts::all())];
+    let mut work: SmallVec<[_; 16]> = smallvec![(root, false, CaptureParts::all())];
     let mut seen = FxHashSet::default();
     while let Some((value, moved, carried)) = work.pop() {
         for (user, index) in scope.reach.users(scope.view, value) {

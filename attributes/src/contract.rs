@@ -7,6 +7,8 @@ use attrium_engine::lattice::replace;
 use attrium_ir::attributes::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
 use attrium_ir::{AttrKind, AttrListId, AttrSet, Attribute, Pools, TypeId};
 
+use crate::needs::Need;
+
 bitflags::bitflags! {
     /// The promises about a whole function or call that need no payload.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -120,6 +122,8 @@ impl Lattice for Uses {
 pub(crate) struct Parameter {
     /// One for each attribute list that says anything.
     pub promises: Vec<Promise>,
+    /// What they need of the value.
+    pub need: Need,
     pub uses: Uses,
     /// The callee gets its own copy of the memory: `byval`, `inalloca` or `preallocated`.
     pub copied: bool,
@@ -213,11 +217,11 @@ impl Contract {
                 Some(Attribute::Initializes(spans)) if terms.oddity != Oddity::Bundle => Some(spans.clone()),
                 _ => None,
             });
+            let promises =
+                promises(sets, signature.and_then(|signature| signature.params.get(position).copied()));
             Parameter {
-                promises: promises(
-                    sets,
-                    signature.and_then(|signature| signature.params.get(position).copied()),
-                ),
+                need: Need::of_promises(&promises),
+                promises,
                 uses,
                 copied: has(AttrKind::ByVal) || has(AttrKind::InAlloca) || has(AttrKind::Preallocated),
                 noalias: has(AttrKind::NoAlias),
@@ -232,6 +236,7 @@ impl Contract {
             parameter.uses =
                 if by_value { Uses { access: ModRef::READ, ..Uses::bottom() } } else { Uses::ALL };
             parameter.promises.clear();
+            parameter.need = Need::default();
             parameter.initializes = Box::default();
         }
         let is_returned = |&position: &usize| {

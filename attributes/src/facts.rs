@@ -9,9 +9,10 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use attrium_engine::Stratum;
+use attrium_engine::meter;
 use attrium_ir::{
-    Align, Attachment, AttrListId, CallId, EntityRef, GlobalId, GlobalKind, InstId, MdKind, MdRef, Module,
-    Op, Value,
+    Align, Attachment, AttrListId, CallId, EntityRef, Global, GlobalId, GlobalKind, InstId, MdKind, MdRef,
+    Module, Op, Value,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -133,7 +134,7 @@ impl Facts {
         let reporter = Reporter::new(stage, values, options);
         let count = stage.program.functions.len();
         let attributes: Vec<AttrListId> =
-            (0..count).into_par_iter().map(|node| reporter.function(node)).collect();
+            (0..count).into_par_iter().map(meter::each(|node| reporter.function(node))).collect();
         returned.resize(count, Returned::default());
         let describe = |(node, returned): (usize, Returned)| {
             let scope = stage.scope(node)?;
@@ -150,7 +151,7 @@ impl Facts {
                 openings: Openings::of(scope, values, library),
             })
         };
-        let functions = returned.into_par_iter().enumerate().filter_map(describe).collect();
+        let functions = returned.into_par_iter().enumerate().filter_map(meter::each(describe)).collect();
         let unwritten_variables = stage.program.points_to.usage.unwritten_variables.clone();
         let mut facts = Self { functions, unwritten_variables, ..Self::default() };
 
@@ -219,30 +220,33 @@ impl Facts {
             module.metadata.add_tuple(&operands)
         };
         let tuples: Vec<_> = self.callee_sets.iter().map(tuple_of).collect();
-        module.globals.iter_mut().collect::<Vec<_>>().into_par_iter().for_each(|(id, global)| {
-            let (GlobalKind::Function(function), Some(facts)) = (&mut global.kind, self.function(id)) else {
-                return;
-            };
-            function.attributes = facts.attributes;
-            let Some(body) = &mut function.body else { return };
-            for &(call, attributes) in &facts.calls {
-                body.set_call_attributes(call, attributes);
-            }
-            for &(inst, align) in &facts.alignments {
-                if let Op::Load(access) | Op::Store(access) = &mut body.inst_mut(inst).op {
-                    access.align = align;
+        module.globals.iter_mut().collect::<Vec<_>>().into_par_iter().for_each(meter::each(
+            |(id, global): (GlobalId, &mut Global)| {
+                let (GlobalKind::Function(function), Some(facts)) = (&mut global.kind, self.function(id))
+                else {
+                    return;
+                };
+                function.attributes = facts.attributes;
+                let Some(body) = &mut function.body else { return };
+                for &(call, attributes) in &facts.calls {
+                    body.set_call_attributes(call, attributes);
                 }
-            }
-            let unmarked = facts
-                .indirect_calls
-                .iter()
-                .filter(|call| body.attachment(call.inst, MdKind::CALLEES).is_none());
-            let added: Vec<_> = unmarked
-                .map(|call| (call.inst, Attachment { kind: MdKind::CALLEES, node: tuples[call.callees] }))
-                .collect();
-            if !added.is_empty() {
-                body.attach(added);
-            }
-        });
+                for &(inst, align) in &facts.alignments {
+                    if let Op::Load(access) | Op::Store(access) = &mut body.inst_mut(inst).op {
+                        access.align = align;
+                    }
+                }
+                let unmarked = facts
+                    .indirect_calls
+                    .iter()
+                    .filter(|call| body.attachment(call.inst, MdKind::CALLEES).is_none());
+                let added: Vec<_> = unmarked
+                    .map(|call| (call.inst, Attachment { kind: MdKind::CALLEES, node: tuples[call.callees] }))
+                    .collect();
+                if !added.is_empty() {
+                    body.attach(added);
+                }
+            },
+        ));
     }
 }

@@ -3,6 +3,7 @@
 //! Calls with the same targets share a group, so that n calls of m targets cost n + m edges.
 
 use attrium_engine::Order;
+use attrium_engine::meter;
 use attrium_ir::{CallId, EntityRef, TypeId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -95,7 +96,7 @@ impl<'a> Graph<'a> {
         let count = program.functions.len();
         let (mut targets, pending): (Vec<Vec<Target>>, Vec<Vec<_>>) = (0..count)
             .into_par_iter()
-            .map(|caller| {
+            .map(meter::each(|caller: usize| {
                 let calls = program.functions[caller].view.as_ref().map_or(0, |view| view.sites.len());
                 let mut pending = Vec::new();
                 let mut settle = |call| match reached(program, caller, call, liveness) {
@@ -106,7 +107,7 @@ impl<'a> Graph<'a> {
                     }
                 };
                 ((0..calls).map(CallId::new).map(&mut settle).collect(), pending)
-            })
+            }))
             .unzip();
 
         let mut groups = Vec::new();
@@ -136,11 +137,11 @@ impl<'a> Graph<'a> {
             |caller: usize, site: &Site<'_>| liveness.is_none_or(|l| l.reach[caller].is_live(site.inst));
         let edges: Vec<(u32, u32)> = (0..graph.len())
             .into_par_iter()
-            .flat_map_iter(|node| {
+            .flat_map_iter(meter::each(|node| {
                 let mut next = graph.successors(node, |site| is_live(node, site));
                 next.extend(graph.callbacks(node).map(|callback| callback.node as u32));
                 next.into_iter().map(move |to| (node as u32, to))
-            })
+            }))
             .collect();
         graph.order = Order::new(graph.len(), edges);
         graph

@@ -34,7 +34,7 @@ mod values;
 pub mod why;
 mod willreturn;
 
-use attrium_engine::Solver;
+use attrium_engine::{Solver, meter};
 use attrium_ir::Module;
 use tracing::debug_span;
 
@@ -142,9 +142,16 @@ fn solve<R>(
     let mut facts = debug_span!("collect")
         .in_scope(|| Facts::collect(&stage, values.as_ref(), returned, &library, options));
     facts.record(&program, solver.strata());
-    let (values, callers) = (values.as_ref(), Default::default());
-    finish(
-        facts,
-        &why::Examiner { stage: &stage, values, library: &library, options, reach_of_effects, callers },
-    )
+    let examiner = why::Examiner {
+        stage: &stage,
+        values: values.as_ref(),
+        library: &library,
+        options,
+        reach_of_effects,
+        callers: Default::default(),
+    };
+    let result = finish(facts, &examiner);
+    meter::join(|| drop(values), || drop(stage));
+    program.free();
+    result
 }

@@ -13,7 +13,7 @@ mod propagate;
 mod reach;
 
 use attrium_engine::lattice::BoundedSet;
-use attrium_engine::{Context, Lattice, Optimistic, Solver, Table};
+use attrium_engine::{Context, Lattice, Optimistic, Solver, Table, meter};
 use attrium_ir::{CallId, ConstantKind, EntityRef, TypeId, Value};
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -181,6 +181,6 @@ pub(crate) fn solve(program: &Program<'_>, solver: &Solver) -> Liveness {
     let finish = |(node, state): (usize, Mutex<Option<State>>)| {
         state.into_inner().map(|state| state.finish(program, node)).unwrap_or_default()
     };
-    let (reach, callees) = states.into_par_iter().enumerate().map(finish).unzip();
+    let (reach, callees) = states.into_par_iter().enumerate().map(meter::each(finish)).unzip();
     Liveness { reach, called, constants, callees }
 }

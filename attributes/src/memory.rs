@@ -6,7 +6,7 @@
 //! access lies finitely many calls deep, so assuming the facts around a cycle is sound.
 
 use attrium_engine::lattice::replace;
-use attrium_engine::{Lattice, Optimistic, Table};
+use attrium_engine::{Lattice, Optimistic, Table, meter};
 use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium_ir::effects::Effects;
 use attrium_ir::{AttrKind, InstId, TailKind, TypeId, Value};
@@ -176,7 +176,7 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
     let outline = |node| {
         stage.exact_scope(node).filter(|_| stage.memory[node] != MemoryEffects::NONE).map(Outline::new)
     };
-    let outlines: Vec<Option<Outline>> = (0..count).into_par_iter().map(outline).collect();
+    let outlines: Vec<Option<Outline>> = (0..count).into_par_iter().map(meter::each(outline)).collect();
     let table = Table::<MayAccess, Optimistic>::new(count);
     stage.solver.solve("memory", stage.graph.order.bottom_up(), |node, cx| {
         let effects = match (stage.graph.node(node), &outlines[node]) {

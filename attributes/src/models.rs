@@ -147,7 +147,10 @@ impl Models {
     pub fn of_allocator(&self, name: &[u8]) -> Option<Activities> {
         let is_allocator = |model: &Model| {
             let makes = |flow: &Flow| matches!(flow, Flow::ReturnsNew { .. } | Flow::Reallocates(_));
-            model.flows.iter().any(makes) || model.activities == Activities::FREE | Activities::LOCK
+            model.flows.iter().any(makes)
+                || (model.activities.contains(Activities::FREE)
+                    && model.flows == [Flow::Inspects(0)]
+                    && !model.activities.contains(Activities::ALLOCATE))
         };
         self.find(name, is_allocator).map(|model| model.activities)
     }

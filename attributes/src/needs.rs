@@ -9,7 +9,6 @@ use attrium_engine::lattice::replace;
 use attrium_engine::{Inductive, Lattice, Table};
 use attrium_ir::effects::Effects;
 use attrium_ir::{BlockId, EntityRef, Flags, InstId, Op, Value};
-use rustc_hash::FxHashMap;
 
 use crate::captures::MAX_ARGUMENTS;
 use crate::contract::{Promise, Traits};
@@ -30,6 +29,23 @@ pub(crate) struct Need {
     pub bytes: u32,
 }
 
+/// What an access needs of its pointer, apart from its size.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Demand {
+    pub align: u8,
+    /// A volatile access may be to a device, at any address.
+    pub is_volatile: bool,
+    pub null_is_invalid: bool,
+}
+
+impl Demand {
+    #[inline]
+    pub fn need(self, size: u32) -> Need {
+        let bytes = if self.is_volatile { 0 } else { size };
+        Need { defined: true, nonnull: bytes > 0 && self.null_is_invalid, align: self.align, bytes }
+    }
+}
+
 impl Lattice for Need {
     fn bottom() -> Self {
         Self::default()
@@ -47,7 +63,7 @@ impl Lattice for Need {
 }
 
 impl Need {
-    const DEFINED: Self = Self { defined: true, nonnull: false, align: 0, bytes: 0 };
+    pub const DEFINED: Self = Self { defined: true, nonnull: false, align: 0, bytes: 0 };
 
     /// What a path that always has undefined behaviour needs.
     const IMPOSSIBLE: Self = Self { defined: true, nonnull: true, align: u8::MAX, bytes: u32::MAX };
@@ -112,16 +128,8 @@ pub(crate) fn needs_of(
     mut found: impl FnMut(Value, Need, Option<LiveCall<'_>>),
 ) {
     let (body, module) = (&scope.view.body, scope.stage.program.module);
-    if let Detail::Access { size, .. } = scope.view.detail(inst) {
-        let Some(access) = module.memory_access(body, inst) else { return };
-        // A volatile access may be to a device, at any address.
-        let bytes = if access.volatile { 0 } else { size };
-        let nonnull = bytes > 0 && scope.function.null_is_invalid(module.type_of(body, access.pointer));
-        return found(
-            access.pointer,
-            Need { defined: true, nonnull, align: access.access.align.log2() as u8, bytes },
-            None,
-        );
+    if let Detail::Access { size, pointer, demand, .. } = scope.view.detail(inst) {
+        return found(pointer, demand.need(size), None);
     }
     let Some(call) = scope.call_at(inst) else {
         if matches!(body[inst].op, Op::CondBr | Op::Switch) {
@@ -144,7 +152,7 @@ pub(crate) fn needs_of(
     };
     for (position, &value) in operands.args.iter().enumerate().filter(|entry| !entry.1.is_constant()) {
         let parameter = call.site.contract.parameter(position);
-        let mut need = Need::of_promises(&parameter.promises);
+        let mut need = parameter.need;
         if length > 0 && module.pools.is_pointer(module.type_of(body, value)) {
             let nonnull = scope.function.null_is_invalid(module.type_of(body, value));
             let align = parameter.promises.iter().map(|promise| promise.align).max().unwrap_or(0);
@@ -167,14 +175,13 @@ pub(crate) fn is_barrier(scope: &Scope<'_>, inst: InstId) -> bool {
     }
 }
 
-/// What a block itself needs of each argument, and whether control is sure to go on from it.
+/// Adds what a block itself needs of each argument, and returns whether control is sure to go on from it.
 fn block_needs(
     scope: Scope<'_>,
     block: BlockId,
-    count: usize,
+    needs: &mut [Need],
     proved: &impl Fn(usize, usize) -> Need,
-) -> (Vec<Need>, bool) {
-    let mut needs = vec![Need::default(); count];
+) -> bool {
     let mut record = |mut value: Value, mut need: Need, call: Option<LiveCall<'_>>| {
         let callee = call.and_then(|call| call.summary);
         for _ in 0..MAX_OFFSETS {
@@ -195,37 +202,45 @@ fn block_needs(
             record(value, Need::of_promises(&scope.function.contract.result), None);
         }
         if is_barrier(&scope, inst) || matches!(scope.view.body[inst].op, Op::Ret) {
-            return (needs, false);
+            return false;
         }
     }
-    (needs, true)
+    true
 }
 
 fn entry_needs(scope: Scope<'_>, count: usize, proved: &impl Fn(usize, usize) -> Need) -> Vec<Need> {
     let view = scope.view;
-    let mut blocks = FxHashMap::default();
-    let mut work = vec![BlockId::ENTRY];
+    // The needs of each block that is reached lie side by side, the entry's first.
+    let (mut needs, mut starts) = (Vec::with_capacity(8 * count), vec![usize::MAX; view.body.block_count()]);
+    let (mut work, mut passed) = (vec![BlockId::ENTRY], Vec::new());
     while let Some(block) = work.pop() {
-        blocks.entry(block).or_insert_with(|| {
-            let (needs, goes_on) = block_needs(scope, block, count, proved);
-            work.extend(scope.reach.successors(view, block).filter(|_| goes_on));
-            (needs, goes_on)
-        });
+        if starts[block.index()] == usize::MAX {
+            starts[block.index()] = needs.len();
+            needs.resize(needs.len() + count, Need::default());
+            if block_needs(scope, block, &mut needs[starts[block.index()]..], proved) {
+                work.extend(scope.reach.successors(view, block));
+                passed.push(block);
+            }
+        }
     }
-    let mut order: Vec<BlockId> = blocks.iter().filter(|entry| entry.1.1).map(|entry| *entry.0).collect();
-    order.sort_unstable_by_key(|&block| std::cmp::Reverse(view.cfg.position(block)));
-    for block in order {
-        let mut after = vec![Need::IMPOSSIBLE; count];
+    passed.sort_unstable_by_key(|&block| std::cmp::Reverse(view.cfg.position(block)));
+    let mut after = Vec::new();
+    for block in passed {
+        after.clear();
+        after.resize(count, Need::IMPOSSIBLE);
         for next in scope.reach.successors(view, block) {
             if !view.cfg.is_retreating(block, next) {
-                after.iter_mut().zip(&blocks[&next].0).for_each(|(all, &need)| *all = all.either(need));
+                after
+                    .iter_mut()
+                    .zip(&needs[starts[next.index()]..])
+                    .for_each(|(all, &need)| *all = all.either(need));
             } else if !(scope.stage.loops_end[scope.node] && view.dominators.dominates(next, block)) {
                 after.fill(Need::default());
             }
         }
-        blocks.entry(block).and_modify(|entry| _ = entry.0.join(&after));
+        needs[starts[block.index()]..].iter_mut().zip(&after).for_each(|(own, later)| _ = own.join(later));
     }
-    blocks.remove(&BlockId::new(0)).map(|entry| entry.0).unwrap_or_default()
+    needs[..count].to_vec()
 }
 
 pub(crate) fn deduce(stage: &mut Stage<'_>) {
@@ -250,7 +265,7 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
                     .map_or_else(|| vec![Need::default(); count], |scope| entry_needs(scope, count, &proved));
                 for (position, need) in needs.iter_mut().enumerate() {
                     let parameter = function.contract.parameter(position);
-                    need.join(&Need::of_promises(&parameter.promises));
+                    need.join(&parameter.need);
                     // The callee's copy says nothing of the caller's pointer.
                     *need = if parameter.copied { Need::default() } else { *need };
                 }

@@ -6,7 +6,7 @@
 //! before the call, and shared with another argument only for reading. A second way to the object arises
 //! finitely many calls away, so assuming either fact around a cycle is sound.
 
-use attrium_engine::{Optimistic, Table};
+use attrium_engine::{Optimistic, Table, meter};
 use attrium_ir::attributes::{CaptureParts, ModRef};
 use attrium_ir::{BlockId, CastOp, EntityRef, InstId, Op, Value};
 use rayon::prelude::*;
@@ -201,7 +201,8 @@ fn judge_calls(scope: Scope<'_>) -> Vec<(usize, Vec<Verdict>)> {
 fn deduce_arguments(stage: &mut Stage<'_>) {
     let count = stage.graph.len();
     let judged = |node| stage.scope(node).filter(|_| stage.called[node]).map(judge_calls).unwrap_or_default();
-    let calls: Vec<Vec<(usize, Vec<Verdict>)>> = (0..count).into_par_iter().map(judged).collect();
+    let calls: Vec<Vec<(usize, Vec<Verdict>)>> =
+        (0..count).into_par_iter().map(meter::each(judged)).collect();
     let mut open: Vec<bool> = (0..count)
         .map(|node| {
             stage.program.functions.get(node).is_some_and(|f| f.open_arguments || !stage.called[node])

@@ -5,6 +5,7 @@
 //! already promised to be on no cycle is left out. Nothing is assumed, so nothing justifies itself.
 
 use attrium_engine::Order;
+use attrium_engine::meter;
 use rayon::prelude::*;
 
 use crate::contract::Traits;
@@ -47,7 +48,7 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
         let from_unknown = entered.into_iter().chain(called_back).map(move |to| (unknown, to as u32));
         next.into_iter().map(move |to| (node as u32, to)).chain(from_unknown)
     };
-    let edges: Vec<(u32, u32)> = (0..count).into_par_iter().flat_map_iter(edges_of).collect();
+    let edges: Vec<(u32, u32)> = (0..count).into_par_iter().flat_map_iter(meter::each(edges_of)).collect();
     let order = Order::new(count + 1, edges);
     let holds: Vec<bool> =
         (0..count).map(|node| stage.exact_scope(node).is_some() && !order.is_cyclic(node)).collect();

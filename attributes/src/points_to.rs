@@ -25,6 +25,7 @@ mod span;
 mod usage;
 mod wrappers;
 
+use attrium_engine::meter;
 use attrium_ir::{CallId, EntityRef, GlobalId, InstId, Module, PrimaryMap, SecondaryMap, Value};
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
@@ -238,8 +239,11 @@ fn translate(program: &Program<'_>, skipped: &Skipped) -> (Vec<Constraints>, Vec
         notes.extend(body::translate(program, id, skipped.get(&id), &mut out).map(|found| (id, found)));
         (out, notes)
     };
-    let batches =
-        (0..module.globals.len()).into_par_iter().with_min_len(16).fold(Default::default, translate_one);
+    let tasks = meter::Tasks::default();
+    let batches = (0..module.globals.len())
+        .into_par_iter()
+        .with_min_len(16)
+        .fold(Default::default, move |batch, index| tasks.run(|| translate_one(batch, index)));
     let (mut constraints, notes): (Vec<_>, Vec<_>) = batches.unzip();
     let notes: Vec<(GlobalId, Notes)> = notes.into_iter().flatten().collect();
 

@@ -6,6 +6,7 @@ mod promote;
 mod site;
 mod view;
 
+use attrium_engine::meter;
 use attrium_ir::{
     AttrKind, AttrListId, AttrSet, Attribute, ConstantKind, GlobalId, Module, SecondaryMap, Symbol, TypeId,
     Value,
@@ -160,6 +161,13 @@ impl<'a> Preparer<'a, '_> {
     }
 }
 
+impl Program<'_> {
+    /// Drops it on all threads, as it has many small allocations.
+    pub fn free(self) {
+        self.functions.into_par_iter().for_each(meter::each(drop));
+    }
+}
+
 impl<'a> Program<'a> {
     pub fn new(
         module: &'a Module,
@@ -175,7 +183,8 @@ impl<'a> Program<'a> {
             intrinsics[id] = Intrinsic::named(module.name(id));
         }
         let preparer = Preparer { module, library, points_to, contracts, intrinsics };
-        let functions = ids.par_iter().with_max_len(64).map(|&id| preparer.function(id)).collect();
+        let functions =
+            ids.par_iter().with_max_len(64).map(meter::each(|&id| preparer.function(id))).collect();
         let null_is_ever_valid =
             ids.iter().any(|&id| function_attributes(module, id).has(AttrKind::NullPointerIsValid));
         Self { module, points_to, functions, for_rewrites: false, null_is_ever_valid, numbers }

@@ -6,7 +6,7 @@
 //! nested returns, so starting from the empty set is sound.
 
 use attrium_engine::lattice::{BoundedSet, Flat};
-use attrium_engine::{Lattice, Optimistic, Table};
+use attrium_engine::{Lattice, Optimistic, Table, meter};
 use attrium_ir::{InstId, Op, TypeId, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -142,6 +142,6 @@ pub(crate) fn list(stage: &Stage<'_>) -> Vec<Returned> {
     };
     (0..stage.program.functions.len())
         .into_par_iter()
-        .map(|node| stage.scope(node).map(list).unwrap_or_default())
+        .map(meter::each(|node| stage.scope(node).map(list).unwrap_or_default()))
         .collect()
 }

@@ -18,7 +18,7 @@ mod memory;
 mod sweep;
 mod transfer;
 
-use attrium_engine::{Context, Lattice, Optimistic, Table};
+use attrium_engine::{Context, Lattice, Optimistic, Table, meter};
 use attrium_ir::{CallId, EntityRef, InstId, Op, TypeId, Value};
 use fixedbitset::FixedBitSet;
 use parking_lot::Mutex;
@@ -28,7 +28,7 @@ pub(crate) use assume::implied_conditions;
 use constants::Constants;
 use fact::{Fact, Marks};
 use frame::Frame;
-use sweep::{Callee, Findings, Sweeper, call_may_free};
+use sweep::{Callee, Carried, Findings, Sweeper, call_may_free};
 
 use crate::contract::{Promise, Traits};
 use crate::graph::Node;
@@ -60,11 +60,14 @@ pub(crate) struct Values<'a> {
     arguments: Vec<Arguments>,
     /// What each cell may hold, once a pass has seen all stores.
     cells: Option<Vec<Fact>>,
+    /// What comes round the loops of each body, once they are solved with what its callers pass. Later evaluations
+    /// start from that, and so take one sweep.
+    carried: Vec<Option<Carried>>,
     pub locals: Vec<Local>,
 }
 
 /// What is kept of the latest evaluation of a body.
-type Kept = (Reach, Option<Fact>, Local);
+type Kept = (Reach, Option<Fact>, Local, Carried);
 
 /// The tables of the solve from callers to callees.
 struct Downward {
@@ -132,6 +135,8 @@ impl<'a> Values<'a> {
             results: vec![None; count],
             arguments: vec![None; count],
             cells: None,
+            carried: vec![None; count],
+
             locals: Vec::new(),
         }
     }
@@ -147,11 +152,22 @@ impl<'a> Values<'a> {
         let cell = |cell: CellId| cells.map_or(Fact::UNKNOWN, |cells| cells[cell.index()]);
         let arguments: Vec<Fact> =
             (0..scope.view.body.arg_types().len()).map(|at| at_entry(scope, at, given)).collect();
-        Sweeper::run(Frame::new(scope, &self.constants, &cell), callee, &arguments, thorough)
+        Sweeper::run(
+            Frame::new(scope, &self.constants, &cell),
+            callee,
+            &arguments,
+            self.carried[scope.node].as_ref(),
+            thorough,
+        )
     }
 
     /// What a body may return, given what `callee` says that a node may.
-    fn result_of_body(&self, scope: Scope<'_>, callee: impl Fn(usize) -> Option<Fact>) -> Option<Fact> {
+    fn result_of_body(
+        &self,
+        scope: Scope<'_>,
+        callee: impl Fn(usize) -> Option<Fact>,
+        carried: &Mutex<Option<Carried>>,
+    ) -> Option<Fact> {
         let (body, order) = (&scope.view.body, &scope.stage.graph.order);
         let mut sources = FixedBitSet::with_capacity(body.inst_count());
         let mut work: Vec<Value> = scope.returns().map(|ret| body.operands(ret)[0]).collect();
@@ -194,7 +210,10 @@ impl<'a> Values<'a> {
                 Some(Fact::UNKNOWN)
             }
         };
-        self.evaluate(scope, self.arguments[scope.node].as_deref(), &callee, false).result
+        let findings = self.evaluate(scope, self.arguments[scope.node].as_deref(), &callee, false);
+        *carried.lock() = Some(findings.carried)
+            .filter(|_| scope.function.unknown_callers || self.carried[scope.node].is_some());
+        findings.result
     }
 
     /// Solves for the results, with the arguments of the previous pass.
@@ -202,6 +221,7 @@ impl<'a> Values<'a> {
         let order = &stage.graph.order;
         let rounded = Table::<Option<Fact>, Optimistic>::new(stage.graph.len());
         let exact = Table::<Option<Fact>, Optimistic>::new(stage.graph.len());
+        let carried: Vec<Mutex<Option<Carried>>> = (0..stage.graph.len()).map(|_| Mutex::default()).collect();
         stage.solver.solve("results", order.bottom_up(), |node, cx| {
             let callee = |callee: usize| match order.share_component(node, callee) {
                 true => {
@@ -219,7 +239,7 @@ impl<'a> Values<'a> {
                 (_, None) => declared_result(stage, node),
                 (_, Some(scope)) => match scope.returns().next() {
                     Some(ret) if !scope.view.body.operands(ret).is_empty() => {
-                        self.result_of_body(scope, callee).map(|fact| returned(scope, fact))
+                        self.result_of_body(scope, callee, &carried[node]).map(|fact| returned(scope, fact))
                     }
                     ret => ret.map(|_| Fact::UNKNOWN),
                 },
@@ -228,6 +248,9 @@ impl<'a> Values<'a> {
             cx.set(&exact, node, result.map(unmarked));
         });
         self.results = exact.finish();
+        for (known, found) in self.carried.iter_mut().zip(carried) {
+            *known = found.into_inner().or(known.take());
+        }
     }
 
     /// Solves for the arguments, and keeps what each body shows with them.
@@ -275,15 +298,19 @@ impl<'a> Values<'a> {
             let findings = self.evaluate(scope, given.as_deref(), &|_, callee| self.results[callee], true);
             tables.push(scope, cx, &findings);
             let local = if is_last { local_facts(scope, &findings) } else { Local::default() };
-            *kept[node].lock() =
-                Some((findings.reach, findings.result.map(|fact| unmarked(returned(scope, fact))), local));
+            *kept[node].lock() = Some((
+                findings.reach,
+                findings.result.map(|fact| unmarked(returned(scope, fact))),
+                local,
+                findings.carried,
+            ));
         });
 
         self.arguments = tables.exact.finish();
         self.cells = Some(tables.cells.finish());
         self.locals.clear();
         for (node, kept) in kept.into_iter().enumerate() {
-            let Some((reach, result, local)) = kept.into_inner() else {
+            let Some((reach, result, local, carried)) = kept.into_inner() else {
                 if let Some(called) = stage
                     .called
                     .get_mut(node)
@@ -300,6 +327,7 @@ impl<'a> Values<'a> {
             if stage.program.functions[node].exact {
                 self.results[node] = result;
             }
+            self.carried[node] = Some(carried);
             self.locals.push(local);
         }
     }
@@ -315,7 +343,7 @@ impl<'a> Values<'a> {
                 all
             })
         };
-        self.results = (0..stage.graph.len()).into_par_iter().map(of_group).collect();
+        self.results = (0..stage.graph.len()).into_par_iter().map(meter::each(of_group)).collect();
     }
 
     /// What attributes can say of a node's result. Its size holds at the moment of the return.

@@ -9,7 +9,7 @@
 
 mod loops;
 
-use attrium_engine::{Inductive, Table};
+use attrium_engine::{Inductive, Table, meter};
 use attrium_ir::effects::Effects;
 use rayon::prelude::*;
 
@@ -49,7 +49,7 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
     let loops_end = |node| {
         stage.loops_end[node] || stage.exact_scope(node).is_some_and(|scope| endless_loop(scope).is_none())
     };
-    stage.loops_end = (0..stage.graph.len()).into_par_iter().map(loops_end).collect();
+    stage.loops_end = (0..stage.graph.len()).into_par_iter().map(meter::each(loops_end)).collect();
     prove_by_induction(stage);
     stage.deduce("willreturn by progress", Traits::WILL_RETURN, |scope, assumed| {
         scope.has(Traits::MUST_PROGRESS | Traits::QUIET) && scope.calls().all(assumed)

@@ -22,6 +22,7 @@
 //! ```
 
 pub mod lattice;
+pub mod meter;
 mod order;
 mod queue;
 mod solver;

@@ -6,15 +6,20 @@
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::time::Duration;
 
 use fixedbitset::FixedBitSet;
 use parking_lot::{Condvar, Mutex};
+
+use crate::meter;
 
 /// The most nodes that a worker takes at once.
 const MAX_BATCH: usize = 16;
 
 struct State {
-    /// Pairs of a pass and a distance along it.
+    /// The positions from this one on wait for their first update, in the first pass.
+    fresh: u32,
+    /// The others that wait: pairs of a pass and a distance along it.
     waiting: BinaryHeap<Reverse<(u32, u32)>>,
     /// For each position, the pass in which it runs or is to run.
     passes: Vec<u32>,
@@ -23,12 +28,27 @@ struct State {
     running: FixedBitSet,
     running_count: usize,
     abandoned: bool,
+    /// For the meter.
+    time_held: Duration,
 }
 
 impl State {
     /// Converts between a position and its distance along a pass, either way.
     fn along(&self, pass: u32, position: u32) -> u32 {
         if pass.is_multiple_of(2) { position } else { self.stale.len() as u32 - 1 - position }
+    }
+
+    fn waiting_count(&self) -> usize {
+        self.waiting.len() + self.stale.len() - self.fresh as usize
+    }
+
+    fn dequeue(&mut self) -> Option<u32> {
+        let is_woken_first = self.waiting.peek().is_some_and(|next| next.0 < (0, self.fresh));
+        if !is_woken_first && (self.fresh as usize) < self.stale.len() {
+            self.fresh += 1;
+            return Some(self.fresh - 1);
+        }
+        self.waiting.pop().map(|Reverse((pass, distance))| self.along(pass, distance))
     }
 
     fn enqueue(&mut self, position: u32) {
@@ -49,7 +69,9 @@ impl Queue {
         let mut stale = FixedBitSet::with_capacity(len);
         stale.insert_range(..);
         let state = State {
-            waiting: (0..len as u32).map(|position| Reverse((0, position))).collect(),
+            fresh: 0,
+            waiting: BinaryHeap::new(),
+            time_held: Duration::ZERO,
             passes: vec![0; len],
             stale,
             running: FixedBitSet::with_capacity(len),
@@ -63,6 +85,7 @@ impl Queue {
     /// once all work is done. No position is ever in two batches at once.
     pub fn exchange(&self, batch: &mut Vec<u32>, woken: impl Iterator<Item = u32>) {
         let mut state = self.state.lock();
+        let mut entered = meter::now();
         let (pass, start) = batch.first().map_or((0, 0), |&first| (state.passes[first as usize], first));
         for position in woken {
             if !state.stale.put(position as usize) {
@@ -80,27 +103,32 @@ impl Queue {
                 state.enqueue(position);
             }
         }
-        while state.waiting.is_empty() && state.running_count > 0 && !state.abandoned {
+        while state.waiting_count() == 0 && state.running_count > 0 && !state.abandoned {
             self.changed.wait(&mut state);
+            entered = meter::now();
         }
         if state.abandoned {
             return;
         }
-        let share = (state.waiting.len() / (4 * self.workers)).clamp(1, MAX_BATCH);
+        let share = (state.waiting_count() / (4 * self.workers)).clamp(1, MAX_BATCH);
         while batch.len() < share
-            && let Some(Reverse(next)) = state.waiting.pop()
+            && let Some(position) = state.dequeue()
         {
-            let position = state.along(next.0, next.1);
             state.stale.remove(position as usize);
             state.running.insert(position as usize);
             batch.push(position);
         }
         state.running_count += batch.len();
+        state.time_held += entered.map_or(Duration::ZERO, |entered| entered.elapsed());
         if batch.is_empty() {
             self.changed.notify_all();
-        } else if !state.waiting.is_empty() {
+        } else if state.waiting_count() > 0 {
             self.changed.notify_one();
         }
+    }
+
+    pub fn time_held(&self) -> Duration {
+        self.state.lock().time_held
     }
 
     /// Releases the other workers when one has panicked.

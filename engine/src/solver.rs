@@ -1,5 +1,6 @@
 //! Runs a rule over all nodes until nothing changes.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use dashmap::DashMap;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
+use crate::meter::{self, Reading};
 use crate::queue::Queue;
 use crate::table::Reader;
 use crate::{Kind, Lattice, Sweep, Table};
@@ -43,12 +45,29 @@ pub struct Context<'a, K> {
     mail: &'a Mail,
     checking: bool,
     moved: bool,
+    /// For the meter: when this update began, and when the latest cell that it has read was ready.
+    began: Option<Instant>,
+    ready: Cell<u32>,
     kind: PhantomData<fn() -> K>,
 }
 
 impl<'a, K: Kind> Context<'a, K> {
     fn new(mail: &'a Mail, checking: bool) -> Self {
-        Self { node: 0, woken: Vec::new(), mail, checking, moved: false, kind: PhantomData }
+        Self {
+            node: 0,
+            woken: Vec::new(),
+            mail,
+            checking,
+            moved: false,
+            began: None,
+            ready: Cell::new(0),
+            kind: PhantomData,
+        }
+    }
+
+    /// How many microseconds along the critical path this update has come.
+    fn progress(&self) -> u32 {
+        self.began.map_or(0, |began| self.ready.get().saturating_add(began.elapsed().as_micros() as u32))
     }
 
     fn observe<L: Lattice, R>(
@@ -63,6 +82,7 @@ impl<'a, K: Kind> Context<'a, K> {
         if !cell.value.is_top() && cell.readers.last() != Some(&reader) {
             cell.readers.push(reader);
         }
+        self.ready.set(self.ready.get().max(cell.ready));
         look(&cell.value)
     }
 
@@ -97,7 +117,8 @@ impl<'a, K: Kind> Context<'a, K> {
         let mut cell = table.cells[key].lock();
         if raise(&mut cell.value) {
             self.moved = true;
-            self.woken.append(&mut cell.readers);
+            self.woken.extend(cell.readers.drain(..));
+            cell.ready = cell.ready.max(self.progress());
         }
     }
 
@@ -161,10 +182,11 @@ fn run<K: Kind>(name: &str, sweep: Sweep<'_>, mail: &Mail, rule: &Rule<'_, K>) -
     let workers = rayon::current_num_threads().min(sweep.len());
     let queue = Queue::full(sweep.len(), workers);
     let updates = AtomicU64::new(0);
+    let (start, measured) = (meter::begin_loop(), Mutex::new(Reading::default()));
     let work = || {
         let _guard = AbandonOnPanic(&queue);
         let mut cx = Context::new(mail, false);
-        let mut batch = Vec::new();
+        let (mut batch, mut busy, mut furthest) = (Vec::new(), Duration::ZERO, 0);
         loop {
             for reader in &cx.woken {
                 if let Some(topic) = reader.topic {
@@ -177,15 +199,31 @@ fn run<K: Kind>(name: &str, sweep: Sweep<'_>, mail: &Mail, rule: &Rule<'_, K>) -
                 break;
             }
             updates.fetch_add(batch.len() as u64, Ordering::Relaxed);
+            let taken = meter::now();
             for &position in &batch {
                 let node = sweep.node(position as usize);
                 tracing::trace!(name, node, "update");
-                cx.node = node as u32;
+                (cx.node, cx.began) = (node as u32, meter::now());
+                cx.ready.set(0);
                 rule(node, &mut cx);
+                furthest = cx.progress().max(furthest);
             }
+            busy += taken.map_or(Duration::ZERO, |taken| taken.elapsed());
         }
+        let mut measured = measured.lock();
+        measured.work += busy;
+        measured.critical_path = measured.critical_path.max(Duration::from_micros(furthest.into()));
     };
     rayon::scope(|scope| (0..workers).for_each(|_| scope.spawn(|_| work())));
+    if let Some(start) = start {
+        // One worker at a time is at the queue.
+        let (Reading { work, critical_path, .. }, held) = (measured.into_inner(), queue.time_held());
+        let projected = critical_path.max(held);
+        meter::add_loop(
+            start.elapsed(),
+            Reading { work: work + held, critical_path, serial: Duration::ZERO, projected },
+        );
+    }
     updates.into_inner()
 }
 

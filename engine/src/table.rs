@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use parking_lot::Mutex;
+use smallvec::SmallVec;
 
 use crate::Lattice;
 
@@ -38,7 +39,9 @@ pub(crate) struct Reader {
 pub(crate) struct Cell<L> {
     pub value: L,
     /// Those who saw the present value. One lock covers both fields, so no rise goes unnoticed.
-    pub readers: Vec<Reader>,
+    pub readers: SmallVec<[Reader; 2]>,
+    /// For the meter: how many microseconds along the critical path the value came about.
+    pub ready: u32,
 }
 
 /// A dense table of lattice values, read and raised through a [`Context`](crate::Context).
@@ -67,7 +70,8 @@ impl<L: Lattice, K: Kind> Table<L, K> {
 /// A table whose cells start at these values.
 impl<L, K> FromIterator<L> for Table<L, K> {
     fn from_iter<I: IntoIterator<Item = L>>(values: I) -> Self {
-        let cells = values.into_iter().map(|value| Mutex::new(Cell { value, readers: Vec::new() }));
+        let cells =
+            values.into_iter().map(|value| Mutex::new(Cell { value, readers: SmallVec::new(), ready: 0 }));
         Self { cells: cells.collect(), kind: PhantomData }
     }
 }

@@ -11,6 +11,7 @@ mod violations;
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
+use attrium_engine::meter;
 use attrium_ir::Module;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -123,7 +124,8 @@ pub fn parse_with(
         Kind::SpirV => read_spirv(&file).map(|module| vec![(file, module)]),
         _ => parse_file(file),
     };
-    let modules = gather(ir.into_par_iter().with_max_len(1).map(|file| Ok(read(file)?)).collect())?;
+    let modules =
+        gather(ir.into_par_iter().with_max_len(1).map(meter::each(|file| Ok(read(file)?))).collect())?;
     let modules: Vec<_> = modules.into_iter().flatten().collect();
     if modules.is_empty() {
         let hint = "compile with clang's -flto, -emit-llvm or -fembed-bitcode, or give compile_commands.json";
@@ -158,7 +160,7 @@ impl Parsed {
             let unit = Unit { is_library: file.role == Role::Library, ..Unit::new(file.name, module) };
             if errors.is_empty() { Ok(unit) } else { Err(LoadError::Invalid(errors)) }
         };
-        let units = gather(self.modules.into_par_iter().with_max_len(1).map(unit).collect())?;
+        let units = gather(self.modules.into_par_iter().with_max_len(1).map(meter::each(unit)).collect())?;
         Ok(Verified { units, native_names: self.native_names })
     }
 }

@@ -30,6 +30,7 @@ mod types;
 use std::cell::OnceCell;
 use std::fmt;
 
+use attrium_engine::meter;
 use attrium_ir::{AttrListId, Body, EntityRef, GlobalId, InstId, Module, Pools, TypeId, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -78,7 +79,7 @@ pub fn verify(module: &Module) -> Vec<Violation> {
         intrinsics: intrinsics::Declarations::new(module),
     };
     let check = |worker: &mut Worker, index| context.global_and_body(worker, GlobalId::new(index));
-    let each = (0..module.globals.len()).into_par_iter().map_init(Worker::default, check);
+    let each = (0..module.globals.len()).into_par_iter().map_init(Worker::default, meter::each_with(check));
     let mut violations: Vec<Violation> = each.flatten_iter().collect();
     violations.extend(context.called_mismatches());
     violations.extend(context.duplicate_names());

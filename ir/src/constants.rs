@@ -256,19 +256,23 @@ impl Pools {
     /// The zero-extended value of an integer constant of at most 64 bits.
     #[inline]
     pub fn as_unsigned(&self, value: Value) -> Option<u64> {
-        match self.constant_kind(value)? {
-            ConstantKind::Int(bits) => Some(bits),
+        self.as_int(value.as_const()?).map(|(_, bits)| bits)
+    }
+
+    /// The type and the zero-extended value of an integer constant of at most 64 bits.
+    #[inline]
+    pub fn as_int(&self, id: ConstId) -> Option<(TypeId, u64)> {
+        id.as_inline().or_else(|| match *self.constants.get(id.0) {
+            StoredConstant { ty, kind: ConstantKind::Int(bits), .. } => Some((ty, bits)),
             _ => None,
-        }
+        })
     }
 
     /// The sign-extended value of an integer constant of at most 64 bits.
     #[inline]
     pub fn as_signed(&self, value: Value) -> Option<i64> {
-        match self.constant(value.as_const()?) {
-            Constant { ty, kind: ConstantKind::Int(bits) } => Some(sign_extend(bits, self.int_bits(ty)?)),
-            _ => None,
-        }
+        let (ty, bits) = self.as_int(value.as_const()?)?;
+        Some(sign_extend(bits, self.int_bits(ty)?))
     }
 }
 

@@ -226,7 +226,11 @@ impl Pools {
     }
 
     /// A vector's element type, or any other type itself.
+    #[inline]
     pub fn scalar_type(&self, id: TypeId) -> TypeId {
+        if id == TypeId::PTR || id.common_int_bits().is_some() {
+            return id;
+        }
         match self.ty(id) {
             Type::Vector { element, .. } => *element,
             _ => id,

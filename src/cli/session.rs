@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
+use attrium_engine::meter::{self, Reading, Stopwatch};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::time::Uptime;
@@ -71,8 +72,15 @@ impl Session {
 
         let session = Self { prints_stats: settings.stats };
         session.stat("threads", threads);
+        if settings.stats {
+            meter::turn_on();
+        }
         // On a worker, so that the command has a large stack and `-j 1` means one thread.
-        let result = rayon::scope(|_| command(&session));
+        let (result, reading) = rayon::scope(|_| {
+            let stopwatch = Stopwatch::start();
+            (command(&session), stopwatch.map(Stopwatch::stop))
+        });
+        reading.inspect(|reading| session.parallelism(reading));
         session.time("total", start);
         if let Some(megabytes) = settings.stats.then(peak_megabytes).flatten() {
             session.stat("peak-memory", format_args!("{megabytes} MB"));
@@ -102,6 +110,14 @@ impl Session {
     pub fn begin<'s>(&'s self, name: &'s str) -> Phase<'s> {
         let span = tracing::info_span!("phase", name).entered();
         Phase { session: self, name, start: Instant::now(), progress: Progress::start(name), _span: span }
+    }
+
+    fn parallelism(&self, &Reading { work, critical_path, serial, projected, .. }: &Reading) {
+        self.stat("work", format_args!("{:.3} s", work.as_secs_f64()));
+        self.stat("critical-path", format_args!("{:.3} s", critical_path.as_secs_f64()));
+        self.stat("serial-share", format_args!("{:.1}%", 100.0 * serial.div_duration_f64(work)));
+        let name = format!("projected-speedup-{}", meter::PROJECTED_CORES);
+        self.stat(&name, format_args!("{:.1}", work.div_duration_f64(projected)));
     }
 
     fn time(&self, name: &str, start: Instant) {

@@ -1,7 +1,7 @@
 //! `attrium explain`: says why a fact holds or does not, and ranks the unknown code.
 
 use attrium_answers::check::{self, Callees, Requirement, Rule};
-use attrium_answers::explain::{Answer, Explanations};
+use attrium_answers::explain::Explanations;
 use attrium_answers::{Fact, Names, Pattern, Source, trust_one_definition};
 use attrium_attributes::annotations::Annotations;
 
@@ -147,10 +147,7 @@ impl Args {
             let findings = session.phase("check", || {
                 check::check(module, &names, &analyser.0, self.world.closed_world, &[rule])
             });
-            // Each requirement has a finding for each function, in order.
-            for (index, finding) in findings.results.into_iter().enumerate() {
-                explanations.functions[index % functions.len()].facts.push(Answer::from(finding));
-            }
+            explanations.add_findings(findings);
         }
         match self.format {
             Format::Json => print_json(&explanations),

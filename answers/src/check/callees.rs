@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use attrium_attributes::models::{Activities, Models};
+use attrium_attributes::models::{Activities, Library, Models};
 use attrium_attributes::why::Ruling;
 use attrium_ir::{GlobalId, InstId, MdId};
 use rayon::prelude::*;
@@ -70,6 +70,17 @@ impl Callees {
         }
     }
 
+    /// The activities of the one set that a function is there for, which is the set that can allow it.
+    fn purpose(does: Activities, is_known: bool) -> Option<Activities> {
+        let set = match does - Activities::LOCK {
+            rest if rest.contains(Activities::IO) => Self::Io,
+            rest if rest == Activities::ALLOCATE || (is_known && !rest.is_empty()) => Self::Alloc,
+            _ if does == Activities::LOCK => Self::Lock,
+            _ => return None,
+        };
+        Some(set.activities())
+    }
+
     /// Whether it is a pattern that matches this name.
     pub(crate) fn names(&self, name: &Name) -> bool {
         matches!(self, Self::Matching(pattern) if pattern.matches(name))
@@ -98,7 +109,7 @@ impl<'j> Judge<'j> {
     pub fn new(
         source: &'j Source<'j>,
         names: &Names,
-        models: &Models,
+        (models, library): (&Models, &Library),
         forbidden: &Callees,
         allowed: &[Callees],
     ) -> Self {
@@ -112,26 +123,22 @@ impl<'j> Judge<'j> {
                 (true, _) => Some(Ruling::Allowed),
                 (false, is_named) => is_named.then_some(Ruling::Named),
             };
-        let ruling = |name: &Name| {
-            let does = models
+        let ruling = |name: &Name, id| {
+            let own = models
                 .of_allocator(name.symbol.as_bytes())
                 .or(is_among(&waits, name).then_some(Activities::LOCK));
-            let is_allowed = |does: Activities| {
-                allowed.iter().any(|callees| {
-                    callees.activities().intersects(does - Activities::LOCK) || callees.activities() == does
-                })
-            };
+            let purpose =
+                own.or(library.activities(id)).and_then(|does| Callees::purpose(does, own.is_some()));
+            let is_allowed = allowed.iter().any(|callees| Some(callees.activities()) == purpose);
             let panic = is_among(&panics, name).then_some(if allows_panics {
                 Ruling::Allowed
             } else {
                 Ruling::Panics
             });
-            by_name(name)
-                .or(panic)
-                .or(does.map(|does| if is_allowed(does) { Ruling::Allowed } else { Ruling::Does(does) }))
+            by_name(name).or(panic).or(is_allowed.then_some(Ruling::Allowed)).or(own.map(Ruling::Does))
         };
         let mut rulings: Vec<_> =
-            names.of_functions().filter_map(|(name, id)| Some((id, ruling(name)?))).collect();
+            names.of_functions().filter_map(|(name, id)| Some((id, ruling(name, id)?))).collect();
         // A function and its aliases are one, and a pattern that names any of them comes first.
         rulings.sort_by_key(|entry| (entry.1 == Ruling::Allowed, entry.1 == Ruling::Named));
         let has_patterns =

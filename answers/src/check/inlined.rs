@@ -8,29 +8,21 @@ use attrium_ir::{GlobalId, InstId, MdId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::plan::Target;
 use crate::Source;
 
-/// The calls that each of the `functions` has left in one of the `callers`, each after that function.
+/// The code that each of the `targets` has left in one of the `callers`, each after the number of its finding.
 pub(super) fn copies(
     source: &Source<'_>,
-    functions: impl Iterator<Item = GlobalId>,
+    targets: &[&Target],
     callers: impl Iterator<Item = GlobalId>,
-) -> Vec<(GlobalId, Subject)> {
-    let mut by_name: FxHashMap<&str, Vec<GlobalId>> = FxHashMap::default();
-    // A visible function is judged for any caller, which covers its copies.
-    for function in functions.filter(|&function| source.module[function].linkage.is_local()) {
-        // Without a linkage name, the debug info has only the last part of a path.
-        let (name, last) = (source.name(function), source.name(function).plain().rsplit("::").next());
-        for spelling in [name.whole()].into_iter().chain(last.filter(|&last| last != name.whole())) {
-            by_name.entry(spelling).or_default().push(function);
-        }
+) -> Vec<(usize, Subject)> {
+    let (places, mut owners) = (&source.places, FxHashMap::<MdId, Vec<usize>>::default());
+    for target in targets {
+        target.inlined.iter().for_each(|&id| owners.entry(id).or_default().push(target.finding));
     }
-    let places = &source.places;
-    let owners = |id| Some((id, by_name.get(places.name_of_subprogram(id).whole())?));
-    let owners: FxHashMap<MdId, &Vec<GlobalId>> =
-        places.all_inlined().into_par_iter().filter_map(owners).collect();
     let in_caller = |caller: GlobalId| {
-        let (mut parts, mut merged): (BTreeMap<GlobalId, Vec<InstId>>, Vec<InstId>) = Default::default();
+        let (mut parts, mut merged): (BTreeMap<usize, Vec<InstId>>, Vec<InstId>) = Default::default();
         let body = source.module[caller].body();
         for inst in body.iter().flat_map(|body| body.insts()) {
             // A call that was merged from several places has no line, and may be any copy's.
@@ -40,9 +32,7 @@ pub(super) fn copies(
                     && places.locations(caller, inst).next().is_some_and(|at| at.number(Field::Line) == 0))
                 .then_some(inst),
             );
-            for &owner in
-                places.inlined_from(caller, inst).filter_map(|id| owners.get(&id)).copied().flatten()
-            {
+            for &owner in places.inlined_from(caller, inst).filter_map(|id| owners.get(&id)).flatten() {
                 parts.entry(owner).or_default().push(inst);
             }
         }

@@ -2,13 +2,12 @@
 
 use std::io::{self, Write};
 
-use attrium_ir::GlobalId;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Requirement, Rule};
 use crate::terminal::printable;
-use crate::{Link, Palette, Pattern, Place, SCHEMA, Source, Verdict};
+use crate::{Link, Name, Palette, Pattern, Place, SCHEMA, Verdict};
 
 /// The output of `attrium check`.
 #[derive(Serialize, JsonSchema)]
@@ -90,14 +89,13 @@ impl Findings {
     /// Adds an undecided finding, and returns its number.
     pub(crate) fn add(
         &mut self,
-        source: &Source<'_>,
         rule: &Rule,
         requirement: &Requirement,
-        function: GlobalId,
+        name: &Name,
+        place: Option<Place>,
     ) -> usize {
-        let finding = self.push(rule, source.name(function).symbol.clone(), requirement.to_string());
-        (finding.demangled, finding.place) =
-            (source.name(function).whole().into(), source.places.of_function(function));
+        let finding = self.push(rule, name.symbol.clone(), requirement.to_string());
+        (finding.demangled, finding.place) = (name.whole().into(), place);
         self.results.len() - 1
     }
 

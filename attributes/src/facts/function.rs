@@ -1,6 +1,7 @@
 //! The attributes of a function, with all that is proved of it.
 
 use attrium_engine::Lattice;
+use attrium_engine::meter;
 use attrium_ir::attributes::ModRef;
 use attrium_ir::{AttrKind, AttrListId, AttrSetId, Attribute, Flags, MdKind};
 use rayon::prelude::*;
@@ -36,16 +37,19 @@ fn may_poison(scope: Scope<'_>, values: &Values<'_>, call: LiveCall<'_>, callee:
 impl<'a> Reporter<'a> {
     pub fn new(stage: &'a Stage<'a>, values: Option<&'a Values<'a>>, options: &'a Options) -> Self {
         let poisoned_by = |scope: Scope<'a>| {
-            scope.calls().filter_map(move |call| {
-                stage
-                    .graph
-                    .target(scope.node, call.id)
-                    .filter(|&to| values.is_some_and(|v| may_poison(scope, v, call, to)))
-            })
+            scope
+                .calls()
+                .filter_map(move |call| {
+                    stage
+                        .graph
+                        .target(scope.node, call.id)
+                        .filter(|&to| values.is_some_and(|v| may_poison(scope, v, call, to)))
+                })
+                .collect::<Vec<_>>()
         };
         let scopes = (0..stage.graph.len()).into_par_iter().filter_map(|node| stage.scope(node));
         let mut poisoned = vec![false; stage.graph.len()];
-        for node in scopes.flat_map_iter(poisoned_by).collect::<Vec<_>>() {
+        for node in scopes.flat_map_iter(meter::each(poisoned_by)).collect::<Vec<_>>() {
             if let (false, Node::Group(group)) =
                 (std::mem::replace(&mut poisoned[node], true), stage.graph.node(node))
             {

@@ -365,7 +365,9 @@ impl Propagation<'_, '_, '_> {
             parameter if parameter.copied => Constants::TOP,
             parameter => self.promised(self.value(value), &parameter.promises),
         };
-        let entry: Entry = (!self.muted).then(|| call.args.iter().enumerate().map(argument).collect());
+        let is_open = |node: usize| program.functions.get(node).is_some_and(|callee| callee.unknown_callers);
+        let is_heard = !self.muted && (listed.is_some() || !target.is_some_and(is_open));
+        let entry: Entry = is_heard.then(|| call.args.iter().enumerate().map(argument).collect());
         match (listed, target) {
             (Some(listed), _) => listed.into_iter().fold(Exit::bottom(), |mut exit, callee| {
                 let matches = program.functions[callee as usize].signature == call.info.function_type;

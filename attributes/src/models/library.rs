@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use attrium_engine::meter;
 use attrium_ir::{
-    AttrKind, AttrList, AttrListId, AttrSet, Attribute, Call, GlobalId, Linkage, Module, SecondaryMap,
+    AttrKind, AttrList, AttrListId, AttrSet, Attribute, Body, Call, GlobalId, Linkage, Module, SecondaryMap,
     Symbol, Type, TypeId,
 };
 use rayon::prelude::*;
@@ -112,9 +113,11 @@ impl Library {
             |id| module[id].is_declaration() || module[id].linkage == Linkage::AvailableExternally;
         let symbols: FxHashSet<&[u8]> = external().map(|(id, _)| module.name(id)).collect();
         // `strdup` calls `malloc`. If that is the program's own, `strdup` may do whatever the program does.
-        let replaces_allocator = ["malloc", "calloc", "realloc", "free"].iter().any(|name| {
+        let defines = |name: &str| {
             symbols.contains(name.as_bytes()) && module.find_global(name).is_some_and(|id| !is_elsewhere(id))
-        });
+        };
+        let replaces_allocator = ["malloc", "calloc", "realloc", "free"].into_iter().any(defines);
+        let replaces_new = ["_Znwm", "_Znwj", "_ZdlPv", "_ZdlPvm"].into_iter().any(defines);
         let mut library = Self {
             bindings: SecondaryMap::new(),
             callers: SecondaryMap::new(),
@@ -125,7 +128,9 @@ impl Library {
             let Some(function) = global.function() else { continue };
             let Some(model) = models.find(module.name(id), |model| model.fits(module, id)) else { continue };
             if model.unless.iter().any(|name| symbols.contains(name.as_bytes()))
-                || model.standard && model.uses_heap() && replaces_allocator
+                || model.standard
+                    && model.uses_heap()
+                    && (replaces_allocator || replaces_new && module.name(id).starts_with(b"_ZN"))
             {
                 continue;
             }
@@ -154,7 +159,7 @@ impl Library {
             self.nobuiltin_sites.extend(attributes.has(AttrKind::NoBuiltin).then_some(list));
         }
         let definitions: Vec<_> = module.definitions().collect();
-        let restricted = definitions.par_iter().filter_map(|&(id, body)| {
+        let restricted = definitions.par_iter().filter_map(meter::each(|&(id, body): &(GlobalId, &Body)| {
             let own =
                 Restrictions::of(module, function_attributes(module, module[id].function()?.attributes));
             let unrestricted = own == Restrictions::default();
@@ -167,7 +172,7 @@ impl Library {
                     self.nobuiltin_sites.contains(&call.info.attributes);
             }
             Some((id, (!unrestricted).then(|| Box::new(own)), at_indirect_calls))
-        });
+        }));
         let mut anywhere = Restrictions::default();
         for (id, own, at_indirect_calls) in restricted.collect::<Vec<_>>() {
             self.callers[id] = own;

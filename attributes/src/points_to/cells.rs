@@ -5,6 +5,7 @@
 //! A load has a cell if all of its places are clean. A cell is the least class of places that holds all
 //! those of one load, all those of one store, and with a loaded place the stored ones that overlap it.
 
+use attrium_engine::meter;
 use attrium_ir::{GlobalId, InstId, PrimaryMap, TypeId, Value};
 use fixedbitset::FixedBitSet;
 use petgraph::unionfind::UnionFind;
@@ -200,7 +201,7 @@ pub(super) fn cells(
         .places
         .par_iter()
         .zip(is_loaded)
-        .map(|(place, is_loaded)| is_loaded.then(|| grouping.examine(place))?)
+        .map(meter::each(|(place, is_loaded): (_, bool)| is_loaded.then(|| grouping.examine(place))?))
         .collect();
 
     let counts = |member: &&Member| {
@@ -238,8 +239,10 @@ impl Grouping<'_> {
     fn collect(&mut self, notes: &[(GlobalId, Notes)]) -> Vec<Member> {
         let resolve =
             |notes: &Notes| notes.touches.iter().filter_map(|touch| targets(self.solver, touch)).collect();
-        let mut resolved: Vec<(GlobalId, Vec<_>)> =
-            notes.par_iter().map(|(id, notes)| (*id, resolve(notes))).collect();
+        let mut resolved: Vec<(GlobalId, Vec<_>)> = notes
+            .par_iter()
+            .map(meter::each(|(id, notes): &(GlobalId, Notes)| (*id, resolve(notes))))
+            .collect();
         // A write matters only to an object that some load may get a cell for.
         let mut loaded = FixedBitSet::with_capacity(self.solver.program.object_count);
         let loads =

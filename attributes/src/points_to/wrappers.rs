@@ -3,6 +3,7 @@
 //! A wrapper returns null or a new object, and does nothing else with that object but compare it. So
 //! nothing points to the object, or has changed it, by the time the caller receives it.
 
+use attrium_engine::meter;
 use attrium_ir::{Body, GlobalId, InstId, Op, SecondaryMap, Value};
 use rayon::prelude::*;
 
@@ -27,7 +28,7 @@ pub(super) fn find(program: &Program<'_>) -> Wrappers {
     let candidates: Vec<_> = module.definitions().filter(is_candidate).collect();
     let candidates: Vec<_> = candidates
         .into_par_iter()
-        .filter_map(|(id, body)| Some((id, body, returned_calls(program, body)?)))
+        .filter_map(meter::each(|(id, body)| Some((id, body, returned_calls(program, body)?))))
         .collect();
     let mut wrappers = Wrappers::new();
     for _ in 0..MAX_DEPTH {

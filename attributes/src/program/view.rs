@@ -5,14 +5,24 @@ use std::borrow::Cow;
 use attrium_ir::cfg::{Adjacency, Cfg, Dominators};
 use attrium_ir::effects::Effects;
 use attrium_ir::{
-    BlockId, Body, Call, CallId, CastOp, EntityRef, Flags, GlobalId, InstId, Module, Op, TypeId, Value,
-    ValueKind,
+    BlockId, Body, Call, CallId, CastOp, EntityRef, Flags, GlobalId, InstId, MdKind, Module, Op, TypeId,
+    Value, ValueKind,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Intrinsic, Preparer, Site, promote};
+use crate::needs::Demand;
 use crate::points_to::CellId;
+
+const VALUE_METADATA: [MdKind; 6] = [
+    MdKind::NOUNDEF,
+    MdKind::NONNULL,
+    MdKind::ALIGN,
+    MdKind::DEREFERENCEABLE,
+    MdKind::DEREFERENCEABLE_OR_NULL,
+    MdKind::RANGE,
+];
 
 /// What is worked out once about an instruction.
 #[derive(Clone, Copy, Debug)]
@@ -37,6 +47,8 @@ pub(crate) enum Detail {
     Access {
         size: u32,
         cell: Option<CellId>,
+        pointer: Value,
+        demand: Demand,
     },
 }
 
@@ -106,6 +118,8 @@ pub(crate) struct View<'a> {
     pub restarts_lifetimes: bool,
     /// Whether any of its memory ends with the call.
     pub has_frame: bool,
+    /// Whether any instruction has metadata that says what its result is.
+    pub has_value_metadata: bool,
     dominator_order: Vec<Visit>,
     blocks: Vec<BlockId>,
     details: Vec<Detail>,
@@ -174,8 +188,11 @@ impl<'a> View<'a> {
                 .insts()
                 .filter(|&inst| !(body[inst].effects() - Effects::CALL).is_empty())
                 .collect(),
-            has_frame: params.iter().any(owns_copy)
-                || body.insts().any(|inst| matches!(body[inst].op, Op::Alloca { .. })),
+            has_frame: params.iter().any(owns_copy),
+            has_value_metadata: body
+                .all_attachments()
+                .iter()
+                .any(|entry| VALUE_METADATA.contains(&entry.1.kind)),
             details: vec![Detail::None; body.inst_count()],
             dominator_order: order_by_dominators(&cfg, &dominators, body.block_count()),
             terms: Vec::new(),
@@ -190,6 +207,15 @@ impl<'a> View<'a> {
             restarts_lifetimes: false,
         };
         view.link_values();
+        let is_marker = |inst: InstId| {
+            view.body[inst]
+                .op
+                .call_id()
+                .is_some_and(|call| view.site(call).intrinsic == Some(Intrinsic::Lifetime))
+        };
+        let is_used = |slot: InstId| !view.users(slot.into()).iter().all(|user| is_marker(user.0));
+        view.has_frame |=
+            view.body.insts().any(|inst| matches!(view.body[inst].op, Op::Alloca { .. }) && is_used(inst));
         let starts = view.sites.iter().filter(|site| site.intrinsic == Some(Intrinsic::Lifetime));
         let starts = starts
             .filter(|site| site.callee.is_some_and(|id| module.name(id).starts_with(b"llvm.lifetime.start")));
@@ -198,7 +224,8 @@ impl<'a> View<'a> {
             || !starts.into_iter().all(|site| started.insert(view.call(site).args.last().copied()));
         for position in 0..view.cfg.reverse_postorder().len() {
             for inst in view.body.block_insts(view.cfg.reverse_postorder()[position]) {
-                view.details[inst.index()] = view.describe(preparer, id, inst).unwrap_or(Detail::None);
+                view.details[inst.index()] =
+                    view.describe(preparer, id, inst, null_is_valid).unwrap_or(Detail::None);
             }
         }
         view
@@ -224,16 +251,30 @@ impl<'a> View<'a> {
         self.moves = Adjacency::new(self.cfg.edge_count(), &moves);
     }
 
-    fn describe(&mut self, preparer: &Preparer<'_, '_>, id: GlobalId, inst: InstId) -> Option<Detail> {
+    fn describe(
+        &mut self,
+        preparer: &Preparer<'_, '_>,
+        id: GlobalId,
+        inst: InstId,
+        null_is_valid: bool,
+    ) -> Option<Detail> {
         let (module, body) = (preparer.module, &*self.body);
         let is_copy = body[inst].op == Op::Cast(CastOp::BitCast)
             && module.type_of(body, body.operands(inst)[0]) == body[inst].ty;
         let Some(source) =
             (if let Op::Gep(source) = body[inst].op { Some(source) } else { is_copy.then_some(TypeId::I8) })
         else {
-            let size = module.layout.store_size(&module.pools, module.memory_access(body, inst)?.ty);
+            let access = module.memory_access(body, inst)?;
+            let size = module.layout.store_size(&module.pools, access.ty);
             let size = size.and_then(|size| size.try_into().ok()).unwrap_or(0);
-            return Some(Detail::Access { size, cell: preparer.points_to.cell(id, self.original(inst)?) });
+            let null_is_invalid = !null_is_valid && module.type_of(body, access.pointer) == TypeId::PTR;
+            let demand = Demand {
+                align: access.access.align.log2() as u8,
+                is_volatile: access.volatile,
+                null_is_invalid,
+            };
+            let cell = preparer.points_to.cell(id, self.original(inst)?);
+            return Some(Detail::Access { size, cell, pointer: access.pointer, demand });
         };
         // Narrower offsets would wrap within the range that is handled here.
         module.pools.address_space(body[inst].ty).filter(|&space| module.layout.index_bits(space) >= 32)?;
@@ -342,7 +383,7 @@ impl<'a> View<'a> {
     }
 
     /// The operands of a site.
-    #[inline]
+    #[inline(always)]
     pub fn call(&self, site: &Site<'_>) -> Call<'_> {
         self.body.call(site.inst).expect("a site is a call")
     }

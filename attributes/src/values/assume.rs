@@ -68,8 +68,9 @@ impl Frame<'_, '_> {
 
     /// The integer lies in `allowed`, and is neither poison nor `undef`.
     pub(super) fn assume_within(&mut self, value: Value, allowed: Int) -> bool {
-        let fact = self.get(value).assume_defined();
-        self.narrow(value, fact);
+        if !self.has(value, Need::DEFINED) {
+            self.narrow(value, self.get(value).assume_defined());
+        }
         self.confine(value, allowed, DEPTH)
     }
 
@@ -201,12 +202,11 @@ impl Frame<'_, '_> {
     #[inline]
     pub(super) fn require(&mut self, mut value: Value, mut need: Need) -> bool {
         for _ in 0..DEPTH {
-            let before = self.get(value);
-            let after = before.needed(need);
-            if after.shape == Shape::None {
-                return false;
-            }
-            if after != before {
+            if !self.has(value, need) {
+                let after = self.get(value).needed(need);
+                if after.shape == Shape::None {
+                    return false;
+                }
                 self.narrow(value, after);
             }
             let Some(base) = need.of_base(&self.scope, value) else { break };

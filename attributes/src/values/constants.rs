@@ -105,7 +105,10 @@ impl<'a> Constants<'a> {
 
     #[inline]
     pub fn fact(&self, value: Value) -> Fact {
-        self.nested(value, true)
+        match value.as_const().and_then(|id| self.module.pools.as_int(id)) {
+            Some((ty, bits)) => self.scalar(ty, bits.into()),
+            None => self.nested(value, true),
+        }
     }
 
     /// `open` tells whether to look into an aggregate. Those within are not, since they may be shared.

@@ -5,7 +5,8 @@ use attrium_ir::{BlockId, EntityRef, InstId, Module, Value};
 use rustc_hash::FxHashMap;
 
 use super::constants::Constants;
-use super::fact::Fact;
+use super::fact::{Fact, Shape};
+use crate::needs::Need;
 use crate::points_to::CellId;
 use crate::program::Detail;
 use crate::stage::Scope;
@@ -45,7 +46,7 @@ impl<'s, 'r> Frame<'s, 'r> {
             epoch: 0,
             arrivals: FxHashMap::default(),
             slots,
-            undo: Vec::new(),
+            undo: Vec::with_capacity(64),
         }
     }
 
@@ -56,6 +57,25 @@ impl<'s, 'r> Frame<'s, 'r> {
             Some(slot) => slot.fact.with_sizes(|pointer| pointer.now = pointer.lasting),
             None => self.constants.fact(value),
         }
+    }
+
+    /// Whether a local value is already known to have what a use needs.
+    #[inline]
+    pub fn has(&self, value: Value, need: Need) -> bool {
+        self.scope.view.slot(value).map(|slot| &self.slots[slot]).is_some_and(|Slot { fact, epoch }| {
+            fact.is_defined()
+                && match &fact.shape {
+                    Shape::Pointer(pointer) => {
+                        let bytes = if *epoch == self.epoch { pointer.now } else { pointer.lasting };
+                        pointer.may_be_other
+                            && !(need.nonnull && pointer.may_be_null)
+                            && pointer.align >= need.align
+                            && bytes >= need.bytes
+                    }
+                    Shape::None => false,
+                    _ => need == Need::DEFINED,
+                }
+        })
     }
 
     /// What has been gathered in a phi's slot. Each part of it was true at the end of its own edge.

@@ -10,16 +10,15 @@ use attrium_engine::Lattice;
 use attrium_ir::effects::Effects;
 use attrium_ir::{BinaryOp, BlockId, CallId, EntityRef, InstId, IntPredicate, Op, TypeId, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
-use smallvec::SmallVec;
 
 use super::fact::{Fact, Marks, Shape};
 use super::frame::Frame;
 use super::int::Int;
 use crate::contract::Traits;
 use crate::liveness::Reach;
-use crate::needs::needs_of;
+use crate::needs::{Need, needs_of};
 use crate::points_to::CellId;
-use crate::program::Detail;
+use crate::program::{Detail, View};
 use crate::stage::{LiveCall, Scope};
 
 /// The most phis on back edges times instructions for which loops are solved. A chain of n phis can take n
@@ -29,10 +28,27 @@ const SIZE_LIMIT: usize = 1 << 24;
 /// What a call to a node may return, if it can.
 pub(super) type Callee<'r> = &'r dyn Fn(InstId, usize) -> Option<Fact>;
 
+/// What comes round the loops of a body.
+#[derive(Clone, Default)]
+pub(super) struct Carried {
+    phis: Vec<(InstId, Fact)>,
+    reentered: Vec<BlockId>,
+}
+
+fn headers<'v>(view: &'v View<'_>) -> impl Iterator<Item = BlockId> + 'v {
+    view.dominator_order().iter().filter(|entry| entry.is_header).map(|entry| entry.block)
+}
+
+fn is_too_large(view: &View<'_>) -> bool {
+    headers(view).map(|block| view.body.phis(block).count() + 1).sum::<usize>() * view.body.inst_count()
+        > SIZE_LIMIT
+}
+
 /// What an evaluation shows.
 #[derive(Default)]
 pub(super) struct Findings {
     pub reach: Reach,
+    pub carried: Carried,
     /// What it may return, if it can.
     pub result: Option<Fact>,
     /// Each live call, with the place in `arguments` where its own begin.
@@ -60,6 +76,8 @@ struct BlockState {
     epoch: Option<u32>,
     /// Whether its terminator was reached.
     passed: bool,
+    /// The place of its lesson, if it has one.
+    lesson: Option<u32>,
 }
 
 pub(super) struct Sweeper<'s, 'r> {
@@ -70,12 +88,14 @@ pub(super) struct Sweeper<'s, 'r> {
     /// Before the last sweep, only what leads to a back edge matters.
     is_last: bool,
     blocks: Vec<BlockState>,
-    /// For a block with one way in, what that edge teaches.
-    lessons: FxHashMap<BlockId, Lesson>,
+    /// What the one way into some blocks teaches.
+    lessons: Vec<Lesson>,
     /// What reaches phis along back edges: as assumed for this sweep, and as found in it.
     assumed: FxHashMap<InstId, Fact>,
     carried: FxHashMap<InstId, Fact>,
     reentered: FxHashSet<BlockId>,
+    /// What the phis take along the edge in hand.
+    moved: Vec<Fact>,
     may_free: bool,
     epochs: u32,
     findings: Findings,
@@ -89,7 +109,13 @@ pub(super) fn call_may_free(scope: &Scope<'_>, call: LiveCall<'_>) -> bool {
 const FREEING: Effects = Effects::FREE.union(Effects::SYNC);
 
 impl<'s, 'r> Sweeper<'s, 'r> {
-    pub fn run(frame: Frame<'s, 'r>, callee: Callee<'r>, arguments: &[Fact], thorough: bool) -> Findings {
+    pub fn run(
+        frame: Frame<'s, 'r>,
+        callee: Callee<'r>,
+        arguments: &[Fact],
+        known: Option<&Carried>,
+        thorough: bool,
+    ) -> Findings {
         let scope = frame.scope;
         let mut sweeper = Self {
             frame,
@@ -97,46 +123,55 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             thorough: false,
             is_last: false,
             blocks: Vec::new(),
-            lessons: FxHashMap::default(),
+            lessons: Vec::with_capacity(scope.view.body.block_count()),
             assumed: FxHashMap::default(),
             carried: FxHashMap::default(),
             reentered: FxHashSet::default(),
             may_free: scope.may(FREEING) || scope.calls().any(|call| call_may_free(&scope, call)),
             epochs: 0,
+            moved: Vec::new(),
             findings: Findings::default(),
         };
-        let view = scope.view;
-        let headers =
-            || view.dominator_order().iter().filter(|entry| entry.is_header).map(|entry| entry.block);
-        if headers().map(|block| view.body.phis(block).count() + 1).sum::<usize>() * view.body.inst_count()
-            > SIZE_LIMIT
-        {
-            sweeper.reentered.extend(headers());
-            sweeper
-                .assumed
-                .extend(headers().flat_map(|block| view.body.phis(block)).map(|phi| (phi, Fact::UNKNOWN)));
-            return sweeper.last_sweep(arguments, thorough);
-        }
-        let mut rose = headers().next().is_some();
-        while rose {
-            let known = sweeper.reentered.len();
-            sweeper.sweep(arguments);
-            // A block that was passed over may have been reached from behind since.
-            rose = sweeper.reentered.len() > known
-                && sweeper.reentered.iter().any(|b| sweeper.blocks[b.index()].epoch.is_none());
-            for (&phi, fact) in &sweeper.carried {
-                let rounded = fact.rounded(Marks::GROWS_IN_LOOP);
-                rose |= sweeper.assumed.entry(phi).or_insert_with(Fact::bottom).join(&rounded);
+        match known {
+            None if !is_too_large(scope.view) => sweeper.solve_loops(arguments),
+            Some(known) => {
+                sweeper.assumed.extend(known.phis.iter().copied());
+                sweeper.reentered.extend(&known.reentered);
+            }
+            None => {
+                sweeper.reentered.extend(headers(scope.view));
+                let phis = headers(scope.view).flat_map(|block| scope.view.body.phis(block));
+                sweeper.assumed.extend(phis.map(|phi| (phi, Fact::UNKNOWN)));
             }
         }
-        sweeper.assumed = std::mem::take(&mut sweeper.carried);
         sweeper.last_sweep(arguments, thorough)
+    }
+
+    fn solve_loops(&mut self, arguments: &[Fact]) {
+        let mut rose = headers(self.frame.scope.view).next().is_some();
+        while rose {
+            let known = self.reentered.len();
+            self.sweep(arguments);
+            // A block that was passed over may have been reached from behind since.
+            rose = self.reentered.len() > known
+                && self.reentered.iter().any(|b| self.blocks[b.index()].epoch.is_none());
+            for (&phi, fact) in &self.carried {
+                let rounded = fact.rounded(Marks::GROWS_IN_LOOP);
+                rose |= self.assumed.entry(phi).or_insert_with(Fact::bottom).join(&rounded);
+            }
+        }
+        self.assumed = std::mem::take(&mut self.carried);
     }
 
     fn last_sweep(mut self, arguments: &[Fact], thorough: bool) -> Findings {
         (self.is_last, self.thorough) = (true, thorough);
         self.sweep(arguments);
-        self.findings
+        let settled = |(phi, fact): (InstId, Fact)| (phi, Fact { marks: fact.marks & Marks::UNDEF, ..fact });
+        let phis = self.carried.into_iter().map(settled).collect();
+        Findings {
+            carried: Carried { phis, reentered: self.reentered.into_iter().collect() },
+            ..self.findings
+        }
     }
 
     /// Where a phi that counts by a constant is sure to be rounded to, given its first value. Starting there
@@ -169,6 +204,10 @@ impl<'s, 'r> Sweeper<'s, 'r> {
     fn sweep(&mut self, arguments: &[Fact]) {
         let view = self.frame.scope.view;
         self.findings = Findings { reach: Reach::none(view), ..Findings::default() };
+        if self.thorough {
+            self.findings.calls.reserve(view.sites.len());
+            self.findings.arguments.reserve(3 * view.sites.len());
+        }
         self.carried.clear();
         self.lessons.clear();
         self.frame.arrivals.clear();
@@ -203,8 +242,8 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.frame.epoch =
             arrived.filter(|_| !(is_header && self.may_free)).unwrap_or_else(|| self.new_epoch());
         self.blocks[block.index()].epoch = Some(self.frame.epoch);
-        if let Some(lesson) = self.lessons.remove(&block)
-            && !self.learn(lesson)
+        if let Some(lesson) = self.blocks[block.index()].lesson
+            && !self.learn(self.lessons[lesson as usize])
         {
             view.cfg
                 .predecessors(block)
@@ -280,16 +319,15 @@ impl<'s, 'r> Sweeper<'s, 'r> {
     fn plain(&mut self, id: InstId) -> bool {
         let view = self.frame.scope.view;
         let inst = &view.body[id];
-        if let Detail::Access { cell, size } = view.detail(id) {
+        if let Detail::Access { cell, size, pointer, demand } = view.detail(id) {
             if self.thorough
-                && let Some(access) = self.frame.module.memory_access(&view.body, id)
-                && let Some(pointer) = self.frame.latest(access.pointer).pointer()
+                && let Some(pointer) = self.frame.latest(pointer).pointer()
                 && pointer.may_be_other
-                && u32::from(pointer.align) > access.access.align.log2()
+                && pointer.align > demand.align
             {
                 self.findings.alignments.push((id, pointer.align));
             }
-            if !self.require_needs(id) {
+            if !self.frame.require(pointer, demand.need(size)) {
                 return false;
             }
             if let (Op::Store(_), Some(_)) = (inst.op, cell) {
@@ -323,9 +361,13 @@ impl<'s, 'r> Sweeper<'s, 'r> {
     fn terminator(&mut self, block: BlockId, id: InstId) {
         let scope = self.frame.scope;
         let (op, operands) = (scope.view.body[id].op, scope.view.body.operands(id));
-        let bits = operands.first().and_then(|&condition| self.frame.int_bits(self.frame.type_of(condition)));
+        let is_typed = matches!(op, Op::Ret | Op::Switch);
+        let bits = operands
+            .first()
+            .filter(|_| is_typed)
+            .and_then(|&value| self.frame.int_bits(self.frame.type_of(value)));
         match (op, bits) {
-            (Op::CondBr | Op::Switch, _) if !self.require_needs(id) => {}
+            (Op::CondBr | Op::Switch, _) if !self.frame.require(operands[0], Need::DEFINED) => {}
             (Op::Ret, _) => {
                 let fact = operands.first().map_or(Fact::UNKNOWN, |&value| self.frame.latest(value));
                 self.findings.result.join(&Some(fact.promised(&scope.function.contract.result, bits)));
@@ -405,27 +447,31 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         if !allowed.edges.contains(edge) {
             return;
         }
-        let (moves, checkpoint) = (view.moves(edge), self.frame.checkpoint());
-        let possible = moves.is_empty() || self.learn(lesson);
-        let facts: SmallVec<[Fact; 4]> = moves.iter().map(|entry| self.frame.latest(entry.1)).collect();
-        self.frame.roll_back(checkpoint);
-        if !possible {
-            return;
+        let moves = view.moves(edge);
+        self.moved.clear();
+        if !moves.is_empty() {
+            let checkpoint = self.frame.checkpoint();
+            let possible = self.learn(lesson);
+            self.moved.extend(moves.iter().map(|entry| self.frame.latest(entry.1)));
+            self.frame.roll_back(checkpoint);
+            if !possible {
+                return;
+            }
         }
         self.findings.reach.edges.insert(edge);
         if view.cfg.is_retreating(from, to) {
             self.reentered.insert(to);
-            moves.iter().zip(facts).for_each(|(entry, fact)| {
+            moves.iter().zip(&self.moved).for_each(|(entry, fact)| {
                 _ = self.carried.entry(entry.0).or_insert_with(Fact::bottom).join(&fact.unwritten())
             });
             return;
         }
-        self.frame.note_arrival(to, moves, &facts);
+        self.frame.note_arrival(to, moves, &self.moved);
         let before = self.blocks[to.index()].epoch;
         if before.is_none() {
             moves.iter().for_each(|entry| self.frame.define(entry.0.into(), Fact::bottom()));
         }
-        for (&(phi, _), mut fact) in moves.iter().zip(facts) {
+        for (&(phi, _), &(mut fact)) in moves.iter().zip(&self.moved) {
             fact.join(&self.frame.unaged(phi));
             self.frame.define(phi.into(), fact);
         }
@@ -433,7 +479,8 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.blocks[to.index()].epoch =
             Some(if before.is_none_or(|other| other == epoch) { epoch } else { self.new_epoch() });
         if !matches!(lesson, Lesson::Nothing) && view.has_one_way_in(to) {
-            self.lessons.insert(to, lesson);
+            self.blocks[to.index()].lesson = Some(self.lessons.len() as u32);
+            self.lessons.push(lesson);
         }
     }
 }

@@ -141,12 +141,14 @@ impl Frame<'_, '_> {
 
     fn load(&self, id: InstId) -> Fact {
         let (body, module) = (&self.scope.view.body, self.module);
-        let mut promises = SmallVec::<[Promise; 4]>::new();
-        let bits = self.int_bits(body[id].ty);
         let mut fact = match self.scope.view.detail(id) {
-            Detail::Access { cell: Some(cell), size } => self.contents(cell, body.operands(id)[0], size),
+            Detail::Access { cell: Some(cell), size, pointer, .. } => self.contents(cell, pointer, size),
             _ => Fact::UNKNOWN,
         };
+        if !self.scope.view.has_value_metadata {
+            return fact;
+        }
+        let mut promises = SmallVec::<[Promise; 4]>::new();
         for attachment in body.attachments(id).filter(|attachment| attachment.kind != MdKind::TBAA) {
             let operands = module.metadata.tuple(attachment.node).unwrap_or_default();
             let number = |index: usize| module.pools.as_unsigned(operands.get(index)?.as_constant()?);
@@ -164,14 +166,14 @@ impl Frame<'_, '_> {
             }
             promises.push(promise);
         }
-        fact.promised(&promises, bits)
+        fact.promised(&promises, self.int_bits(body[id].ty))
     }
 
     /// A result after its `!range`, if it has one, has made poison of the rest.
     pub(super) fn within_ranges(&self, fact: Fact, id: InstId) -> Fact {
         let (body, module) = (&self.scope.view.body, self.module);
-        let Some(bounds) = body.attachment(id, MdKind::RANGE).and_then(|node| module.metadata.tuple(node))
-        else {
+        let range = self.scope.view.has_value_metadata.then(|| body.attachment(id, MdKind::RANGE)).flatten();
+        let Some(bounds) = range.and_then(|node| module.metadata.tuple(node)) else {
             return fact;
         };
         let range = |pair: &[attrium_ir::MdRef]| {

@@ -1,7 +1,7 @@
 //! What can be asked of a function, and whether it is proved.
 
 use attrium_ir::attributes::{CaptureParts, Captures, FpClass, MemoryEffects, ModRef};
-use attrium_ir::{AttrKind, AttrSet, GlobalId, Module, Pools, Type, TypeId};
+use attrium_ir::{AttrKind, AttrSet, Attribute, GlobalId, Module, Pools, Type, TypeId};
 
 use super::Examiner;
 use crate::Deduction;
@@ -26,7 +26,11 @@ pub struct UseBound(pub(super) Uses);
 
 /// A bound on a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ValueBound(pub(super) Promise);
+pub struct ValueBound {
+    promise: Promise,
+    /// The width of its range, if it has one.
+    bits: Option<u32>,
+}
 
 /// What a claim says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,6 +71,9 @@ pub(super) fn traits_of(kind: AttrKind) -> Traits {
 }
 
 impl Property {
+    /// `norecurse`, the one property that the copies of a function can have without its having it.
+    pub const NO_RECURSE: Self = Self::Trait(AttrKind::NoRecurse);
+
     /// What the attribute `kind` of `set` says of a function, or else of a value. It need not be in the set:
     /// it then stands for the best of its kind on `memory` and `captures`, and for any of its kind elsewhere.
     pub fn of(pools: &Pools, set: &AttrSet, kind: AttrKind, on_function: bool) -> Option<Self> {
@@ -94,7 +101,15 @@ impl Property {
             (
                 NonNull | NoUndef | Alignment | Dereferenceable | DereferenceableOrNull | Range | NoFPClass,
                 _,
-            ) => Some(Self::Value(kind, ValueBound(Promise::decode(pools, set, false)))),
+            ) => {
+                let bits = match set.get(Range) {
+                    Some(&Attribute::Range(low, _)) => {
+                        low.as_const().and_then(|low| pools.int_bits(pools.constant_type(low)))
+                    }
+                    _ => None,
+                };
+                Some(Self::Value(kind, ValueBound { promise: Promise::decode(pools, set, false), bits }))
+            }
             (NoAlias, _) => Some(Self::NoAlias),
             (Returned, _) => Some(Self::Returned),
             (Initializes, _) => Some(Self::Initializes),
@@ -108,7 +123,9 @@ impl Property {
         let fits = |ty: TypeId, is_result: bool| match self {
             Self::Trait(_) | Self::Memory(_) => false,
             Self::Value(AttrKind::NoUndef, _) => ty != TypeId::VOID,
-            Self::Value(AttrKind::Range, _) => pools.int_bits(pools.scalar_type(ty)).is_some(),
+            Self::Value(AttrKind::Range, bound) => pools
+                .int_bits(pools.scalar_type(ty))
+                .is_some_and(|bits| bound.bits.is_none_or(|own| own == bits)),
             Self::Value(AttrKind::NoFPClass, _) => matches!(pools.ty(pools.scalar_type(ty)), Type::Float(_)),
             Self::Value(..) | Self::NoAlias => pools.is_pointer(ty),
             Self::Uses(_) | Self::Initializes => !is_result && pools.is_pointer(ty),
@@ -150,7 +167,7 @@ impl UseBound {
 impl ValueBound {
     /// Whether a value of this many bits, of which `known` is true, has the attribute `kind`.
     pub(super) fn follows_from(self, kind: AttrKind, known: Promise, bits: u32) -> bool {
-        let (wanted, has_size) = (self.0, known.bytes >= self.0.bytes.max(1));
+        let (wanted, has_size) = (self.promise, known.bytes >= self.promise.bytes.max(1));
         match kind {
             AttrKind::NonNull => known.nonnull,
             AttrKind::NoUndef => known.noundef,
@@ -172,7 +189,7 @@ impl ValueBound {
 
 impl Claim {
     pub(super) fn is_about_recursion(self) -> bool {
-        self.property == Property::Trait(AttrKind::NoRecurse)
+        self.property == Property::NO_RECURSE
     }
 }
 

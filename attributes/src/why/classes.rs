@@ -135,7 +135,12 @@ fn virtual_calls(module: &Module, body: &Body) -> Vec<(InstId, CallId, MdRef, i6
 pub(super) fn bound_virtual_calls(module: &mut Module, options: &Options, dead: &Skipped, is_closed: bool) {
     let calls = |(id, body)| virtual_calls(module, body).into_iter().map(move |call| (id, call));
     let mut calls: Vec<_> = module.definitions().flat_map(calls).collect();
-    if calls.is_empty() {
+    // A vtable that was compiled without its classes may be any class's.
+    let is_unmarked = |id: GlobalId| {
+        let has_classes = module[id].attachments.iter().any(|attachment| attachment.kind == MdKind::TYPE);
+        module.name(id).starts_with(b"_ZTV") && !module[id].is_declaration() && !has_classes
+    };
+    if calls.is_empty() || module.globals.keys().any(is_unmarked) {
         return;
     }
     let points_to = PointsTo::solve_without(module, &Library::bind(module, &options.models), dead);

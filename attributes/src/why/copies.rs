@@ -18,6 +18,11 @@ pub struct Copies {
 }
 
 impl Copies {
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.originals.is_empty()
+    }
+
     /// The function of the input that `function` is, or is a copy of.
     pub fn original(&self, function: GlobalId) -> GlobalId {
         let index = function.index().checked_sub(self.first);

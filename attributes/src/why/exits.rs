@@ -4,12 +4,13 @@
 //! `noexcept`. Whether a `throw` is one depends on the caller, so each body is judged twice. The rule is
 //! inductive, and no loop counts: code that runs for ever does not end the process.
 
-use attrium_engine::{Inductive, Solver, Table};
+use attrium_engine::{Inductive, Optimistic, Solver, Table};
 use attrium_ir::{BlockId, CallId, EntityRef, GlobalId, Op};
 use fixedbitset::FixedBitSet;
 
 use super::Examiner;
 use crate::contract::Traits;
+use crate::graph::Node;
 use crate::stage::{LiveCall, Scope};
 
 const ABORTS: [&[u8]; 13] = [
@@ -53,11 +54,28 @@ pub(super) struct Exits<'e> {
     panics: &'e (dyn Fn(GlobalId) -> bool + Sync),
     /// By node: whether it ends the process anyway, and whether it does if an exception would.
     ends: Vec<(bool, bool)>,
+    /// By node: whether control may leave it for good with no error, as by `longjmp` or `exit(0)`.
+    strays: Vec<bool>,
 }
 
 impl<'e> Exits<'e> {
     pub fn solve(examiner: &'e Examiner<'e>, panics: &'e (dyn Fn(GlobalId) -> bool + Sync)) -> Self {
-        let (stage, unsolved) = (examiner.stage, Self { examiner, panics, ends: Vec::new() });
+        let (stage, mut unsolved) =
+            (examiner.stage, Self { examiner, panics, ends: Vec::new(), strays: Vec::new() });
+        let strays = Table::<bool, Optimistic>::new(stage.graph.len());
+        Solver::default().solve("strays", stage.graph.order.bottom_up(), |node, cx| {
+            let may = match (stage.graph.node(node), stage.exact_scope(node)) {
+                (Node::Group(group), _) => {
+                    stage.graph.members(group).any(|(member, _)| cx.get(&strays, member))
+                }
+                (_, Some(scope)) => scope
+                    .calls()
+                    .any(|call| unsolved.may_stray(scope, call, |callee| cx.get(&strays, callee))),
+                (_, None) => !stage.traits[node].contains(Traits::WILL_RETURN),
+            };
+            cx.set(&strays, node, may);
+        });
+        unsolved.strays = strays.finish();
         let table = Table::<(bool, bool), Inductive>::new(stage.graph.len());
         Solver::default().solve("exits", stage.graph.order.bottom_up(), |node, cx| {
             let Some(scope) = stage.exact_scope(node).filter(|scope| scope.returns().next().is_none()) else {
@@ -87,6 +105,13 @@ impl<'e> Exits<'e> {
                 && (throws(name) || ((self.panics)(callee) && scope.call_has(call, Traits::NO_RETURN))))
     }
 
+    fn may_stray(&self, scope: Scope<'_>, call: LiveCall<'_>, strays: impl Fn(usize) -> bool) -> bool {
+        let is_described = call.site.callee.is_some_and(|callee| self.examiner.is_described(callee));
+        !scope.call_has(call, Traits::WILL_RETURN)
+            && !self.never_comes_back(scope, call, true)
+            && call.summary.map_or(!is_described || scope.call_has(call, Traits::NO_RETURN), strays)
+    }
+
     fn judge(&self, scope: Scope<'_>, is_guarded: bool, ends: impl Fn(usize) -> (bool, bool)) -> Fates {
         let (view, is_guarded) = (scope.view, is_guarded || scope.has(Traits::NO_UNWIND));
         let calls = FixedBitSet::with_capacity(view.sites.len());
@@ -114,7 +139,9 @@ impl<'e> Exits<'e> {
                 let does_io = call.site.callee.and_then(|callee| self.examiner.library.activities(callee));
                 let stays =
                     is_guarded || does_io.is_some_and(|does| does.contains(crate::models::Activities::IO));
-                is_doomed = (is_doomed && stays)
+                is_doomed = (is_doomed
+                    && stays
+                    && !self.may_stray(scope, call, |callee| self.strays[callee]))
                     || self.never_comes_back(scope, call, is_guarded)
                     || call.summary.map(&ends).is_some_and(|ends| if is_guarded { ends.1 } else { ends.0 });
                 fates.doomed.set(CallId::index(call.id), is_doomed);

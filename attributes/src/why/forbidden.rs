@@ -14,6 +14,8 @@ use crate::graph::Node;
 use crate::models::{Activities, Flow};
 use crate::stage::{LiveCall, Scope};
 
+const BLIND_CALLBACK: &str = "calls {}, which calls back through a pointer whose targets are not known";
+
 /// What a rule says of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ruling {
@@ -117,7 +119,7 @@ impl Search<'_> {
             Some(Ruling::Panics) if !rule.activities.is_empty() && way != Way::Doomed => {
                 Some(found("calls {}, which panics, and so may allocate, lock and print", false))
             }
-            Some(Ruling::Panics) => Some(None),
+            Some(Ruling::Panics) if !rule.activities.is_empty() => Some(None),
             Some(Ruling::Does(does)) if let Some(step) = doing(does) => Some(Some(step)),
             _ => examiner.library.activities(callee).map(doing),
         }
@@ -143,14 +145,21 @@ impl Search<'_> {
         let flows = call.site.callee.map_or(&[][..], |callee| examiner.library.flows(callee));
         let expected = flows.iter().filter(|flow| matches!(flow, Flow::Calls { .. })).count();
         if program.points_to.callbacks(scope.function.id, call.id).len() < expected && way != Way::Doomed {
-            let text = "calls {}, which calls back through a pointer whose targets are not known";
-            reasons.push(Reason::cause(Step { other: call.site.callee, ..step(text) }));
+            reasons.push(Reason::cause(Step { other: call.site.callee, ..step(BLIND_CALLBACK) }));
         }
     }
 
     fn follow(&self, step: Step, node: usize, way: Way) -> Option<Reason<Visit>> {
         let callee = self.examiner.stage.program.functions.get(node);
+        // Its callbacks are known only where a call names it.
+        let calls_back = |id| {
+            self.examiner.library.flows(id).iter().any(|flow| matches!(flow, Flow::Calls { .. }))
+                && (self.rule.of_function)(id) != Some(Ruling::Allowed)
+        };
         match callee.and_then(|callee| self.verdict(callee.id, step, way)) {
+            Some(None) if callee.is_some_and(|callee| calls_back(callee.id)) && way != Way::Doomed => {
+                Some(Reason::cause(Step { text: BLIND_CALLBACK, is_certain: false, ..step }))
+            }
             Some(verdict) => verdict.map(Reason::cause),
             None => Some(Reason::link(step, (node, way, None))),
         }
@@ -162,6 +171,10 @@ impl Search<'_> {
         if callee.is_some_and(|callee| (self.rule.of_function)(callee) == Some(Ruling::Allowed)) {
             return;
         }
+        // Inside a panic, a pattern is still looked for, as far as the code is known.
+        let is_pattern_rule = !self.rule.panics && self.rule.activities.is_empty();
+        let way =
+            if is_pattern_rule && callee.is_some_and(self.rule.starts_panic) { Way::Doomed } else { way };
         self.callback_reasons(scope, call, way, reasons);
         if let Some(node) = examiner.stage.graph.target(scope.node, call.id) {
             return reasons.extend(self.follow(examiner.call_step(scope, call, node), node, way));

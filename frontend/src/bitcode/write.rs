@@ -11,6 +11,7 @@ mod numbering;
 mod types;
 mod uses;
 
+use attrium_engine::meter;
 use attrium_ir::{EntityRef, Module, Symbol};
 use rayon::prelude::*;
 
@@ -26,13 +27,24 @@ const TOP_LEVEL: u32 = 2;
 
 pub fn write_file(module: &Module) -> Vec<u8> {
     let definitions: Vec<_> = module.definitions().collect();
-    let uses: Vec<Uses> = definitions.par_iter().map(|&(_, body)| Uses::of(module, body)).collect();
+    let uses: Vec<Uses> =
+        definitions.par_iter().map(meter::each(|&(_, body)| Uses::of(module, body))).collect();
     let numbering = Numbering::new(module, &uses);
     let formats = Formats::new(numbering.types.len());
     let new_writer = || FunctionWriter::new(module, &numbering, &formats);
-    let bodies: Vec<Sink> = (definitions.par_iter().zip(uses))
-        .map_init(new_writer, |writer, (&(id, body), uses)| writer.write(id, body, uses.constants))
-        .collect();
+
+    let write_bodies = || {
+        definitions
+            .par_iter()
+            .zip(uses)
+            .map_init(
+                new_writer,
+                meter::each_with(|writer: &mut FunctionWriter<'_>, (&(id, body), uses): (_, Uses)| {
+                    writer.write(id, body, uses.constants)
+                }),
+            )
+            .collect::<Vec<Sink>>()
+    };
 
     let mut sink = Sink::default();
     sink.raw(&MAGIC);
@@ -47,7 +59,8 @@ pub fn write_file(module: &Module) -> Vec<u8> {
     block.end();
 
     let mut block = BlockWriter::enter(&mut sink, TOP_LEVEL, &formats.module);
-    let strings = write_tables(&mut block, module, &numbering, &formats);
+    let (strings, bodies) =
+        meter::join(|| write_tables(&mut block, module, &numbering, &formats), write_bodies);
     bodies.into_iter().for_each(|body| block.nest(&formats.function).end_with(&body));
     block.end();
 

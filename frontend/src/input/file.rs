@@ -122,7 +122,7 @@ fn read_stream(
 }
 
 #[cfg(unix)]
-const PARALLEL_CHUNK: usize = 2 << 20;
+const PARALLEL_CHUNK: usize = 1 << 20;
 
 /// A mapping would save the copy, but would raise a signal if a build cut the file short meanwhile.
 #[cfg(unix)]
@@ -132,6 +132,8 @@ fn read_in_parallel(file: &std::fs::File, size: usize) -> io::Result<Vec<u8>> {
 
     let mut bytes = vec![0; size];
     let chunks = bytes.par_chunks_mut(PARALLEL_CHUNK).enumerate();
-    chunks.try_for_each(|(index, chunk)| file.read_exact_at(chunk, (index * PARALLEL_CHUNK) as u64))?;
+    let read =
+        |(index, chunk): (usize, &mut [u8])| file.read_exact_at(chunk, (index * PARALLEL_CHUNK) as u64);
+    chunks.try_for_each(attrium_engine::meter::each(read))?;
     Ok(bytes)
 }

@@ -1,5 +1,6 @@
 //! Attributes that earlier releases let stand where they mean nothing.
 
+use attrium_engine::meter;
 use attrium_ir::{AttrKind, AttrListId, AttrSetId, Attribute, Global, GlobalKind, Module, Pools, TypeId};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -9,7 +10,9 @@ use crate::verify::fits_type;
 pub(super) fn upgrade(module: &mut Module) {
     let pools = &module.pools;
     let globals = module.globals.values_mut().into_slice();
-    globals.par_iter_mut().for_each_init(FxHashSet::default, |sound, global| function(pools, global, sound));
+    globals
+        .par_iter_mut()
+        .for_each_init(FxHashSet::default, meter::each_with(|sound, global| function(pools, global, sound)));
 }
 
 /// `sound` remembers the lists and function types that need no change.

@@ -59,15 +59,22 @@ impl<'a> Call<'a> {
 
 impl Body {
     /// The parts of `inst`, if it is a call of any kind.
-    #[inline]
+    // Inlined, most callers compute only the part that they use.
+    #[inline(always)]
     pub fn call(&self, inst: InstId) -> Option<Call<'_>> {
         let id = self[inst].op.call_id()?;
         let info = &self.calls[id];
         let (&callee, rest) = self.operands(inst).split_first()?;
         let (args, rest) = rest.split_at(info.arg_count as usize);
-        let bundles = run_of(&self.bundles, id, |entry| entry.0);
-        let (bundle_operands, destinations) = rest.split_at(bundles.iter().map(|b| b.1.len as usize).sum());
+        let (bundles, count) = if self.bundles.is_empty() { (&[][..], 0) } else { self.bundles_of(id) };
+        let (bundle_operands, destinations) = rest.split_at(count);
         Some(Call { id, info, callee, args, bundle_operands, destinations, bundles })
+    }
+
+    /// The bundles of a call, and the number of their operands.
+    fn bundles_of(&self, call: CallId) -> (&[(CallId, Bundle)], usize) {
+        let bundles = run_of(&self.bundles, call, |entry| entry.0);
+        (bundles, bundles.iter().map(|entry| entry.1.len as usize).sum())
     }
 
     /// Every call of any kind, in order.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use attrium_engine::meter;
 use attrium_ir::{
     AttrListId, BlockId, DataLayout, EntityRef, GlobalId, MdId, MdKind, MdRef, Module, Symbol, SyncScope,
 };
@@ -180,8 +181,12 @@ impl ModuleReader<'_> {
             reader.read(id, span).map_err(|fault| fault.in_function(&module.display_name(id)))
         };
         let new_reader = || FunctionReader::new(&stream, &module, &tables);
-        let functions: Vec<_> =
-            defined.par_iter().zip(&bodies).with_min_len(8).map_init(new_reader, read).collect();
+        let functions: Vec<_> = defined
+            .par_iter()
+            .zip(&bodies)
+            .with_min_len(8)
+            .map_init(new_reader, meter::each_with(read))
+            .collect();
         let mut functions = functions.into_iter().collect::<Result<Vec<_>>>()?;
 
         // Each function numbered its nodes as if it were the first.
@@ -194,8 +199,8 @@ impl ModuleReader<'_> {
         let shifts: Vec<usize> = shifts.collect();
         ensure!(total <= MAX_ENTITIES, "there are more than {MAX_ENTITIES} metadata nodes");
         let moved = functions.par_iter_mut().zip(shifts).with_min_len(64);
-        moved.filter(|(function, shift)| *shift > 0 && !function.nodes.is_empty()).for_each(
-            |(function, shift)| {
+        moved.filter(|(function, shift)| *shift > 0 && !function.nodes.is_empty()).for_each(meter::each(
+            |(function, shift): (&mut super::function::Function, usize)| {
                 let node = |id: MdId| if id.index() < shared { id } else { MdId::new(id.index() + shift) };
                 let reference =
                     |reference: MdRef| reference.as_node().map_or(reference, |id| node(id).into());
@@ -206,7 +211,7 @@ impl ModuleReader<'_> {
                     .iter_mut()
                     .for_each(|attachment| attachment.node = node(attachment.node));
             },
-        );
+        ));
         for (id, function) in defined.into_iter().zip(functions) {
             module.metadata.append(function.nodes);
             block_addresses.extend(function.block_addresses);

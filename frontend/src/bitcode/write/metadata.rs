@@ -1,7 +1,8 @@
 //! Writes the module's block of metadata, which holds every node. Runs of nodes are written in parallel.
 
+use attrium_engine::meter;
 use attrium_ir::metadata::{Field, Node, NodeKind};
-use attrium_ir::{Attachment, EntityRef, Module, Pools};
+use attrium_ir::{Attachment, EntityRef, MdId, Module, Pools};
 use rayon::prelude::*;
 
 use super::constants::integer_words;
@@ -31,7 +32,7 @@ pub fn write(mut block: BlockWriter<'_>, module: &Module, numbering: &Numbering,
         let ty = module.constant_type(value).expect("metadata holds only constants");
         block.record(metadata::VALUE, &[numbering.ty(ty), numbering.value(value)]);
     }
-    let runs = numbering.nodes.par_chunks(NODES_PER_TASK).map(|ids| {
+    let runs = numbering.nodes.par_chunks(NODES_PER_TASK).map(meter::each(|ids: &[MdId]| {
         let (mut sink, mut fields) = (Sink::default(), Vec::new());
         let mut block = BlockWriter::resume(&mut sink, format);
         for &id in ids {
@@ -40,7 +41,7 @@ pub fn write(mut block: BlockWriter<'_>, module: &Module, numbering: &Numbering,
             block.record(code, &fields);
         }
         sink
-    });
+    }));
     runs.collect::<Vec<_>>().into_iter().for_each(|run| block.sink().append(&run));
     for named in &module.metadata.named {
         block.text_record(metadata::NAME, &[], pools.bytes(named.name));

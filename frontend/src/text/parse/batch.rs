@@ -5,6 +5,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
+use attrium_engine::meter;
 use attrium_ir::metadata::{MdChunk, NamedMetadata};
 use attrium_ir::{
     Attachment, AttrListId, EntityRef, Function, Global, GlobalId, GlobalKind, MdId, MdKind, MdRef, Module,
@@ -106,7 +107,7 @@ fn parse_batches<'a>(scope: &Scope<'a>) -> Result<Vec<Batch>> {
         idle_caches().push(parser.caches);
         Ok(parser.batch)
     };
-    let results: Vec<Result<Batch>> = runs.par_iter().with_max_len(1).map(parse_run).collect();
+    let results: Vec<Result<Batch>> = runs.par_iter().with_max_len(1).map(meter::each(parse_run)).collect();
     let mut batches = results.into_iter().collect::<Result<Vec<Batch>>>()?;
     batches.iter_mut().find_map(|batch| batch.undefined.take()).map_or(Ok(batches), Err)
 }
