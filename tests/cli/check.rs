@@ -109,6 +109,55 @@ define void @inlines() !dbg !4 {
   call ptr @malloc(i64 8), !dbg !6
   ret void
 }
+declare void @longjmp(ptr, i32)
+declare i32 @pthread_join(i64, ptr)
+declare i32 @pthread_once(ptr, ptr)
+declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
+define void @jumps(i1 %bad, i1 %away) {
+  br i1 %bad, label %die, label %fine
+die:
+  call ptr @grow()
+  call void @may_jump(i1 %away)
+  call void @abort()
+  unreachable
+fine:
+  ret void
+}
+define void @may_jump(i1 %away) nounwind {
+  br i1 %away, label %jump, label %fine
+jump:
+  call void @longjmp(ptr null, i32 1)
+  unreachable
+fine:
+  ret void
+}
+define i64 @joins(ptr %to, ptr %from) {
+  call i32 @pthread_join(i64 0, ptr null)
+  call void @llvm.memcpy.p0.p0.i64(ptr %to, ptr %from, i64 99, i1 false)
+  ret i64 1000000000000
+}
+@once = internal constant ptr @pthread_once
+define void @calls_back(ptr %flag) {
+  %once = load ptr, ptr @once
+  call i32 %once(ptr %flag, ptr @uses_arena)
+  ret void
+}
+define internal void @apply(ptr %f) {
+  call void %f()
+  ret void
+}
+define internal void @again() {
+  call void @apply(ptr @nothing)
+  ret void
+}
+define internal void @nothing() {
+  ret void
+}
+define void @applies() !dbg !8 {
+  call void @apply(ptr @again)
+  call ptr @malloc(i64 8), !dbg !11
+  ret void
+}
 define internal void @unused() {
   ret void
 }
@@ -123,6 +172,10 @@ define internal void @unused() {
 !5 = !DILocation(line: 9, column: 3, scope: !4)
 !6 = !DILocation(line: 4, column: 10, scope: !2, inlinedAt: !5)
 !7 = !{i32 2, !"Debug Info Version", i32 3}
+!8 = distinct !DISubprogram(name: "applies", file: !1, line: 20, unit: !0, spFlags: DISPFlagDefinition)
+!9 = distinct !DISubprogram(name: "vanished<int>", file: !1, line: 15, unit: !0, spFlags: DISPFlagDefinition)
+!10 = !DILocation(line: 21, scope: !8)
+!11 = !DILocation(line: 16, scope: !9, inlinedAt: !10)
 "#;
 
 fn sandbox() -> Sandbox {
@@ -171,6 +224,15 @@ fn each_rule_gets_its_verdict() {
         ("inlines", "--never-calls grow", "broken"),
         ("inlines", "--never-calls @alloc --allow grow", "holds"),
         ("unused", "--never-calls @alloc --require nounwind", "unreachable unreachable"),
+        ("jumps", "--never-calls @alloc", "broken"),
+        ("joins", "--never-calls @lock --allow @alloc --never-calls memcpy", "undecided broken"),
+        ("joins", "--require 'result:range(i32 -5, 5)'", "missing"),
+        ("asserts", "--never-calls @alloc --include-exits --allow @io", "holds"),
+        ("calls_back", "--never-calls @alloc", "undecided"),
+        ("apply", "--require norecurse", "undecided"),
+        ("vanished", "--require nounwind --never-calls @alloc", "undecided broken"),
+        ("applies", "--never-calls Pool::vanished", "broken"),
+        ("grow --function quiet", "--require result:noalias", "missing holds"),
         ("absent", "--require nounwind", "missing"),
         ("quiet", "--require nonnull", "missing"),
         ("quiet", "--require nounwind --allow quiet", "missing"),
