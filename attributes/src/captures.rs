@@ -12,6 +12,7 @@ use attrium_ir::{CastOp, ConstantKind, Flags, InstId, IntPredicate, Op, Value};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
+use crate::budgets::Budget;
 use crate::contract::{Uses, most_uses};
 use crate::graph::Node;
 use crate::program::Intrinsic;
@@ -172,6 +173,9 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
             });
             all
         };
+        if let Some(scope) = stage.exact_scope(node).filter(|_| stage.arity(node) > MAX_ARGUMENTS) {
+            scope.exceeds(Budget::Arguments);
+        }
         let uses = (0..stage.arity(node)).map(of_argument).collect();
         cx.set(&table, node, uses);
     });

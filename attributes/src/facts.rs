@@ -109,6 +109,7 @@ pub struct Facts {
     callee_sets: Vec<Arc<[GlobalId]>>,
     unwritten_variables: Vec<GlobalId>,
     strata: Vec<Stratum>,
+    overruns: Vec<(&'static str, usize)>,
     unstable: Option<String>,
 }
 
@@ -177,6 +178,7 @@ impl Facts {
             Some(format!("{} at {place}", stratum.name))
         });
         self.strata = strata;
+        self.overruns = program.points_to.overruns.counts();
     }
 
     /// The results for each function definition, in the order of the module.
@@ -200,6 +202,11 @@ impl Facts {
     /// Under [`Options::for_rewrites`]: the variables that are not `constant`, but that nothing writes.
     pub fn unwritten_variables(&self) -> &[GlobalId] {
         &self.unwritten_variables
+    }
+
+    /// For each limit that keeps the cost linear: its name, and at how many places the program goes over it.
+    pub fn overruns(&self) -> &[(&'static str, usize)] {
+        &self.overruns
     }
 
     /// What each solve took.

@@ -12,6 +12,7 @@ use attrium_ir::effects::PointerUse;
 use attrium_ir::{AtomicOrdering, BlockId, EntityRef, InstId, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::budgets::Budget;
 use crate::captures::MAX_ARGUMENTS;
 use crate::contract::Traits;
 use crate::graph::Node;
@@ -143,6 +144,9 @@ fn touches(
         let (root, offset, _) = view.base(pointer);
         let offset = (root == argument).then_some(offset);
         for (user, index) in scope.reach.users(view, pointer) {
+            if budget == 0 {
+                scope.exceeds(Budget::Uses);
+            }
             budget = budget.checked_sub(1)?;
             let span = match view.detail(user) {
                 Detail::Access { size, .. } if size > 0 && view.body[user].effects().is_empty() => {

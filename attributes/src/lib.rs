@@ -5,6 +5,7 @@
 //! each other in a circle, the later ones run twice, the second time on what the first has proved.
 
 pub mod annotations;
+mod budgets;
 mod captures;
 mod contract;
 mod convergent;

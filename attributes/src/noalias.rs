@@ -12,6 +12,7 @@ use attrium_ir::{BlockId, CastOp, EntityRef, InstId, Op, Value};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::budgets::Budget;
 use crate::captures::walk;
 use crate::contract::{Traits, Uses};
 use crate::graph::Node;
@@ -34,6 +35,9 @@ fn walk_object(scope: Scope<'_>, object: Value, mut found: impl FnMut(InstId, us
             count < MAX_USES
         },
     );
+    if count >= MAX_USES {
+        scope.exceeds(Budget::Uses);
+    }
     count < MAX_USES
 }
 

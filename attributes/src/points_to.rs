@@ -38,6 +38,7 @@ use self::constraint::Constraints;
 pub(crate) use self::places::{Extent, Places};
 use self::program::Program;
 use self::solver::{Marks, Solver};
+use crate::budgets::Overruns;
 use crate::models::Library;
 
 /// Some blocks of some functions.
@@ -117,6 +118,8 @@ pub struct PointsTo {
     target_sets: PrimaryMap<TargetSetId, Box<[GlobalId]>>,
     cells: PrimaryMap<CellId, Initial>,
     unknown_callers: FixedBitSet,
+    /// The limits that this analysis has gone over, and later the others.
+    pub(crate) overruns: Overruns,
     pub(crate) usage: usage::Usage,
 }
 
@@ -142,7 +145,8 @@ impl PointsTo {
         let (constraints, notes) = translate(&program, skipped);
         let solver = Solver::solve(&program, constraints);
         let usage = if with_usage { usage::usage(&solver, &notes) } else { usage::Usage::default() };
-        Self { usage, ..Self::from_solution(&solver, notes) }
+        let result = Self::from_solution(&solver, notes);
+        Self { usage, overruns: solver.overruns, ..result }
     }
 
     fn from_solution(solver: &Solver<'_>, notes: Vec<(GlobalId, Notes)>) -> Self {

@@ -7,6 +7,7 @@ use attrium_ir::attributes::MemoryEffects;
 use attrium_ir::effects::Effects;
 use attrium_ir::{CallId, EntityRef, InstId, Value};
 
+use crate::budgets::Budget;
 use crate::contract::{Traits, Uses};
 use crate::graph::{Graph, Node};
 use crate::initializes::Spans;
@@ -142,6 +143,11 @@ impl<'s> Scope<'s> {
     #[inline]
     pub fn call_at(&self, inst: InstId) -> Option<LiveCall<'s>> {
         self.view.body[inst].op.call_id().map(|id| self.call(id))
+    }
+
+    /// Notes that the body has gone over a limit.
+    pub fn exceeds(&self, budget: Budget) {
+        self.stage.program.points_to.overruns.note(budget, self.function.id.as_u32());
     }
 
     /// The live calls.

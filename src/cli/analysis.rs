@@ -108,6 +108,7 @@ fn account(facts: &Facts, session: &Session) -> Result<(), Failure> {
         session.stat(&format!("time-solve-{}", name.replace(' ', "-")), format_args!("{seconds:.3} s"));
     }
     session.stat("updates", totals.iter().map(|total| total.2).sum::<u64>());
+    facts.overruns().iter().for_each(|(name, count)| session.stat(&format!("over-budget-{name}"), count));
     match facts.unstable() {
         Some(place) => {
             Err(Error::new("attrium", format!("the facts are not a fixpoint: {place}; please report this"))

@@ -27,6 +27,9 @@ pub enum Error {
     /// An edit would make the program invalid, and none was made.
     #[error("{0}")]
     Edit(String),
+    /// Attrium has caught a fault of its own.
+    #[error("{0}")]
+    Internal(String),
 }
 
 /// One fault of an input. It displays with its place and its line.

@@ -90,6 +90,16 @@ impl Program {
         in_pool(|| attrium_attributes::analyze(&self.0.module, &options.0).write(&mut self.0.module));
     }
 
+    /// Rewrites the code with the facts, as `attrium optimize` does, and adds those that hold of the result.
+    ///
+    /// # Errors
+    /// [`Error::Internal`] if Attrium has caught a fault of its own. The program is then given up.
+    pub fn optimize(mut self, options: &Options) -> Result<Self, Error> {
+        let options = attrium_rewrite::Options::default().analysis(options.0.clone());
+        let report = in_pool(|| attrium_rewrite::optimize(&mut self.0.module, &options));
+        report.map(|_| self).map_err(|fault| Error::Internal(fault.to_string()))
+    }
+
     /// Proves facts, lets `plan` list edits, and makes them all. It is for `plan` to keep the program's meaning.
     ///
     /// ```

@@ -76,3 +76,26 @@ fn mistakes_in_the_options_are_named() {
     sandbox.attrium("analyze shapes.ll --models missing").exits(2, &["cannot read missing"]);
     sandbox.attrium("analyze shapes.ll --models bad.models").exits(1, &["bad.models:1:1: error", "nonsense"]);
 }
+
+#[test]
+fn stats_show_the_budgets_and_the_parallelism() {
+    let parameters = vec!["ptr"; 129].join(", ");
+    let sandbox =
+        Sandbox::with(&[("wide.ll", &format!("define void @wide({parameters}) {{\n ret void\n}}"))]);
+    let shown = [
+        "over-budget-arguments: 1\n",
+        "over-budget-uses: 0\n",
+        "\nwork: ",
+        "critical-path: ",
+        "serial-share: ",
+    ];
+    sandbox.attrium("analyze wide.ll --stats").exits(0, &shown);
+}
+
+#[test]
+fn a_large_program_gets_a_summary() {
+    let functions: String =
+        (0..41).map(|n| format!("define void @f{n}() {{\n call void @g()\n ret void\n}}\n")).collect();
+    let sandbox = Sandbox::with(&[("many.ll", &format!("{functions}declare void @g()"))]);
+    sandbox.attrium("analyze many.ll").prints(&["41 defined", "no model: 1. Most called: g.", "not @f0"]);
+}

@@ -73,6 +73,12 @@ fn a_wrong_edit_changes_nothing() {
 }
 
 #[test]
+fn the_optimizer_removes_what_is_dead() {
+    let optimized = Program::from_bytes("shapes.ll", SHAPES).unwrap().optimize(&Options::default()).unwrap();
+    assert!(SHAPES.contains("fail:") && !optimized.to_text().contains("fail:"));
+}
+
+#[test]
 fn what_is_written_loads_again() {
     let directory = tempfile::tempdir().unwrap();
     let path = directory.path().join("closed.bc");

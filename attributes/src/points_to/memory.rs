@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::constraint::{Access, Action, Base, Constraints, Node, Object, Word};
 use super::solver::{Event, Solver};
 use super::span::{Region, RegionIndex, Span};
+use crate::budgets::Budget;
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -96,6 +97,7 @@ impl Solver<'_> {
             let Slot { object, region, writes, node } = slot;
             let contents = &self.memory.objects[&object];
             if contents.reads.is_crowded() || contents.writes.is_crowded() {
+                self.overruns.note(Budget::ObjectAccesses, object.0);
                 self.events.push(Event::Forget(object));
                 continue;
             }

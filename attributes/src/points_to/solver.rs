@@ -19,6 +19,7 @@ use super::function_sets::{FunctionSet, FunctionSets};
 use super::memory::Memory;
 use super::program::Program;
 use super::span::Span;
+use crate::budgets::{Budget, Overruns};
 
 /// The most objects that one node holds. Beyond that they escape.
 const MAX_OBJECTS: usize = 64;
@@ -92,6 +93,7 @@ pub(super) struct Solver<'a> {
     /// The escaped objects that "unknown" describes as well as anything: all but the constants.
     pub lost: FixedBitSet,
     pub memory: Memory,
+    pub overruns: Overruns,
     pub events: Vec<Event>,
     /// Constraints that solving has found, to be added.
     pub found: Constraints,
@@ -118,6 +120,7 @@ impl<'a> Solver<'a> {
             escaped: FixedBitSet::with_capacity(program.object_count),
             lost: FixedBitSet::with_capacity(program.object_count),
             memory: Memory::default(),
+            overruns: Overruns::default(),
             events: Vec::new(),
             found: Constraints::default(),
             uses: Vec::with_capacity(parts.iter().map(|part| part.copies.len() + part.accesses.len()).sum()),
@@ -361,6 +364,7 @@ impl<'a> Solver<'a> {
                 }
             }
             if held.len() > MAX_OBJECTS {
+                self.overruns.note(Budget::PointerObjects, node.0);
                 // The constants go first: they are mostly strings, and lose little by escaping.
                 let mutable = held.iter().filter(|pointee| !self.program.is_constant(pointee.object)).count();
                 let stays =
@@ -400,6 +404,9 @@ impl<'a> Solver<'a> {
                     changed.push(node);
                 }
                 _ => {
+                    if !is_hopeless {
+                        self.overruns.note(Budget::PointerFunctions, node.0);
+                    }
                     self.events.extend(sets.iter().map(|&set| Event::EscapeFunctions(set)));
                     self.events.push(Event::Mark(node, Marks::LENDS | Marks::UNKNOWN));
                 }

@@ -157,9 +157,13 @@ pub(super) fn promote(
     cfg: &Cfg,
     dominators: &Dominators,
     sites: &[Site<'_>],
+    on_overrun: impl FnOnce(),
 ) -> Option<(Body, Vec<Option<InstId>>)> {
     let slots = find_slots(module, body, cfg, sites)?;
-    let phis = place_phis(body, cfg, dominators, &slots)?;
+    let Some(phis) = place_phis(body, cfg, dominators, &slots) else {
+        on_overrun();
+        return None;
+    };
     let undefined: Vec<Value> =
         slots.types.iter().map(|&ty| module.pools.intern_constant(ty, ConstantKind::Undef)).collect();
     let is_dropped = |inst: InstId| body[inst].op.call_id().is_none() && slots.touched.contains_key(&inst);

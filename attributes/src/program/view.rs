@@ -12,6 +12,7 @@ use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::{Intrinsic, Preparer, Site, promote};
+use crate::budgets::Budget;
 use crate::needs::Demand;
 use crate::points_to::CellId;
 
@@ -170,7 +171,9 @@ impl<'a> View<'a> {
             .iter()
             .any(|site| site.contract.returns_twice || site.intrinsic == Some(Intrinsic::SetJump));
         // After a second return, a slot holds what was last stored, wherever that was.
-        let promoted = (!returns_twice).then(|| promote::promote(module, body, &cfg, &dominators, &sites));
+        let overrun = || preparer.points_to.overruns.note(Budget::StackSlots, id.as_u32());
+        let promoted =
+            (!returns_twice).then(|| promote::promote(module, body, &cfg, &dominators, &sites, overrun));
         let (body, originals) = match promoted.flatten() {
             Some((body, originals)) => {
                 sites.iter_mut().zip(body.calls()).for_each(|(site, (inst, _))| site.inst = inst);

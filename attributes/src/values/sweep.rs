@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::fact::{Fact, Marks, Shape};
 use super::frame::Frame;
 use super::int::Int;
+use crate::budgets::Budget;
 use crate::contract::Traits;
 use crate::liveness::Reach;
 use crate::needs::{Need, needs_of};
@@ -139,6 +140,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
                 sweeper.reentered.extend(&known.reentered);
             }
             None => {
+                scope.exceeds(Budget::LoopValues);
                 sweeper.reentered.extend(headers(scope.view));
                 let phis = headers(scope.view).flat_map(|block| scope.view.body.phis(block));
                 sweeper.assumed.extend(phis.map(|phi| (phi, Fact::UNKNOWN)));

@@ -186,11 +186,9 @@ impl Search<'_> {
         let contract = call.site.contract;
         let is_straight_assembly = call.site.is_contained_asm && contract.has(Traits::NO_CALLBACK);
         let is_plain_intrinsic = call.site.intrinsic.is_some() && !self.calls_its_operand(scope, call);
-        if way != Way::Doomed
-            && !is_straight_assembly
-            && !is_plain_intrinsic
-            && !(callee.is_some() && is_inert(contract))
-        {
+        let is_harmless =
+            is_straight_assembly || is_plain_intrinsic || (callee.is_some() && is_inert(contract));
+        if way != Way::Doomed && !is_harmless {
             reasons.push(Reason::cause(examiner.blind_call(scope, call)));
         }
     }

@@ -11,6 +11,7 @@ use attrium_ir::metadata::MdRef;
 use attrium_ir::{BinaryOp, BlockId, CastOp, EntityRef, Flags, InstId, IntPredicate, MdKind, Op, Value};
 use fixedbitset::FixedBitSet;
 
+use crate::budgets::Budget;
 use crate::contract::Traits;
 use crate::program::Detail;
 use crate::stage::Scope;
@@ -54,6 +55,9 @@ pub(crate) fn endless_loop(scope: Scope<'_>) -> Option<BlockId> {
     };
     let loops: Vec<_> = reach.blocks(view).map(latches_of).filter(|entry| !entry.1.is_empty()).collect();
     let is_small = loops.len() * view.body.block_count() <= SIZE_LIMIT;
+    if !is_small {
+        scope.exceeds(Budget::LoopEnds);
+    }
     let ends = |header, latches| is_small && Loop::new(scope, header, latches).is_some_and(|l| l.ends());
     loops.into_iter().find_map(|(header, latches)| (!ends(header, latches)).then_some(header))
 }
