@@ -23,14 +23,15 @@ fn the_readme_shows_what_the_example_prints() {
 fn json_has_its_promised_keys() {
     let printed = shapes()
         .attrium("analyze shapes.ll --format json --function 'a*' --only range,callees,liveness,returned");
+    let none = json!({"must": [], "may": []});
     let expected = json!({
         "schema": 1,
         "functions": [{
             "name": "area", "demangled": "area", "place": null, "exact": true, "called": true, "attributes": [], "proved": [],
-            "result": {"attributes": ["range(i32 0, 65026)"], "proved": ["range(i32 0, 65026)"]},
+            "result": {"attributes": ["range(i32 0, 65026)"], "proved": ["range(i32 0, 65026)"], "annotations": none},
             "arguments": [
-                {"name": "%oblong", "attributes": [], "proved": []},
-                {"name": "%sides", "attributes": [], "proved": []},
+                {"name": "%oblong", "attributes": [], "proved": [], "annotations": none},
+                {"name": "%sides", "attributes": [], "proved": [], "annotations": none},
             ],
             "returned": {"values": [], "unresolved": ["%area"]},
             "dead_blocks": ["%fail"],
