@@ -93,7 +93,10 @@ fn the_cuda_kernels_lose_their_generic_loads() {
 
 fn printed_by(module: &[u8], directory: &Path) -> String {
     let program = directory.join("program");
-    filter(Command::new("clang++-22").args(["-w", "-x", "ir", "-", "-lm", "-o"]).arg(&program), module);
+    filter(
+        Command::new("clang++-22").args(["-w", "-fuse-ld=lld", "-x", "ir", "-", "-lm", "-o"]).arg(&program),
+        module,
+    );
     run(&mut Command::new(program))
 }
 
