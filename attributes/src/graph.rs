@@ -5,6 +5,7 @@
 use attrium_engine::Order;
 use attrium_engine::meter;
 use attrium_ir::{CallId, EntityRef, TypeId};
+use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -50,6 +51,8 @@ pub(crate) struct Graph<'a> {
     /// By function, then by call.
     targets: Vec<Vec<Target>>,
     pub order: Order,
+    /// Whether any edge leads to a node.
+    pub has_callers: FixedBitSet,
 }
 
 /// The targets of a call, before groups have numbers.
@@ -132,7 +135,8 @@ impl<'a> Graph<'a> {
             }
         }
 
-        let mut graph = Self { program, groups, targets, order: Order::new(0, []) };
+        let mut graph =
+            Self { program, groups, targets, order: Order::new(0, []), has_callers: FixedBitSet::new() };
         let is_live =
             |caller: usize, site: &Site<'_>| liveness.is_none_or(|l| l.reach[caller].is_live(site.inst));
         let edges: Vec<(u32, u32)> = (0..graph.len())
@@ -143,6 +147,7 @@ impl<'a> Graph<'a> {
                 next.into_iter().map(move |to| (node as u32, to))
             }))
             .collect();
+        graph.has_callers = edges.iter().map(|edge| edge.1 as usize).collect();
         graph.order = Order::new(graph.len(), edges);
         graph
     }

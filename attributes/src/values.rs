@@ -237,6 +237,8 @@ impl<'a> Values<'a> {
                     })
                 }
                 (_, None) => declared_result(stage, node),
+                // Nobody asks, and the solve for the arguments finds its result too.
+                _ if !stage.graph.has_callers.contains(node) => Some(Fact::UNKNOWN),
                 (_, Some(scope)) => match scope.returns().next() {
                     Some(ret) if !scope.view.body.operands(ret).is_empty() => {
                         self.result_of_body(scope, callee, &carried[node]).map(|fact| returned(scope, fact))

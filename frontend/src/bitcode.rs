@@ -40,7 +40,7 @@ pub fn read(file: &str, bytes: &[u8]) -> Result<Vec<Module>, Error> {
 /// Writes a valid module. The bytes depend on nothing but the module: not on the number of threads, nor on
 /// what its tables hold unused.
 pub fn write(module: &Module, output: &mut dyn Write) -> io::Result<()> {
-    output.write_all(&write::write_file(module))
+    write::write_file(module, output)
 }
 
 #[cfg(test)]

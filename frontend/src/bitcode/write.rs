@@ -11,6 +11,8 @@ mod numbering;
 mod types;
 mod uses;
 
+use std::io::{self, Write};
+
 use attrium_engine::meter;
 use attrium_ir::{EntityRef, Module, Symbol};
 use rayon::prelude::*;
@@ -25,25 +27,18 @@ use super::stream::{BlockWriter, Format, Sink};
 /// The width of abbreviation ids outside any block.
 const TOP_LEVEL: u32 = 2;
 
-pub fn write_file(module: &Module) -> Vec<u8> {
+pub fn write_file(module: &Module, output: &mut dyn Write) -> io::Result<()> {
     let definitions: Vec<_> = module.definitions().collect();
     let uses: Vec<Uses> =
         definitions.par_iter().map(meter::each(|&(_, body)| Uses::of(module, body))).collect();
     let numbering = Numbering::new(module, &uses);
     let formats = Formats::new(numbering.types.len());
-    let new_writer = || FunctionWriter::new(module, &numbering, &formats);
-
     let write_bodies = || {
-        definitions
-            .par_iter()
-            .zip(uses)
-            .map_init(
-                new_writer,
-                meter::each_with(|writer: &mut FunctionWriter<'_>, (&(id, body), uses): (_, Uses)| {
-                    writer.write(id, body, uses.constants)
-                }),
-            )
-            .collect::<Vec<Sink>>()
+        let new_writer = || FunctionWriter::new(module, &numbering, &formats);
+        let write = meter::each_with(|writer, (&(id, body), uses): (_, Uses)| {
+            FunctionWriter::write(writer, id, body, uses.constants)
+        });
+        definitions.par_iter().zip(uses).map_init(new_writer, write).collect::<Vec<Vec<u8>>>()
     };
 
     let mut sink = Sink::default();
@@ -61,14 +56,18 @@ pub fn write_file(module: &Module) -> Vec<u8> {
     let mut block = BlockWriter::enter(&mut sink, TOP_LEVEL, &formats.module);
     let (strings, bodies) =
         meter::join(|| write_tables(&mut block, module, &numbering, &formats), write_bodies);
-    bodies.into_iter().for_each(|body| block.nest(&formats.function).end_with(&body));
-    block.end();
+    let gap = block.end_after_gap(bodies.iter().map(Vec::len).sum());
 
     let mut block = BlockWriter::enter(&mut sink, TOP_LEVEL, &formats.strings);
     block.define_abbrevs();
     block.blob_record(SOLE_RECORD, &[], &strings);
     block.end();
-    sink.into_bytes()
+    let rest = sink.into_bytes();
+    [&rest[..gap]]
+        .into_iter()
+        .chain(bodies.iter().map(Vec::as_slice))
+        .chain([&rest[gap..]])
+        .try_for_each(|part| output.write_all(part))
 }
 
 /// Writes all that comes before the bodies, and returns the string table.

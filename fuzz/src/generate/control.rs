@@ -94,8 +94,35 @@ impl Writer<'_> {
         self.fork(&condition, |writer, arm| writer.arm(arm == leaving));
     }
 
+    /// As an optimiser leaves it: two cases go straight to the join, whose first phi is then tested.
+    fn switch_into_phis(&mut self, value: &str) {
+        let (from, other, join) = (self.block.clone(), self.fresh("case"), self.fresh("join"));
+        let kinds = [Kind::Int, self.kind_in_scope()];
+        let direct = [self.rng.i32(0..2).to_string(), self.operand(kinds[1])];
+        let indirect = kinds.map(|kind| self.operand(kind));
+        self.emit(format!(
+            "switch i32 {value}, label %{other} [ i32 1, label %{join} i32 2, label %{join} ]"
+        ));
+        self.start_block(&other);
+        self.emit(format!("br label %{join}"));
+        self.start_block(&join);
+        let phi = |at: usize| {
+            let twice = format!("[ {}, %{from} ]", direct[at]);
+            format!("phi {} {twice}, {twice}, [ {}, %{other} ]", kinds[at].ty(), indirect[at])
+        };
+        let (selector, test) = (self.define(Kind::Int, phi(0)), self.fresh("%t"));
+        if self.one_in(2) {
+            self.define(kinds[1], phi(1));
+        }
+        self.emit(format!("{test} = icmp ne i32 {selector}, {}", direct[0]));
+        self.fork(&test, |writer, arm| writer.arm(arm == 0));
+    }
+
     pub fn switch(&mut self) {
         let value = self.value(Kind::Int);
+        if self.one_in(3) {
+            return self.switch_into_phis(&value);
+        }
         let labels: Vec<String> = (0..self.rng.usize(2..4)).map(|_| self.fresh("case")).collect();
         let mut numbers = [-1, 0, 1, 2, 3, 5];
         self.rng.shuffle(&mut numbers);

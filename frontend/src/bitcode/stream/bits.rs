@@ -92,6 +92,10 @@ pub struct Sink {
 }
 
 impl Sink {
+    pub fn with_capacity(bytes: usize) -> Self {
+        Self { bytes: Vec::with_capacity(bytes), ..Self::default() }
+    }
+
     /// The number of bits so far.
     pub fn position(&self) -> usize {
         self.bytes.len() * 8 + self.pending_len as usize

@@ -29,6 +29,11 @@ pub struct Format {
 }
 
 impl Format {
+    /// The width of its abbreviation ids.
+    pub fn width(&self) -> u32 {
+        self.width
+    }
+
     /// Of several abbreviations for one code, an earlier one is preferred.
     pub fn new(id: u32, mut abbrevs: Vec<Abbrev>) -> Self {
         let code = |abbrev: &Abbrev| if let Scalar::Literal(code) = abbrev.code { code } else { 0 };
@@ -196,16 +201,18 @@ impl<'a> BlockWriter<'a> {
         self.sink.raw(&[0; 3][..blob.len().wrapping_neg() % 4]);
     }
 
-    /// Ends a block whose entries, `contents`, were written elsewhere from the start of a sink.
-    pub fn end_with(self, contents: &Sink) {
-        self.sink.append(contents);
-        self.end();
+    /// Ends a block whose last entries, whole blocks of `bytes` in all, were written elsewhere. They must follow
+    /// another block. Returns the offset at which they belong.
+    pub fn end_after_gap(self, bytes: usize) -> usize {
+        let gap = self.sink.position() / 8;
+        self.sink.fixed(END_BLOCK, self.format.width);
+        self.sink.align();
+        let words = (self.sink.position() - self.start) / 32 + bytes / 4;
+        self.sink.patch(self.start - 32, words as u32);
+        gap
     }
 
     pub fn end(self) {
-        self.sink.fixed(END_BLOCK, self.format.width);
-        self.sink.align();
-        let words = (self.sink.position() - self.start) / 32;
-        self.sink.patch(self.start - 32, words as u32);
+        self.end_after_gap(0);
     }
 }

@@ -46,12 +46,12 @@ impl<'a> FunctionWriter<'a> {
         }
     }
 
-    /// The entries of the block for `body`, which uses `constants`.
-    pub fn write(&mut self, id: GlobalId, body: &'a Body, mut constants: Vec<Value>) -> Sink {
+    /// The block for `body`, which uses `constants`.
+    pub fn write(&mut self, id: GlobalId, body: &'a Body, mut constants: Vec<Value>) -> Vec<u8> {
         let (module, numbering, formats) = (self.module, self.numbering, self.formats);
         self.number_values(body, &mut constants);
-        let mut sink = Sink::default();
-        let mut block = BlockWriter::resume(&mut sink, &formats.function);
+        let mut sink = Sink::with_capacity(8 * body.inst_count());
+        let mut block = BlockWriter::enter(&mut sink, formats.module.width(), &formats.function);
         block.record(inst::DECLARE_BLOCKS, &[body.block_count() as u64]);
         if !constants.is_empty() {
             constants::write(block.nest(&formats.constants), module, numbering, &constants, |value| {
@@ -84,7 +84,8 @@ impl<'a> FunctionWriter<'a> {
         }
         self.names(&mut block, body);
         self.attachments(&mut block, &module[id].attachments, &attachments);
-        sink
+        block.end();
+        sink.into_bytes()
     }
 
     /// Numbers the arguments, then the constants that the module lacks, which are left in `constants`, then the rest.
