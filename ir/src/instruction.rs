@@ -287,6 +287,12 @@ impl CallingConv {
     /// `ccc`
     pub const C: Self = Self(0);
 
+    /// Whether a `tail` call in tail position reuses its caller's frame, which programs rely on.
+    pub const fn guarantees_tail_calls(self) -> bool {
+        // ghccc, HiPE, tailcc and swifttailcc.
+        matches!(self.0, 10 | 11 | 18 | 20)
+    }
+
     /// Whether a GPU runtime starts such a function: a kernel or a shader stage.
     pub const fn is_entry_point(self) -> bool {
         // ptx_kernel, spir_kernel, and the AMDGPU kernel and shader conventions.

@@ -22,13 +22,22 @@ impl Module {
         !self[id].is_declaration() && !self[id].linkage.is_odr() && !self.is_interposable(id)
     }
 
+    /// What an alias is sure to equal. If the linker replaces a function, its alias keeps the old body.
+    pub fn aliasee(&self, id: GlobalId) -> Option<Value> {
+        let GlobalKind::Alias(target) = self[id].kind else { return None };
+        let may_part = target
+            .as_global()
+            .is_some_and(|target| self[target].body().is_some() && !self.has_exact_definition(target));
+        (self.has_exact_definition(id) && !may_part).then_some(target)
+    }
+
     /// The function that `callee` names, itself or through aliases that cannot be replaced.
     pub fn direct_callee(&self, callee: Value) -> Option<GlobalId> {
         let mut id = callee.as_global()?;
         for _ in 0..MAX_ALIASES {
             match self[id].kind {
                 GlobalKind::Function(_) => return Some(id),
-                GlobalKind::Alias(target) if self.has_exact_definition(id) => id = target.as_global()?,
+                GlobalKind::Alias(_) => id = self.aliasee(id)?.as_global()?,
                 _ => break,
             }
         }

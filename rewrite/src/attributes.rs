@@ -135,3 +135,13 @@ pub(crate) fn is_frozen(module: &Module, id: GlobalId) -> bool {
 pub(crate) fn prefers_size(module: &Module, id: GlobalId) -> bool {
     has_any(of_function(module, id), &[AttrKind::MinSize, AttrKind::OptimizeForSize, AttrKind::Cold])
 }
+
+/// The attributes of a function or a call, without the list of vector forms of its present signature.
+pub(crate) fn without_vector_variants(pools: &Pools, set: AttrSetId) -> AttrSetId {
+    let lists_them = |attribute: &Attribute| matches!(*attribute, Attribute::String(key, _) if pools.bytes(key) == b"vector-function-abi-variant");
+    let all = pools.attr_set(set).as_slice();
+    if !all.iter().any(lists_them) {
+        return set;
+    }
+    pools.intern_attr_set(all.iter().filter(|attribute| !lists_them(attribute)).cloned().collect())
+}

@@ -6,15 +6,15 @@
 use std::collections::hash_map::Entry;
 
 use attrium_ir::{
-    Align, AttrKind, AttrListId, Body, CallingConv, EntityRef, Flags, GlobalId, InstId, MdKind, Module, Op,
-    Symbol, TailKind, TypeId, UnnamedAddr, Value,
+    Align, AttrKind, AttrListId, Body, CallingConv, EntityRef, Flags, GlobalId, GlobalKind, InstId, MdKind,
+    Module, Op, Symbol, TailKind, TypeId, UnnamedAddr, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::attributes::{is_frozen, prefers_size, without};
 use crate::by_value::offset_of;
 use crate::callers::{Callers, callees_first, is_portable};
-use crate::edit::constants::map_named;
+use crate::edit::constants::{Walk, map_named};
 use crate::edit::{BodyEditor, Editor};
 use crate::remarks::{Log, Rewrite};
 
@@ -153,7 +153,16 @@ pub(crate) fn merge(editor: &mut Editor<'_>, log: &Log) {
         function.attributes = module.pools.intern_attr_list(list);
     }
     // Where neither address means anything, pointers go to the one that is kept too.
-    let is_unnamed = |id: GlobalId| editor[id].unnamed_addr == UnnamedAddr::Global;
+    // An alias gives an address a name, and `llvm.used` asks for it.
+    let (mut walk, mut named) = (Walk::default(), FxHashSet::default());
+    for id in editor.globals.keys().filter(|&id| {
+        matches!(editor[id].kind, GlobalKind::Alias(_)) || editor.name(id).starts_with(b"llvm.")
+    }) {
+        editor[id]
+            .operands()
+            .for_each(|value| walk.visit(&editor.pools, value, |part| named.extend(part.as_global())));
+    }
+    let is_unnamed = |id: GlobalId| editor[id].unnamed_addr == UnnamedAddr::Global && !named.contains(&id);
     let addresses: Vec<GlobalId> = editor
         .globals
         .keys()

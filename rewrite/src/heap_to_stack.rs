@@ -157,10 +157,16 @@ pub(crate) fn run(site: &mut Site<'_>, facts: &FunctionFacts, memset: GlobalId) 
     let (module, old, pools) = (site.module, site.old, &site.module.pools);
     let heap_calls = &facts.openings().heap_calls;
     let is_in_the_way = |call: Call<'_>| {
-        call.info.tail == TailKind::MustTail || Promises::of(module, &call).has(AttrKind::ReturnsTwice)
+        let is_guaranteed =
+            call.info.tail == TailKind::Tail && call.info.calling_conv.guarantees_tail_calls();
+        is_guaranteed
+            || call.info.tail == TailKind::MustTail
+            || Promises::of(module, &call).has(AttrKind::ReturnsTwice)
     };
     if heap_calls.is_empty()
         || module.layout.alloca_address_space != 0
+// A GPU's stack has no atomics.
+|| crate::gpu::Target::of(module).is_some()
         || old.calls().any(|(_, call)| is_in_the_way(call))
     {
         return;

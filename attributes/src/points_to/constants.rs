@@ -94,9 +94,9 @@ impl Program<'_> {
         let (mut value, mut shift) = (constant, Span::ZERO);
         for _ in 0..MAX_INDIRECTIONS {
             value = match (value.kind(), module.pools.constant_kind(value)) {
-                (ValueKind::Global(id), _) => match module[id].kind {
-                    GlobalKind::Alias(target) if module.has_exact_definition(id) => target,
-                    _ => return Word::from(self.address(id)).shifted(shift),
+                (ValueKind::Global(id), _) => match module.aliasee(id) {
+                    Some(target) => target,
+                    None => return Word::from(self.address(id)).shifted(shift),
                 },
                 (_, Some(ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison)) => {
                     return if shift == Span::ZERO { Word::NOTHING } else { Word::UNKNOWN };

@@ -8,7 +8,7 @@ use attrium_ir::{
 use rustc_hash::FxHashMap;
 
 use super::{BodyEditor, Editor, debug};
-use crate::attributes::{with_memory, without};
+use crate::attributes::{with_memory, without, without_vector_variants};
 
 /// How the signature of one function is to change.
 #[derive(Clone, Debug)]
@@ -62,7 +62,11 @@ impl NewSignature {
     fn attributes(&self, pools: &Pools, old: AttrListId) -> AttrListId {
         let old = pools.attr_list(old);
         // These speak of parameters by position, or of the result.
-        let mut function = without(pools, old.function, &[AttrKind::AllocSize, AttrKind::AllocKind]);
+        let mut function = without(
+            pools,
+            without_vector_variants(pools, old.function),
+            &[AttrKind::AllocSize, AttrKind::AllocKind],
+        );
         if self.replaced.values().flatten().any(|&ty| pools.is_pointer(pools.scalar_type(ty))) {
             // Any memory that it used may now be reached through an argument.
             let memory = pools.attr_set(function).memory();

@@ -61,9 +61,10 @@ fn doubted(editor: &Editor<'_>, nodes: &Nodes<'_>) -> Vec<bool> {
             let (op, to) = (body[inst].op, nodes.starts[id] + body.arg_types().len() + inst.index());
             if module.pools.is_pointer(body[inst].ty)
                 && (derives(op) || op == Op::Cast(CastOp::AddrSpaceCast))
-                && module
-                    .pools
-                    .is_pointer(module.type_of(body, body.operands(inst)[usize::from(op == Op::Select)]))
+                && body
+                    .operands(inst)
+                    .get(usize::from(op == Op::Select))
+                    .is_some_and(|&source| module.pools.is_pointer(module.type_of(body, source)))
             {
                 let pointers = body
                     .operands(inst)

@@ -56,6 +56,7 @@ impl Version {
         let pools = &module.pools;
         let narrowed = |space: Option<u32>, set| space.map_or(set, |_| without_null(module, set));
         let mut list = pools.attr_list(old).clone();
+        list.function = crate::attributes::without_vector_variants(pools, list.function);
         list.ret = narrowed(self.result, list.ret);
         for (set, &space) in list.params.iter_mut().zip(&self.arguments) {
             *set = narrowed(
