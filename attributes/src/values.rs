@@ -10,6 +10,7 @@ mod arithmetic;
 mod assume;
 mod constants;
 mod correlate;
+mod downward;
 mod fact;
 mod float;
 mod frame;
@@ -18,7 +19,7 @@ mod memory;
 mod sweep;
 mod transfer;
 
-use attrium_engine::{Context, Lattice, Optimistic, Table, meter};
+use attrium_engine::{Lattice, Optimistic, Table, meter};
 use attrium_ir::{CallId, EntityRef, InstId, Op, TypeId, Value};
 use fixedbitset::FixedBitSet;
 use parking_lot::Mutex;
@@ -26,6 +27,7 @@ use rayon::prelude::*;
 
 pub(crate) use assume::implied_conditions;
 use constants::Constants;
+use downward::Downward;
 use fact::{Fact, Marks};
 use frame::Frame;
 use sweep::{Callee, Carried, Findings, Sweeper, call_may_free};
@@ -68,15 +70,6 @@ pub(crate) struct Values<'a> {
 
 /// What is kept of the latest evaluation of a body.
 type Kept = (Reach, Option<Fact>, Local, Carried);
-
-/// The tables of the solve from callers to callees.
-struct Downward {
-    /// Rounded along the cycles of the call graph, so that it settles.
-    arguments: Table<Arguments, Optimistic>,
-    /// What those settled arguments lead to, with no rounding. Nothing reads it during the solve.
-    exact: Table<Arguments, Optimistic>,
-    cells: Table<Fact, Optimistic>,
-}
 
 fn int_bits(stage: &Stage<'_>, ty: TypeId) -> Option<u32> {
     let pools = &stage.program.module.pools;
@@ -367,76 +360,6 @@ impl<'a> Values<'a> {
     /// What attributes can say of a parameter. Its size holds for the whole call.
     pub fn parameter(&self, scope: Scope<'_>, position: usize) -> Promise {
         at_entry(scope, position, self.arguments[scope.node].as_deref()).promise(|pointer| pointer.lasting)
-    }
-}
-
-impl Downward {
-    /// Passes arguments along an edge of the call graph.
-    fn pass(
-        &self,
-        stage: &Stage<'_>,
-        cx: &mut Context<'_, Optimistic>,
-        (from, to): (usize, usize),
-        argument: impl Fn(usize) -> Fact,
-    ) {
-        let function = stage.program.functions.get(to);
-        let is_called = |node: usize| stage.called.get(node) != Some(&false);
-        if function.is_some_and(|function| function.unknown_callers) || (is_called(to) && !is_called(from)) {
-            return;
-        }
-        let is_open = function.is_some_and(|function| function.open_arguments);
-        let grows = if stage.graph.order.share_component(from, to) {
-            Marks::GROWS_IN_RECURSION
-        } else {
-            Marks::all()
-        };
-        for (table, grows) in [(&self.arguments, grows), (&self.exact, Marks::all())] {
-            cx.raise(table, to, |cell| {
-                let is_first = cell.is_none();
-                let facts = cell.get_or_insert_with(|| vec![Fact::bottom(); stage.arity(to)]);
-                facts.iter_mut().enumerate().fold(is_first, |rose, (position, fact)| {
-                    let passed = if is_open { Fact::UNKNOWN } else { argument(position) };
-                    let passed =
-                        if grows == Marks::GROWS_IN_RECURSION { passed.rounded(grows) } else { passed };
-                    fact.join(&unmarked(passed)) | rose
-                })
-            });
-        }
-    }
-
-    /// Hands on what a body passes and stores.
-    fn push(&self, scope: Scope<'_>, cx: &mut Context<'_, Optimistic>, findings: &Findings) {
-        let (stage, module) = (scope.stage, scope.stage.program.module);
-        for &(id, first) in &findings.calls {
-            let (site, passed) = (scope.view.site(id), &findings.arguments[first..]);
-            if let Some(callee) = stage.graph.target(scope.node, id) {
-                let argument =
-                    |at: usize| if site.contract.parameter(at).copied { Fact::UNKNOWN } else { passed[at] };
-                self.pass(stage, cx, (scope.node, callee), argument);
-            }
-            for callback in stage.graph.callbacks_at(scope.node, id) {
-                let args = scope.view.call(site).args;
-                let wanted = module
-                    .signature(stage.program.functions[callback.node].id)
-                    .map(|s| &*s.params)
-                    .unwrap_or_default();
-                let argument = |at: usize| {
-                    let source = callback.args.get(at).copied().flatten().map(|source| source as usize);
-                    let fits = |&source: &usize| {
-                        args.get(source)
-                            .is_some_and(|&arg| module.type_of(&scope.view.body, arg) == wanted[at])
-                    };
-                    source.filter(fits).map_or(Fact::UNKNOWN, |source| Fact {
-                        marks: passed[source].marks,
-                        ..passed[source].timeless()
-                    })
-                };
-                self.pass(stage, cx, (scope.node, callback.node), argument);
-            }
-        }
-        for &(cell, fact) in findings.stores.iter().filter(|_| stage.called[scope.node]) {
-            cx.join(&self.cells, cell.index(), &fact.timeless());
-        }
     }
 }
 
