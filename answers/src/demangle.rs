@@ -111,7 +111,7 @@ mod tests {
             whole("_RNvNtCs1234_4core9panicking9panic_fmt").as_deref(),
             Some("core::panicking::panic_fmt")
         );
-        assert_eq!((whole("f"), whole("i"), whole("_Zoo")), (None, None, None));
+        assert_eq!((whole("f"), whole("i"), whole("_Z9short")), (None, None, None));
     }
 
     #[test]

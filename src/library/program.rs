@@ -49,10 +49,10 @@ impl Program {
     /// Reads one input from memory. Errors call it `name`.
     ///
     /// ```
-    /// let Err(attrium::Error::Invalid(faults)) = attrium::Program::from_bytes("bad.ll", "\ndefine oops") else {
+    /// let Err(attrium::Error::Invalid(faults)) = attrium::Program::from_bytes("bad.ll", "\noops") else {
     ///     panic!("it is not valid");
     /// };
-    /// assert_eq!((faults[0].file(), faults[0].position()), ("bad.ll", Some((2, 8))));
+    /// assert_eq!((faults[0].file(), faults[0].position()), ("bad.ll", Some((2, 1))));
     /// ```
     ///
     /// # Errors
