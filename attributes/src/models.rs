@@ -6,7 +6,7 @@
 mod library;
 mod parse;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use attrium_ir::{Attribute, TypeId};
 use rustc_hash::FxHashMap;
@@ -18,7 +18,7 @@ pub use library::Library;
 pub struct Models {
     /// In the order that they were added: of those that fit a function, the last counts.
     models: Vec<Arc<Model>>,
-    by_name: FxHashMap<Box<[u8]>, Vec<usize>>,
+    by_name: Arc<FxHashMap<Box<[u8]>, Vec<usize>>>,
     by_suffix: Vec<(Box<[u8]>, usize)>,
 }
 
@@ -118,14 +118,18 @@ struct Model {
 impl Models {
     /// The models that come with Attrium.
     pub fn builtin() -> Self {
-        let mut models = Self::none();
-        models.add("builtin.models", include_str!("models/builtin.models")).expect("a test parses the table");
-        models
+        static PARSED: LazyLock<Models> = LazyLock::new(|| {
+            let mut models = Models::none();
+            let text = include_str!("models/builtin.models");
+            models.add("builtin.models", text).expect("a test parses the table");
+            models
+        });
+        PARSED.clone()
     }
 
     /// An empty table.
     pub fn none() -> Self {
-        Self { models: Vec::new(), by_name: FxHashMap::default(), by_suffix: Vec::new() }
+        Self { models: Vec::new(), by_name: Arc::default(), by_suffix: Vec::new() }
     }
 
     /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
@@ -135,7 +139,10 @@ impl Models {
             for name in &model.names {
                 match name.strip_prefix('*') {
                     Some(suffix) => self.by_suffix.push((suffix.as_bytes().into(), index)),
-                    None => self.by_name.entry(name.as_bytes().into()).or_default().push(index),
+                    None => Arc::make_mut(&mut self.by_name)
+                        .entry(name.as_bytes().into())
+                        .or_default()
+                        .push(index),
                 }
             }
             self.models.push(Arc::new(model));

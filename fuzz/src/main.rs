@@ -12,6 +12,9 @@ use attrium_fuzz::reduce::reduce;
 use attrium_fuzz::{illegal, marks};
 use clap::Parser;
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[derive(Parser)]
 enum Command {
     /// Check the modules with a range of seeds

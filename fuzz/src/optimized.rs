@@ -29,7 +29,7 @@ fn difference(before: &Observation, after: &Observation) -> Option<(usize, Strin
         (
             before.sights.len(),
             format!("undefined behaviour: {why}"),
-            format!("after {} sights", after.sights.len()),
+            format!("after {} sights {}", after.sights.len(), after.broken.as_deref().unwrap_or_default()),
         )
     })
 }
@@ -45,26 +45,13 @@ fn with_readers(source: &str) -> String {
             [name, "=", "load", ty, "ptr", pointer, "align", align] if line.len() % 3 != 0 => {
                 let writes = line.len() % 4 == 0 && source.contains("@int0 = ");
                 let write = if writes { "store i32 5, ptr @int0, align 4" } else { "" };
-                text += &format!(
-                    "  {name} = call {ty} @reader{number}(ptr {pointer})
-"
-                );
+                text += &format!("  {name} = call {ty} @reader{number}(ptr {pointer})\n");
                 readers += &format!(
-                    "define internal {ty} @reader{number}(ptr %p) {size} {{
-  {write}
-  \
-                     %v = load {ty}, ptr %p, align {align}
-  ret {ty} %v
-}}
-"
+                    "define internal {ty} @reader{number}(ptr %p) {size} {{\n  {write}\n  \
+                     %v = load {ty}, ptr %p, align {align}\n  ret {ty} %v\n}}\n"
                 );
             }
-            _ => {
-                text += &format!(
-                    "{line}
-"
-                )
-            }
+            _ => text += &format!("{line}\n"),
         }
     }
     text + &readers

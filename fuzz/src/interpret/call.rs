@@ -147,13 +147,13 @@ impl<'m> Machine<'m> {
         let callers = &self.stack[..self.stack.len() - 1];
         let same = |&caller: &usize| function.is_some() && self.activations[caller].function == function;
         let Some(first) = callers.iter().position(same) else { return Ok(()) };
-        let state =
-            |objects| self.memory.fingerprint(objects, self.activations[index].arguments.iter().copied());
+        let values = self.activations[index].arguments.iter().copied().chain([self.time()]);
+        let states: Vec<u64> = self.memory.fingerprints(values).collect();
         let repeated = callers.iter().position(|caller| {
             let earlier = &self.activations[*caller];
-            same(caller) && earlier.fingerprint.is_some_and(|seen| seen == state(earlier.older_objects))
+            same(caller) && earlier.fingerprint.is_some_and(|seen| seen == states[earlier.older_objects])
         });
-        self.activations[index].fingerprint = Some(state(self.memory.objects.len()));
+        self.activations[index].fingerprint = states.last().copied();
         let cycle = self.stack[first..].to_vec();
         self.break_where(&cycle, "it is on a cycle of calls", |_, _, clause| {
             clause.kind == AttrKind::NoRecurse && !clause.is_at_site()
@@ -246,9 +246,11 @@ impl<'m> Machine<'m> {
                         .clauses
                         .iter()
                         .any(|c| (c.kind, c.position) == (AttrKind::ByVal, clause.position));
+                    // A deduced one allows poison, as every deduced fact about a value does.
+                    let is_strict = clause.given && !machine.is_observing_a_rewrite();
                     is_copy && !result.is_poison()
                         || !result.is_refined_by(argument, ty == TypeId::PTR)
-                        || clause.given && !argument.is_refined_by(result, ty == TypeId::PTR)
+                        || is_strict && !argument.is_refined_by(result, ty == TypeId::PTR)
                 }
                 (Attribute::Initializes(spans), Position::Argument(position)) => {
                     !machine.has_initialized(index, position, spans)

@@ -5,7 +5,7 @@ use attrium_ir::{AttrKind, AttrListId, Attribute, GlobalId, InstId, Module, Type
 
 use super::arithmetic::float_class;
 use super::scalar::{Datum, Scalar, State, truncate};
-use super::{FactKind, Flow, Machine, Stop};
+use super::{FactKind, Flow, Machine, require};
 
 /// Where an attribute stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -124,8 +124,9 @@ impl<'m> Machine<'m> {
 
     /// A given attribute that is broken ends the execution; a claimed one is remembered.
     pub(super) fn broken(&mut self, clause: Clause, how: &'static str) -> Flow {
-        if clause.given {
-            return Err(Stop::Inconclusive("a given attribute is broken"));
+        let outcome = require(!clause.given, "a given attribute is broken");
+        if clause.given && !self.is_observing_a_rewrite() {
+            return outcome;
         }
         self.suspect(clause.fact_kind(), |machine| {
             let owner = match clause.owner {
@@ -134,7 +135,7 @@ impl<'m> Machine<'m> {
             };
             format!("{:?} of {owner}: {how}", clause.position)
         });
-        Ok(())
+        outcome
     }
 
     /// Whether `bits` passes an attribute that makes poison of the values that do not.

@@ -54,15 +54,15 @@ impl Memory {
         Some(self.objects[pointer.object?].storage)
     }
 
-    /// A hash of `values` and of the first `objects` objects. Later ones matter only if these lead to them.
-    pub fn fingerprint(&self, objects: usize, values: impl Iterator<Item = Scalar>) -> u64 {
+    /// For each n from 0, a hash of `values` and of the first n objects. Later ones matter only if these lead to them.
+    pub fn fingerprints(&self, values: impl Iterator<Item = Scalar>) -> impl Iterator<Item = u64> {
         let mut hasher = FxHasher::default();
         values.for_each(|value| value.essence().hash(&mut hasher));
-        for object in &self.objects[..objects] {
+        std::iter::once(hasher.finish()).chain(self.objects.iter().map(move |object| {
             object.freed.hash(&mut hasher);
             object.bytes.iter().for_each(|byte| byte.value.essence().hash(&mut hasher));
-        }
-        hasher.finish()
+            hasher.finish()
+        }))
     }
 }
 
@@ -81,8 +81,10 @@ impl Machine<'_> {
     /// A new object full of `undef`, often aligned no better than it must be.
     pub(super) fn allocate(&mut self, storage: Storage, size: u64, align: u64) -> Flow<Scalar> {
         require(size <= 1024, "an object too large")?;
-        let address =
-            (self.memory.end.max(0x10000) + 1).next_multiple_of(2 * align) + align * self.rng.u64(..2);
+        if self.memory.objects.is_empty() {
+            self.memory.end = 0x10000 + self.rng.u64(..1 << 24);
+        }
+        let address = (self.memory.end + 1).next_multiple_of(2 * align) + align * self.rng.u64(..2);
         self.memory.end = address + size;
         let bytes = (0..size).map(|_| Byte { value: self.undef(8), written: 0 }).collect();
         self.memory.objects.push(Object { address, storage, bytes, freed: false, dormant: false });

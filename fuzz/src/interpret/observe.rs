@@ -38,6 +38,8 @@ pub struct Observation {
     pub sights: Vec<Sight>,
     /// The undefined behaviour or the limit that stopped the last call, of which nothing is among the sights.
     pub cut_short: Option<&'static str>,
+    /// In an optimised module, the attribute that was broken.
+    pub broken: Option<String>,
 }
 
 pub(super) struct Observer {
@@ -90,6 +92,7 @@ pub fn observe(module: &Module, world: u64, chance: u64, expected: &Observation)
     }
     if let Err(Stop::Inconclusive(why)) = result {
         seen.cut_short = Some(why);
+        seen.broken = machine.suspected.map(|contradiction| contradiction.to_string());
     }
     seen
 }
@@ -116,6 +119,11 @@ impl Machine<'_> {
     /// Whether the module is an optimised one, whose attributes were deduced.
     pub(super) fn is_observing_a_rewrite(&self) -> bool {
         self.observer.as_ref().is_some_and(|observer| !observer.expected.is_empty())
+    }
+
+    /// The state of the world, which is part of any state that is to come round again.
+    pub(super) fn time(&self) -> Scalar {
+        Scalar::new(self.observer.as_ref().map_or(0, |observer| observer.sights.len() as u64))
     }
 
     fn note(&mut self, what: impl Into<String>) {
@@ -170,9 +178,7 @@ impl Machine<'_> {
             Some(object) if object.freed || object.dormant => Sight::Anything,
             Some(object) => {
                 let known = met.iter().position(|other| other.object == value.object);
-                met.extend(
-                    known.is_none().then_some(Scalar { object: value.object, ..Scalar::new(object.address) }),
-                );
+                met.extend(known.is_none().then_some(Scalar::new(object.address).based_on(value)));
                 match object.storage {
                     Storage::Code(Some(id)) => Sight::Named(self.module.display_name(id).into()),
                     _ => Sight::Pointer {

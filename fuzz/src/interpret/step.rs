@@ -126,7 +126,9 @@ impl<'m> Machine<'m> {
             // Brent's cycle detection.
             let state = |objects| {
                 let values = frame.results.iter().flatten().flatten().copied();
-                self.memory.fingerprint(objects, values.chain([Scalar::new(to.index() as u64)]))
+                let mut states =
+                    self.memory.fingerprints(values.chain([Scalar::new(to.index() as u64), self.time()]));
+                states.nth(objects).expect("objects are never removed")
             };
             match frame.landmark {
                 Some((seen, objects, interactions)) if seen == state(objects) => {
