@@ -75,6 +75,16 @@ fn facts_of(module: &Module, attribute: &Attribute) -> Vec<(&'static str, Streng
 }
 
 impl Strength {
+    /// What both say together.
+    fn and(self, other: Self) -> Self {
+        match (&self, &other) {
+            (Self::Includes(own), Self::Includes(other)) => Self::Includes(own | other),
+            (Self::Within(own), Self::Within(other)) => Self::Within(own & other),
+            _ if self.implies(&other) => self,
+            _ => other,
+        }
+    }
+
     fn implies(&self, other: &Self) -> bool {
         match (self, other) {
             (_, Self::Present) => true,
@@ -177,7 +187,8 @@ impl Sheet {
             let whole = (name.clone(), *inst, Position::Function);
             for (kind, strength) in facts {
                 let is_implied = *kind == "nofree" && self.known(&whole).any(|fact| fact.0 == "nofree");
-                if !is_implied && !self.known(place).any(|own| own.0 == *kind && own.1.implies(strength)) {
+                let own = self.known(place).filter(|own| own.0 == *kind).map(|own| own.1.clone());
+                if !is_implied && !own.reduce(Strength::and).is_some_and(|own| own.implies(strength)) {
                     // These say nothing of a call that does not return.
                     let about =
                         if matches!(*kind, "returned" | "initializes") { Position::Result } else { place.2 };

@@ -1,6 +1,7 @@
 //! Makes an indirect call direct if it has one possible target, and a choice among direct calls if it has few.
 //!
-//! The facts list every target, so the last needs no test and no indirect call is left.
+//! The facts list every target, so the last needs no test and no indirect call is left. A test tells no more of
+//! the pointer than the call did, so `captures` stays true.
 
 use attrium_attributes::{Facts, FunctionFacts};
 use attrium_ir::{

@@ -109,7 +109,9 @@ impl<'m> Machine<'m> {
 
     /// A comparison tells something of `pointer`, unless both sides come from the same argument.
     pub(super) fn observe_comparison(&mut self, pointer: Scalar, other: Scalar) -> Flow {
-        if self.is_silent() {
+        // A rewrite may choose among direct calls: that tells no more than the indirect call did.
+        let is_dispatch = self.is_observing_a_rewrite() && self.is_code(pointer) && self.is_code(other);
+        if self.is_silent() || is_dispatch {
             return Ok(());
         }
         let shared = self.origins(other);

@@ -266,11 +266,13 @@ impl<'m> Machine<'m> {
             }
         })?;
         // LLVM reads a callee's `noundef` as the call's too, so it also meets the poison that the call makes.
+        let meets_all = self.activations[index].is_direct || !self.is_observing_a_rewrite();
         for at_site in [false, true] {
             let clauses = self.activations[index].clauses.iter().copied();
             let clauses: Vec<Clause> = clauses
                 .filter(|c| {
-                    c.position == Position::Result && (c.is_at_site() == at_site || at_site && c.given)
+                    c.position == Position::Result
+                        && (c.is_at_site() == at_site || at_site && c.given && meets_all)
                 })
                 .collect();
             datum = self.pass(datum, ty, &clauses)?;

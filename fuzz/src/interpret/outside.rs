@@ -80,7 +80,7 @@ impl Machine<'_> {
         }
     }
 
-    fn is_code(&self, pointer: Scalar) -> bool {
+    pub(super) fn is_code(&self, pointer: Scalar) -> bool {
         matches!(self.memory.storage(pointer), Some(Storage::Code(_)))
     }
 
