@@ -30,6 +30,7 @@ use attrium_ir::{CallId, EntityRef, GlobalId, InstId, Module, PrimaryMap, Second
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 pub use self::address_taken::named_in_assembly;
 use self::body::Notes;
@@ -50,11 +51,15 @@ pub struct TargetSetId(u32);
 
 /// A class of memory whose every writer is known. The ids are dense.
 ///
-/// A load with a cell yields one of the cell's [`Initial`] contents, or a value that a store with the
-/// same cell has stored. All of these have one type. A cell may stand for many places, and nothing is
+/// A load with cells yields the [`Initial`] contents of one, or a value that a store with one of the
+/// same cells has stored. All of these have one type. A cell may stand for many places, and nothing is
 /// said of order: a store does not rule out the initial contents at a later load.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CellId(u32);
+
+/// A set of cells. Equal sets have equal ids, and the ids are dense.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CellSetId(u32);
 
 macro_rules! dense_ids {
     ($($name:ident),*) => {$(
@@ -76,7 +81,7 @@ macro_rules! dense_ids {
         }
     )*};
 }
-dense_ids!(TargetSetId, CellId);
+dense_ids!(TargetSetId, CellId, CellSetId);
 
 /// A call that an external function makes, at any time and on any thread, for its caller.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -104,7 +109,7 @@ pub struct Initial {
 struct BodyFacts {
     targets: Vec<(CallId, TargetSetId)>,
     callbacks: Vec<(CallId, Vec<Callback>)>,
-    cells: Vec<(InstId, CellId)>,
+    cells: Vec<(InstId, CellSetId)>,
 }
 
 fn lookup<K: Ord + Copy, V>(sorted: &[(K, V)], key: K) -> Option<&V> {
@@ -117,6 +122,7 @@ pub struct PointsTo {
     bodies: SecondaryMap<GlobalId, BodyFacts>,
     target_sets: PrimaryMap<TargetSetId, Box<[GlobalId]>>,
     cells: PrimaryMap<CellId, Initial>,
+    cell_sets: PrimaryMap<CellSetId, SmallVec<[CellId; 4]>>,
     unknown_callers: FixedBitSet,
     /// The limits that this analysis has gone over, and later the others.
     pub(crate) overruns: Overruns,
@@ -151,9 +157,12 @@ impl PointsTo {
 
     fn from_solution(solver: &Solver<'_>, notes: Vec<(GlobalId, Notes)>) -> Self {
         let mut bodies = SecondaryMap::<_, BodyFacts>::new();
-        let cells =
-            cells::cells(solver, &notes, |function, inst, cell| bodies[function].cells.push((inst, cell)));
-        let mut result = Self { bodies, cells, ..Self::default() };
+        let (mut cell_sets, mut ids) = (PrimaryMap::new(), FxHashMap::default());
+        let cells = cells::cells(solver, &notes, |function, inst, cells| {
+            let set = ids.entry(SmallVec::<[CellId; 4]>::from_slice(cells));
+            bodies[function].cells.push((inst, *set.or_insert_with_key(|set| cell_sets.push(set.clone()))));
+        });
+        let mut result = Self { bodies, cells, cell_sets, ..Self::default() };
         result.answer_queries(solver, notes);
         result
     }
@@ -218,9 +227,14 @@ impl PointsTo {
         lookup(&self.bodies[function].callbacks, call).map_or(&[], Vec::as_slice)
     }
 
-    /// The cell of a load or store.
-    pub fn cell(&self, function: GlobalId, inst: InstId) -> Option<CellId> {
+    /// The cells of a load or store.
+    pub fn cells(&self, function: GlobalId, inst: InstId) -> Option<CellSetId> {
         lookup(&self.bodies[function].cells, inst).copied()
+    }
+
+    /// The members of a set, sorted. There is at least one.
+    pub fn cell_set(&self, id: CellSetId) -> &[CellId] {
+        &self.cell_sets[id]
     }
 
     /// The number of cells.

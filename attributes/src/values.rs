@@ -204,8 +204,9 @@ impl<'a> Values<'a> {
             }
         };
         let findings = self.evaluate(scope, self.arguments[scope.node].as_deref(), &callee, false);
-        *carried.lock() = Some(findings.carried)
-            .filter(|_| scope.function.unknown_callers || self.carried[scope.node].is_some());
+        // The solve for the arguments would find just the same.
+        *carried.lock() =
+            findings.solved.filter(|_| scope.function.unknown_callers && !order.is_cyclic(scope.node));
         findings.result
     }
 

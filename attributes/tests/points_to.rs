@@ -63,14 +63,19 @@ fn answer(
         })),
         "yields" => {
             assert!(matches!(module[function].body().unwrap()[inst].op, Op::Load(_)));
-            let cell = result.cell(function, inst)?;
-            let initial = result.initial(cell);
-            let mut values: Vec<_> =
-                initial.constants.iter().map(|&value| spell(module, function, value)).collect();
-            values.extend(initial.uninitialised.then(|| "uninit".into()));
+            let cells = result.cell_set(result.cells(function, inst)?);
+            let mut values = Vec::new();
+            for initial in cells.iter().map(|&cell| result.initial(cell)) {
+                values.extend(initial.constants.iter().map(|&value| spell(module, function, value)));
+                values.extend(initial.uninitialised.then(|| "uninit".into()));
+            }
             for (id, body) in module.definitions() {
                 let stores = body.insts().filter(|&inst| matches!(body[inst].op, Op::Store(_)));
-                let stores = stores.filter(|&store| result.cell(id, store) == Some(cell));
+                let stores = stores.filter(|&store| {
+                    result
+                        .cells(id, store)
+                        .is_some_and(|set| result.cell_set(set).iter().any(|cell| cells.contains(cell)))
+                });
                 values.extend(stores.map(|store| spell(module, id, body.operands(store)[0])));
             }
             sorted(values)
@@ -185,7 +190,7 @@ fn a_chain_that_outgrows_the_limits_stays_sound_at_any_thread_count() {
         let link = |index| {
             let id = module.find_global(format!("g{index}")).unwrap();
             let ask = |inst, question| answer(&module, &result, id, InstId::from_u32(inst), question);
-            (ask(3, "targets"), ask(2, "yields"), result.cell(id, InstId::from_u32(2)))
+            (ask(3, "targets"), ask(2, "yields"), result.cells(id, InstId::from_u32(2)))
         };
         (0..count).map(link).collect::<Vec<_>>()
     };

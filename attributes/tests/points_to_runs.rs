@@ -323,7 +323,7 @@ fn no_run_contradicts_the_analysis() {
         let main = module.find_global("main").unwrap();
         for &(inst, ref event) in &events {
             let call = module[main].body().unwrap().call(inst).filter(|call| !call.callee.is_constant());
-            let holds = match (event, call, result.cell(main, inst)) {
+            let holds = match (event, call, result.cells(main, inst).map(|set| result.cell_set(set))) {
                 (Event::Call(function), Some(call), _) => {
                     let target = module.find_global(format!("f{function}")).unwrap();
                     let set = result.targets(main, call.id).inspect(|_| bounded_calls += 1);
@@ -331,14 +331,19 @@ fn no_run_contradicts_the_analysis() {
                         result.target_set(set).contains(&target)
                     })
                 }
-                (&Event::Load(loaded), _, Some(cell)) => {
+                (&Event::Load(loaded), _, Some(cells)) => {
                     explained_loads += 1;
                     let stores_it = |(store, event): &(InstId, Event)| {
                         matches!(*event, Event::Store(stored) if stored == loaded)
-                            && result.cell(main, *store) == Some(cell)
+                            && result.cells(main, *store).is_some_and(|set| {
+                                result.cell_set(set).iter().any(|cell| cells.contains(cell))
+                            })
                     };
                     events.iter().any(stores_it)
-                        || result.initial(cell).constants.iter().any(|&c| number_of(&module, c) == loaded)
+                        || cells
+                            .iter()
+                            .flat_map(|&cell| &result.initial(cell).constants)
+                            .any(|&c| number_of(&module, c) == loaded)
                 }
                 _ => true,
             };

@@ -1,19 +1,23 @@
 //! Runs real programs, and checks each indirect call and each load against the points-to analysis.
 
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::process::Command;
 
 use attrium_attributes::models::{Library, Models};
-use attrium_attributes::points_to::PointsTo;
+use attrium_attributes::points_to::{CellId, CellSetId, PointsTo};
 use attrium_frontend::text::{self, FunctionSpeller, Speller};
-use attrium_ir::{GlobalId, InstId, Module, Op, Type, TypeId};
+use attrium_ir::{EntityRef, GlobalId, InstId, Module, Op, Type, TypeId};
 
 use crate::support::{SMALL_PROGRAMS, corpus, filter, repository, run, tempdir};
 
-/// Writes the calls of `points_to.c`, which keeps a set of values for each cell and each set of targets.
+/// Writes the calls of `points_to.c`, which keeps a set of values for each set of cells or of targets.
 struct Checks<'a> {
     module: &'a Module,
     result: &'a PointsTo,
+    /// For each cell, the sets of the loads that have it.
+    readers: Vec<BTreeSet<CellSetId>>,
+    first_target_key: usize,
     text: String,
 }
 
@@ -31,9 +35,9 @@ impl Checks<'_> {
             .unwrap();
     }
 
-    /// Cells come first, then the sets of targets, then the set of functions without unknown callers.
+    /// The sets of cells come first, then those of targets, then the set of functions without unknown callers.
     fn key_of_set(&self, index: usize) -> usize {
-        self.result.cell_count() + index
+        self.first_target_key + index
     }
 
     fn instruction(
@@ -43,12 +47,15 @@ impl Checks<'_> {
         inst: InstId,
         line: &str,
     ) {
-        let (body, cell) = (self.module[function].body().unwrap(), self.result.cell(function, inst));
+        let (body, cells) = (self.module[function].body().unwrap(), self.result.cells(function, inst));
         let spell = |value| speller.operand(value);
-        match (body[inst].op, cell, body.call(inst)) {
-            (Op::Store(_), Some(cell), _) => {
+        match (body[inst].op, cells, body.call(inst)) {
+            (Op::Store(_), Some(cells), _) => {
                 let value = body.operands(inst)[0];
-                self.call("allow", cell.index(), self.module.type_of(body, value), &spell(value));
+                let readers = self.result.cell_set(cells).iter().flat_map(|cell| &self.readers[cell.index()]);
+                for set in readers.copied().collect::<BTreeSet<_>>() {
+                    self.call("allow", set.index(), self.module.type_of(body, value), &spell(value));
+                }
             }
             (_, _, Some(call)) if !call.callee.is_constant() => {
                 let (check, set) = match self.result.targets(function, call.id) {
@@ -60,8 +67,8 @@ impl Checks<'_> {
             _ => {}
         }
         writeln!(self.text, "{line}").unwrap();
-        if let (Op::Load(_), Some(cell)) = (body[inst].op, cell) {
-            self.call("load", cell.index(), body[inst].ty, &spell(inst.into()));
+        if let (Op::Load(_), Some(cells)) = (body[inst].op, cells) {
+            self.call("load", cells.index(), body[inst].ty, &spell(inst.into()));
         }
     }
 
@@ -69,10 +76,11 @@ impl Checks<'_> {
     fn start(&mut self, speller: &Speller<'_>) {
         let (module, result) = (self.module, self.result);
         let mut facts = Vec::new();
+        for (cell, sets) in self.readers.iter().enumerate() {
+            let constants = &result.initial(CellId::new(cell)).constants;
+            facts.extend(sets.iter().flat_map(|set| constants.iter().map(|&value| (set.index(), value))));
+        }
         for (function, body) in module.definitions() {
-            for cell in body.insts().filter_map(|inst| result.cell(function, inst)) {
-                facts.extend(result.initial(cell).constants.iter().map(|&value| (cell.index(), value)));
-            }
             for set in body.calls().filter_map(|(_, call)| result.targets(function, call.id)) {
                 facts.extend(
                     result.target_set(set).iter().map(|&id| (self.key_of_set(set.index()), id.into())),
@@ -97,8 +105,16 @@ impl Checks<'_> {
 
 fn instrument(module: &Module) -> String {
     let result = PointsTo::solve(module, &Library::bind(module, &Models::builtin()));
-    let (speller, mut checks) =
-        (Speller::new(module), Checks { module, result: &result, text: String::new() });
+    let mut readers = vec![BTreeSet::new(); result.cell_count()];
+    for (id, body) in module.definitions() {
+        let loads = body.insts().filter(|&inst| matches!(body[inst].op, Op::Load(_)));
+        for set in loads.filter_map(|load| result.cells(id, load)) {
+            result.cell_set(set).iter().for_each(|cell| _ = readers[cell.index()].insert(set));
+        }
+    }
+    let first_target_key = readers.iter().flatten().max().map_or(0, |set| set.index() + 1);
+    let speller = Speller::new(module);
+    let mut checks = Checks { module, result: &result, readers, first_target_key, text: String::new() };
     let (mut definitions, mut current) = (module.definitions(), None);
     for line in text::to_string(module).lines() {
         if line.starts_with("define ") {

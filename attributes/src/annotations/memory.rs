@@ -95,7 +95,9 @@ impl Builder<'_> {
 
     pub fn access(&mut self, body: &Body, inst: InstId) {
         let (module, operands, result) = (self.module, body.operands(inst), self.frame().inst(inst));
-        let cell = self.points_to.cell(self.site.0, inst).map(|cell| self.cell(cell));
+        let cells =
+            self.points_to.cells(self.site.0, inst).map_or(&[][..], |set| self.points_to.cell_set(set));
+        let cells: Vec<Node> = cells.iter().map(|&cell| self.cell(cell)).collect();
         let Some(access) = module.memory_access(body, inst) else {
             self.stored = Default::default();
             return operands.iter().for_each(|&list| self.read(list, Extent::Object, result));
@@ -120,14 +122,14 @@ impl Builder<'_> {
                         self.mix(address, result);
                     }
                     None => {
-                        cell.into_iter().for_each(|cell| self.copy(cell, result));
+                        cells.into_iter().for_each(|cell| self.copy(cell, result));
                         self.read(pointer, extent, result);
                     }
                 }
             }
             Op::Store(_) => {
                 let value = self.node(operands[0]);
-                cell.into_iter().for_each(|cell| self.copy(value, cell));
+                cells.into_iter().for_each(|cell| self.copy(value, cell));
                 self.write(pointer, extent, value);
                 self.stored.extend(is_plain.then_some((pointer, operands[0])));
             }

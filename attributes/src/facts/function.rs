@@ -48,6 +48,7 @@ impl<'a> Reporter<'a> {
                 .collect::<Vec<_>>()
         };
         let scopes = (0..stage.graph.len()).into_par_iter().filter_map(|node| stage.scope(node));
+        let scopes = scopes.filter(|scope| stage.called[scope.node]);
         let mut poisoned = vec![false; stage.graph.len()];
         for node in scopes.flat_map_iter(meter::each(poisoned_by)).collect::<Vec<_>>() {
             if let (false, Node::Group(group)) =

@@ -254,17 +254,26 @@ impl Propagation<'_, '_, '_> {
                 result
             }
             Op::Load(_) => match view.detail(id) {
-                Detail::Access { cell: Some(cell), .. } if !self.muted => {
-                    self.cx.watch(&self.tables.cells, cell.index(), id.index() as u32)
+                Detail::Access { cells: Some(cells), .. } if !self.muted => {
+                    let mut all = Constants::bottom();
+                    for cell in self.graph.program.points_to.cell_set(cells) {
+                        all.join(&self.cx.watch(&self.tables.cells, cell.index(), id.index() as u32));
+                        if all.is_top() {
+                            break;
+                        }
+                    }
+                    all
                 }
                 _ => Constants::TOP,
             },
             Op::Store(_) => {
-                if let Detail::Access { cell: Some(cell), .. } = view.detail(id)
+                if let Detail::Access { cells: Some(cells), .. } = view.detail(id)
                     && !self.muted
                 {
                     let stored = self.value(operands[0]);
-                    self.cx.join(&self.tables.cells, cell.index(), &stored);
+                    for cell in self.graph.program.points_to.cell_set(cells) {
+                        self.cx.join(&self.tables.cells, cell.index(), &stored);
+                    }
                 }
                 return true;
             }

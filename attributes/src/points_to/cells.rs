@@ -2,8 +2,8 @@
 //!
 //! A *place* is a region of an object with the type that it is accessed as. A place is *clean* if all
 //! that may write to it are stores of that type that line up with it, or fills whose value is known.
-//! A load has a cell if all of its places are clean. A cell is the least class of places that holds all
-//! those of one load, all those of one store, and with a loaded place the stored ones that overlap it.
+//! A load has cells if all of its places are clean: one for each. A store has the cells that its places overlap.
+//! Nothing is merged that need not be, so what one access may touch costs no other its precision.
 
 use attrium_engine::meter;
 use attrium_ir::{GlobalId, InstId, PrimaryMap, TypeId, Value};
@@ -23,6 +23,8 @@ use super::{CellId, Initial};
 
 /// The most offsets at which one place's initial contents are read.
 const MAX_POSITIONS: usize = 1024;
+/// The most cells that one stored place overlaps. Any more become one.
+const MAX_READERS: usize = 16;
 
 type Targets = SmallVec<[(Object, Region); 1]>;
 
@@ -177,11 +179,11 @@ impl Grouping<'_> {
     }
 }
 
-/// The cells. `assign` is told each load and store that has one, in the order of the module.
+/// The cells. `assign` is told each load and store that has some, in the order of the module.
 pub(super) fn cells(
     solver: &Solver<'_>,
     notes: &[(GlobalId, Notes)],
-    mut assign: impl FnMut(GlobalId, InstId, CellId),
+    mut assign: impl FnMut(GlobalId, InstId, &[CellId]),
 ) -> PrimaryMap<CellId, Initial> {
     let mut grouping = Grouping {
         solver,
@@ -208,27 +210,39 @@ pub(super) fn cells(
         !member.is_load || member.places.iter().all(|&place| examined[place as usize].is_some())
     };
     let members: Vec<&Member> = members.iter().filter(counts).collect();
-    let mut classes = UnionFind::<u32>::new(grouping.places.len());
+    // For each stored place, the loaded ones that it overlaps.
+    let mut readers = vec![SmallVec::<[u32; 4]>::new(); grouping.places.len()];
     let mut read = Vec::new();
-    for member in &members {
-        for &place in &member.places {
-            classes.union(member.places[0], place);
-            if let Some((initial, stored)) = examined[place as usize].take_if(|_| member.is_load) {
-                stored.into_iter().for_each(|other| _ = classes.union(place, other));
-                read.push((place, initial));
-            }
+    for &place in members.iter().filter(|member| member.is_load).flat_map(|load| &load.places) {
+        if let Some((initial, stored)) = examined[place as usize].take() {
+            stored.into_iter().for_each(|stored| readers[stored as usize].push(place));
+            read.push((place, initial));
         }
     }
-    let (mut cells, mut ids, mut seen) =
-        (PrimaryMap::<CellId, Initial>::new(), FxHashMap::default(), FxHashSet::default());
+    let mut classes = UnionFind::<u32>::new(grouping.places.len());
+    for crowd in readers.iter_mut().filter(|readers| readers.len() > MAX_READERS) {
+        crowd.iter().for_each(|&place| _ = classes.union(crowd[0], place));
+        crowd.truncate(1);
+    }
+    let (mut cells, mut seen) = (PrimaryMap::<CellId, Initial>::new(), FxHashSet::default());
+    let mut ids = vec![None; grouping.places.len()];
     for (place, initial) in read {
-        let id = *ids.entry(classes.find_mut(place)).or_insert_with(|| cells.push(Initial::default()));
+        let id = *ids[classes.find_mut(place) as usize].get_or_insert_with(|| cells.push(Initial::default()));
         cells[id].constants.extend(initial.constants.into_iter().filter(|&value| seen.insert((id, value))));
         cells[id].uninitialised |= initial.uninitialised;
     }
+    let mut own = Vec::new();
     for member in members {
-        if let Some(&id) = ids.get(&classes.find_mut(member.places[0])) {
-            assign(member.function, member.inst, id);
+        let loaded = member.places.iter().flat_map(|place| match member.is_load {
+            true => std::slice::from_ref(place),
+            false => &readers[*place as usize],
+        });
+        own.clear();
+        own.extend(loaded.filter_map(|&place| ids[classes.find_mut(place) as usize]));
+        own.sort_unstable();
+        own.dedup();
+        if !own.is_empty() {
+            assign(member.function, member.inst, &own);
         }
     }
     cells

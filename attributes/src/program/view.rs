@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 use super::{Intrinsic, Preparer, Site, promote};
 use crate::budgets::Budget;
 use crate::needs::Demand;
-use crate::points_to::CellId;
+use crate::points_to::CellSetId;
 
 const VALUE_METADATA: [MdKind; 6] = [
     MdKind::NOUNDEF,
@@ -47,7 +47,7 @@ pub(crate) enum Detail {
     /// A load, a store or an atomic operation. Its size is 0 if unknown.
     Access {
         size: u32,
-        cell: Option<CellId>,
+        cells: Option<CellSetId>,
         pointer: Value,
         demand: Demand,
     },
@@ -276,8 +276,8 @@ impl<'a> View<'a> {
                 is_volatile: access.volatile,
                 null_is_invalid,
             };
-            let cell = preparer.points_to.cell(id, self.original(inst)?);
-            return Some(Detail::Access { size, cell, pointer: access.pointer, demand });
+            let cells = preparer.points_to.cells(id, self.original(inst)?);
+            return Some(Detail::Access { size, cells, pointer: access.pointer, demand });
         };
         // Narrower offsets would wrap within the range that is handled here.
         module.pools.address_space(body[inst].ty).filter(|&space| module.layout.index_bits(space) >= 32)?;

@@ -80,8 +80,9 @@ impl Downward {
                 self.pass(stage, cx, (scope.node, callback.node), argument);
             }
         }
-        for &(cell, fact) in findings.stores.iter().filter(|_| stage.called[scope.node]) {
-            cx.join(&self.cells, cell.index(), &fact.timeless());
+        for &(cells, fact) in findings.stores.iter().filter(|_| stage.called[scope.node]) {
+            let (cells, fact) = (stage.program.points_to.cell_set(cells), fact.timeless());
+            cells.iter().for_each(|cell| cx.join(&self.cells, cell.index(), &fact));
         }
     }
 }

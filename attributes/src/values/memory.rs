@@ -1,4 +1,4 @@
-//! Values through memory: a load yields what has been stored in its cell, or what was there at first.
+//! Values through memory: a load yields what has been stored in its cells, or what was there at first.
 //!
 //! A cell is blind to order, so fresh memory would leave every load possibly `undef`. Each pointer
 //! therefore carries the bytes that a store or a callee has surely written through it. They stay written
@@ -9,7 +9,7 @@ use attrium_ir::Value;
 
 use super::fact::Fact;
 use super::frame::Frame;
-use crate::points_to::CellId;
+use crate::points_to::CellSetId;
 use crate::stage::LiveCall;
 
 /// The bits for the part of a span of bytes that is followed.
@@ -19,10 +19,12 @@ fn bytes(start: i64, end: i64) -> u64 {
 }
 
 impl Frame<'_, '_> {
-    /// What a load of `size` bytes from a cell may yield.
-    pub(super) fn contents(&self, cell: CellId, pointer: Value, size: u32) -> Fact {
-        let mut fact = (self.cell)(cell);
-        if self.scope.stage.program.points_to.initial(cell).uninitialised {
+    /// What a load of `size` bytes from some cells may yield.
+    pub(super) fn contents(&self, cells: CellSetId, pointer: Value, size: u32) -> Fact {
+        let points_to = self.scope.stage.program.points_to;
+        let (cells, mut fact) = (points_to.cell_set(cells), Fact::bottom());
+        cells.iter().for_each(|&cell| _ = fact.join(&(self.cell)(cell)));
+        if cells.iter().any(|&cell| points_to.initial(cell).uninitialised) {
             let wanted = bytes(0, size.into());
             let is_written = (1..=64).contains(&size)
                 && !self.scope.view.restarts_lifetimes

@@ -18,7 +18,7 @@ use crate::budgets::Budget;
 use crate::contract::Traits;
 use crate::liveness::Reach;
 use crate::needs::{Need, needs_of};
-use crate::points_to::CellId;
+use crate::points_to::CellSetId;
 use crate::program::{Detail, View};
 use crate::stage::{LiveCall, Scope};
 
@@ -49,13 +49,15 @@ fn is_too_large(view: &View<'_>) -> bool {
 #[derive(Default)]
 pub(super) struct Findings {
     pub reach: Reach,
+    /// What the last sweep took to come round the loops, if it had to solve them; and what it found to.
+    pub solved: Option<Carried>,
     pub carried: Carried,
     /// What it may return, if it can.
     pub result: Option<Fact>,
     /// Each live call, with the place in `arguments` where its own begin.
     pub calls: Vec<(CallId, usize)>,
     pub arguments: Vec<Fact>,
-    pub stores: Vec<(CellId, Fact)>,
+    pub stores: Vec<(CellSetId, Fact)>,
     /// The accesses whose pointer has more low zero bits than they say.
     pub alignments: Vec<(InstId, u8)>,
     /// If they are wanted: the values that are one integer, or null.
@@ -146,7 +148,11 @@ impl<'s, 'r> Sweeper<'s, 'r> {
                 sweeper.assumed.extend(phis.map(|phi| (phi, Fact::UNKNOWN)));
             }
         }
-        sweeper.last_sweep(arguments, thorough)
+        let solved = (known.is_none() && !thorough).then(|| Carried {
+            phis: sweeper.assumed.iter().map(|(&phi, &fact)| (phi, fact)).collect(),
+            reentered: sweeper.reentered.iter().copied().collect(),
+        });
+        Findings { solved, ..sweeper.last_sweep(arguments, thorough) }
     }
 
     fn solve_loops(&mut self, arguments: &[Fact]) {
@@ -321,7 +327,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
     fn plain(&mut self, id: InstId) -> bool {
         let view = self.frame.scope.view;
         let inst = &view.body[id];
-        if let Detail::Access { cell, size, pointer, demand } = view.detail(id) {
+        if let Detail::Access { cells, size, pointer, demand } = view.detail(id) {
             if self.thorough
                 && let Some(pointer) = self.frame.latest(pointer).pointer()
                 && pointer.may_be_other
@@ -332,11 +338,11 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             if !self.frame.require(pointer, demand.need(size)) {
                 return false;
             }
-            if let (Op::Store(_), Some(_)) = (inst.op, cell) {
+            if let (Op::Store(_), Some(_)) = (inst.op, cells) {
                 self.frame.note_written(view.body.operands(id)[1], &[(0, size.into())]);
             }
-            if let (Op::Store(_), Some(cell), true) = (inst.op, cell, self.thorough) {
-                self.findings.stores.push((cell, self.frame.latest(view.body.operands(id)[0])));
+            if let (Op::Store(_), Some(cells), true) = (inst.op, cells, self.thorough) {
+                self.findings.stores.push((cells, self.frame.latest(view.body.operands(id)[0])));
             }
         }
         if self.may_free && inst.effects().intersects(FREEING) {

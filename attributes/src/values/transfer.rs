@@ -142,7 +142,7 @@ impl Frame<'_, '_> {
     fn load(&self, id: InstId) -> Fact {
         let (body, module) = (&self.scope.view.body, self.module);
         let mut fact = match self.scope.view.detail(id) {
-            Detail::Access { cell: Some(cell), size, pointer, .. } => self.contents(cell, pointer, size),
+            Detail::Access { cells: Some(cells), size, pointer, .. } => self.contents(cells, pointer, size),
             _ => Fact::UNKNOWN,
         };
         if !self.scope.view.has_value_metadata {
