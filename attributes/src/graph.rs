@@ -144,6 +144,8 @@ impl<'a> Graph<'a> {
             .flat_map_iter(meter::each(|node| {
                 let mut next = graph.successors(node, |site| is_live(node, site));
                 next.extend(graph.callbacks(node).map(|callback| callback.node as u32));
+                next.sort_unstable();
+                next.dedup();
                 next.into_iter().map(move |to| (node as u32, to))
             }))
             .collect();

@@ -2,7 +2,7 @@
 //!
 //! The analysis is field-sensitive and ignores the order of instructions, the calling context and
 //! source-level types. Bodies are translated to constraints in parallel (`body`, `calls`, `intrinsics`),
-//! the constraints are solved (`solver`, `memory`), and loads and stores are grouped (`cells`).
+//! the constraints are solved (`solver`), and loads and stores are grouped (`cells`).
 //!
 //! It is sound by one invariant: **a pointer that leaves the analysis's sight escapes, and a pointer that
 //! comes from out of sight is unknown.** "Unknown" stands for everything that has escaped. Unknown code
@@ -16,7 +16,6 @@ mod constants;
 mod constraint;
 mod function_sets;
 mod intrinsics;
-mod memory;
 mod places;
 mod program;
 mod shape;
@@ -38,7 +37,7 @@ pub(crate) use self::calls::Promises;
 use self::constraint::Constraints;
 pub(crate) use self::places::{Extent, Places};
 use self::program::Program;
-use self::solver::{Marks, Solver};
+use self::solver::{Marks, Post, Solver};
 use crate::budgets::Overruns;
 use crate::models::Library;
 
@@ -152,7 +151,7 @@ impl PointsTo {
         let solver = Solver::solve(&program, constraints);
         let usage = if with_usage { usage::usage(&solver, &notes) } else { usage::Usage::default() };
         let result = Self::from_solution(&solver, notes);
-        Self { usage, overruns: solver.overruns, ..result }
+        Self { usage, overruns: solver.finish(), ..result }
     }
 
     fn from_solution(solver: &Solver<'_>, notes: Vec<(GlobalId, Notes)>) -> Self {
@@ -170,7 +169,7 @@ impl PointsTo {
     fn answer_queries(&mut self, solver: &Solver<'_>, notes: Vec<(GlobalId, Notes)>) {
         let globals = solver.program.module.globals.len();
         self.unknown_callers = FixedBitSet::with_capacity(globals);
-        self.unknown_callers.extend(solver.escaped.ones().take_while(|&index| index < globals));
+        self.unknown_callers.extend((0..globals).filter(|&index| solver.has_escaped(index)));
         let mut ids = FxHashMap::default();
         for (function, notes) in notes {
             for query in notes.queries {
@@ -248,28 +247,29 @@ impl PointsTo {
     }
 }
 
-/// The constraints of the whole module, in several lists, and the notes on each body, in order.
-fn translate(program: &Program<'_>, skipped: &Skipped) -> (Vec<Constraints>, Vec<(GlobalId, Notes)>) {
-    let module = program.module;
-    let translate_one = |(mut out, mut notes): (Constraints, Vec<_>), index| {
-        let id = GlobalId::new(index);
-        program.constrain_global(id, &mut out);
-        notes.extend(body::translate(program, id, skipped.get(&id), &mut out).map(|found| (id, found)));
-        (out, notes)
+/// The constraints of the whole module, and the notes on each body, in order.
+fn translate(program: &Program<'_>, skipped: &Skipped) -> (Post, Vec<(GlobalId, Notes)>) {
+    const GLOBALS_PER_TASK: usize = 64;
+    let (module, post) = (program.module, Post::default());
+    let translate_some = |first: usize| {
+        let (mut found, mut sender) = (Constraints::default(), post.sender());
+        let translate_one = |id| {
+            program.constrain_global(id, &mut found);
+            let notes = body::translate(program, id, skipped.get(&id), &mut found);
+            sender.constraints(&mut found);
+            Some((id, notes?))
+        };
+        let ids = (first..module.globals.len()).take(GLOBALS_PER_TASK).map(GlobalId::new);
+        ids.filter_map(translate_one).collect::<Vec<_>>()
     };
-    let tasks = meter::Tasks::default();
-    let batches = (0..module.globals.len())
-        .into_par_iter()
-        .with_min_len(16)
-        .fold(Default::default, move |batch, index| tasks.run(|| translate_one(batch, index)));
-    let (mut constraints, notes): (Vec<_>, Vec<_>) = batches.unzip();
-    let notes: Vec<(GlobalId, Notes)> = notes.into_iter().flatten().collect();
+    let firsts = (0..module.globals.len()).into_par_iter().step_by(GLOBALS_PER_TASK);
+    let notes: Vec<(GlobalId, Notes)> = firsts.flat_map_iter(meter::each(translate_some)).collect();
 
     let inline = notes.iter().flat_map(|(_, notes)| &notes.assembly).map(|&text| module.pools.bytes(text));
     let mut named = Constraints::default();
     for id in address_taken::named_in_assembly(module, inline.chain([module.asm.as_slice()])) {
         program.escape_mentioned(id.into(), &mut named);
     }
-    constraints.push(named);
-    (constraints, notes)
+    post.sender().constraints(&mut named);
+    (post, notes)
 }

@@ -41,6 +41,10 @@ impl FunctionSets {
         id
     }
 
+    pub fn count(&self) -> usize {
+        self.sets.len()
+    }
+
     pub fn members(&self, set: FunctionSet) -> &Arc<[GlobalId]> {
         &self.sets[set.0 as usize]
     }

@@ -100,7 +100,7 @@ impl Places {
         }
         for (id, _) in module.globals.iter().filter(|(_, global)| global.variable().is_some()) {
             places.addresses[id].insert(id.into(), Address::of(&solver, program.address(id).into()));
-            places.shared_constants.extend(solver.escaped.contains(id.index()).then_some(id));
+            places.shared_constants.extend(solver.has_escaped(id.index()).then_some(id));
         }
         (places, PointsTo::from_solution(&solver, notes))
     }

@@ -43,7 +43,7 @@ pub(super) fn usage(solver: &Solver<'_>, notes: &[(GlobalId, Notes)]) -> Usage {
         }
     }
 
-    let has_escaped = |object: Object| solver.escaped.contains(object.0 as usize) || solver.is_lost(object);
+    let has_escaped = |object: Object| solver.has_escaped(object.0 as usize) || solver.is_lost(object);
     let mut usage = Usage::default();
     for (function, touch) in touches() {
         let (Role::Store(inst, _) | Role::Overwrite(inst)) = touch.role else { continue };
@@ -51,9 +51,7 @@ pub(super) fn usage(solver: &Solver<'_>, notes: &[(GlobalId, Notes)]) -> Usage {
         let is_unread = targets.iter().all(|&(object, region)| {
             let is_loaded =
                 |index: &RegionIndex<()>| index.is_crowded() || index.overlapping(region).next().is_some();
-            !has_escaped(object)
-                && !read.get(&object).is_some_and(is_loaded)
-                && !solver.memory.reads(object, region)
+            !has_escaped(object) && !read.get(&object).is_some_and(is_loaded) && !solver.reads(object, region)
         });
         if complete && is_unread && !is_atomic(function, inst) {
             usage.unread_writes[function].push(inst);
