@@ -62,9 +62,8 @@ impl Promises<'_> {
     fn captures(&self, position: usize) -> Captures {
         let mut captures =
             self.param(position).fold(Captures::ALL, |captures, set| captures & set.captures());
-        if self.param_has(position, AttrKind::ByVal) {
-            captures = Captures::NONE;
-        } else if !self.memory().anywhere().contains(ModRef::WRITE)
+        // As for a body that is known, what happens to a `byval` copy is taken to happen to the original.
+        if !self.memory().anywhere().contains(ModRef::WRITE)
             && self.function().any(|set| set.has(AttrKind::NoUnwind))
         {
             captures.other = CaptureParts::empty();

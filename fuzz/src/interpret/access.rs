@@ -89,6 +89,12 @@ impl<'m> Machine<'m> {
         })
     }
 
+    /// Uses `parts` of a pointer with these origins, which those calls that have ended must allow.
+    pub(super) fn outlive(&mut self, mut origins: Vec<Origin>, parts: CaptureParts) -> Flow {
+        origins.retain(|origin| !self.stack.contains(&origin.activation));
+        self.leak(&origins, parts, "the pointer is used after the call")
+    }
+
     pub(super) fn capture(&mut self, pointer: Scalar, parts: CaptureParts) -> Flow {
         if self.is_silent() {
             return Ok(());
@@ -216,10 +222,8 @@ impl<'m> Machine<'m> {
         let stack = self.stack.clone();
         let how = if writes { "memory is written" } else { "memory is read" };
         self.break_where(&stack, how, |machine, index, clause| machine.forbids_touch(index, clause, &touch))?;
-        let ended: Vec<Origin> =
-            touch.origins.iter().filter(|o| !stack.contains(&o.activation)).copied().collect();
         let parts = if writes { CaptureParts::PROVENANCE } else { CaptureParts::READ_PROVENANCE };
-        self.leak(&ended, parts, "the pointer is used after the call")?;
+        self.outlive(touch.origins.clone(), parts)?;
 
         for index in stack {
             let activation = &mut self.activations[index];

@@ -78,11 +78,11 @@ pub fn join(bytes: &[Scalar]) -> Scalar {
 }
 
 impl Machine<'_> {
-    /// A new object full of `undef`, often aligned no better than it must be.
+    /// A new object full of `undef`, often right behind the last and aligned no better than it must be.
     pub(super) fn allocate(&mut self, storage: Storage, size: u64, align: u64) -> Flow<Scalar> {
         require(size <= 1024, "an object too large")?;
-        if self.memory.objects.is_empty() {
-            self.memory.end = 0x10000 + self.rng.u64(..1 << 24);
+        if self.memory.objects.is_empty() || self.rng.u8(..4) == 0 {
+            self.memory.end = self.rng.u64(0x10000..1 << 56);
         }
         let address = (self.memory.end + 1).next_multiple_of(2 * align) + align * self.rng.u64(..2);
         self.memory.end = address + size;

@@ -6,7 +6,7 @@
 
 use std::hash::BuildHasher;
 
-use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
+use attrium_ir::attributes::{CaptureParts, Location, MemoryEffects, ModRef};
 use attrium_ir::{AttrKind, GlobalId, Linkage, Module, TypeId, Value};
 use fastrand::Rng;
 use rustc_hash::FxBuildHasher;
@@ -200,6 +200,7 @@ impl Machine<'_> {
             self.see(value, &mut met);
         }
         while let Some(id) = met.get(next).and_then(|start| start.object) {
+            self.outlive(self.origins(met[next]), CaptureParts::READ_PROVENANCE)?;
             next += 1;
             let bytes: Vec<Scalar> = self.memory.objects[id].bytes.iter().map(|byte| byte.value).collect();
             for word in bytes.chunks(8) {
