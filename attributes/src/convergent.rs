@@ -12,11 +12,13 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
     // A function with a token in use, at either end of a call, has to stay as it is.
     let mut controlled = vec![false; stage.graph.len()];
     let tag = stage.program.module.pools.find_symbol("convergencectrl");
-    for scope in (0..stage.graph.len()).filter(|_| tag.is_some()).filter_map(|node| stage.scope(node)) {
-        for (_, call) in scope.view.body.calls().filter(|(_, call)| call.bundles().any(|b| Some(b.0) == tag))
+    for scope in (0..stage.graph.len()).filter_map(|node| stage.scope(node)) {
+        let bundled = (0..).zip(&scope.view.sites).filter(|_| scope.view.has_bundles);
+        for (call, _) in bundled.filter(|entry| scope.view.call(entry.1).bundles().any(|b| Some(b.0) == tag))
         {
             controlled[scope.node] = true;
-            stage.graph.target(scope.node, call.id).into_iter().for_each(|callee| controlled[callee] = true);
+            let callee = stage.graph.target(scope.node, CallId::new(call));
+            callee.into_iter().for_each(|callee| controlled[callee] = true);
         }
     }
     stage.deduce("convergent", Traits::NOT_CONVERGENT, |scope, assumed| {

@@ -10,7 +10,7 @@ use crate::properties::{Failure, THOROUGH, failure};
 
 /// How often the input is run again, with other addresses and other values for `undef`, before it is taken to
 /// have just one behaviour in a world.
-const CHANCES: u64 = 48;
+const CHANCES: u64 = 256;
 
 /// The reasons to stop that say nothing against a module.
 const LIMITS: [&str; 3] = ["out of fuel", "out of stack", "a call that never ends"];

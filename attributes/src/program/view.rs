@@ -100,6 +100,8 @@ pub(crate) struct Visit {
     pub is_header: bool,
     /// Whether a retreating edge can be reached from it.
     pub leads_back: bool,
+    /// Whether a `ret` can be reached from it, along edges that do not retreat.
+    pub leads_out: bool,
 }
 
 /// A body as the analyses see it: private stack slots are replaced by the values that they hold.
@@ -121,7 +123,10 @@ pub(crate) struct View<'a> {
     pub has_frame: bool,
     /// Whether any instruction has metadata that says what its result is.
     pub has_value_metadata: bool,
+    /// Whether any call has an operand bundle.
+    pub has_bundles: bool,
     dominator_order: Vec<Visit>,
+    returns: SmallVec<[InstId; 4]>,
     blocks: Vec<BlockId>,
     details: Vec<Detail>,
     terms: Vec<(Value, i64)>,
@@ -129,12 +134,21 @@ pub(crate) struct View<'a> {
     moves: Adjacency<(InstId, Value)>,
 }
 
-fn order_by_dominators(cfg: &Cfg, dominators: &Dominators, count: usize) -> Vec<Visit> {
-    let mut order = vec![
-        Visit { block: BlockId::ENTRY, is_header: false, leads_back: false };
-        cfg.reverse_postorder().len()
-    ];
-    let mut next_child = vec![0; count];
+fn order_by_dominators(body: &Body, cfg: &Cfg, dominators: &Dominators) -> Vec<Visit> {
+    let blank = Visit { block: BlockId::ENTRY, is_header: false, leads_back: false, leads_out: false };
+    let mut visits = vec![blank; body.block_count()];
+    for &block in cfg.reverse_postorder().iter().rev() {
+        let goes_back = |&from: &BlockId| cfg.position(from).is_some() && cfg.is_retreating(from, block);
+        let next = || cfg.successors(block).iter().map(|&to| (to, visits[to.index()]));
+        visits[block.index()] = Visit {
+            block,
+            is_header: cfg.predecessors(block).iter().any(goes_back),
+            leads_back: next().any(|(to, visit)| visit.leads_back || cfg.is_retreating(block, to)),
+            leads_out: next().any(|(_, visit)| visit.leads_out) || body[body.terminator(block)].op == Op::Ret,
+        };
+    }
+    let (mut order, mut next_child) =
+        (vec![blank; cfg.reverse_postorder().len()], vec![0; body.block_count()]);
     for &block in cfg.reverse_postorder() {
         let mut place = 0;
         if let Some(parent) = dominators.parent(block) {
@@ -142,16 +156,8 @@ fn order_by_dominators(cfg: &Cfg, dominators: &Dominators, count: usize) -> Vec<
             next_child[parent.index()] += dominators.span(block).len();
         }
         next_child[block.index()] = place + 1;
-        let goes_back = |&from: &BlockId| cfg.position(from).is_some() && cfg.is_retreating(from, block);
-        order[place] =
-            Visit { block, is_header: cfg.predecessors(block).iter().any(goes_back), leads_back: false };
+        order[place] = visits[block.index()];
     }
-    let mut leads_back = vec![false; count];
-    for &block in cfg.reverse_postorder().iter().rev() {
-        leads_back[block.index()] =
-            cfg.successors(block).iter().any(|&to| leads_back[to.index()] || cfg.is_retreating(block, to));
-    }
-    order.iter_mut().for_each(|visit| visit.leads_back = leads_back[visit.block.index()]);
     order
 }
 
@@ -185,6 +191,8 @@ impl<'a> View<'a> {
         let owns_copy = |&set| {
             module.pools.attr_set(set).as_slice().iter().any(|a| a.kind().is_some_and(|k| k.takes_type()))
         };
+        let terminators = cfg.reverse_postorder().iter().map(|&block| body.terminator(block));
+        let has_bundles = body.calls().any(|(_, call)| call.bundles().len() > 0);
         let mut view = Self {
             blocks: body.blocks().flat_map(|block| body.block_insts(block).map(move |_| block)).collect(),
             effectful: body
@@ -196,8 +204,10 @@ impl<'a> View<'a> {
                 .all_attachments()
                 .iter()
                 .any(|entry| VALUE_METADATA.contains(&entry.1.kind)),
+            has_bundles,
             details: vec![Detail::None; body.inst_count()],
-            dominator_order: order_by_dominators(&cfg, &dominators, body.block_count()),
+            dominator_order: order_by_dominators(&body, &cfg, &dominators),
+            returns: terminators.filter(|&inst| body[inst].op == Op::Ret).collect(),
             terms: Vec::new(),
             users: Adjacency::default(),
             moves: Adjacency::default(),
@@ -393,7 +403,6 @@ impl<'a> View<'a> {
 
     /// The `ret` instructions that are live.
     pub fn returns(&self, is_live: impl Fn(InstId) -> bool) -> impl Iterator<Item = InstId> {
-        let terminators = self.cfg.reverse_postorder().iter().map(|&block| self.body.terminator(block));
-        terminators.filter(move |&inst| matches!(self.body[inst].op, Op::Ret) && is_live(inst))
+        self.returns.iter().copied().filter(move |&inst| is_live(inst))
     }
 }

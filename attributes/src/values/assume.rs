@@ -91,10 +91,8 @@ impl Frame<'_, '_> {
     /// Narrows a value that is not poison to `allowed`, which was worked out from values with `marks`.
     fn restrict(&mut self, value: Value, fact: Fact, allowed: Shape, marks: Marks) -> bool {
         let shape = fact.shape.meet(&allowed);
-        self.narrow(
-            value,
-            Fact { shape, poison: 0, unstable: fact.unstable, marks: (fact.marks | marks) - Marks::UNDEF },
-        );
+        let marks = (fact.marks | marks) - Marks::UNDEF;
+        self.narrow(value, Fact { shape, poison: 0, unstable: fact.unstable, marks });
         shape != Shape::None
     }
 

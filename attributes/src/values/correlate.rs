@@ -16,10 +16,13 @@ const MAX_OPERANDS: usize = 256;
 impl Frame<'_, '_> {
     /// Notes what the phis of `block` take along one edge.
     pub(super) fn note_arrival(&mut self, block: BlockId, moves: &[(InstId, Value)], facts: &[Fact]) {
+        if moves.len() < 2 {
+            return;
+        }
         let (view, pools) = (self.scope.view, &self.module.pools);
         let edges = view.cfg.predecessors(block);
         let selects = |phi: InstId| view.body.incoming(phi).any(|entry| pools.as_unsigned(entry.0).is_some());
-        // Every edge of a block is noted, or none: so this must not depend on `moves`, which repeats a phi for
+        // Every edge of a block is noted, or none: so this must not depend further on `moves`, which repeats a phi for
         // each of several edges from one block.
         if view.body.phis(block).nth(1).is_some()
             && view.body.phis(block).count() * edges.len() <= MAX_OPERANDS

@@ -86,7 +86,7 @@ struct BlockState {
 pub(super) struct Sweeper<'s, 'r> {
     frame: Frame<'s, 'r>,
     callee: Callee<'r>,
-    /// Whether to collect more than the result.
+    /// Whether to collect more than the result. If not, only what leads to a `ret` matters.
     thorough: bool,
     /// Before the last sweep, only what leads to a back edge matters.
     is_last: bool,
@@ -231,9 +231,8 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             let (block, parent) = (entry.block, view.dominators.parent(entry.block));
             let is_reached = self.blocks[block.index()].epoch.is_some()
                 || (entry.is_header && self.reentered.contains(&block));
-            if !(is_reached && (self.is_last || entry.leads_back))
-                || parent.is_some_and(|parent| !self.blocks[parent.index()].passed)
-            {
+            let matters = if self.is_last { self.thorough || entry.leads_out } else { entry.leads_back };
+            if !(is_reached && matters) || parent.is_some_and(|parent| !self.blocks[parent.index()].passed) {
                 continue;
             }
             while let Some((_, checkpoint)) = open.pop_if(|top| Some(top.0) != parent) {

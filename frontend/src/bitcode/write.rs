@@ -54,9 +54,19 @@ pub fn write_file(module: &Module, output: &mut dyn Write) -> io::Result<()> {
     block.end();
 
     let mut block = BlockWriter::enter(&mut sink, TOP_LEVEL, &formats.module);
-    let (strings, bodies) =
-        meter::join(|| write_tables(&mut block, module, &numbering, &formats), write_bodies);
-    let gap = block.end_after_gap(bodies.iter().map(Vec::len).sum());
+    let write_constants = || {
+        apart(&formats, |block| {
+            let (constants, number) = (numbering.constants.items(), |value| numbering.value(value));
+            constants::write(block.nest(&formats.constants), module, &numbering, constants, number);
+        })
+    };
+    let write_metadata = || apart(&formats, |block| write_metadata(block, module, &numbering, &formats));
+    let ((strings, constants), (metadata, bodies)) = meter::join(
+        || meter::join(|| write_tables(&mut block, module, &numbering, &formats), write_constants),
+        || meter::join(write_metadata, write_bodies),
+    );
+    let blocks = || [&constants, &metadata].into_iter().chain(&bodies).map(Vec::as_slice);
+    let gap = block.end_after_gap(blocks().map(<[u8]>::len).sum());
 
     let mut block = BlockWriter::enter(&mut sink, TOP_LEVEL, &formats.strings);
     block.define_abbrevs();
@@ -65,12 +75,19 @@ pub fn write_file(module: &Module, output: &mut dyn Write) -> io::Result<()> {
     let rest = sink.into_bytes();
     [&rest[..gap]]
         .into_iter()
-        .chain(bodies.iter().map(Vec::as_slice))
+        .chain(blocks())
         .chain([&rest[gap..]])
         .try_for_each(|part| output.write_all(part))
 }
 
-/// Writes all that comes before the bodies, and returns the string table.
+/// The bytes of some blocks of the module, to follow another block.
+fn apart(formats: &Formats, write: impl FnOnce(&mut BlockWriter<'_>)) -> Vec<u8> {
+    let mut sink = Sink::default();
+    write(&mut BlockWriter::resume(&mut sink, &formats.module));
+    sink.into_bytes()
+}
+
+/// Writes all that comes before the constants, and returns the string table.
 fn write_tables(
     block: &mut BlockWriter<'_>,
     module: &Module,
@@ -92,16 +109,6 @@ fn write_tables(
         block.text_record(code, &[], text);
     }
     let strings = globals::write(block, module, numbering);
-    let number = |value| numbering.value(value);
-    constants::write(block.nest(&formats.constants), module, numbering, numbering.constants.items(), number);
-
-    let format = Format::new(block::METADATA_KINDS, Vec::new());
-    let mut kinds = block.nest(&format);
-    for (kind, &name) in module.metadata.kinds.iter() {
-        kinds.text_record(codes::metadata::KIND, &[kind.index() as u64], pools.bytes(name));
-    }
-    kinds.end();
-    metadata::write(block.nest(&formats.metadata), module, numbering, &formats.metadata);
 
     let mut names = |id, names: &[Symbol]| {
         let format = Format::new(id, Vec::new());
@@ -112,4 +119,15 @@ fn write_tables(
     names(block::BUNDLE_TAGS, numbering.bundle_tags.items());
     names(block::SYNC_SCOPES, &module.sync_scopes);
     strings
+}
+
+fn write_metadata(block: &mut BlockWriter<'_>, module: &Module, numbering: &Numbering, formats: &Formats) {
+    let pools = &module.pools;
+    let format = Format::new(block::METADATA_KINDS, Vec::new());
+    let mut kinds = block.nest(&format);
+    for (kind, &name) in module.metadata.kinds.iter() {
+        kinds.text_record(codes::metadata::KIND, &[kind.index() as u64], pools.bytes(name));
+    }
+    kinds.end();
+    metadata::write(block.nest(&formats.metadata), module, numbering, &formats.metadata);
 }

@@ -1,12 +1,13 @@
 //! Writes the records of comdats and globals, and gathers their names in the string table.
 
 use attrium_ir::{Align, EntityRef, Global, GlobalKind, Module, Symbol, Value};
-use rustc_hash::FxHashMap;
 
 use super::numbering::{Numbering, variable_attributes};
 use super::uses::Ordered;
 use crate::bitcode::codes::{encode_linkage, module};
 use crate::bitcode::stream::BlockWriter;
+
+const MAX_FIELDS: usize = 24;
 
 /// An alignment is stored as one more than its logarithm.
 #[inline]
@@ -20,12 +21,14 @@ struct GlobalWriter<'a> {
     sections: Ordered<Symbol>,
     collectors: Ordered<Symbol>,
     strings: Vec<u8>,
-    offsets: FxHashMap<Symbol, u64>,
+    /// By symbol: one more than its place in `strings`, once it has one.
+    offsets: Vec<u64>,
 }
 
 /// Returns the string table.
 pub fn write(block: &mut BlockWriter<'_>, module: &Module, numbering: &Numbering) -> Vec<u8> {
-    let (sections, collectors, strings, offsets) = Default::default();
+    let (sections, collectors, strings) = Default::default();
+    let offsets = vec![0; module.pools.symbol_count()];
     let mut writer = GlobalWriter { module, numbering, sections, collectors, strings, offsets };
     for comdat in module.comdats.values() {
         let [offset, len] = writer.string(comdat.name);
@@ -51,12 +54,15 @@ pub fn write(block: &mut BlockWriter<'_>, module: &Module, numbering: &Numbering
 
 impl GlobalWriter<'_> {
     fn string(&mut self, symbol: Symbol) -> [u64; 2] {
-        let text = self.module.pools.bytes(symbol);
-        let offset = self.offsets.entry(symbol).or_insert_with(|| {
+        if symbol.is_empty() {
+            return [0, 0];
+        }
+        let (text, offset) = (self.module.pools.bytes(symbol), &mut self.offsets[symbol.index()]);
+        if *offset == 0 {
+            *offset = self.strings.len() as u64 + 1;
             self.strings.extend_from_slice(text);
-            (self.strings.len() - text.len()) as u64
-        });
-        [if text.is_empty() { 0 } else { *offset }, text.len() as u64]
+        }
+        [*offset - 1, text.len() as u64]
     }
 
     fn record(&mut self, global: &Global) -> (u32, Vec<u64>) {
@@ -71,7 +77,8 @@ impl GlobalWriter<'_> {
         let comdat = from_one(global.comdat.map(|id| id.index() as u64));
         let space = u64::from(pools.address_space(global.ty).unwrap_or(0));
 
-        let mut fields = vec![name[0], name[1], numbering.ty(global.value_type)];
+        let mut fields = Vec::with_capacity(MAX_FIELDS);
+        fields.extend([name[0], name[1], numbering.ty(global.value_type)]);
         let code = match &global.kind {
             GlobalKind::Variable(variable) => {
                 let explicit_type = 2;

@@ -38,6 +38,9 @@ pub fn groups(list: &AttrList) -> impl Iterator<Item = (u64, AttrSetId)> {
 
 /// A variable's attributes are stored as if they were a function's.
 pub fn variable_attributes(pools: &Pools, variable: &Variable) -> AttrListId {
+    if variable.attributes == AttrSetId::EMPTY {
+        return AttrListId::EMPTY;
+    }
     pools.intern_attr_list(AttrList { function: variable.attributes, ..AttrList::default() })
 }
 
