@@ -32,7 +32,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 pub use self::address_taken::named_in_assembly;
-use self::body::Notes;
+use self::body::{Notes, Query};
 pub(crate) use self::calls::Promises;
 use self::constraint::Constraints;
 pub(crate) use self::places::{Extent, Places};
@@ -162,17 +162,18 @@ impl PointsTo {
             bodies[function].cells.push((inst, *set.or_insert_with_key(|set| cell_sets.push(set.clone()))));
         });
         let mut result = Self { bodies, cells, cell_sets, ..Self::default() };
-        result.answer_queries(solver, notes);
+        let keep_queries = |(function, notes): (GlobalId, Notes)| (function, notes.queries);
+        result.answer_queries(solver, notes.into_par_iter().map(meter::each(keep_queries)).collect());
         result
     }
 
-    fn answer_queries(&mut self, solver: &Solver<'_>, notes: Vec<(GlobalId, Notes)>) {
+    fn answer_queries(&mut self, solver: &Solver<'_>, queries: Vec<(GlobalId, Vec<Query>)>) {
         let globals = solver.program.module.globals.len();
         self.unknown_callers = FixedBitSet::with_capacity(globals);
         self.unknown_callers.extend((0..globals).filter(|&index| solver.has_escaped(index)));
         let mut ids = FxHashMap::default();
-        for (function, notes) in notes {
-            for query in notes.queries {
+        for (function, queries) in queries {
+            for query in queries {
                 let callee = solver.node(query.callee);
                 let members = solver.sets.members(callee.functions);
                 let is_bounded = !solver.marks(query.callee).contains(Marks::UNKNOWN);

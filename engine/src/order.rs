@@ -80,6 +80,11 @@ impl Order {
         self.cyclic[node]
     }
 
+    /// The number of a node's strongly connected component. No edge leads to a higher one.
+    pub fn component(&self, node: usize) -> usize {
+        self.components[node] as usize
+    }
+
     /// Whether each of the two nodes reaches the other.
     pub fn share_component(&self, a: usize, b: usize) -> bool {
         self.components[a] == self.components[b]

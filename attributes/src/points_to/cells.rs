@@ -262,12 +262,12 @@ impl Grouping<'_> {
         let loads =
             resolved.iter().flat_map(|body| &body.1).filter(|touch| matches!(touch.0, Role::Load(..)));
         loaded.extend(loads.flat_map(|load| &load.1).map(|(object, _)| object.0 as usize));
-        resolved.par_iter_mut().for_each(|(_, touches)| {
+        resolved.par_iter_mut().for_each(meter::each(|(_, touches): &mut (_, Vec<(Role, Targets)>)| {
             touches.retain_mut(|(_, targets)| {
                 targets.retain(|(object, _)| loaded.contains(object.0 as usize));
                 !targets.is_empty()
             });
-        });
+        }));
         let (mut members, mut numbers, mut known_fills) =
             (Vec::new(), FxHashMap::default(), FxHashSet::default());
         for (function, (role, targets)) in
