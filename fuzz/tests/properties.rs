@@ -81,3 +81,14 @@ fn the_outside_cannot_tell_an_optimised_module_from_its_input() {
         );
     }
 }
+
+#[test]
+fn every_property_holds_of_what_campaigns_have_found() {
+    let directory = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/findings");
+    for path in directory.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let (source, properties) =
+            (std::fs::read_to_string(&path).unwrap(), PROPERTIES.map(|property| property.1));
+        check(&source, &properties, THOROUGH, &mut Tally::default())
+            .unwrap_or_else(|failure| panic!("{}: {failure}", path.display()));
+    }
+}

@@ -139,3 +139,19 @@ define void @main() {
   %third = load i32, ptr %z ; yields: 0 3
   ret void
 }
+
+;; A load that may read two objects, or two elements, leaves the other loads of each their own values.
+@left = internal global i32 1
+@right = internal global [2 x i32] [i32 2, i32 3]
+define void @main(i1 %which, i64 %index) {
+  %second = getelementptr inbounds i32, ptr @right, i64 1
+  store i32 4, ptr @right
+  store i32 5, ptr %second
+  %either = select i1 %which, ptr @left, ptr @right
+  %both = load i32, ptr %either ; yields: 1 2 4
+  %any = getelementptr inbounds [2 x i32], ptr @right, i64 0, i64 %index
+  %element = load i32, ptr %any ; yields: 2 3 4 5
+  %one = load i32, ptr @left ; yields: 1
+  %last = load i32, ptr %second ; yields: 3 5
+  ret void
+}
