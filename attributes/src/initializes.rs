@@ -3,7 +3,7 @@
 //!
 //! Going backwards, a write adds its bytes, a read takes its bytes away, and any other use takes all. A
 //! path that goes round a loop passes all that the path without that round does, so back edges add no
-//! condition. The rule is inductive: a call counts only for what is already proved of its callee.
+//! condition, and nor does a path that never returns. The rule is inductive: a call counts only for what is already proved of its callee.
 
 use attrium_engine::lattice::replace;
 use attrium_engine::{Inductive, Lattice, Table};
@@ -195,7 +195,9 @@ fn initialized(scope: Scope<'_>, touches: &FxHashMap<InstId, Touch>) -> Spans {
             if view.dominators.dominates(next, block) { &written } else { &before[next.index()] }
         };
         let mut successors = scope.reach.successors(view, block).map(after);
-        let first = successors.next().cloned().unwrap_or_default();
+        let end = view.body.terminator(block);
+        let returns = view.body[end].op == Op::Ret && scope.reach.is_live(end);
+        let first = if returns { Spans::default() } else { successors.next().unwrap_or(&written).clone() };
         let mut spans = successors.fold(first, |all, next| all.intersection(next));
         let own = &touching[touching.partition_point(|&inst| inst < view.body.first_inst(block))..];
         for inst in own[..own.partition_point(|&inst| view.block(inst) == block)].iter().rev() {

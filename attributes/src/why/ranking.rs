@@ -97,7 +97,8 @@ impl Examiner<'_> {
             unknowns.iter().enumerate().map(cost).filter(|cost| cost.blocked > 0).collect::<Vec<_>>()
         };
         let mut costs: Vec<Cost> = unknowns.par_chunks(BATCH).zip(&batches).flat_map_iter(weigh).collect();
-        costs.sort_by(|a, b| b.share.total_cmp(&a.share).then(a.unknown.cmp(&b.unknown)));
+        // Rounded, so that the order of the sums breaks no tie.
+        costs.sort_by_key(|cost| (std::cmp::Reverse((cost.share * 1e6).round() as u64), cost.unknown));
         costs
     }
 }

@@ -11,7 +11,7 @@ mod numbering;
 mod types;
 mod uses;
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 
 use attrium_engine::meter;
 use attrium_ir::{EntityRef, Module, Symbol};
@@ -26,6 +26,8 @@ use super::stream::{BlockWriter, Format, Sink};
 
 /// The width of abbreviation ids outside any block.
 const TOP_LEVEL: u32 = 2;
+/// Most bodies are too small for a system call each.
+const BUFFER_BYTES: usize = 1 << 18;
 
 pub fn write_file(module: &Module, output: &mut dyn Write) -> io::Result<()> {
     let definitions: Vec<_> = module.definitions().collect();
@@ -72,12 +74,13 @@ pub fn write_file(module: &Module, output: &mut dyn Write) -> io::Result<()> {
     block.define_abbrevs();
     block.blob_record(SOLE_RECORD, &[], &strings);
     block.end();
-    let rest = sink.into_bytes();
+    let (rest, mut output) = (sink.into_bytes(), BufWriter::with_capacity(BUFFER_BYTES, output));
     [&rest[..gap]]
         .into_iter()
         .chain(blocks())
         .chain([&rest[gap..]])
-        .try_for_each(|part| output.write_all(part))
+        .try_for_each(|part| output.write_all(part))?;
+    output.flush()
 }
 
 /// The bytes of some blocks of the module, to follow another block.
