@@ -11,6 +11,7 @@ use attrium_ir::attributes::{CaptureParts, ModRef};
 use attrium_ir::effects::PointerUse;
 use attrium_ir::{AtomicOrdering, BlockId, EntityRef, InstId, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::{SmallVec, smallvec};
 
 use crate::budgets::Budget;
 use crate::captures::MAX_ARGUMENTS;
@@ -30,11 +31,11 @@ const SHIFTED_WINDOW: (i64, i64) = (-4096, 16384);
 
 /// Sorted, half-open spans of bytes that do not touch.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Spans(pub Vec<(i64, i64)>);
+pub(crate) struct Spans(pub SmallVec<[(i64, i64); 1]>);
 
 impl Spans {
     fn everything() -> Self {
-        Self(vec![(i64::MIN, i64::MAX)])
+        Self(smallvec![(i64::MIN, i64::MAX)])
     }
 
     pub fn shifted(spans: &[(i64, i64)], by: i64) -> Self {
@@ -49,12 +50,13 @@ impl Spans {
     }
 
     fn intersection(&self, other: &Self) -> Self {
-        if self.0.is_empty() || other.0.is_empty() {
-            return Self::default();
+        let (mut both, mut rest) = (Self::default(), &other.0[..]);
+        for span in &self.0 {
+            rest = &rest[rest.iter().take_while(|other| other.1 <= span.0).count()..];
+            let overlapping = rest.iter().take_while(|other| other.0 < span.1);
+            both.0.extend(overlapping.map(|other| (span.0.max(other.0), span.1.min(other.1))));
         }
-        let mut outside = self.complement();
-        outside.join(&other.complement());
-        outside.complement()
+        both
     }
 }
 
@@ -64,14 +66,17 @@ impl Lattice for Spans {
     }
 
     fn join(&mut self, other: &Self) -> bool {
-        let mut all = [&self.0[..], &other.0].concat();
+        if other.0.is_empty() || self == other {
+            return false;
+        }
+        let mut all: SmallVec<[_; 8]> = self.0.iter().chain(&other.0).copied().collect();
         all.sort_unstable();
         all.dedup_by(|next, kept| {
             let touches = next.0 <= kept.1;
             kept.1 = if touches { kept.1.max(next.1) } else { kept.1 };
             touches
         });
-        replace(&mut self.0, all)
+        replace(&mut self.0, all[..].into())
     }
 }
 
@@ -114,7 +119,11 @@ fn touch_of_call(
             call.summary.filter(is_finite).filter(|_| !call.site.contract.parameter(position).copied)
         {
             let spans = Spans::shifted(&proved(callee, position).0, offset);
-            written.join(&if offset == 0 { spans } else { spans.intersection(&Spans(vec![SHIFTED_WINDOW])) });
+            written.join(&if offset == 0 {
+                spans
+            } else {
+                spans.intersection(&Spans(smallvec![SHIFTED_WINDOW]))
+            });
         }
     }
     let keeps = (uses.captures.other | uses.captures.ret).intersects(CaptureParts::PROVENANCE);
@@ -200,7 +209,7 @@ fn initialized(scope: Scope<'_>, touches: &FxHashMap<InstId, Touch>) -> Spans {
         let first = if returns { Spans::default() } else { successors.next().unwrap_or(&written).clone() };
         let mut spans = successors.fold(first, |all, next| all.intersection(next));
         let own = &touching[touching.partition_point(|&inst| inst < view.body.first_inst(block))..];
-        for inst in own[..own.partition_point(|&inst| view.block(inst) == block)].iter().rev() {
+        for inst in own[..own.iter().take_while(|&&inst| inst <= end).count()].iter().rev() {
             spans.join(&touches[inst].written);
             spans = spans.intersection(&touches[inst].read.complement());
         }

@@ -5,18 +5,19 @@
 //! An unknown pointer can be based on an argument only if the function has let that argument out. Any one
 //! access lies finitely many calls deep, so assuming the facts around a cycle is sound.
 
+use std::sync::OnceLock;
+
 use attrium_engine::lattice::replace;
-use attrium_engine::{Lattice, Optimistic, Table, meter};
+use attrium_engine::{Lattice, Optimistic, Table};
 use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium_ir::effects::Effects;
 use attrium_ir::{AttrKind, InstId, TailKind, TypeId, Value};
-use rayon::prelude::*;
 
 use crate::captures::{MAX_ARGUMENTS, walk};
 use crate::graph::Node;
 use crate::objects::{Objects, Origins};
 use crate::program::parameter_attributes;
-use crate::stage::{Scope, Stage};
+use crate::stage::{LiveCall, Scope, Stage};
 
 #[derive(Clone, Copy, PartialEq)]
 struct MayAccess(MemoryEffects);
@@ -60,13 +61,62 @@ fn is_variadic(scope: Scope<'_>) -> bool {
     scope.stage.program.module.signature(scope.function.id).is_some_and(|signature| signature.variadic)
 }
 
-impl Outline {
-    fn new(scope: Scope<'_>) -> Self {
-        let (view, module) = (scope.view, scope.stage.program.module);
-        if scope.may(Effects::ANY_MEMORY) {
-            return Self { own: MemoryEffects::ALL, ..Self::default() };
+fn holds_pointers(scope: Scope<'_>, ty: TypeId) -> bool {
+    let pools = &scope.stage.program.module.pools;
+    pools.is_pointer(pools.scalar_type(ty))
+}
+
+/// Whether a pointer of unknown origin may be based on an argument.
+fn arguments_leak(scope: Scope<'_>) -> bool {
+    // A copy that ends with the call is no capture, so `captures(none)` does not rule one out.
+    let leaks = |(position, &ty): (usize, &TypeId)| {
+        if !scope.stage.program.module.pools.is_pointer(ty) || position >= MAX_ARGUMENTS {
+            return holds_pointers(scope, ty);
         }
-        let (mut outline, objects) = (Self::empty(scope), Objects::new(scope));
+        let (argument, mut leaks) = (Value::arg(position as u32), false);
+        let callee_uses = |call: LiveCall<'_>, at| scope.call_uses(call, at);
+        walk(scope, argument, callee_uses, |_, _, uses| {
+            leaks = uses.leaks();
+            !leaks
+        });
+        leaks
+    };
+    is_variadic(scope) || scope.view.body.arg_types().iter().enumerate().any(leaks)
+}
+
+/// What is kept of a body between updates.
+#[derive(Default)]
+struct Examined {
+    arguments_leak: OnceLock<bool>,
+    outline: OnceLock<Outline>,
+}
+
+impl Examined {
+    fn effects(&self, scope: Scope<'_>, of_callee: impl Fn(usize) -> MemoryEffects) -> MemoryEffects {
+        let leak = *self.arguments_leak.get_or_init(|| arguments_leak(scope));
+        // Most large bodies have a call that may do all that they can, and need no closer look.
+        let elsewhere = MemoryEffects::ALL.with(Location::Argument, ModRef::empty());
+        let does_all = |call: LiveCall<'_>| {
+            call.site.contract.memory & elsewhere == elsewhere
+                && call.summary.is_none_or(|callee| of_callee(callee) & elsewhere == elsewhere)
+        };
+        let has_pointers = || scope.view.body.arg_types().iter().any(|&ty| holds_pointers(scope, ty));
+        if scope.may(Effects::ANY_MEMORY) {
+            return MemoryEffects::ALL;
+        } else if (leak || !has_pointers()) && scope.calls().any(does_all) {
+            return if leak { MemoryEffects::ALL } else { elsewhere };
+        }
+        let outline = self.outline.get_or_init(|| Outline::new(scope, leak));
+        outline.forwards.iter().fold(outline.own, |all, call| {
+            all | outline.forward(of_callee(call.callee) & call.most, call.through_arguments)
+        })
+    }
+}
+
+impl Outline {
+    fn new(scope: Scope<'_>, arguments_leak: bool) -> Self {
+        let (view, module) = (scope.view, scope.stage.program.module);
+        let (mut outline, objects) = (Self { arguments_leak, ..Self::default() }, Objects::new(scope));
         for position in 0..view.body.arg_types().len() {
             let set = parameter_attributes(module, scope.function.id, position);
             if set.has(AttrKind::InAlloca) || set.has(AttrKind::Preallocated) {
@@ -77,29 +127,6 @@ impl Outline {
             outline.add(scope, &objects, inst);
         }
         outline
-    }
-
-    fn empty(scope: Scope<'_>) -> Self {
-        let (view, module) = (scope.view, scope.stage.program.module);
-        let holds_pointers = |ty| module.pools.is_pointer(module.pools.scalar_type(ty));
-        // A copy that ends with the call is no capture, so `captures(none)` does not rule one out.
-        let leaks = |(position, &ty): (usize, &TypeId)| {
-            let mut leaks = holds_pointers(ty) && (!module.pools.is_pointer(ty) || position >= MAX_ARGUMENTS);
-            if module.pools.is_pointer(ty) && !leaks {
-                walk(
-                    scope,
-                    Value::arg(position as u32),
-                    |call, at| scope.call_uses(call, at),
-                    |_, _, uses| {
-                        leaks = uses.leaks();
-                        !leaks
-                    },
-                );
-            }
-            leaks
-        };
-        let arguments_leak = is_variadic(scope) || view.body.arg_types().iter().enumerate().any(leaks);
-        Self { arguments_leak, ..Self::default() }
     }
 
     #[inline]
@@ -158,7 +185,8 @@ pub(crate) fn trace(
     scope: Scope<'_>,
     mut visit: impl FnMut(InstId, MemoryEffects, &dyn Fn(MemoryEffects) -> MemoryEffects),
 ) {
-    let (mut outline, objects) = (Outline::empty(scope), Objects::new(scope));
+    let mut outline = Outline { arguments_leak: arguments_leak(scope), ..Outline::default() };
+    let objects = Objects::new(scope);
     for inst in scope.reach.blocks(scope.view).flat_map(|block| scope.reach.insts_of(scope.view, block)) {
         let orders_all = scope.view.body[inst].effects().contains(Effects::ANY_MEMORY);
         outline.own = if orders_all { MemoryEffects::ALL } else { MemoryEffects::NONE };
@@ -173,13 +201,11 @@ pub(crate) fn trace(
 
 pub(crate) fn deduce(stage: &mut Stage<'_>) {
     let count = stage.graph.len();
-    let outline = |node| {
-        stage.exact_scope(node).filter(|_| stage.memory[node] != MemoryEffects::NONE).map(Outline::new)
-    };
-    let outlines: Vec<Option<Outline>> = (0..count).into_par_iter().map(meter::each(outline)).collect();
+    let bodies: Vec<Examined> = (0..count).map(|_| Examined::default()).collect();
     let table = Table::<MayAccess, Optimistic>::new(count);
     stage.solver.solve("memory", stage.graph.order.bottom_up(), |node, cx| {
-        let effects = match (stage.graph.node(node), &outlines[node]) {
+        let scope = stage.exact_scope(node).filter(|_| stage.memory[node] != MemoryEffects::NONE);
+        let effects = match (stage.graph.node(node), scope) {
             (Node::Group(group), _) => {
                 stage.graph.members(group).fold(MemoryEffects::NONE, |all, (member, matches)| {
                     let effects = cx.get(&table, member).0;
@@ -187,9 +213,7 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
                         | outside(if matches { ModRef::empty() } else { effects.at(Location::Argument) })
                 })
             }
-            (_, Some(outline)) => outline.forwards.iter().fold(outline.own, |all, call| {
-                all | outline.forward(cx.get(&table, call.callee).0 & call.most, call.through_arguments)
-            }),
+            (_, Some(scope)) => bodies[node].effects(scope, |callee| cx.get(&table, callee).0),
             (_, None) => MemoryEffects::ALL,
         };
         cx.set(&table, node, MayAccess(effects & stage.memory[node]));

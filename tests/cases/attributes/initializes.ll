@@ -1,9 +1,10 @@
 ; must: @fill arg0 initializes((0, 8))
 ; must: @outer arg0 initializes((8, 16))
+; must: @checked arg0 initializes((0, 4))
 ; must-not: @update arg0 initializes((0, 4))
 ; must-not: @sometimes arg0 initializes((0, 4))
 ; must-not: @peeked arg0 initializes((0, 4))
-; why: Bytes are initialised only if every path writes them before anything can read them.
+; why: Bytes are initialised only if every path that returns writes them before anything can read them.
 declare void @peek(ptr)
 define void @fill(ptr %p) {
   store i32 1, ptr %p
@@ -33,4 +34,14 @@ define void @peeked(ptr %p) {
   call void @peek(ptr %p)
   store i32 1, ptr %p
   ret void
+}
+declare void @fail() noreturn
+define void @checked(ptr %p, i1 %ok) {
+  br i1 %ok, label %write, label %stop
+write:
+  store i32 1, ptr %p
+  ret void
+stop:
+  call void @fail()
+  unreachable
 }
