@@ -62,7 +62,7 @@ define void @main(i64 %n, ptr %any) {
   %heap = call ptr @calloc(i64 1, i64 8)
   store i8 3, ptr %heap
   %length = call i64 @strlen(ptr %heap)
-  %before = load i8, ptr %heap ; yields: 0 3 uninit
+  %before = load i8, ptr %heap ; yields: 0 3
   %grown = call ptr @realloc(ptr %heap, i64 16)
   %after = load i8, ptr %grown ; yields: 0 3 uninit
   %counter = alloca i32
