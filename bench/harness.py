@@ -70,6 +70,8 @@ def output(*command: str | Path) -> str:
 def cost(command: Command) -> Cost:
     """The wall-clock time and peak resident memory of one run."""
     words = list(map(str, command))
+    # A child starts with its parent's peak, unless that is reset.
+    Path("/proc/self/clear_refs").write_text("5")
     start = time.perf_counter()
     silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
     _, status, usage = os.wait4(os.posix_spawnp(words[0], words, os.environ, file_actions=silence), 0)
