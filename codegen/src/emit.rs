@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use crate::Kernel;
 use crate::error::Result;
-use crate::mir::{Exit, Fixed, LANES};
+use crate::mir::{Class, Exit, Fixed, LANES, Shape, Ty};
 use crate::out_of_ssa::{Allocated, Step};
 use variables::Variables;
 
@@ -63,6 +63,12 @@ impl Emitter<'_> {
         for (position, &block) in jumps.kept.iter().enumerate() {
             if jumps.is_target[block] {
                 self.append(&format!("L{}_{block}:\n", self.index));
+            }
+            if jumps.is_far_arm[block] {
+                // What ignores the mask cannot be predicated.
+                let scratch = self.variables.scratch(Shape::scalar(Class::Uniform, Ty::D));
+                let to = self.variables.destination(scratch, Ty::D, 0, 1);
+                put!(self, "mov (M1_NM, 1) {to} 0x0:d");
             }
             for &step in &code.steps[block] {
                 match step {

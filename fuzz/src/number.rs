@@ -14,6 +14,19 @@ pub fn signed(bits: u64, width: u32) -> i64 {
     (bits << (64 - width)) as i64 >> (64 - width)
 }
 
+/// The number of the bit of `llvm.is.fpclass` for a `half`, `float` or `double` with this encoding.
+pub fn float_class(bits: u64, width: u32) -> u32 {
+    let digits = [10, 23, 52][width.ilog2() as usize - 4];
+    let (exponent, fraction) = (truncate(bits, width - 1) >> digits, truncate(bits, digits));
+    let steps = match exponent {
+        0 => u32::from(fraction != 0),
+        _ if exponent != truncate(!0, width - 1 - digits) => 2,
+        _ if fraction == 0 => 3,
+        _ => return (fraction >> (digits - 1)) as u32,
+    };
+    if bits >> (width - 1) == 1 { 5 - steps } else { 6 + steps }
+}
+
 /// The number in at most eight little-endian bytes.
 pub fn from_bytes(bytes: &[u8]) -> u64 {
     bytes.iter().rfold(0, |high, &low| high << 8 | u64::from(low))

@@ -83,7 +83,7 @@ impl<'p> Device<'p> {
             Argument::Buffer(bytes) => memory.add(Bytes::of(bytes)).to_le_bytes().into(),
             Argument::Value(bytes) => bytes.clone(),
             Argument::Local(size) => {
-                let offset = local_end.max(1).next_multiple_of(64);
+                let offset = local_end.next_multiple_of(64);
                 local_end = offset + size;
                 (offset as u32).to_le_bytes().into()
             }

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use attrium_codegen::{Options, compile};
 use attrium_frontend::Error;
+use attrium_ir::Module;
+use attrium_translator::legalize::{Allowed, legalize_for};
 
 use crate::cli::{Failure, Inputs, Output, Session, World};
 
@@ -34,6 +36,18 @@ pub struct Args {
     inputs: Inputs,
 }
 
+/// LLVM makes integers of 65 bits when it sums a series.
+fn split_wide_integers(module: &mut Module) -> Result<(), attrium_translator::Error> {
+    let pools = &module.pools;
+    let is_wide = |ty| pools.int_bits(pools.scalar_type(ty)).is_some_and(|bits| bits > 64);
+    if !module.definitions().any(|(_, body)| body.insts().any(|inst| is_wide(body[inst].ty))) {
+        return Ok(());
+    }
+    let mut allowed = Allowed::default();
+    (allowed.any_vectors, allowed.pointer_vectors) = (true, true);
+    legalize_for(module, allowed)
+}
+
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let Target::XeHpc = self.target;
@@ -42,9 +56,10 @@ impl Args {
         options.skip_interference_check = self.no_interference_check;
         options.skip_checker = self.no_checker;
         let module = self.inputs.load(&World::default(), session)?;
+        let failure = |error: String| Error::new(self.inputs.first().display().to_string(), error);
+        split_wide_integers(module).map_err(|error| failure(error.to_string()))?;
         let compiled = session.phase("codegen", || compile(module, &options));
-        let compiled = compiled
-            .map_err(|error| Error::new(self.inputs.first().display().to_string(), error.to_string()))?;
+        let compiled = compiled.map_err(|error| failure(error.to_string()))?;
         session.stat("kernels", compiled.kernels.len());
         session.stat("payload-copies", compiled.payload_copies);
         session.stat("phi-copies", compiled.phi_copies);

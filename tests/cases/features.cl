@@ -217,6 +217,50 @@ KERNEL(binary_search_and_gcd) {
   OUT(uint2, 0) = (uint2)(low, a);
 }
 
+KERNEL(short_arms) {
+  int x = ints[ID], chosen;
+  float a = floats[ID], b = floats[ID + 1], result;
+  switch (x & 3) { case 1: chosen = 5; break; case 2: chosen = 12; break; case 3: chosen = 31; break; default: chosen = 0; }
+  OUT(int, 0) = chosen;
+  switch (x >> 3 & 7) { case 0: result = a + b; break; case 1: result = a * b; break; default: result = -a; }
+  OUT(float, 1) = result;
+  if (x == 1) chosen = 5; else if (x == 7) chosen = 12; else if (x == 3) chosen = 31; else chosen = 0;
+  OUT(int, 2) = chosen;
+}
+
+KERNEL(scans_of_doubles) {
+  double x = ints[ID] >> 8;
+  OUT(double4, 0) = (double4)(sub_group_scan_inclusive_add(x), sub_group_scan_exclusive_add(x),
+                              sub_group_scan_inclusive_min(x), sub_group_scan_inclusive_max(x));
+}
+
+NOINLINE void put_anywhere(int *into, int index, int value) { into[index] = value; }
+
+KERNEL(first_local_argument) {
+  put_anywhere(scratch, LOCAL_ID, ints[ID]);
+  put_anywhere(out, 16 * ID, 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  OUT(int, 1) = scratch[0];
+}
+
+KERNEL(overlapping_copies) {
+  OUT(int16, 0) = IN(int16);
+  __builtin_memmove(&OUT(char, ints[ID] & 7), &OUT(char, ints[ID] >> 3 & 7), ID % 50);
+  __builtin_memmove(&OUT(int, n & 3), &OUT(int, 0), 4 * n);
+}
+
+KERNEL(classes_of_floats) {
+  float x = as_float(ints[ID] | (ID % 3 ? 0 : 0x7f800000)), y = ID % 5 ? floats[ID] : x;
+  if (ID % 7 == 0) x = as_float(as_int(x) & 0xff800000);
+  double wide = as_double((long)as_int(x) << 32 | (ID & 1));
+  half narrow = as_half((short)(as_int(x) >> 16));
+  OUT(int4, 0) = (int4)(__builtin_isfpclass(x, 0x264), __builtin_isfpclass(x, 0x91), __builtin_isfpclass(wide, 0x112),
+                        __builtin_isfpclass(narrow, 0x20b));
+  OUT(int4, 1) = (int4)(isequal(x, y), isnotequal(x, y), isgreater(x, y), isgreaterequal(x, y));
+  OUT(int4, 2) = (int4)(isless((float2)(x, y), y), islessequal(x, y), islessgreater(x, y));
+  OUT(int4, 3) = (int4)(isordered(x, y), isunordered(x, y), isnormal(x), as_int(bitselect(x, y, floats[ID + 1])));
+}
+
 // Unoptimised code keeps the pointers to payloads in memory, which the code generator refuses.
 #ifdef __OPTIMIZE__
 int *__builtin_IB_subgroup_createBlock2DAddressPayload(long, int, int, int, int, int, int, int, int);

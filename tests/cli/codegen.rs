@@ -109,7 +109,7 @@ fn what_cannot_be_compiled_is_named_with_its_place() {
         ("call void @unknown()", ["in @k: cannot compile a call to `unknown`", "call void @unknown()"]),
         ("call void @again()", ["in @again: cannot compile a recursive call", "call void @again()"]),
         ("%f = load ptr, ptr addrspace(1) %out\ncall void %f()", ["an indirect call", "call void %f()"]),
-        ("%v = zext i32 %n to i128", ["a value of type i128", "%v = zext"]),
+        ("%v = sitofp i32 %n to fp128", ["a value of type fp128", "%v = sitofp"]),
         ("%v = load [100000 x i32], ptr addrspace(1) %out", ["more than 512 scalars", "%v = load"]),
         ("%v = alloca i32, i32 %n", ["of a variable size", "%v = alloca"]),
         ("%v = load i32, ptr addrspace(1) @elsewhere", ["the address of @elsewhere", "%v = load"]),

@@ -85,6 +85,38 @@ fn the_features_of_opencl_compile_when_not_optimised() {
     features("-O0");
 }
 
+/// What `attrium codegen` prints for one kernel in OpenCL C, and its IR.
+fn codegen(kernel: &str) -> (std::process::Output, String) {
+    let directory = tempdir().unwrap();
+    fs::write(directory.path().join("k.cl"), kernel).unwrap();
+    let ir = clang(&directory.path().join("k.cl"), &["-O2"]);
+    fs::write(directory.path().join("k.ll"), &ir).unwrap();
+    let mut attrium = Command::new(env!("CARGO_BIN_EXE_attrium"));
+    attrium.args(["codegen", "--target", "xe-hpc", "k.ll", "-o", "-"]).current_dir(&directory);
+    (attrium.output().unwrap(), ir)
+}
+
+#[test]
+fn a_sum_in_65_bits_compiles() {
+    let (output, ir) = codegen(
+        "kernel void k(global long *o, int n) { long s = 0; for (long i = 0; i < n * 99991L; i++) s += i; *o = s; }",
+    );
+    assert!(ir.contains("i65") && output.status.success(), "{output:?}");
+    let text = String::from_utf8(output.stdout).unwrap();
+    assemble(&text).unwrap_or_else(|failure| panic!("{failure}"));
+    let launch = Launch::new("k", vec![Argument::ints(&[0; 2]), Argument::int(40_000)]).with_size(1, 1);
+    let count = 40_000 * 99_991u128;
+    let sum = visa::simulate(&text, &launch).unwrap().bytes(0).unwrap();
+    assert_eq!(sum, ((count * (count - 1) / 2) as u64).to_le_bytes());
+}
+
+#[test]
+fn wide_atomics_that_local_memory_lacks_are_refused() {
+    let (output, _) = codegen("kernel void k(local long *total) { atom_add(total, 3L); }");
+    assert_eq!(output.status.code(), Some(1));
+    assert!(String::from_utf8(output.stderr).unwrap().contains("64 bits in local memory"));
+}
+
 #[test]
 fn the_finalizer_takes_random_programs() {
     for seed in 0..30 {

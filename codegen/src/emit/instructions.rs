@@ -238,15 +238,13 @@ impl Emitter<'_> {
     /// Sklansky's prefix sum: in runs of 2, 4, 8 and 16 lanes, the upper half takes in the last of the lower.
     fn scan(&mut self, alu: Alu, is_exclusive: bool, dst: Reg, srcs: &[Src]) {
         let (mut sums, ty) = (self.filled(srcs), srcs[0].ty());
-        let rounds = [
-            (8, (1, 2), (0, 2)),
-            (4, (2, 4), (1, 4)),
-            (4, (3, 4), (1, 4)),
-            (4, (4, 1), (3, 0)),
-            (4, (12, 1), (11, 0)),
-            (8, (8, 1), (7, 0)),
-        ];
-        for (count, into, other) in rounds {
+        // The finalizer crashes on doubles with a stride of 4.
+        let fours: &[_] = match ty {
+            Ty::Df => &[2, 6, 10, 14].map(|lane| (2, (lane, 1), (lane - 1, 0))),
+            _ => &[(4, (2, 4), (1, 4)), (4, (3, 4), (1, 4))],
+        };
+        let rest = [(4, (4, 1), (3, 0)), (4, (12, 1), (11, 0)), (8, (8, 1), (7, 0))];
+        for &(count, into, other) in [(8, (1, 2), (0, 2))].iter().chain(fours).chain(&rest) {
             self.accumulate(alu, sums, count, into, other);
         }
         if is_exclusive {

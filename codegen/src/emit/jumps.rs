@@ -12,6 +12,8 @@ pub(super) struct Jumps {
     /// For each of those, its jumps.
     pub exits: Vec<Exits>,
     pub is_target: Vec<bool>,
+    /// The arms of diamonds that do not follow their other arm. The finalizer crashes if it predicates one.
+    pub is_far_arm: Vec<bool>,
 }
 
 impl Jumps {
@@ -69,6 +71,16 @@ impl Jumps {
         {
             is_target[target] = true;
         }
-        Self { kept, exits, is_target }
+        let join = |arm: usize| match *blocks[arm].successors() {
+            [first, ref rest @ ..] if rest.iter().all(|&other| end(other) == end(first)) => Some(end(first)),
+            _ => None,
+        };
+        let mut is_far_arm = vec![false; blocks.len()];
+        for (exit, next) in exits.iter().zip(kept.windows(3)) {
+            if let (Some((_, far)), None) = *exit {
+                is_far_arm[far] |= far > next[2] && join(far).is_some() && join(far) == join(next[1]);
+            }
+        }
+        Self { kept, exits, is_target, is_far_arm }
     }
 }

@@ -66,6 +66,11 @@ impl Lowering<'_, '_> {
         if is_arithmetic && (ty == Ty::Df || matches!(name, "fadd" | "fsub") && pointer.may_be_local()) {
             return unsupported("atomic arithmetic on doubles, or an atomic sum of floats in local memory");
         }
+        if ty.bytes() == 8 && name != "icas" && pointer.may_be_local() {
+            return unsupported(
+                "an atomic operation of 64 bits in local memory, other than a compare-exchange",
+            );
+        }
         let flags = Some(if is_ordered { 3 } else { 0 });
         self.fence(flags, true);
         let unit = if is_arithmetic { ty } else { Ty::int(ty.bytes(), true) };

@@ -187,12 +187,7 @@ impl Lowering<'_, '_> {
                 } else {
                     Ok(self.pointer(source, align(1))?)
                 };
-                if first == "memmove"
-                    && !source.is_ok_and(|source| Builder::fills_at_once(target, source, length))
-                {
-                    return unsupported("a memmove of a large or variable size");
-                }
-                self.b.fill(target, source, length)?;
+                self.b.fill(target, source, length, first == "memmove")?;
                 Some(Vec::new())
             }
             ("fptosi" | "fptoui", [_]) if second == "sat" => self.library(
@@ -211,6 +206,12 @@ impl Lowering<'_, '_> {
                 pairs
                     .collect::<Option<Vec<_>>>()
                     .map(|pairs| (0..2).flat_map(|side| pairs.iter().map(move |pair| pair[side])).collect())
+            }
+            ("is", &[value, classes]) if second == "fpclass" => {
+                let (classes, parts) = (self.cx.module.pools.as_unsigned(classes), self.operand(value)?);
+                classes.map(|classes| {
+                    parts.into_iter().map(|part| self.b.is_in_classes(part, classes)).collect()
+                })
             }
             ("vector", [.., _]) if second == "reduce" => {
                 self.reduce_vector(words.next().unwrap_or_default(), args)?
@@ -354,7 +355,7 @@ impl Lowering<'_, '_> {
             };
             // A test gives 1 for a scalar, and all bits for an element of a vector.
             Ok(result.map(|result| match name {
-                "isnan" | "isinf" | "isfinite" | "signbit" => {
+                _ if name.starts_with("is") || name == "signbit" => {
                     self.b.resize(result, 1, wanted.bits, count > 1)
                 }
                 "cmp" => self.b.resize(result, 32, wanted.bits, true),

@@ -93,7 +93,7 @@ impl Lowering<'_, '_> {
                 self.values.insert(arg, parts);
                 let (source, slot) =
                     (self.pointer(arg, self.copy_alignment(position))?, self.private_address(arg));
-                self.b.fill(Pointer::global(slot, 16), Ok(source), Src::Imm(size, Ty::Q))?;
+                self.b.fill(Pointer::global(slot, 16), Ok(source), Src::Imm(size, Ty::Q), false)?;
                 parts = vec![slot];
             }
             self.define(arg, parts)?;

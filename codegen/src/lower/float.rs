@@ -106,6 +106,26 @@ impl Builder {
         self.boolean(if is_unordered { flag.negated() } else { flag })
     }
 
+    /// `llvm.is.fpclass`, on the encoding: the classes of one sign follow each other from zero to the quiet NaNs.
+    pub(super) fn is_in_classes(&mut self, x: Src, classes: u64) -> Src {
+        let (encoding, bits) = (x.signed(true), 8 * x.ty().bytes());
+        let (ty, sign) = (encoding.ty(), 1u64 << (bits - 1));
+        let normal = 1u64 << [10, 23, 52][x.ty().bytes().ilog2() as usize - 1];
+        let infinity = sign - normal;
+        let bounds = [0, 1, normal, infinity, infinity + 1, infinity + normal / 2, sign];
+        let mut found = Src::Imm(0, Ty::D);
+        for (start, members) in [(0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])] {
+            for (range, _) in bounds.windows(2).zip(members).filter(|entry| classes >> entry.1 & 1 == 1) {
+                let offset =
+                    self.binary(BinaryOp::Sub, bits, encoding, Src::int((start + range[0]) as i64, ty));
+                let count = Src::int((range[1] - range[0]) as i64, ty);
+                let is_inside = self.compare(Relation::Lt, offset.signed(false), count.signed(false));
+                found = self.select(is_inside, Src::Imm(1, Ty::D), found);
+            }
+        }
+        found
+    }
+
     pub(super) fn copy_sign(&mut self, magnitude: Src, sign: Src) -> Src {
         let ty = magnitude.signed(true).ty();
         let bit = 1i64 << (8 * ty.bytes() - 1);

@@ -2,6 +2,7 @@
 
 use std::f64::consts::{LN_2, LOG2_E, LOG10_2};
 
+use attrium_ir::attributes::FpClass;
 use attrium_ir::{BinaryOp, FloatPredicate};
 
 use super::values::Scalar;
@@ -26,6 +27,18 @@ pub(super) fn of_intrinsic(stem: &str) -> (&str, bool) {
         _ => (stem, true),
     }
 }
+
+const RELATIONS: [(&str, FloatPredicate); 9] = [
+    ("isequal", FloatPredicate::Oeq),
+    ("isnotequal", FloatPredicate::Une),
+    ("isgreater", FloatPredicate::Ogt),
+    ("isgreaterequal", FloatPredicate::Oge),
+    ("isless", FloatPredicate::Olt),
+    ("islessequal", FloatPredicate::Ole),
+    ("islessgreater", FloatPredicate::One),
+    ("isordered", FloatPredicate::Ord),
+    ("isunordered", FloatPredicate::Uno),
+];
 
 fn dword(value: u32) -> Src {
     Src::int(value.into(), Ty::D)
@@ -66,6 +79,16 @@ impl Builder {
                     (self.select(is_nonzero, one, Src::Imm(0, ty)), self.compare(Relation::Eq, x, x));
                 let signed = self.copy_sign(magnitude, x);
                 self.select(is_number, signed, Src::Imm(0, ty))
+            }
+            (_, &[x, y]) if let Some(relation) = RELATIONS.iter().find(|relation| relation.0 == name) => {
+                self.float_comparison(relation.1, x, y)
+            }
+            ("isnormal", &[x]) => self.is_in_classes(x, FpClass::NORM.bits().into()),
+            ("bitselect", &[a, b, mask]) => {
+                let bits = [a, b, mask].map(|src| src.signed(true));
+                return Ok(self
+                    .integer_function(name, true, 8 * ty.bytes(), &bits)
+                    .map(|bits| bits.cast(ty)));
             }
             ("isnan", &[x]) => self.float_comparison(FloatPredicate::Une, x, x),
             ("isinf" | "isfinite", &[x]) => {

@@ -3,7 +3,7 @@
 //! Private and constant memory are reached like global memory. A generic pointer to local memory has one high bit
 //! set, which an access tests unless the pointer's origin is plain to see.
 
-use attrium_ir::{CastOp, ConstantKind, Op as IrOp, TypeId, Value};
+use attrium_ir::{BinaryOp, CastOp, ConstantKind, Op as IrOp, TypeId, Value};
 
 use super::values::{Scalar, layout};
 use super::{Lowering, Parts};
@@ -168,12 +168,13 @@ impl Builder {
         Ok(())
     }
 
-    /// Copies `length` bytes from `source`, or else sets them to `byte`.
+    /// Copies `length` bytes from `source`, or else sets them to `byte`. With `may_overlap`, as `memmove` does.
     pub(super) fn fill(
         &mut self,
         target: Pointer,
         source: std::result::Result<Pointer, Src>,
         length: Src,
+        may_overlap: bool,
     ) -> Result<()> {
         let align = source.map_or(target.align, |source| source.align.min(target.align));
         let size = length.constant();
@@ -197,17 +198,23 @@ impl Builder {
             }
             _ => {
                 let step = size.filter(|_| unit == Ty::D).map_or(1, |size| 1 << size.trailing_zeros().min(5));
-                self.repeat(length, step, |b, offset| run(b, offset, step))
+                let Some(source) = source.ok().filter(|_| may_overlap) else {
+                    return self.repeat(length, step, |b, offset| run(b, offset, step));
+                };
+                // The shift drops the tag, which only one of two local addresses may have.
+                let [to, from] = [target, source].map(|pointer| {
+                    self.binary(BinaryOp::Shl, 64, pointer.address, Src::Imm(2, Ty::Q)).signed(false)
+                });
+                let goes_down = self.compare(Relation::Gt, to, from);
+                let goes_down = self.boolean(goes_down);
+                let last = self.subtract(length.signed(true), Src::Imm(step, Ty::Q));
+                self.repeat(length, step, |b, offset| {
+                    let mirrored = b.subtract(last, offset.signed(true));
+                    let offset = b.choose(goes_down, mirrored, offset.signed(true), 64);
+                    run(b, offset, step)
+                })
             }
         }
-    }
-
-    /// Whether [`Self::fill`] reads all of the source before it writes.
-    pub(super) fn fills_at_once(target: Pointer, source: Pointer, length: Src) -> bool {
-        let is_aligned = |size| target.align.min(source.align) >= 4 && size % 4 == 0;
-        length
-            .constant()
-            .is_some_and(|size| (0..=if is_aligned(size) { MAX_UNROLLED } else { 16 }).contains(&size))
     }
 }
 

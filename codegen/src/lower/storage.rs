@@ -102,6 +102,10 @@ impl Storage {
             }
         }
         storage.private_bytes = storage.private_bytes.next_multiple_of(most_aligned);
+        let arguments = module[kernel].body().map_or(&[][..], |body| body.arg_types());
+        if arguments.iter().any(|&ty| pools.address_space(ty) == Some(LOCAL)) {
+            storage.local_bytes = FIRST_LOCAL_BYTE;
+        }
 
         let order = Order::new(reached.len(), calls.iter().map(|call| (call.0 as u32, call.1 as u32)));
         for (caller, callee, inst) in calls {
@@ -127,10 +131,10 @@ impl Storage {
             ));
         };
         let size = module.layout.alloc_size(&module.pools, global.value_type);
-        let align = global
-            .align
-            .unwrap_or_else(|| module.layout.preferred_align(&module.pools, global.value_type))
-            .bytes();
+        let preferred = module.layout.preferred_align(&module.pools, global.value_type).bytes();
+        // llvm-spirv copies from byte arrays as if they were aligned like the copy's target.
+        let generous = size.map_or(1, |size| 1 << size.trailing_zeros().min(7));
+        let align = global.align.map_or(preferred.max(generous).max(8), |align| align.bytes());
         let offset = if is_local {
             if !matches!(
                 module.pools.constant_kind(initializer),

@@ -142,6 +142,11 @@ impl Device<'_> {
             if from.format.is_some() { (name, name == "fptosi.sat") } else { split_sign(name) };
         match (name, from.format) {
             ("vector.reverse", _) => Ok(data[0].elements().iter().rev().cloned().collect()),
+            ("is.fpclass", Some(_)) => {
+                let classes = data[1].bits()?;
+                let test = |bits| classes >> crate::number::float_class(bits, from.width) & 1;
+                elementwise(&data[..1], |x| Ok(x[0].bits().ok().map(test).into()))
+            }
             ("ptrmask", _) => self.binary(BinaryOp::And, Flags::empty(), from, &data[0], &data[1]),
             (_, None) if rest == "with.overflow" => {
                 let overflows = elementwise(data, |x| {

@@ -1,5 +1,8 @@
 //! Calls of functions with no body, and those of OpenCL C that a work-item computes alone.
 
+use std::cmp::Ordering;
+
+use crate::number::float_class;
 use attrium_ir::{BinaryOp, CastOp, Flags, FloatKind, Inst, Type, TypeId};
 use rustc_apfloat::Round;
 
@@ -167,13 +170,29 @@ impl Device<'_> {
         }
         elementwise(&call.data, |x| {
             let number = from.format.and_then(|format| float(&x[0], format, Flags::empty()));
+            let other = from.format.and_then(|format| float(x.get(1)?, format, Flags::empty()));
+            let is = |accepted: &[Option<Ordering>]| {
+                number.zip(other).map(|(a, b)| accepted.contains(&a.partial_cmp(&b)))
+            };
+            let [less, equal, greater] = [Ordering::Less, Ordering::Equal, Ordering::Greater].map(Some);
             let holds = match call.name {
+                "isequal" => is(&[equal]),
+                "isnotequal" => is(&[less, greater, None]),
+                "isgreater" => is(&[greater]),
+                "isgreaterequal" => is(&[greater, equal]),
+                "isless" => is(&[less]),
+                "islessequal" => is(&[less, equal]),
+                "islessgreater" => is(&[less, greater]),
+                "isordered" => is(&[less, equal, greater]),
+                "isunordered" => is(&[None]),
+                "isnormal" => x[0].bits().ok().map(|bits| matches!(float_class(bits, from.width), 3 | 8)),
+                "signbit" => top(&x[0]).ok(),
                 "select" if is_vector => return Ok(x[usize::from(top(&x[2])?)].clone()),
                 "select" => return Ok(x[usize::from(x[2].bits()? != 0)].clone()),
                 "isnan" => number.map(f64::is_nan),
                 "isinf" => number.map(f64::is_infinite),
                 "isfinite" => number.map(f64::is_finite),
-                _ => top(&x[0]).ok(),
+                _ => return Err(call.unknown()),
             };
             Ok(holds.map(|holds| u64::from(holds) * if is_vector { !0 >> (64 - to.width) } else { 1 }).into())
         })
@@ -204,9 +223,12 @@ impl Device<'_> {
         let root = |square| self.maths("sqrt", from, call.flags, &[square]);
         match if matches!(family, "native" | "half" | "fast") { rest } else { name } {
             _ if family == "convert" => self.convert(rest, call, shapes),
-            "any" | "all" | "select" | "isnan" | "isinf" | "isfinite" | "signbit" => {
-                self.relational(call, shapes)
-            }
+            "any" | "all" | "select" | "signbit" => self.relational(call, shapes),
+            _ if name.starts_with("is") => self.relational(call, shapes),
+            "bitselect" => elementwise(data, |x| {
+                let [a, b, mask] = [0, 1, 2].map(|index| x[index].bits().ok());
+                Ok(a.zip(b).zip(mask).map(|((a, b), mask)| a & !mask | b & mask).into())
+            }),
             "dot" => self.dot(from, &data[0], &data[1]),
             "length" => root(self.dot(from, &data[0], &data[0])?),
             "distance" => {
