@@ -28,6 +28,8 @@ bitflags::bitflags! {
         const QUIET = 1 << 10;
         /// Its result is `undef` or poison only if an argument is.
         const NO_NEW_POISON = 1 << 11;
+        /// It does not leave by `longjmp`.
+        const NO_JUMP = 1 << 12;
     }
 }
 

@@ -3,7 +3,11 @@
 //!
 //! Going backwards, a write adds its bytes, a read takes its bytes away, and any other use takes all. A
 //! path that goes round a loop passes all that the path without that round does, so back edges add no
-//! condition, and nor does a path that never returns. The rule is inductive: a call counts only for what is already proved of its callee.
+//! condition, and nor does a path that never returns. The rule is inductive: a call counts only for what is
+//! already proved of its callee.
+//!
+//! A call that may `longjmp` counts as a read. The Language Reference does not ask for that, but LLVM deletes
+//! a caller's earlier store as if only unwinding could keep the write from happening.
 
 use attrium_engine::lattice::replace;
 use attrium_engine::{Inductive, Lattice, Table};
@@ -88,6 +92,14 @@ struct Touch {
     read: Spans,
 }
 
+/// Each of these rules out a `longjmp`.
+const NEVER_JUMPS: Traits =
+    Traits::NO_JUMP.union(Traits::WILL_RETURN).union(Traits::NO_CALLBACK).union(Traits::QUIET);
+
+fn may_jump(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+    !NEVER_JUMPS.iter().any(|reason| scope.call_has(call, reason))
+}
+
 /// What a call does with an argument that lies at `offset`, if that is known.
 fn touch_of_call(
     scope: Scope<'_>,
@@ -129,7 +141,7 @@ fn touch_of_call(
     let keeps = (uses.captures.other | uses.captures.ret).intersects(CaptureParts::PROVENANCE);
     // A volatile or atomic write may no more come first than a read may.
     let harmless = if scope.call_has(call, Traits::QUIET) { ModRef::WRITE } else { ModRef::empty() };
-    let may_read = !harmless.contains(uses.access) || keeps;
+    let may_read = !harmless.contains(uses.access) || keeps || may_jump(scope, call);
     let read = if may_read { written.complement() } else { Spans::default() };
     // An `invoke` writes on one of its two ways out only.
     match scope.view.body[call.site.inst].op {
@@ -186,6 +198,12 @@ fn touches(
             all.read.join(&touch.read);
         }
     }
+    if touches.values().any(|touch| !touch.written.0.is_empty()) {
+        for call in scope.calls().filter(|&call| may_jump(scope, call)) {
+            let read = || Touch { read: Spans::everything(), ..Touch::default() };
+            touches.entry(call.site.inst).or_insert_with(read);
+        }
+    }
     Some(touches)
 }
 
@@ -219,6 +237,11 @@ fn initialized(scope: Scope<'_>, touches: &FxHashMap<InstId, Touch>) -> Spans {
 }
 
 pub(crate) fn deduce(stage: &mut Stage<'_>) {
+    let known: Vec<bool> = stage.traits.iter().map(|traits| traits.intersects(NEVER_JUMPS)).collect();
+    stage.grant(Traits::NO_JUMP, known);
+    stage.deduce("no jump", Traits::NO_JUMP, |scope, assumed| {
+        scope.calls().all(|call| !may_jump(scope, call) || assumed(call))
+    });
     let table = Table::<Vec<Spans>, Inductive>::new(stage.graph.len());
     stage.solver.solve("initializes", stage.graph.order.bottom_up(), |node, cx| {
         let proved =
@@ -235,6 +258,7 @@ pub(crate) fn deduce(stage: &mut Stage<'_>) {
                 let parameter = function.contract.parameter(position);
                 let mut spans = Spans::shifted(&parameter.initializes, 0);
                 if let Some(scope) = stage.exact_scope(node)
+                    && !scope.view.returns_twice
                     && stage.program.module.pools.is_pointer(scope.view.body.arg_types()[position])
                     && stage.uses[node].get(position).is_none_or(|uses| uses.access.contains(ModRef::WRITE))
                     && let Some(touches) = touches(scope, Value::arg(position as u32), &proved)

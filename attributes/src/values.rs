@@ -87,8 +87,9 @@ fn declared_result(stage: &Stage<'_>, node: usize) -> Option<Fact> {
 /// What a caller can rely on of a value that a body returns.
 fn returned(scope: Scope<'_>, fact: Fact) -> Fact {
     // The pointer may be into the frame that is ending.
+    let declared = scope.function.contract.result.iter().map(|promise| promise.bytes).max().unwrap_or(0);
     let fact = fact.with_sizes(|p| {
-        (p.lasting, p.now) = (p.forever, if scope.view.has_frame { p.forever } else { p.now })
+        (p.lasting, p.now) = (p.forever, if scope.view.has_frame { p.forever.max(declared) } else { p.now })
     });
     let fact = if scope.view.restarts_lifetimes { fact.unwritten() } else { fact };
     Fact { marks: fact.marks - Marks::LOOPED - Marks::GROWS_IN_LOOP, ..fact }
@@ -145,13 +146,17 @@ impl<'a> Values<'a> {
         let cell = |cell: CellId| cells.map_or(Fact::UNKNOWN, |cells| cells[cell.index()]);
         let arguments: Vec<Fact> =
             (0..scope.view.body.arg_types().len()).map(|at| at_entry(scope, at, given)).collect();
-        Sweeper::run(
-            Frame::new(scope, &self.constants, &cell),
-            callee,
-            &arguments,
-            self.carried[scope.node].as_ref(),
-            thorough,
-        )
+        let run = |known: Option<&Carried>| {
+            Sweeper::run(Frame::new(scope, &self.constants, &cell), callee, &arguments, known, thorough)
+        };
+        let known = self.carried[scope.node].as_ref();
+        let findings = run(known);
+        match known {
+            Some(known) if thorough && findings.carried.has_lost_a_loop_of(known) => {
+                run(Some(&findings.carried))
+            }
+            _ => findings,
+        }
     }
 
     /// What a body may return, given what `callee` says that a node may.

@@ -6,8 +6,8 @@
 use std::ops::RangeInclusive;
 
 use attrium_ir::{
-    AttrKind, BinaryOp, Body, CallId, CastOp, ConstantKind, EntityRef, Flags, GlobalId, InstId, Module, Op,
-    RmwOp, Symbol, TypeId, Value, ValueKind,
+    AttrKind, AttrSet, Attribute, BinaryOp, Body, CallId, CastOp, ConstantKind, EntityRef, Flags, GlobalId,
+    InstId, Module, Op, RmwOp, Symbol, TypeId, Value, ValueKind,
 };
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
@@ -22,6 +22,7 @@ use super::span::{Region, Span};
 pub(super) enum Fill {
     Anything,
     Zeros,
+    Undefined,
     CopyOf(Word),
 }
 
@@ -152,6 +153,7 @@ impl Translator<'_> {
                     self.notes.origins.push((copy, Origin::Copied));
                     self.out.copy(node, Base::Object(copy).into());
                 }
+                self.note_initializes(node.into(), pools.attr_set(attributes.param(position)));
                 self.words.push(node.into());
             }
         }
@@ -263,6 +265,15 @@ impl Translator<'_> {
         }
     }
 
+    /// Of the bytes that `initializes` names, those that the callee does not write become `undef`.
+    pub fn note_initializes(&mut self, pointer: Word, attributes: &AttrSet) {
+        let Some(Attribute::Initializes(spans)) = attributes.get(AttrKind::Initializes) else { return };
+        for &(start, end) in spans.iter() {
+            let region = Region::bytes(Span::at(start), Some(end.abs_diff(start)));
+            self.touch(pointer, region, Role::Fill(Fill::Undefined));
+        }
+    }
+
     /// Bytes of unknown origin are written.
     pub fn scribble(&mut self, pointer: Word, region: Region) {
         self.out.access(pointer, region, Action::WriteBytes);
@@ -271,10 +282,11 @@ impl Translator<'_> {
 
     fn region(&self, ty: TypeId, align: u64) -> Region {
         let size = self.module.layout.store_size(&self.module.pools, ty);
-        Region::bytes(Span::ZERO, size).with_align(align)
+        Region::bytes(Span::ZERO, size).with_align(align.min(self.program.trusted_align))
     }
 
     fn load(&mut self, pointer: Word, ty: TypeId, align: u64) -> Words {
+        let align = align.min(self.program.trusted_align);
         let shape = self.program.shape(ty);
         shape
             .bytes
@@ -284,6 +296,7 @@ impl Translator<'_> {
     }
 
     fn store(&mut self, pointer: Word, value: Value, align: u64) {
+        let align = align.min(self.program.trusted_align);
         let shape = self.program.shape(self.type_of(value));
         for (part, word) in shape.words.iter().zip(self.words(value)) {
             self.out.access(pointer, part_region(part, align), Action::Write(word));

@@ -82,6 +82,12 @@ impl Translator<'_> {
             return result;
         }
         call.bundle_operands.iter().for_each(|&operand| self.escape(operand));
+        for (&arg, &set) in call.args.iter().zip(module.pools.attr_list(call.info.attributes).params.iter()) {
+            if module.pools.attr_set(set).has(AttrKind::Initializes) {
+                let pointer = self.pointer(arg);
+                self.note_initializes(pointer, module.pools.attr_set(set));
+            }
+        }
         let callee = match module.pools.constant_kind(call.callee) {
             Some(ConstantKind::InlineAsm(asm)) => {
                 self.notes.assembly.push(asm.text);

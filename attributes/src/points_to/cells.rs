@@ -119,15 +119,18 @@ impl Grouping<'_> {
         if edges.into_iter().any(|edge| place.region.is_cut_by(edge)) {
             return None;
         }
+        let undef = || program.module.pools.intern_constant(place.ty, attrium_ir::ConstantKind::Undef);
         match fill {
             Fill::Anything => return None,
             Fill::Zeros => initial.constants.push(program.module.pools.zero(place.ty)),
+            Fill::Undefined => initial.constants.push(undef()),
             Fill::CopyOf(source) => {
                 let (sources, true) =
                     pointees(self.solver, source.base, Region { starts: source.shift, ..region })
                 else {
                     return None;
                 };
+                let mut filled = Initial::default();
                 for (object, copied) in sources {
                     let (_, value) = program.initializer(object).filter(|_| program.is_constant(object))?;
                     self.add_constants(
@@ -135,9 +138,13 @@ impl Grouping<'_> {
                         region.starts.point()?,
                         region.size.into(),
                         (value, copied.starts.point()?),
-                        initial,
+                        &mut filled,
                     )?;
                 }
+                // An earlier store ends a cell's first `undef`, but not one that is written over it.
+                initial
+                    .constants
+                    .extend(filled.constants.into_iter().chain(filled.uninitialised.then(undef)));
             }
         }
         Some(())

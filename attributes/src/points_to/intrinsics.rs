@@ -81,7 +81,8 @@ impl Translator<'_> {
 
     /// Copies `length` bytes between addresses that are multiples of `align`.
     pub fn copy_memory(&mut self, to: Word, from: Word, length: Option<u64>, align: [u64; 2]) {
-        let size = self.program.word_size;
+        let (size, align) =
+            (self.program.word_size, align.map(|align| align.min(self.program.trusted_align)));
         let fill = if length.is_some() { Fill::CopyOf(from) } else { Fill::Anything };
         self.touch(to, Region::bytes(Span::ZERO, length), Role::Fill(fill));
         let mut copy_words = |starts| {

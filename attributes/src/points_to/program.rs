@@ -55,6 +55,8 @@ pub(super) struct Program<'a> {
     /// anything escape, and addresses are noted.
     pub traces_data: bool,
     pub word_size: u64,
+    /// The most alignment that an access can be trusted to have in each object that it may touch.
+    pub trusted_align: u64,
     pub object_count: usize,
     pub wrappers: Wrappers,
     shapes: Vec<Shape>,
@@ -74,6 +76,7 @@ impl<'a> Program<'a> {
             hosted: triple.split('-').any(|part| systems.iter().any(|system| part.starts_with(system))),
             traces_data: false,
             word_size: module.layout.pointer_bits(0).div_ceil(8).into(),
+            trusted_align: trusted_align(module),
             object_count: module.globals.len(),
             shapes: (0..module.pools.type_count()).map(|ty| Shape::of(module, TypeId::new(ty))).collect(),
             wrappers: Wrappers::new(),
@@ -236,4 +239,17 @@ fn address(module: &Module, id: GlobalId) -> Base {
         }
         _ => Base::Unknown,
     }
+}
+
+/// An object also stands for its `byval` copies and for what `realloc` makes of it. Those lie elsewhere, so only the
+/// low bits of their addresses agree.
+fn trusted_align(module: &Module) -> u64 {
+    const OF_ALLOCATORS: u64 = 8;
+    let pools = &module.pools;
+    let defined = module.globals.values().filter(|global| global.body().is_some());
+    let parameters = defined
+        .filter_map(|global| global.function())
+        .flat_map(|f| pools.attr_list(f.attributes).params.iter());
+    let copies = parameters.map(|&set| pools.attr_set(set)).filter(|set| set.has(AttrKind::ByVal));
+    copies.map(|set| set.int(AttrKind::Alignment).unwrap_or(1)).fold(OF_ALLOCATORS, u64::min)
 }

@@ -264,6 +264,10 @@ impl Fact {
     /// an integer.
     #[inline]
     pub fn promised(mut self, promises: &[Promise], bits: Option<u32>) -> Self {
+        let is_defined = promises.iter().any(|promise| promise.noundef);
+        if is_defined {
+            self = self.assume_defined();
+        }
         for promise in promises {
             let allowed = match (promise.range, bits) {
                 (Some((first, last)), Some(bits)) => Shape::Int(Int::wrapped(bits, first, last)),
@@ -278,9 +282,11 @@ impl Fact {
             if !self.keeps(promise) {
                 self.poison = !0;
             }
+            // What is left of an `undef` keeps the promise too.
+            self = self.spelled_out();
             self.shape = self.shape.meet(&allowed);
         }
-        if promises.iter().any(|promise| promise.noundef) { self.assume_defined() } else { self }
+        if is_defined { self.assume_defined() } else { self }
     }
 
     /// Whether no value of it breaks the promise.

@@ -36,6 +36,13 @@ pub(super) struct Carried {
     reentered: Vec<BlockId>,
 }
 
+impl Carried {
+    /// Whether a back edge that brought values before has turned out to be dead.
+    pub fn has_lost_a_loop_of(&self, earlier: &Self) -> bool {
+        self.phis.len() < earlier.phis.len()
+    }
+}
+
 fn headers<'v>(view: &'v View<'_>) -> impl Iterator<Item = BlockId> + 'v {
     view.dominator_order().iter().filter(|entry| entry.is_header).map(|entry| entry.block)
 }

@@ -35,7 +35,7 @@ define void @peeked(ptr %p) {
   store i32 1, ptr %p
   ret void
 }
-declare void @fail() noreturn
+declare void @fail() noreturn nocallback
 define void @checked(ptr %p, i1 %ok) {
   br i1 %ok, label %write, label %stop
 write:

@@ -1,0 +1,44 @@
+; must-not: @jumps arg0 initializes((0, 4))
+; must-not: @checks_first arg0 initializes((0, 4))
+; must: @checks_last arg0 initializes((0, 4))
+; must: @waits_first arg0 initializes((0, 4))
+; why: LLVM deletes a caller's earlier store, which is still read after a `longjmp` that comes before the write.
+@environment = global [200 x i8] zeroinitializer
+declare void @longjmp(ptr, i32)
+declare void @wait() nocallback
+define void @jumps(ptr %out, i1 %bad) {
+  br i1 %bad, label %leave, label %write
+leave:
+  call void @longjmp(ptr @environment, i32 1)
+  unreachable
+write:
+  store i32 1, ptr %out
+  ret void
+}
+define void @check(i1 %bad) {
+  br i1 %bad, label %leave, label %stay
+leave:
+  call void @longjmp(ptr @environment, i32 1)
+  unreachable
+stay:
+  ret void
+}
+define void @checks_first(ptr %out, i1 %bad) {
+  call void @check(i1 %bad)
+  store i32 1, ptr %out
+  ret void
+}
+define void @checks_last(ptr %out, i1 %bad) {
+  store i32 1, ptr %out
+  call void @check(i1 %bad)
+  ret void
+}
+define void @pause() {
+  call void @wait()
+  ret void
+}
+define void @waits_first(ptr %out) {
+  call void @pause()
+  store i32 1, ptr %out
+  ret void
+}
