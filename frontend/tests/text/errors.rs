@@ -29,6 +29,11 @@ fn faults_outside_functions() {
         ("@g = global »%t zeroinitializer", "the type '%t' is not defined"),
         ("»%a = type { %b }\n%b = type { [1 x %a] }", "the type '%a' holds a struct that contains itself"),
         ("declare »flaot @f()", "expected a type"),
+        ("declare shiny »cc(256) void @f()", "expected a type"),
+        ("declare noundef »fastcc i8 @f()", "expected a type"),
+        ("declare noundef »hidden i8 @f()", "expected a type"),
+        ("define noundef »internal i8 @f() {\nret i8 0\n}", "expected a type"),
+        ("define void @f() {\ncall noundef »nnan float @f()\nret void\n}", "expected a type"),
         (
             "declare void @f() memory(»raed)",
             "expected a memory location, or 'none', 'read', 'write' or 'readwrite'",

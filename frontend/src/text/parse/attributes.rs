@@ -3,7 +3,10 @@
 use std::sync::LazyLock;
 
 use attrium_ir::attributes::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
-use attrium_ir::{Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, CallingConv};
+use attrium_ir::{
+    Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, CallingConv, DllStorage, Linkage, Op,
+    Visibility,
+};
 use rustc_hash::FxHashMap;
 
 use super::Parser;
@@ -11,6 +14,7 @@ use super::constants::is_constant_word;
 use super::cursor::{Result, ensure, fault, is_name_byte};
 use super::instructions::is_instruction_word;
 use super::types::is_type_word;
+use crate::text::flag_words;
 use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, RISCV_VLS_CONVENTIONS};
 
 static KINDS: LazyLock<FxHashMap<&[u8], AttrKind>> =
@@ -24,6 +28,20 @@ pub enum Place {
     Function,
     Call,
     Group,
+}
+
+/// Whether a word has a meaning before the attributes of a result. If it were kept as one, it could gain that
+/// meaning when it is printed.
+fn precedes_result(word: &[u8]) -> bool {
+    let Ok(name) = str::from_utf8(word) else { return false };
+    matches!(
+        word,
+        b"cc" | b"riscv_vls_cc" | b"dso_local" | b"dso_preemptable" | [b'c', b'c', b'0'..=b'9', ..]
+    ) || CALLING_CONVENTIONS.value(word).is_some()
+        || Linkage::from_keyword(name).is_some()
+        || Visibility::from_keyword(name).is_some()
+        || DllStorage::from_keyword(name).is_some()
+        || flag_words(Op::FNeg).iter().any(|flag| flag.0 == name)
 }
 
 /// The attributes of a function itself. Its alignment may be written among them, but is not one.
@@ -197,7 +215,7 @@ impl Parser<'_, '_> {
         match place {
             Place::Group => true,
             // Before the function's name it is a misspelt type.
-            Place::Result => word != b"addrspace" && !followed_by(b"@"),
+            Place::Result => word != b"addrspace" && !precedes_result(word) && !followed_by(b"@"),
             Place::Parameter => !is_constant_word(word) && !is_type_word(word),
             Place::Call => !starts_line() && word != b"to" && !is_instruction_word(word),
             Place::Function => {
