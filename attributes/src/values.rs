@@ -151,11 +151,9 @@ impl<'a> Values<'a> {
         };
         let known = self.carried[scope.node].as_ref();
         let findings = run(known);
-        match known {
-            Some(known) if thorough && findings.carried.has_lost_a_loop_of(known) => {
-                run(Some(&findings.carried))
-            }
-            _ => findings,
+        match known.filter(|_| thorough).and_then(|known| known.without_dead_loops(&findings.carried)) {
+            Some(fewer) => run(Some(&fewer)),
+            None => findings,
         }
     }
 

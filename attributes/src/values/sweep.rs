@@ -37,9 +37,13 @@ pub(super) struct Carried {
 }
 
 impl Carried {
-    /// Whether a back edge that brought values before has turned out to be dead.
-    pub fn has_lost_a_loop_of(&self, earlier: &Self) -> bool {
-        self.phis.len() < earlier.phis.len()
+    /// What is left of it, if a later sweep has `found` that some back edges bring nothing any more.
+    pub fn without_dead_loops(&self, found: &Self) -> Option<Self> {
+        (found.phis.len() < self.phis.len()).then(|| {
+            let live: FxHashSet<InstId> = found.phis.iter().map(|entry| entry.0).collect();
+            let phis = self.phis.iter().copied().filter(|entry| live.contains(&entry.0)).collect();
+            Self { phis, reentered: self.reentered.clone() }
+        })
     }
 }
 
