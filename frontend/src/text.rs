@@ -4,7 +4,7 @@ mod number;
 mod parse;
 mod print;
 mod spell;
-mod words;
+pub(crate) mod words;
 
 use attrium_ir::{BinaryOp, CastOp, Flags, Global, Linkage, Op, Pools, Sanitizer, Type, TypeId, Visibility};
 

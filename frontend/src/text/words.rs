@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use attrium_ir::metadata::Vocabulary;
+use attrium_ir::metadata::{NodeKind, Vocabulary};
 use rustc_hash::FxHashMap;
 
 /// Words with a common prefix. Each is worth one more than the last, or what follows its `=` in hexadecimal.
@@ -65,6 +65,15 @@ impl Words {
             Vocabulary::FixedPointKind => (&FIXED_POINT_KINDS, 2),
         }
     }
+}
+
+/// `DISPFlagDefinition`
+pub const DEFINITION: u64 = 1 << 3;
+
+/// Whether a node needs the word `distinct`. `flags` gives those of a subprogram.
+pub fn must_be_distinct(kind: NodeKind, flags: impl FnOnce() -> u64) -> bool {
+    matches!(kind, NodeKind::CompileUnit | NodeKind::AssignId)
+        || kind == NodeKind::Subprogram && flags() & DEFINITION != 0
 }
 
 /// The operation that a plain number stands for among the bounds of a `DIGenericSubrange`.

@@ -30,6 +30,7 @@ impl Context<'_> {
         let mut check = || {
             self.expect_class("address", TypeClass::Pointer, global.ty)?;
             linkage(global)?;
+            ensure!(global.value_type != TypeId::VOID, "its type cannot be void");
             global.operands().try_for_each(|operand| self.constant(worker, operand))?;
             match &global.kind {
                 GlobalKind::Function(function) => self.function(id, function),
@@ -114,6 +115,7 @@ impl Context<'_> {
         let (global, pools) = (&self.module[id], self.pools);
         let ty = global.value_type;
         self.expect_value("type", ty)?;
+        ensure!(ty != TypeId::TOKEN, "a variable cannot hold a token");
         ensure!(!self.is_scalable(ty), "a variable cannot hold a scalable vector");
         let element = if let Type::Array { element, .. } = *pools.ty(ty) { Some(element) } else { None };
         ensure!(global.linkage != Linkage::Appending || element.is_some(), "only an array can be appending");
@@ -243,8 +245,10 @@ fn linkage(global: &Global) -> Check {
     let (linkage, is_declaration) = (global.linkage, global.is_declaration());
     let (what, valid) = match global.kind {
         _ if is_declaration => ("a declaration", matches!(linkage, External | ExternWeak)),
-        GlobalKind::Variable(_) => ("a definition", true),
-        GlobalKind::Function(_) => ("a function definition", !matches!(linkage, Appending | Common)),
+        GlobalKind::Variable(_) => ("a definition", linkage != ExternWeak),
+        GlobalKind::Function(_) => {
+            ("a function definition", !matches!(linkage, Appending | Common | ExternWeak))
+        }
         GlobalKind::Alias(_) => ("an alias", !matches!(linkage, Appending | Common | ExternWeak)),
         GlobalKind::IFunc(_) => {
             ("an ifunc", !matches!(linkage, Appending | Common | ExternWeak | AvailableExternally))

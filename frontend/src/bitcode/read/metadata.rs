@@ -15,6 +15,7 @@ use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
 use crate::bitcode::nodes::{Layout, NAMED_LANGUAGE, PTR_AUTH, Part};
 use crate::bitcode::stream::{Bits, Block, Fields, Record};
 use crate::limits::{MAX_ENTITIES, MAX_NODE_OPERANDS};
+use crate::text::words::{Words, must_be_distinct};
 
 /// The kind of fixed-point type that has a numerator and a denominator.
 const RATIONAL: u64 = 2;
@@ -147,7 +148,16 @@ impl<'a> Numbered<'a> {
                     let operands: Vec<MdRef> = fields.rest().iter().copied().map(provisional).collect();
                     self.nodes.push_generic(u32::from(tag as u16), name, &operands, distinct)
                 }
-                _ => self.nodes.push(&self.specialised(layout, header, fields, pools, budget)?),
+                kind => {
+                    let position = self.nodes.push(&self.specialised(layout, header, fields, pools, budget)?);
+                    let flags = || self.nodes.node(position).number(Field::SpFlags);
+                    ensure!(
+                        distinct || !must_be_distinct(kind, flags),
+                        "this {} must be distinct",
+                        kind.keyword()
+                    );
+                    position
+                }
             }
         } else {
             self.operands.clear();
@@ -181,7 +191,22 @@ impl<'a> Numbered<'a> {
             budget.spend_on_integer(bits)?;
             Ok(MdRef::constant(integer(pools, pools.int_type(bits), bits, words)))
         };
-        let is_required = |part: &Part| matches!(part, Part::Required(_) | Part::Enumerator);
+        // Text can spell only these, and the rest mean nothing.
+        let known = |field: Field, value: u64| {
+            if let Some(FieldType::Enum(vocabulary)) = layout.kind.field(field).map(|spec| spec.ty) {
+                let kind = layout.kind.keyword();
+                ensure!(
+                    value <= Words::of(vocabulary).1,
+                    "the {} of a {kind} cannot be {value}",
+                    field.keyword()
+                );
+            }
+            Ok(value)
+        };
+        let is_required = |part: &Part| match *part {
+            Part::Plain(field) => layout.kind.field(field).is_some_and(|spec| spec.ty == FieldType::Node),
+            _ => matches!(part, Part::Required(_) | Part::Enumerator),
+        };
         let lacks_one = layout.parts.iter().skip(fields.len()).any(is_required);
         ensure!(!lacks_one, "a {} has too few fields", layout.kind.keyword());
         if let Some(field) = layout.flag {
@@ -201,16 +226,24 @@ impl<'a> Numbered<'a> {
                         node.reference(field, MdRef::constant(pools.int(TypeId::I64, value as i64)))
                     }
                     FieldType::String | FieldType::Text => node.reference(field, self.string(value)?),
+                    FieldType::Node if value == 0 => {
+                        bail!("a {} has no {}", layout.kind.keyword(), field.keyword())
+                    }
                     ty if ty.is_reference() => node.reference(field, provisional(value)),
-                    ty => node.number(field, narrow(ty, value)),
+                    ty => node.number(field, known(field, narrow(ty, value))?),
                 },
                 Part::Required(field) => node.reference(field, provisional(value.saturating_add(1))),
                 Part::Unless(field, absent) => {
-                    node.number(field, if value == absent { 0 } else { value.wrapping_add(1) })
+                    node.number(field, if value == absent { 0 } else { known(field, value)?.wrapping_add(1) })
                 }
                 Part::Unused => continue,
-                Part::Language if value & NAMED_LANGUAGE == 0 => node.number(Field::Language, value),
-                Part::Language => node.number(Field::SourceLanguageName, value),
+                Part::Language if value & NAMED_LANGUAGE == 0 => {
+                    node.number(Field::Language, known(Field::Language, value)?)
+                }
+                Part::Language => node.number(
+                    Field::SourceLanguageName,
+                    known(Field::SourceLanguageName, value & !NAMED_LANGUAGE)?,
+                ),
                 Part::PtrAuth => PTR_AUTH.iter().fold(&mut node, |node, &(field, shift, width)| {
                     node.number(field, value >> shift & ((1 << width) - 1))
                 }),

@@ -8,11 +8,12 @@ use super::cursor::{Result, ensure, excerpt, fault};
 use super::metadata::Home;
 use crate::limits::MAX_INT_BITS;
 use crate::text::number::active_bits;
-use crate::text::words::{DW_OP_CONSTS, FLAGS, SUBPROGRAM_FLAGS, VIRTUALITIES, Words};
+use crate::text::words::{
+    DEFINITION, DW_OP_CONSTS, FLAGS, SUBPROGRAM_FLAGS, VIRTUALITIES, Words, must_be_distinct,
+};
 
-// The bits of `spFlags` that older text writes as fields of their own.
+// Like `DEFINITION`, these are bits of `spFlags` that older text writes as fields of their own.
 const LOCAL: u64 = 1 << 2;
-const DEFINITION: u64 = 1 << 3;
 const OPTIMIZED: u64 = 1 << 4;
 
 impl Parser<'_, '_> {
@@ -61,9 +62,7 @@ impl Parser<'_, '_> {
         if kind == NodeKind::Subprogram {
             node.number(Field::SpFlags, sp_flags);
         }
-        let must_be_distinct = matches!(kind, NodeKind::CompileUnit | NodeKind::AssignId)
-            || kind == NodeKind::Subprogram && sp_flags & DEFINITION != 0;
-        ensure(distinct || !must_be_distinct, start, "this node must be 'distinct'")?;
+        ensure(distinct || !must_be_distinct(kind, || sp_flags), start, "this node must be 'distinct'")?;
         Ok(self.chunk(home).push(&node))
     }
 
