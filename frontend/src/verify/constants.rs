@@ -89,6 +89,7 @@ impl Context<'_> {
                 let types: Vec<TypeId> = operands.iter().map(|&each| self.type_of_constant(each)).collect();
                 matches!(types[..], [base, TypeId::I32, TypeId::I64, ref rest @ ..]
                     if base == ty && rest.iter().chain([&ty]).all(|&each| pools.is_pointer(each)))
+                    && operands[1..3].iter().all(|&number| pools.as_unsigned(number).is_some())
             }
             ConstantKind::InlineAsm(_) => return Err(fault(format_args!("inline assembly has no address"))),
         };

@@ -34,6 +34,16 @@ impl Groups {
         if memory != MemoryEffects::ALL {
             attributes.push(Attribute::Int(AttrKind::Memory, memory.to_int()));
         }
+        for attribute in &attributes {
+            if let Attribute::Unknown(text) = *attribute {
+                let text = pools.bytes(text);
+                ensure!(
+                    is_one_unknown_attribute(text, position),
+                    "`{}` is no attribute",
+                    text.escape_ascii()
+                );
+            }
+        }
         upgrade_strings(&mut attributes, pools);
         self.0.insert(number, (position, pools.intern_attr_set(attributes)));
         Ok(())
@@ -57,6 +67,24 @@ impl Groups {
         }
         Ok(pools.intern_attr_list(list))
     }
+}
+
+/// The text of an unknown attribute is printed as it is, so it must read back as that and no more.
+fn is_one_unknown_attribute(text: &[u8], position: u64) -> bool {
+    let (before, after): (&[u8], &[u8]) = match position {
+        attribute::FUNCTION_POSITION => (b"declare i8 @f() #0\nattributes #0 = { ", b" }"),
+        0 => (b"declare ", b" i8 @f()"),
+        _ => (b"declare i8 @f(i8 ", b")"),
+    };
+    let Ok(module) = crate::text::parse("", &[before, text, after].concat()) else { return false };
+    let (pools, function) = (&module.pools, module.globals.values().find_map(|global| global.function()));
+    function.is_some_and(|function| {
+        let list = pools.attr_list(function.attributes);
+        let mut read = [list.function, list.ret, list.param(0)]
+            .into_iter()
+            .flat_map(|set| pools.attr_set(set).as_slice());
+        matches!(read.next(), Some(&Attribute::Unknown(only)) if pools.bytes(only) == text)
+    })
 }
 
 /// LLVM keeps these old string attributes in text, and replaces them when it reads bitcode.
@@ -135,6 +163,7 @@ fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, tables: &Ta
             let fits = match kind {
                 AttrKind::Alignment | AttrKind::StackAlignment => Align::from_bytes(payload).is_some(),
                 AttrKind::UWTable => (1..=ASYNCHRONOUS).contains(&payload),
+                AttrKind::Dereferenceable | AttrKind::DereferenceableOrNull => payload != 0,
                 _ => true,
             };
             ensure!(fits, "`{}` cannot be {payload}", kind.keyword());
@@ -142,6 +171,8 @@ fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, tables: &Ta
         }
         (attribute::RANGE, AttrKind::Range) => {
             let (lower, upper) = read_range(fields, pools, &tables.budget)?;
+            let is_zero = crate::canonical::is_zero(pools, lower);
+            ensure!(lower != upper || is_zero, "the bounds of a range can be equal only if they are zero");
             Attribute::Range(lower, upper)
         }
         (attribute::RANGE_LIST, AttrKind::Initializes) => {
