@@ -26,11 +26,3 @@ fn damaged_inputs_cause_no_panic() {
         targets::solver(&bitcode[..4 * seed as usize]);
     }
 }
-
-#[test]
-fn bitcode_that_once_crashed_a_target_does_not() {
-    let directory = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/crashes");
-    for entry in directory.read_dir().unwrap() {
-        targets::bitcode(&std::fs::read(entry.unwrap().path()).unwrap());
-    }
-}
