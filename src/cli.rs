@@ -11,18 +11,20 @@ mod session;
 use std::fmt::Display;
 use std::io::Write;
 
+use attrium_frontend::{printable, printable_lines};
+
 pub use analysis::Analysis;
 pub use failure::Failure;
 pub use inputs::{Inputs, World};
-pub use output::Output;
+pub use output::{Output, Replaces};
 pub use questions::{palette, pick, print_json};
 pub use session::{Session, Settings};
 
-/// Prints a line on standard error. Unlike `eprintln!`, this does not panic if that is closed.
-pub fn say(line: impl Display) {
-    let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+/// Prints on standard error, with no control characters. Unlike `eprintln!`, this does not panic if that is closed.
+pub fn say(lines: impl Display) {
+    let _ = std::io::stderr().write_all(printable_lines(&format!("{lines}\n")).as_bytes());
 }
 
 pub fn warn(message: impl Display) {
-    say(format_args!("warning: {message}"));
+    say(format_args!("warning: {}", printable(&message.to_string())));
 }

@@ -15,7 +15,7 @@ use globset::{Glob, GlobSetBuilder};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-use crate::cli::{Failure, warn};
+use crate::cli::{Failure, Session, warn};
 use compiler::Clang;
 use entry::{Entry, Language};
 
@@ -44,8 +44,9 @@ impl Options {
     }
 
     /// The bitcode of each chosen entry, or its object where it has no IR.
-    pub fn compile(&self, database: &File) -> Result<Vec<File>, Failure> {
+    pub fn compile(&self, database: &File, session: &Session) -> Result<Vec<File>, Failure> {
         let mut entries = entry::read(database)?;
+        entries.iter().try_for_each(|entry| session.spare(&entry.source))?;
         let mut files = Vec::new();
         if let Some(target) = &self.build_target {
             for library in targets::select(&mut entries, target, database.directory())? {

@@ -3,10 +3,12 @@
 mod cli;
 mod commands;
 mod compile_commands;
+mod signals;
 mod whole_file;
 
 use std::process::ExitCode;
 
+use attrium_frontend::is_unprintable;
 use clap::Parser;
 
 use cli::{Session, Settings};
@@ -29,7 +31,18 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, settings } = Arguments::parse();
+    let Arguments { command, settings } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        // clap would quote such an argument as it is.
+        Err(error)
+            if error.use_stderr()
+                && std::env::args_os().any(|word| word.to_string_lossy().contains(is_unprintable)) =>
+        {
+            cli::say(error.to_string().trim_end());
+            return ExitCode::from(2);
+        }
+        Err(error) => error.exit(),
+    };
     match Session::run(&settings, |session| command.run(session)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),

@@ -1,11 +1,12 @@
 //! Writes a file whole or not at all. The library and the command both have this module.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::path::Path;
+use std::fs::{self, File, Metadata};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
 
 use attrium_frontend::{bitcode, text};
 use attrium_ir::Module;
+use tempfile::NamedTempFile;
 
 const BUFFER_BYTES: usize = 1 << 16;
 
@@ -21,26 +22,71 @@ pub fn buffered(sink: impl Write, emit: impl FnOnce(&mut dyn Write) -> io::Resul
     out.flush()
 }
 
-/// If `emit` fails, an earlier file of that name is left as it was.
-pub fn write_file(path: &Path, emit: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let earlier = fs::metadata(path).ok();
-    // A device or a pipe cannot be replaced, and neither can the file behind /dev/stdout.
-    if earlier
-        .as_ref()
-        .is_some_and(|metadata| !metadata.is_file() || path.starts_with("/dev/fd") || path == "/dev/stdout")
-    {
-        return buffered(File::options().append(true).open(path)?, emit);
+/// A file that is about to be written. Dropping it leaves an earlier file of that name as it was.
+pub enum Draft {
+    /// A device or a pipe cannot be replaced, and neither can the file behind /dev/stdout.
+    InPlace(PathBuf),
+    /// A temporary file, and the one that it will replace.
+    Beside(NamedTempFile, PathBuf),
+}
+
+impl Draft {
+    /// Fails if `path` cannot be written. `create` makes the temporary file.
+    pub fn begin(path: &Path, create: fn(&Path) -> io::Result<File>) -> io::Result<Self> {
+        let earlier = match fs::metadata(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
+        let ends_in_slash = path.to_string_lossy().ends_with(std::path::is_separator);
+        if ends_in_slash || earlier.as_ref().is_some_and(Metadata::is_dir) {
+            return Err(ErrorKind::IsADirectory.into());
+        }
+        // The links are followed one by one, since the last may lead to no file yet. `metadata` found no circle.
+        let follow = |link: &PathBuf| Some(directory_of(link).join(fs::read_link(link).ok()?));
+        let mut links: Vec<PathBuf> = std::iter::successors(Some(path.into()), follow).collect();
+        if earlier
+            .as_ref()
+            .is_some_and(|earlier| !earlier.is_file() || links.iter().any(|link| is_descriptor(link)))
+        {
+            return Ok(Self::InPlace(path.into()));
+        }
+        let path = links.pop().expect("the path itself is the first");
+        let temporary = tempfile::Builder::new().prefix(".attrium-").make_in(directory_of(&path), create)?;
+        if let Some(earlier) = earlier {
+            // Renaming would replace even a file that is read-only.
+            File::options().write(true).open(&path)?;
+            #[cfg(unix)]
+            {
+                use std::os::unix::fs::{MetadataExt, fchown};
+                // Only root may give a file away, but anyone may keep one of their groups.
+                let _ = fchown(&temporary, Some(earlier.uid()), Some(earlier.gid()))
+                    .or_else(|_| fchown(&temporary, None, Some(earlier.gid())));
+            }
+            temporary.as_file().set_permissions(earlier.permissions())?;
+        }
+        Ok(Self::Beside(temporary, path))
     }
-    // Through a symbolic link, so that the link stays.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-    let directory = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
-    let mut temporary =
-        tempfile::Builder::new().prefix(".attrium-").make_in(directory, |path| File::create_new(path))?;
-    if let Some(metadata) = earlier {
-        temporary.as_file().set_permissions(metadata.permissions())?;
+
+    /// Writes whatever `emit` does.
+    pub fn finish(self, emit: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+        match self {
+            Self::InPlace(path) => buffered(File::options().append(true).open(path)?, emit),
+            Self::Beside(mut temporary, path) => {
+                buffered(temporary.as_file_mut(), emit)?;
+                temporary.persist(path).map(drop).map_err(|failure| failure.error)
+            }
+        }
     }
-    buffered(temporary.as_file_mut(), emit)?;
-    temporary.persist(path).map(drop).map_err(|failure| failure.error)
+}
+
+fn directory_of(path: &Path) -> &Path {
+    path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."))
+}
+
+/// Whether this names a file that a process has open, as `/dev/fd/3` does.
+fn is_descriptor(path: &Path) -> bool {
+    let lists_descriptors = |up: PathBuf| up.ends_with("fd") && (up.starts_with("/proc") || up == *"/dev/fd");
+    fs::canonicalize(directory_of(path)).is_ok_and(lists_descriptors)
 }
 
 #[cfg(test)]
@@ -54,7 +100,7 @@ mod tests {
         fs::write(&path, "earlier").unwrap();
         let half =
             |out: &mut dyn Write| out.write_all(&[b'x'; 2 * BUFFER_BYTES]).and(Err(io::Error::other("full")));
-        assert!(write_file(&path, half).is_err());
+        assert!(Draft::begin(&path, |path| File::create_new(path)).unwrap().finish(half).is_err());
         assert_eq!(fs::read_to_string(&path).unwrap(), "earlier");
         assert_eq!(fs::read_dir(directory.path()).unwrap().count(), 1);
     }

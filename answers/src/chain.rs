@@ -3,12 +3,12 @@
 use std::io::{self, Write};
 
 use attrium_attributes::why::{Causes, Copies, Forest, Step};
+use attrium_frontend::printable;
 use attrium_frontend::text::Speller;
 use attrium_ir::{GlobalId, Module};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::terminal::printable;
 use crate::{Name, Names, Palette, Place, Places};
 
 /// The longest instruction that is quoted whole.

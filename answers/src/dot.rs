@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use attrium_attributes::Facts;
+use attrium_frontend::printable;
 use attrium_ir::{EntityRef, GlobalId};
 
 use crate::Source;
-use crate::terminal::printable;
 
 /// Where the live calls of one function go.
 #[derive(Default)]

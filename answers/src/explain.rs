@@ -4,6 +4,7 @@ use std::io::{self, Write};
 
 use attrium_attributes::Facts;
 use attrium_attributes::why::{Claim, Examiner, Property, Unknown};
+use attrium_frontend::printable;
 use attrium_ir::{AttrKind, GlobalId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -12,7 +13,6 @@ use serde::Serialize;
 
 use crate::check::{Finding, Findings};
 use crate::fact::{Question, Usual};
-use crate::terminal::printable;
 use crate::{Fact, Link, Palette, Place, SCHEMA, Source, Verdict};
 
 /// The most grounds of one fact that are kept, and that the text lists.

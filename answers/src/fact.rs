@@ -3,11 +3,11 @@
 use attrium_attributes::FunctionFacts;
 use attrium_attributes::why::{Claim, Examiner, Position, Property};
 use attrium_frontend::limits::STACK_BYTES;
+use attrium_frontend::printable;
 use attrium_frontend::text::{self, spell_attribute};
 use attrium_ir::{AttrKind, AttrSetId, Attribute, GlobalId, Module, Pools, Value};
 
 use crate::Source;
-use crate::terminal::printable;
 
 const EXAMPLES: &str = "nounwind, nofree, nosync, norecurse, noreturn, willreturn, memory(read), readnone, \
     nonnull, noundef, noalias, returned, captures(none), align(8), dereferenceable(8), range(i32 0, 10)";

@@ -9,6 +9,7 @@ mod demangle;
 pub mod dot;
 pub mod explain;
 mod fact;
+mod json;
 pub mod listing;
 mod names;
 pub mod page;
@@ -23,10 +24,11 @@ use attrium_ir::Module;
 
 pub use chain::{Link, Source, Verdict};
 pub use fact::{Fact, FactError};
+pub use json::write_json;
 pub use names::{Name, Names};
 pub use pattern::{NoMatch, Pattern};
 pub use places::{Place, Places};
-pub use terminal::{Palette, printable};
+pub use terminal::Palette;
 
 /// The number that every JSON output starts with. Keys may be added under it, and none is removed.
 const SCHEMA: u32 = 1;

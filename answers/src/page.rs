@@ -175,9 +175,10 @@ fn collect<'d>(title: &'d str, source: &'d Source<'d>, facts: &Facts, examiner: 
 
 /// The page.
 pub fn render(title: &str, source: &Source<'_>, facts: &Facts, examiner: &Examiner<'_>) -> String {
-    let data = serde_json::to_string(&collect(title, source, facts, examiner)).expect("it has no map");
+    let mut data = Vec::new();
+    crate::write_json(&collect(title, source, facts, examiner), &mut data).expect("it has no map");
     // With no `<` in it, nothing in the data can end its element or open a comment.
-    let data = data.replace('<', "\\u003c");
+    let data = String::from_utf8_lossy(&data).replace('<', "\\u003c");
     let (style, script) = (include_str!("page/page.css"), include_str!("page/page.js"));
     format!(include_str!("page/page.html"), style = style, data = data, script = script)
 }

@@ -1,11 +1,11 @@
 //! Picks functions by name.
 
+use attrium_frontend::printable;
 use attrium_ir::{GlobalId, Module};
 use globset::{GlobBuilder, GlobMatcher};
 use rayon::prelude::*;
 
 use crate::demangle::plain;
-use crate::terminal::printable;
 use crate::{Name, Names};
 
 const MAX_SUGGESTIONS: usize = 5;

@@ -24,6 +24,14 @@ pub struct Place {
     pub column: u32,
 }
 
+impl Place {
+    /// A line of a file that is named from the current directory.
+    pub fn at_line(file: &Path, line: u32) -> Self {
+        let directory = std::env::current_dir().unwrap_or_default();
+        Self { file: shown(&directory.join(file), &directory), line, column: 0 }
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // Rust's standard library is said to lie under the hash of its commit.
@@ -56,6 +64,12 @@ fn tidy(path: &Path) -> PathBuf {
     tidy
 }
 
+/// A path as [`Place::file`] has it.
+fn shown(path: &Path, current_directory: &Path) -> String {
+    let path = tidy(path);
+    path.strip_prefix(current_directory).unwrap_or(&path).to_string_lossy().into_owned()
+}
+
 impl<'m> Places<'m> {
     /// The places of `module`, as seen from the current directory.
     pub fn new(module: &'m Module) -> Self {
@@ -68,10 +82,9 @@ impl<'m> Places<'m> {
 
     fn place(&self, scope: Node<'_>, lines: Node<'_>) -> Option<Place> {
         let file = self.module.metadata.node_of_kind(scope.reference(Field::File), NodeKind::File)?;
-        let path =
-            tidy(&Path::new(&self.text(file, Field::Directory)).join(self.text(file, Field::Filename)));
+        let path = Path::new(&self.text(file, Field::Directory)).join(self.text(file, Field::Filename));
         Some(Place {
-            file: path.strip_prefix(&self.directory).unwrap_or(&path).to_string_lossy().into_owned(),
+            file: shown(&path, &self.directory),
             line: lines.number(Field::Line) as u32,
             column: lines.number(Field::Column) as u32,
         })

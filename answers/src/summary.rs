@@ -5,10 +5,10 @@ use std::io::{self, Write};
 
 use attrium_attributes::Facts;
 use attrium_attributes::models::Library;
+use attrium_frontend::printable;
 use attrium_ir::{AttrSetId, EntityRef, GlobalId};
 
 use crate::fact::is_fact;
-use crate::terminal::printable;
 use crate::{Palette, Source};
 
 /// The most unknown functions that are named.

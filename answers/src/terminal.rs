@@ -1,19 +1,11 @@
-//! Colours, and text that is safe to show on a terminal.
+//! Colours for a terminal.
 
-use std::borrow::Cow;
 use std::fmt::Display;
 
 use anstyle::{AnsiColor, Style};
+use attrium_frontend::printable;
 
 use crate::Verdict;
-
-/// `text` with its control characters spelled out, so that it cannot move the cursor or start a line.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    if !text.contains(char::is_control) {
-        return text.into();
-    }
-    text.chars().map(|c| if c.is_control() { c.escape_default().collect() } else { c.to_string() }).collect()
-}
 
 /// Colours text, or leaves it plain.
 #[derive(Clone, Copy, Debug)]

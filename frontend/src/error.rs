@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::{is_unprintable, printable, printable_lines};
+
 /// The most characters of a source line that an error shows on either side of its column.
 const CONTEXT: usize = 100;
 
@@ -33,11 +35,11 @@ impl Location {
         let after = String::from_utf8_lossy(&after[..after.len().min(4 * CONTEXT + 4)]);
         let column = before.chars().count() + 1;
         let hidden = (column - 1).saturating_sub(CONTEXT);
-        let printable = |c: char| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
+        let shown = |c: char| if is_unprintable(c) && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
         let mut source_line = String::from(if hidden > 0 { "..." } else { "" });
-        source_line.extend(before.chars().skip(hidden).map(printable));
+        source_line.extend(before.chars().skip(hidden).map(shown));
         let caret = source_line.chars().count();
-        source_line.extend(after.chars().take(CONTEXT).map(printable));
+        source_line.extend(after.chars().take(CONTEXT).map(shown));
         if after.chars().count() > CONTEXT {
             source_line.push_str("...");
         }
@@ -99,7 +101,8 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Details { file, location, message, hint } = &*self.0;
-        let hint = hint.as_ref().map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
+        let (file, message) = (printable(file), printable_lines(message));
+        let hint = hint.as_ref().map(|hint| format!("\nhint: {}", printable_lines(hint))).unwrap_or_default();
         let Some(Location { line, column, source_line, caret }) = location else {
             return write!(f, "{file}: error: {message}{hint}");
         };

@@ -4,8 +4,10 @@ pub mod bitcode;
 pub mod canonical;
 mod error;
 pub mod limits;
+mod printable;
 
 pub use error::{Error, Location};
+pub use printable::{is_unprintable, printable, printable_lines};
 
 pub mod input;
 pub mod intrinsics;

@@ -51,9 +51,10 @@ impl Analysis {
         !self.only.is_empty() && self.only.iter().all(|kinds| kinds.0.is_none())
     }
 
-    pub fn prepare(&self) -> Result<Analyser, Failure> {
+    pub fn prepare(&self, session: &Session) -> Result<Analyser, Failure> {
         let mut models = if self.no_builtin_models { Models::none() } else { Models::builtin() };
         for path in &self.models {
+            session.spare(path)?;
             let name = path.display().to_string();
             let bytes = std::fs::read(path)
                 .map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;

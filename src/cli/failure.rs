@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use attrium_frontend::Error;
 use attrium_frontend::input::LoadError;
+use attrium_frontend::{Error, printable};
 
 use super::say;
 
@@ -34,7 +34,7 @@ impl Failure {
             }
             Self::Rule => ExitCode::from(1),
             Self::Usage(message) => {
-                say(format_args!("error: {message}"));
+                say(format_args!("error: {}", printable(&message)));
                 ExitCode::from(2)
             }
         }

@@ -67,10 +67,12 @@ impl Inputs {
         }
         let opened = session.phase("read", || given.map(|(paths, role)| input::open(paths, role)));
         let (mut files, mut database) = (Vec::new(), None);
-        for (opened, (_, role)) in opened.into_iter().zip(given) {
-            for file in opened? {
+        for (opened, (paths, role)) in opened.into_iter().zip(given) {
+            let opened = opened?;
+            session.spare_inputs(paths, &opened, role)?;
+            for file in opened {
                 if file.kind() == Kind::CompileCommands && role == Role::Program {
-                    files.extend(session.phase("compile", || self.build.compile(&file))?);
+                    files.extend(session.phase("compile", || self.build.compile(&file, session))?);
                     database = Some(file);
                 } else {
                     files.push(file);

@@ -1,12 +1,14 @@
 //! Where a command writes: to a file, or to standard output until its reader has had enough.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use attrium_frontend::input::{File, Kind, Role};
 use attrium_ir::Module;
 
 use super::{Failure, Session};
-use crate::whole_file::{buffered, emit_module, write_file};
+use crate::signals;
+use crate::whole_file::{Draft, buffered, emit_module};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -16,21 +18,84 @@ pub struct Output {
     output: PathBuf,
 }
 
+/// The inputs that a command may write over: those that its output is a new version of.
+#[derive(Clone, Copy)]
+pub enum Replaces {
+    Ir,
+    SpirV,
+    Nothing,
+}
+
+/// An output that has been found writable.
+pub struct Destination(PathBuf);
+
+/// The file that the output will replace, which each input is compared with.
+pub struct Replaced {
+    canonical: PathBuf,
+    may_be: Replaces,
+}
+
 impl Output {
     pub fn new(output: PathBuf) -> Self {
         Self { output }
     }
 
+    /// Comes before any input is read, so that a mistake shows at once and the session can guard the inputs.
+    pub fn prepare(self, may_be: Replaces, session: &Session) -> Result<Destination, Failure> {
+        let path = self.output;
+        if path.as_os_str() != "-" {
+            // The draft is dropped, or a run that is killed for its memory would leave it behind.
+            let draft = Draft::begin(&path, signals::temporary_file);
+            let draft = draft.map_err(|error| cannot_write(path.display(), &error))?;
+            if let (Draft::Beside(..), Ok(canonical)) = (draft, path.canonicalize()) {
+                session.replaced.get_or_init(|| Replaced { canonical, may_be });
+            }
+        }
+        Ok(Destination(path))
+    }
+}
+
+impl Destination {
     pub fn write_module(&self, module: &Module, session: &Session) -> Result<(), Failure> {
-        session.phase("write", || self.write(|out| emit_module(module, &self.output, out)))
+        session.phase("write", || self.write(|out| emit_module(module, &self.0, out)))
     }
 
     /// Writes whatever `emit` does. If that fails, an earlier file of that name is left as it was.
     pub fn write(&self, emit: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Failure> {
-        if self.output.as_os_str() == "-" {
+        if self.0.as_os_str() == "-" {
             return print(emit);
         }
-        finish(write_file(&self.output, emit), self.output.display())
+        finish(
+            Draft::begin(&self.0, signals::temporary_file).and_then(|draft| draft.finish(emit)),
+            self.0.display(),
+        )
+    }
+}
+
+impl Session {
+    /// Fails if the output would replace this file, which the command reads.
+    pub fn spare(&self, input: &Path) -> Result<(), Failure> {
+        match self.replaced.get() {
+            Some(output) if input.canonicalize().is_ok_and(|input| input == output.canonical) => {
+                Err(Failure::Usage(format!(
+                    "the output would replace the input {}; name another file with -o",
+                    input.display()
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The same for what `paths` stood for, except that a part of the program may get a new version in its place.
+    pub fn spare_inputs(&self, paths: &[PathBuf], files: &[File], role: Role) -> Result<(), Failure> {
+        let Some(output) = self.replaced.get() else { return Ok(()) };
+        let mut lists = paths.iter().filter_map(|path| path.to_str()?.strip_prefix('@'));
+        lists.try_for_each(|list| self.spare(list.as_ref()))?;
+        files.iter().try_for_each(|file| match (role, output.may_be, file.kind()) {
+            (Role::Program, Replaces::Ir, Kind::Text | Kind::Utf16 | Kind::Bitcode)
+            | (Role::Program, Replaces::SpirV, Kind::SpirV) => Ok(()),
+            _ => self.spare(file.path().unwrap_or(Path::new("/dev/stdin"))),
+        })
     }
 }
 
@@ -42,9 +107,11 @@ pub fn print(emit: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), 
 /// A reader that stops early, as `head` does, is no failure.
 fn finish(result: io::Result<()>, target: impl std::fmt::Display) -> Result<(), Failure> {
     match result {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::Usage(format!("cannot write {target}: {error}")))
-        }
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(cannot_write(target, &error)),
         _ => Ok(()),
     }
+}
+
+fn cannot_write(target: impl std::fmt::Display, error: &io::Error) -> Failure {
+    Failure::Usage(format!("cannot write {target}: {error}"))
 }

@@ -1,6 +1,6 @@
 //! What the commands that answer people share.
 
-use attrium_answers::{Names, Palette, Pattern};
+use attrium_answers::{Names, Palette, Pattern, write_json};
 use attrium_ir::{GlobalId, Module};
 
 use super::{Failure, output};
@@ -27,7 +27,7 @@ pub fn pick(module: &Module, names: &Names, patterns: &[String]) -> Result<Vec<G
 
 pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
     output::print(|out| {
-        serde_json::to_writer(&mut *out, value)?;
+        write_json(value, out)?;
         writeln!(out)
     })
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use attrium_engine::meter::{self, Reading, Stopwatch};
@@ -9,6 +10,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::time::Uptime;
 
+use super::output::Replaced;
 use super::progress::Progress;
 use super::{Failure, say};
 
@@ -29,6 +31,7 @@ pub struct Settings {
 
 pub struct Session {
     prints_stats: bool,
+    pub(super) replaced: OnceLock<Replaced>,
 }
 
 /// A phase that is under way.
@@ -70,7 +73,7 @@ impl Session {
             .build_global();
         pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
 
-        let session = Self { prints_stats: settings.stats };
+        let session = Self { prints_stats: settings.stats, replaced: OnceLock::new() };
         session.stat("threads", threads);
         if settings.stats {
             meter::turn_on();

@@ -39,7 +39,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let analyser = self.analysis.prepare()?;
+        let analyser = self.analysis.prepare(session)?;
         let module = &*self.inputs.load(&self.world, session)?;
         let names = Names::new(module);
         let wanted = pick(module, &names, &self.function)?;

@@ -1,6 +1,6 @@
 //! `attrium annotate`: adds the facts to the program, as attributes and metadata.
 
-use crate::cli::{Analysis, Failure, Inputs, Output, Session, World};
+use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,10 +16,11 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let analyser = self.analysis.prepare()?;
+        let output = self.output.prepare(Replaces::Ir, session)?;
+        let analyser = self.analysis.prepare(session)?;
         let module = self.inputs.load(&self.world, session)?;
         let facts = analyser.run(module, session)?;
         session.phase("annotate", || facts.write(module));
-        self.output.write_module(module, session)
+        output.write_module(module, session)
     }
 }

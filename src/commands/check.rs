@@ -75,18 +75,19 @@ impl Args {
     }
 
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let (analyser, rules) = (self.analysis.prepare()?, self.all_rules()?);
-        let module = self.inputs.for_checking().load(&self.world, session)?;
+        let (analyser, rules) = (self.analysis.prepare(session)?, self.all_rules()?);
+        let inputs = self.inputs.for_checking();
+        let module = inputs.load(&self.world, session)?;
         trust_one_definition(module);
         let names = Names::new(module);
         let mut findings =
             session.phase("check", || check(module, &names, &analyser.0, self.world.closed_world, &rules));
         findings.profile = std::env::var("ATTRIUM_CARGO_PROFILE").ok();
-        findings.warnings.iter().for_each(|warning| warn(attrium_answers::printable(warning)));
+        findings.warnings.iter().for_each(warn);
         match self.format {
             Format::Text => output::print(|out| findings.print(palette(), out))?,
             Format::Json => print_json(&findings)?,
-            Format::Sarif => print_json(&findings.to_sarif())?,
+            Format::Sarif => print_json(&findings.to_sarif(inputs.first()))?,
         }
         if findings.passed { Ok(()) } else { Err(Failure::Rule) }
     }

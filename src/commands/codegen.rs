@@ -7,7 +7,7 @@ use attrium_frontend::Error;
 use attrium_ir::Module;
 use attrium_translator::legalize::{Allowed, legalize_for};
 
-use crate::cli::{Failure, Inputs, Output, Session, World};
+use crate::cli::{Failure, Inputs, Output, Replaces, Session, World};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Target {
@@ -50,6 +50,7 @@ fn split_wide_integers(module: &mut Module) -> Result<(), attrium_translator::Er
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
+        let output = Output::new(self.output).prepare(Replaces::Nothing, session)?;
         let Target::XeHpc = self.target;
         let mut options = Options::default();
         options.kernel = self.kernel;
@@ -63,7 +64,6 @@ impl Args {
         session.stat("kernels", compiled.kernels.len());
         session.stat("payload-copies", compiled.payload_copies);
         session.stat("phi-copies", compiled.phi_copies);
-        session
-            .phase("write", || Output::new(self.output).write(|out| out.write_all(compiled.text.as_bytes())))
+        session.phase("write", || output.write(|out| out.write_all(compiled.text.as_bytes())))
     }
 }

@@ -66,7 +66,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let analyser = self.analysis.prepare()?;
+        let analyser = self.analysis.prepare(session)?;
         let (mut wanted, mut requirements, mut carriers) = (Vec::new(), Vec::new(), Vec::new());
         for topic in &self.fact {
             match topic.clone() {

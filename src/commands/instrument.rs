@@ -3,7 +3,7 @@
 use attrium_instrument::{Baseline, instrument};
 use attrium_ir::{EntityRef, InstId};
 
-use crate::cli::{Analysis, Failure, Inputs, Output, Session, World};
+use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +22,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let analyser = self.analysis.prepare()?;
+        let output = self.output.prepare(Replaces::Ir, session)?;
+        let analyser = self.analysis.prepare(session)?;
         let module = self.inputs.load(&self.world, session)?;
         let facts = if self.existing { None } else { Some(analyser.run(module, session)?) };
         let baseline = facts.map_or_else(Baseline::default, |facts| {
@@ -39,6 +40,6 @@ impl Args {
         for (kind, count) in &summary.checks {
             session.stat(&format!("checks-{}", kind.replace([' ', '_'], "-")), count);
         }
-        self.output.write_module(module, session)
+        output.write_module(module, session)
     }
 }

@@ -1,6 +1,6 @@
 //! `attrium link`: reads, links and writes, with no analysis.
 
-use crate::cli::{Failure, Inputs, Output, Session, World};
+use crate::cli::{Failure, Inputs, Output, Replaces, Session, World};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,7 +14,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
+        let output = self.output.prepare(Replaces::Ir, session)?;
         let module = self.inputs.load(&self.world, session)?;
-        self.output.write_module(module, session)
+        output.write_module(module, session)
     }
 }

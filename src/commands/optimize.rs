@@ -3,7 +3,7 @@
 use attrium_frontend::Error;
 use attrium_rewrite::{Options, Rewrite, optimize};
 
-use crate::cli::{Analysis, Failure, Inputs, Output, Session, World, say};
+use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World, say};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,7 +25,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let options = Options::default().analysis(self.analysis.prepare()?.0).remarks(self.remarks);
+        let output = self.output.prepare(Replaces::Ir, session)?;
+        let options = Options::default().analysis(self.analysis.prepare(session)?.0).remarks(self.remarks);
         let options = self.disable.into_iter().fold(options, Options::disable);
         let module = self.inputs.load(&self.world, session)?;
         let report = session
@@ -35,6 +36,6 @@ impl Args {
         for (rewrite, count) in report.counts {
             session.stat(&format!("rewrites-{}", rewrite.name()), count);
         }
-        self.output.write_module(module, session)
+        output.write_module(module, session)
     }
 }

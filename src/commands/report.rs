@@ -2,7 +2,7 @@
 
 use attrium_answers::{Names, Source, page, trust_one_definition};
 
-use crate::cli::{Analysis, Failure, Inputs, Output, Session, World};
+use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World};
 
 #[derive(clap::Args)]
 #[command(mut_arg("output", |output| output.help("The HTML file to write; - is standard output")))]
@@ -19,7 +19,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let analyser = self.analysis.prepare()?;
+        let output = self.output.prepare(Replaces::Nothing, session)?;
+        let analyser = self.analysis.prepare(session)?;
         let module = self.inputs.load(&self.world, session)?;
         trust_one_definition(module);
         let names = Names::new(module);
@@ -27,7 +28,7 @@ impl Args {
             let html = session.phase("page", || {
                 page::render(&self.inputs.title(), &Source::new(module, &names), facts, examiner)
             });
-            self.output.write(|out| out.write_all(html.as_bytes()))
+            output.write(|out| out.write_all(html.as_bytes()))
         })
     }
 }

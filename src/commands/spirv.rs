@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use attrium_attributes::Deduction;
 use attrium_translator::{Options, SpecConstant, TargetEnv, Version, to_spirv};
 
-use crate::cli::{Analysis, Failure, Inputs, Output, Session, World};
+use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World};
 
 /// The analyses that cost much, and give little or nothing that SPIR-V can state.
 const SKIPPED: [Deduction; 3] = [Deduction::Callees, Deduction::Initializes, Deduction::Liveness];
@@ -72,18 +72,17 @@ impl Translation {
 impl Args {
     pub fn run(mut self, session: &Session) -> Result<(), Failure> {
         let (reverse, input) = (self.translation.reverse, self.inputs.first().to_owned());
-        let output = match (self.output, input.with_extension(if reverse { "bc" } else { "spv" })) {
-            (Some(output), _) => output,
-            _ if input.as_os_str() == "-" => input.clone(),
-            (_, beside) if beside != input => beside,
-            _ => return Err(Failure::Usage("the output would replace the input; name it with -o".into())),
+        let (output, replaces) = match self.output {
+            Some(output) => (output, if reverse { Replaces::Ir } else { Replaces::SpirV }),
+            None if input.as_os_str() == "-" => (input.clone(), Replaces::Nothing),
+            None => (input.with_extension(if reverse { "bc" } else { "spv" }), Replaces::Nothing),
         };
-        let (output, options) = (Output::new(output), self.translation.options());
+        let (output, options) = (Output::new(output).prepare(replaces, session)?, self.translation.options());
         self.inputs.spirv = options.clone();
         if reverse {
             return output.write_module(self.inputs.load(&self.world, session)?, session);
         }
-        let mut analyser = self.analysis.prepare()?;
+        let mut analyser = self.analysis.prepare(session)?;
         analyser.0 = SKIPPED.into_iter().fold(analyser.0, attrium_attributes::Options::skip);
         let module = self.inputs.load(&self.world, session)?;
         let mut facts = None;

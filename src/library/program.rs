@@ -10,7 +10,7 @@ use super::edits::Edits;
 use super::error::Error;
 use super::facts::Facts;
 use super::options::Options;
-use crate::whole_file::{emit_module, write_file};
+use crate::whole_file::{Draft, emit_module};
 
 /// Runs `work` on the caller's pool, or else on one whose stacks are large enough.
 pub(super) fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
@@ -136,7 +136,8 @@ impl Program {
     /// [`Error::Io`] if that fails. An earlier file of that name is then as it was.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let path = path.as_ref();
-        in_pool(|| write_file(path, |out| emit_module(&self.0.module, path, out)))
+        let begin = || Draft::begin(path, |temporary| std::fs::File::create_new(temporary));
+        in_pool(|| begin()?.finish(|out| emit_module(&self.0.module, path, out)))
             .map_err(|source| Error::Io { path: path.into(), source })
     }
 

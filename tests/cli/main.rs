@@ -12,6 +12,8 @@ mod library;
 mod manual;
 mod optimize;
 mod options;
+mod outputs;
+mod sarif;
 mod spirv_inputs;
 mod support;
 mod to_spirv;

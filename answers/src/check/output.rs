@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
+use attrium_frontend::printable;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Requirement, Rule};
-use crate::terminal::printable;
 use crate::{Link, Name, Palette, Pattern, Place, SCHEMA, Verdict};
 
 /// The output of `attrium check`.
@@ -45,6 +45,8 @@ pub struct Finding {
     pub chain: Vec<Link>,
     /// If it holds only because paths that end the process are left out: the shortest of those.
     pub left_out: Vec<Link>,
+    #[serde(skip)]
+    pub(super) rule_place: Option<Place>,
 }
 
 impl Finding {
@@ -83,6 +85,7 @@ impl Findings {
             message: String::new(),
             chain: Vec::new(),
             left_out: Vec::new(),
+            rule_place: rule.place.clone(),
         })
     }
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Callees;
-use crate::{Fact, Names, Pattern, Source};
+use crate::{Fact, Names, Pattern, Place, Source};
 
 const VERSION: u32 = 1;
 
@@ -28,6 +28,8 @@ pub enum Requirement {
 pub struct Rule {
     /// What to call it in the output.
     pub name: Option<String>,
+    /// Where it is written, if in a file.
+    pub place: Option<Place>,
     /// The functions.
     pub functions: Vec<Pattern>,
     /// What it asks of each.
@@ -121,7 +123,7 @@ fn parse_each<T, E: ToString>(entry: Entry, parse: impl Fn(&str) -> Result<T, E>
     words.iter().map(|word| parse(word).map_err(|error| (entry.span().start, error.to_string()))).collect()
 }
 
-fn rule(table: Spanned<Table>) -> Result<Rule, Mistake> {
+fn rule(table: Spanned<Table>, place: Place) -> Result<Rule, Mistake> {
     let (start, table) = (table.span().start, table.into_inner());
     let mut requirements = parse_each(table.require, |fact| Fact::parse(fact).map(Requirement::Fact))?;
     requirements.extend(parse_each(table.never_calls, |callees| {
@@ -140,10 +142,17 @@ fn rule(table: Spanned<Table>) -> Result<Rule, Mistake> {
         ));
     }
     let allow = parse_each(table.allow, Callees::parse)?;
-    Ok(Rule { name: table.name, functions, requirements, allow, include_exits: table.include_exits })
+    Ok(Rule {
+        name: table.name,
+        place: Some(place),
+        functions,
+        requirements,
+        allow,
+        include_exits: table.include_exits,
+    })
 }
 
-fn rules(text: &str) -> Result<Vec<Rule>, Mistake> {
+fn rules(file: &str, text: &str) -> Result<Vec<Rule>, Mistake> {
     let mistake = |error: toml::de::Error| {
         (error.span().map_or(0, |span| span.start), error.message().trim_end().to_owned())
     };
@@ -156,7 +165,13 @@ fn rules(text: &str) -> Result<Vec<Rule>, Mistake> {
     if tables.is_empty() {
         return Err((0, "there is no `[[rule]]` here".into()));
     }
-    tables.into_iter().map(rule).collect()
+    let line_starts: Vec<usize> = text.match_indices('\n').map(|(at, _)| at + 1).collect();
+    let placed = |table: Spanned<Table>| {
+        let at = table.get_ref().function.as_ref().map_or(table.span(), Spanned::span).start;
+        let line = line_starts.partition_point(|&start| start <= at) + 1;
+        rule(table, Place::at_line(file.as_ref(), line as u32))
+    };
+    tables.into_iter().map(placed).collect()
 }
 
 /// Reads a rules file.
@@ -164,5 +179,6 @@ pub fn read_rules(file: &str, bytes: &[u8]) -> Result<Vec<Rule>, Error> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
     let text = std::str::from_utf8(bytes)
         .map_err(|error| (error.valid_up_to(), "a rules file must be UTF-8".into()));
-    text.and_then(rules).map_err(|(offset, message)| Error::at(file, bytes, offset, message))
+    text.and_then(|text| rules(file, text))
+        .map_err(|(offset, message)| Error::at(file, bytes, offset, message))
 }

@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use attrium_frontend::printable;
+
 use super::{Function, Listing, Operand, Position};
 use crate::Palette;
-use crate::terminal::printable;
 
 fn print_line(out: &mut dyn Write, label: &str, words: &[String], separator: &str) -> io::Result<()> {
     if words.is_empty() { Ok(()) } else { writeln!(out, "  {label}: {}", printable(&words.join(separator))) }

@@ -29,6 +29,7 @@ pub enum Role {
 pub struct File {
     pub(super) name: Arc<str>,
     pub(super) role: Role,
+    path: Option<Arc<Path>>,
     /// Where relative paths inside it start.
     pub(super) directory: PathBuf,
     /// Whether it was found by searching a directory.
@@ -41,7 +42,15 @@ impl File {
     /// An input that is in memory already. Messages call it `name`.
     pub fn new(name: impl Into<Arc<str>>, bytes: Vec<u8>, role: Role) -> Self {
         let (name, range) = (name.into(), 0..bytes.len());
-        Self { name, role, directory: PathBuf::new(), was_found: false, buffer: Arc::new(bytes), range }
+        Self {
+            name,
+            role,
+            path: None,
+            directory: PathBuf::new(),
+            was_found: false,
+            buffer: Arc::new(bytes),
+            range,
+        }
     }
 
     /// Reads one file; `-` is standard input.
@@ -52,12 +61,21 @@ impl File {
         let name = path.to_string_lossy();
         let file = std::fs::File::open(path).map_err(LoadError::io(path))?;
         let bytes = read_stream(path, &name, &file, Some(&file))?;
-        Ok(Self { directory: path.parent().unwrap_or(path).into(), ..Self::new(name, bytes, role) })
+        Ok(Self {
+            path: Some(path.into()),
+            directory: path.parent().unwrap_or(path).into(),
+            ..Self::new(name, bytes, role)
+        })
     }
 
     /// What messages call it.
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The file that it was read from, if any.
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
     }
 
     /// The directory that holds it; empty if it is not on disk.

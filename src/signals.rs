@@ -1,0 +1,69 @@
+//! Temporary files and directories that are removed when a signal ends the process. Each binary has this module.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tempfile::TempDir;
+
+/// Every temporary path so far. Their names are random, so one that is gone need not be struck off.
+static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn paths() -> MutexGuard<'static, Vec<PathBuf>> {
+    PATHS.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Holds the lock, so that no signal is acted on between the making of a path and its listing.
+fn list<T>(make: impl FnOnce() -> io::Result<(PathBuf, T)>) -> io::Result<T> {
+    static WATCHING: Mutex<bool> = Mutex::new(false);
+    if !std::mem::replace(&mut WATCHING.lock().unwrap_or_else(PoisonError::into_inner), true) {
+        #[cfg(unix)]
+        watch()?;
+    }
+    let mut paths = paths();
+    let (path, made) = make()?;
+    paths.push(path);
+    Ok(made)
+}
+
+/// Makes a file that must not exist yet.
+#[allow(dead_code, reason = "not every binary writes such a file")]
+pub fn temporary_file(path: &Path) -> io::Result<File> {
+    list(|| Ok((path.into(), File::create_new(path)?)))
+}
+
+/// Makes a directory among the system's temporary files.
+#[allow(dead_code, reason = "not every binary needs a directory")]
+pub fn temporary_directory(prefix: &str) -> io::Result<TempDir> {
+    list(|| tempfile::Builder::new().prefix(prefix).tempdir().map(|made| (made.path().into(), made)))
+}
+
+#[cfg(unix)]
+fn watch() -> io::Result<()> {
+    use signal_hook::consts::{SIGALRM, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU};
+
+    // What `nohup` or a shell's `&` has turned off stays off.
+    let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU];
+    let mut signals = signal_hook::iterator::Signals::new(fatal.into_iter().filter(|&s| !is_ignored(s)))?;
+    let wait = move || {
+        for signal in signals.forever() {
+            let paths = paths();
+            for path in paths.iter() {
+                let _ = std::fs::remove_file(path).or_else(|_| std::fs::remove_dir_all(path));
+            }
+            let _ = signal_hook::low_level::emulate_default_handler(signal);
+        }
+    };
+    std::thread::Builder::new().spawn(wait).map(drop)
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills in the old one.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
+}
