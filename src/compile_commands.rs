@@ -1,23 +1,30 @@
 //! A compilation database as an input: picks its entries, and compiles them to IR with clang, in parallel.
 
+mod command;
 mod compiler;
 mod entry;
 mod flags;
+mod modules;
+mod repeats;
 mod targets;
+mod toolchain;
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use attrium_frontend::Error;
 use attrium_frontend::input::{File, Role};
+use attrium_frontend::{Error, printable};
 use globset::{Glob, GlobSetBuilder};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
 use crate::cli::{Failure, Session, warn};
-use compiler::Clang;
+use compiler::{Clang, Compiled};
 use entry::{Entry, Language};
+use flags::Goal;
+use modules::Modules;
 
 #[derive(clap::Args)]
 #[group(id = "compile_commands")]
@@ -29,18 +36,33 @@ pub struct Options {
     /// Take only the source files whose path, or an end of it, matches
     #[arg(long, value_name = "GLOB")]
     source: Vec<String>,
+    /// Of the commands that compile one file, take only those that have this word, as in --variant=-DNDEBUG
+    #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
+    variant: Vec<String>,
     /// The clang to compile with [default: the build's own, or else the newest on PATH]
     #[arg(long, value_name = "PROGRAM")]
     clang: Option<PathBuf>,
     #[arg(skip)]
     pub for_checking: bool,
+    /// For each file that was compiled in several ways, the words that pick one.
+    #[arg(skip)]
+    variants: OnceLock<HashMap<String, Vec<String>>>,
 }
 
 impl Options {
     /// The name of one of these options that was given.
     pub fn first_given(&self) -> Option<&'static str> {
-        let given = [self.build_target.is_some(), !self.source.is_empty(), self.clang.is_some()];
-        ["--build-target", "--source", "--clang"].into_iter().zip(given).find(|o| o.1).map(|o| o.0)
+        let given = [
+            self.build_target.is_some(),
+            !self.source.is_empty(),
+            !self.variant.is_empty(),
+            self.clang.is_some(),
+        ];
+        ["--build-target", "--source", "--variant", "--clang"]
+            .into_iter()
+            .zip(given)
+            .find(|o| o.1)
+            .map(|o| o.0)
     }
 
     /// The bitcode of each chosen entry, or its object where it has no IR.
@@ -48,14 +70,16 @@ impl Options {
         let mut entries = entry::read(database)?;
         entries.iter().try_for_each(|entry| session.spare(&entry.source))?;
         let mut files = Vec::new();
+        repeats::drop_side_effects(&mut entries);
+        entries.retain(|entry| entry.language != Language::Header);
+        repeats::select_variants(&mut entries, &self.variant)?;
+        let all = entries.clone();
         if let Some(target) = &self.build_target {
             for library in targets::select(&mut entries, target, database.directory())? {
                 files.push(File::read(&library, Role::Native)?);
             }
         }
         self.select_sources(&mut entries)?;
-        let mut seen = HashSet::new();
-        entries.retain(|entry| entry.language != Language::Header && seen.insert(flags::for_clang(entry)));
 
         for entry in entries.extract_if(.., |entry| entry.language == Language::Other) {
             let source = entry.source.display();
@@ -69,19 +93,37 @@ impl Options {
         if entries.is_empty() {
             return Err(Error::new(database.name(), "there is no C or C++ file to compile").into());
         }
-        if self.for_checking {
-            entries.iter_mut().for_each(|entry| entry.is_for_checking = true);
-        }
-        files.extend(compile_all(&entries, &Clang::choose(self.clang.as_deref(), &entries)?)?);
+        let interfaces = modules::find(&entries, &all);
+        let to_run = entries.iter().chain(interfaces.values().map(|interface| &interface.entry));
+        let clang = Clang::choose(self.clang.as_deref(), to_run, self.for_checking)?;
+        repeats::merge(&mut entries, &clang);
+        self.variants.get_or_init(|| repeats::name_variants(&mut entries));
+        files.extend(if interfaces.is_empty() {
+            compile_all(&entries, &clang)?
+        } else {
+            let modules = Modules::build(interfaces, &mut entries, &clang)?;
+            compile_all(&entries, &clang).map_err(|failure| modules.cause_of(failure))?
+        });
         Ok(files)
     }
 
     /// What to try when the entries do not link, as those of several programs do not.
-    pub fn advice(&self, database: &File) -> Option<String> {
-        let names = targets::names(&entry::read(database).ok().filter(|_| self.build_target.is_none())?);
-        Some(match names.as_slice() {
-            [] | [_] => "if the build makes several programs, pick the files of one with --source".into(),
-            _ => format!("pick one of the build's targets with --build-target: {}", names.join(", ")),
+    pub fn advice(&self, database: &File, error: &Error) -> Option<String> {
+        let option = |word: &String| format!("--variant={}", shlex::try_quote(word).unwrap_or_default());
+        let variants = self.variants.get()?.get(error.file()).map(|words| {
+            let options: Vec<String> = words.iter().map(option).collect();
+            format!("the build compiles this file in several ways; pick one with {}", options.join(" or "))
+        });
+        if self.build_target.is_some() {
+            return variants;
+        }
+        Some(match targets::names(&entry::read(database).ok()?).as_slice() {
+            [] | [_] => variants
+                .unwrap_or("if the build makes several programs, pick the files of one with --source".into()),
+            names => {
+                let variants = variants.map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
+                format!("pick one of the build's targets with --build-target: {}{variants}", names.join(", "))
+            }
         })
     }
 
@@ -119,8 +161,17 @@ fn compile_all(entries: &[Entry], clang: &Clang) -> Result<Vec<File>, Failure> {
         if failed.load(Ordering::Relaxed) {
             return None;
         }
-        progress.set_message(entry.source.file_name().unwrap_or_default().to_string_lossy().into_owned());
-        let compiled = clang.compile(entry);
+        progress.set_message(
+            printable(&entry.source.file_name().unwrap_or_default().to_string_lossy()).into_owned(),
+        );
+        let compiled = match (clang.run(entry, &Goal::Code), &entry.output) {
+            (Ok(Compiled { bytes, dropped }), _) => Ok((File::new(&*entry.name, bytes, entry.role), dropped)),
+            // clang does not take all that the GNU assembler does.
+            (Err(_), Some(object)) if entry.language == Language::Assembly && object.is_file() => {
+                File::read(object, Role::Native).map(|file| (file, BTreeSet::new())).map_err(Failure::from)
+            }
+            (Err(failure), _) => Err(failure),
+        };
         failed.fetch_or(compiled.is_err(), Ordering::Relaxed);
         progress.inc(1);
         Some(compiled)
@@ -128,7 +179,8 @@ fn compile_all(entries: &[Entry], clang: &Clang) -> Result<Vec<File>, Failure> {
     let results: Vec<_> = entries.par_iter().with_max_len(1).filter_map(compile).collect();
     progress.finish_and_clear();
 
-    let (files, dropped): (Vec<File>, Vec<Vec<String>>) = results.into_iter().collect::<Result<_, _>>()?;
+    let (files, dropped): (Vec<File>, Vec<BTreeSet<String>>) =
+        results.into_iter().collect::<Result<_, _>>()?;
     let dropped: BTreeSet<String> = dropped.into_iter().flatten().collect();
     if !dropped.is_empty() {
         warn(format_args!("left out flags that clang does not take: {}", Vec::from_iter(dropped).join(" ")));

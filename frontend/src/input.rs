@@ -21,6 +21,7 @@ use crate::{Error, bitcode, text, upgrade};
 pub use file::{File, Role};
 pub use kind::Kind;
 pub use paths::open;
+pub use unpack::decode_utf16;
 
 /// Why a program could not be loaded.
 #[derive(Debug)]

@@ -95,9 +95,10 @@ impl Inputs {
     /// The program: valid, linked and, if asked, closed. It is never freed, as exiting does that faster.
     pub fn load(&self, world: &World, session: &Session) -> Result<&'static mut Module, Failure> {
         let (verified, database) = self.verify(session)?;
-        let advice = || self.build.advice(database.as_ref()?);
-        let mut program =
-            session.phase("link", || verified.link()).map_err(|error| error.with_hint(advice()))?;
+        let advice = |error: &_| self.build.advice(database.as_ref()?, error);
+        let mut program = session
+            .phase("link", || verified.link())
+            .map_err(|error| error.clone().with_hint(advice(&error)))?;
         program.warnings.iter().for_each(warn);
         if world.closed_world {
             let roots = world.roots(&program.module)?;

@@ -1,119 +1,167 @@
 //! Finds a clang, and runs it on one entry.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use attrium_frontend::Error;
-use attrium_frontend::input::File;
+use rayon::prelude::*;
 
-use super::entry::{Entry, program_name};
-use super::flags;
+use super::command::{is_compiler, program_name};
+use super::entry::Entry;
+use super::flags::{self, Goal};
+use super::toolchain::{Imitation, Toolchain};
 use crate::cli::{Failure, warn};
 
 /// The releases of LLVM whose bitcode can be read.
 const VERSIONS: std::ops::RangeInclusive<u32> = 14..=22;
 
+/// Compilers whose flags and dialects are their own.
+const UNSUPPORTED: &str =
+    "cl clang-cl armcc armcl cl430 cl2000 cl6x iccarm iccavr icc430 iccrx iccriscv sdcc xc8-cc";
+
 /// How many lines of clang's complaint are passed on.
 const MAX_DIAGNOSTIC_LINES: usize = 30;
 
-/// The program to run in place of each of the build's compilers.
+#[derive(Clone)]
+struct Installed {
+    program: PathBuf,
+    version: u32,
+    target: String,
+}
+
+impl Installed {
+    /// `program`, if it runs and is a clang.
+    fn at(program: PathBuf) -> Option<Self> {
+        let output = Command::new(&program).arg("--version").stdin(Stdio::null()).output().ok()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let version = text.split_once("clang version ")?.1.split('.').next()?.parse().ok()?;
+        let target = text.lines().find_map(|line| line.strip_prefix("Target: ")).unwrap_or_default().into();
+        Some(Self { program, version, target })
+    }
+
+    fn usable(program: PathBuf) -> Option<Self> {
+        Self::at(program).filter(|clang| VERSIONS.contains(&clang.version))
+    }
+
+    fn given(program: &Path) -> Result<Self, Failure> {
+        // A path must mean the same from an entry's directory. A bare name is for PATH to find.
+        let absolute = std::path::absolute(program).ok().filter(|_| program.components().count() > 1);
+        Self::at(absolute.unwrap_or_else(|| program.into())).ok_or_else(|| {
+            Failure::Usage(format!("--clang: {} does not run, or is no clang", program.display()))
+        })
+    }
+
+    fn on_path() -> Result<Self, Failure> {
+        let names = VERSIONS.rev().map(|version| format!("clang-{version}")).chain(["clang".into()]);
+        names.map(PathBuf::from).find_map(Self::usable).ok_or_else(|| {
+            let (oldest, newest) = (VERSIONS.start(), VERSIONS.end());
+            Failure::Usage(format!(
+                "compile_commands.json needs clang {oldest} to {newest} on PATH, or named with --clang"
+            ))
+        })
+    }
+}
+
+/// Runs each of the build's compilers that is a clang, and a stand-in for the others.
 pub struct Clang {
-    replacements: Vec<(String, PathBuf)>,
+    stand_in: Option<Installed>,
+    imitations: HashMap<Toolchain, Imitation>,
+    for_checking: bool,
 }
 
-/// The major version of `program`, if it runs and is a clang.
-fn clang_version(program: &Path) -> Option<u32> {
-    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
-    let text = String::from_utf8_lossy(&output.stdout);
-    text.split_once("clang version ")?.1.split('.').next()?.parse().ok()
-}
-
-fn is_usable(program: &Path) -> bool {
-    clang_version(program).is_some_and(|version| VERSIONS.contains(&version))
-}
-
-/// A path that means the same from an entry's directory. A bare name is for PATH to find.
-fn anchored(program: &Path) -> PathBuf {
-    let absolute = std::path::absolute(program).ok().filter(|_| program.components().count() > 1);
-    absolute.unwrap_or_else(|| program.into())
+/// What clang printed, and the flags that had to go first.
+pub struct Compiled {
+    pub bytes: Vec<u8>,
+    pub dropped: BTreeSet<String>,
 }
 
 impl Clang {
-    pub fn choose(given: Option<&Path>, entries: &[Entry]) -> Result<Self, Failure> {
-        if let Some(program) = given.filter(|program| clang_version(program).is_none()) {
-            return Err(Failure::Usage(format!(
-                "--clang: {} does not run, or is no clang",
-                program.display()
-            )));
-        }
-        let mut fallback = given.map(anchored);
-        let mut replacements = Vec::new();
-        for compiler in entries.iter().map(|entry| &entry.compiler).collect::<BTreeSet<_>>() {
-            let name = program_name(compiler);
-            if matches!(name, "cl" | "clang-cl") {
+    pub fn choose<'e>(
+        given: Option<&Path>,
+        entries: impl Iterator<Item = &'e Entry>,
+        for_checking: bool,
+    ) -> Result<Self, Failure> {
+        let mut stand_in = given.map(Installed::given).transpose()?;
+        let mut by_program: BTreeMap<&Path, Vec<&Entry>> = BTreeMap::new();
+        entries.for_each(|entry| by_program.entry(&entry.compiler.program).or_default().push(entry));
+        let mut replaced = HashSet::new();
+        for (program, entries) in by_program {
+            let name = entries[0].compiler.name();
+            if UNSUPPORTED.split(' ').any(|unsupported| unsupported == name) {
                 return Err(Failure::Usage(format!(
                     "the build's compiler is {name}, whose flags are not supported"
                 )));
             }
-            // Of the programs that a database names, only a C compiler by its usual name is ever run.
-            let may_be_clang = name.contains("clang") || matches!(name, "cc" | "c++");
-            if given.is_none() && may_be_clang && is_usable(Path::new(compiler)) {
-                replacements.push((compiler.clone(), anchored(Path::new(compiler))));
+            if given.is_none() && is_compiler(name) && Installed::usable(program.into()).is_some() {
                 continue;
             }
-            let on_path = VERSIONS.rev().map(|version| format!("clang-{version}")).chain(["clang".into()]);
-            fallback = fallback.or_else(|| on_path.map(PathBuf::from).find(|program| is_usable(program)));
-            let Some(clang) = &fallback else {
-                let (oldest, newest) = (VERSIONS.start(), VERSIONS.end());
-                return Err(Failure::Usage(format!(
-                    "compile_commands.json needs clang {oldest} to {newest} on PATH, or named with --clang"
-                )));
-            };
+            let clang = &stand_in.insert(stand_in.clone().map_or_else(Installed::on_path, Ok)?).program;
             if program_name(&clang.to_string_lossy()) != name {
-                let clang = clang.display();
+                let (program, clang) = (program.display(), clang.display());
                 warn(format_args!(
-                    "the build uses {compiler}, but the results describe the code as {clang} compiles it"
+                    "the build uses {program}, but the results describe the code as {clang} compiles it"
                 ));
             }
-            replacements.push((compiler.clone(), clang.clone()));
+            replaced.extend(entries.into_iter().map(Toolchain::of));
         }
-        Ok(Self { replacements })
+        let native = stand_in.as_ref().map_or("", |clang| &clang.target);
+        let imitate = |toolchain: Toolchain| {
+            let imitation = toolchain.imitate(native);
+            (toolchain, imitation)
+        };
+        let imitations = replaced.into_par_iter().map(imitate).collect();
+        Ok(Self { stand_in, imitations, for_checking })
     }
 
-    /// What clang makes of the entry, and the flags that had to go first.
-    pub fn compile(&self, entry: &Entry) -> Result<(File, Vec<String>), Failure> {
-        let replacement = self.replacements.iter().find(|(compiler, _)| *compiler == entry.compiler);
-        let program = &replacement.expect("every entry's compiler has a replacement").1;
-        let (directory, mut arguments) = flags::for_clang(entry);
-        let (name, mut dropped) = (entry.source.to_string_lossy(), Vec::new());
+    pub fn run(&self, entry: &Entry, goal: &Goal) -> Result<Compiled, Failure> {
+        let directory = &entry.compiler.directory;
         if !directory.is_dir() {
             let message =
                 format!("the build's directory {} does not exist; configure it again", directory.display());
-            return Err(Error::new(name, message).into());
+            return Err(Error::new(&entry.name, message).into());
         }
+        let mut arguments = flags::for_clang(entry, goal, self.for_checking);
+        let mut program = &entry.compiler.program;
+        if let Some((clang, imitation)) =
+            self.stand_in.as_ref().zip(self.imitations.get(&Toolchain::of(entry)))
+        {
+            program = &clang.program;
+            if !entry.is_front_end() {
+                arguments = [&imitation.before[..], &arguments, &imitation.after].concat();
+            }
+        }
+        let mut dropped = BTreeSet::new();
         loop {
             let mut command = Command::new(program);
-            command.args(&arguments).current_dir(&directory).stdin(Stdio::null());
+            command.args(&arguments).current_dir(directory).stdin(Stdio::null());
             tracing::debug!(?command, "compiling");
             let cannot_run = |error| Failure::Usage(format!("cannot run {}: {error}", program.display()));
-            let output = command.output().map_err(cannot_run)?;
+            let output = command.envs(entry.compiler.environment.clone()).output().map_err(cannot_run)?;
             if output.status.success() {
-                return Ok((File::new(name, output.stdout, entry.role), dropped));
+                return Ok(Compiled { bytes: output.stdout, dropped });
             }
             let diagnostics = String::from_utf8_lossy(&output.stderr);
+            // clang's stdatomic.h defers to newlib's, which GCC never reads, and which lacks this header.
+            let lacks_integers =
+                diagnostics.contains("stdatomic.h") && diagnostics.contains("'int_least8_t'");
+            if lacks_integers && !arguments.iter().any(|word| word == "-includestdint.h") {
+                arguments.push("-includestdint.h".into());
+                continue;
+            }
             let refused = flags::refused(&diagnostics, &arguments);
-            if refused.is_empty() {
+            let own = || refused.iter().filter(|word| entry.flags.contains(word));
+            if refused.is_empty() || own().any(|word| flags::chooses_processor(word)) {
                 let shown: Vec<&str> = diagnostics.lines().take(MAX_DIAGNOSTIC_LINES).collect();
                 let is_missing =
                     diagnostics.contains("file not found") || diagnostics.contains("no such file");
                 let hint = if is_missing { " (if the build generates files, run it first)" } else { "" };
                 let message =
                     format!("{} cannot compile this{hint}:\n{}", program.display(), shown.join("\n"));
-                return Err(Error::new(name, message).into());
+                return Err(Error::new(&entry.name, message).into());
             }
             arguments.retain(|word| !refused.contains(word));
-            dropped.extend(refused);
+            dropped.extend(own().cloned());
         }
     }
 }

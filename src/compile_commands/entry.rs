@@ -3,13 +3,10 @@
 use std::path::{Component, Path, PathBuf};
 
 use attrium_frontend::Error;
-use attrium_frontend::input::{File, Role};
+use attrium_frontend::input::{File, Role, decode_utf16};
 
-/// Programs that stand before the compiler in a command.
-const LAUNCHERS: [&str; 5] = ["ccache", "sccache", "distcc", "icecc", "buildcache"];
-
-/// How deep response files may include others.
-const MAX_RESPONSE_DEPTH: usize = 4;
+use super::command::{self, Compiler};
+use super::flags::Sorted;
 
 #[derive(serde::Deserialize)]
 struct RawEntry {
@@ -20,33 +17,41 @@ struct RawEntry {
     output: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Language {
-    /// C, C++ or Objective-C.
-    Clang,
+    /// C or Objective-C.
+    C,
+    /// C++ or Objective-C++.
+    Cxx,
     Assembly,
-    /// A header to precompile, which has no code of its own.
+    /// A header to precompile, or a precompiled module, which has no code of its own.
     Header,
     Other,
 }
 
 /// One run of the compiler. Its paths are absolute.
+#[derive(Clone)]
 pub struct Entry {
-    pub directory: PathBuf,
     pub source: PathBuf,
     pub output: Option<PathBuf>,
-    pub compiler: String,
-    pub arguments: Vec<String>,
+    pub compiler: Compiler,
+    /// The arguments as the build has them.
+    pub words: Vec<String>,
+    /// Those of them that say what the code means.
+    pub flags: Vec<String>,
+    /// The source as the command spells it, which `__FILE__` shows, after the `-x` that applies to it.
+    pub input: Vec<String>,
     pub language: Language,
     pub role: Role,
-    /// Whether to compile it with what `check` can use.
-    pub is_for_checking: bool,
+    /// What messages call it.
+    pub name: String,
 }
 
 pub fn read(database: &File) -> Result<Vec<Entry>, Error> {
     let error = |message: String| Error::new(database.name(), message);
-    let json = database.bytes().strip_prefix("\u{feff}".as_bytes()).unwrap_or(database.bytes());
-    let raw: Vec<RawEntry> = serde_json::from_slice(json)
+    let decoded = decode_utf16(database.bytes());
+    let json = decoded.as_ref().map_or(database.bytes(), String::as_bytes);
+    let raw: Vec<RawEntry> = serde_json::from_slice(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))
         .map_err(|cause| error(format!("this is no compilation database: {cause}")))?;
     let base = std::env::current_dir().unwrap_or_default().join(database.directory());
     let entry = |raw: RawEntry| {
@@ -68,60 +73,58 @@ pub fn resolve(directory: &Path, path: impl AsRef<Path>) -> PathBuf {
     resolved
 }
 
-/// The words, with each `@FILE` that can be read replaced by the words in it.
-pub fn expand_responses(words: Vec<String>, directory: &Path) -> Vec<String> {
-    (0..MAX_RESPONSE_DEPTH).fold(words, |words, _| {
-        let listed = |word: &str| {
-            shlex::split(&std::fs::read_to_string(directory.join(word.strip_prefix('@')?)).ok()?)
-        };
-        words.into_iter().flat_map(|word| listed(&word).unwrap_or_else(|| vec![word])).collect()
-    })
-}
-
-/// The word after the last `option`.
-pub fn value_of<'a>(words: &'a [String], option: &str) -> Option<&'a str> {
-    words.windows(2).rfind(|pair| pair[0] == option).map(|pair| pair[1].as_str())
-}
-
-pub fn program_name(program: &str) -> &str {
-    program.rsplit(['/', '\\']).next().unwrap_or(program).trim_end_matches(".exe")
-}
-
 impl Entry {
     fn new(raw: RawEntry, base: &Path) -> Option<Self> {
         let directory = resolve(base, raw.directory);
-        let words = raw.arguments.or_else(|| shlex::split(&raw.command?))?;
-        let mut words = words.into_iter().skip_while(|word| LAUNCHERS.contains(&program_name(word)));
-        let compiler = words.next()?;
-        let arguments = expand_responses(words.collect(), &directory);
-        let output = value_of(&arguments, "-o").map(PathBuf::from).or(raw.output);
+        let line = raw.arguments.or_else(|| shlex::split(&raw.command?))?;
+        let (compiler, words) = command::parse(&line, &directory)?;
         let source = resolve(&directory, raw.file);
-        let language = language(&source, &arguments);
-        let output = output.map(|path| resolve(&directory, path));
-        Some(Self {
-            directory,
-            source,
-            output,
-            compiler,
-            arguments,
-            language,
-            is_for_checking: false,
-            role: Role::Program,
-        })
+        let Sorted { flags, inputs, output } = Sorted::new(&words, &compiler, &source);
+
+        // A command may compile several files, and may reach this one through a symbolic link.
+        let is_source = |path: &str| resolve(&compiler.directory, path) == source;
+        let has_its_name = |path: &str| Path::new(path).file_name() == source.file_name();
+        let own = inputs.iter().find(|input| is_source(input.0));
+        let (path, kind) =
+            match own.or_else(|| inputs.iter().find(|input| has_its_name(input.0))).or(inputs.first()) {
+                Some(&(path, kind)) if inputs.len() == 1 || has_its_name(path) => (path.into(), kind),
+                _ => (source.to_string_lossy().into_owned(), None),
+            };
+        let extension = source.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
+        let language = match language(kind.unwrap_or(extension)) {
+            _ if words.iter().any(|word| word == "-emit-pch") => Language::Header,
+            _ if words.first().is_some_and(|word| word == "-cc1as") => Language::Other,
+            Language::C if kind.is_none() && extension != "m" && compiler.name().contains("++") => {
+                Language::Cxx
+            }
+            language => language,
+        };
+        // clang does not know MSVC's extensions for a module.
+        let kind = kind.or(matches!(extension, "ixx" | "mpp" | "mxx").then_some("c++-module"));
+        let input = kind.into_iter().flat_map(|kind| ["-x".into(), kind.into()]).chain([path]).collect();
+        let output = output.map(|path| resolve(&compiler.directory, path));
+        let output = output.or(raw.output.map(|path| resolve(&directory, path)));
+        let name = source.to_string_lossy().into_owned();
+        Some(Self { source, output, compiler, words, flags, input, language, role: Role::Program, name })
+    }
+
+    /// Whether this runs clang's front end itself, as its driver does.
+    pub fn is_front_end(&self) -> bool {
+        self.words.first().is_some_and(|word| word.starts_with("-cc1"))
     }
 }
 
-fn language(source: &Path, arguments: &[String]) -> Language {
-    let joined =
-        arguments.iter().rev().find_map(|word| word.strip_prefix("-x").filter(|name| !name.is_empty()));
-    let extension = source.extension().and_then(|extension| extension.to_str()).unwrap_or_default();
-    match value_of(arguments, "-x").or(joined).filter(|&name| name != "none").unwrap_or(extension) {
-        _ if arguments.iter().any(|word| word == "-emit-pch") => Language::Header,
-        "h" | "hh" | "hpp" | "hxx" => Language::Header,
-        name if name.ends_with("-header") => Language::Header,
+/// The language of an extension, or of what follows `-x`.
+pub fn language(name: &str) -> Language {
+    match name {
+        "h" | "hh" | "hpp" | "hxx" | "pcm" => Language::Header,
+        _ if name.contains("-header") => Language::Header,
         "s" | "S" | "sx" | "assembler" | "assembler-with-cpp" => Language::Assembly,
-        "c" | "i" | "cc" | "cp" | "cpp" | "CPP" | "cxx" | "c++" | "C" | "ii" | "m" | "mm" | "objective-c"
-        | "objective-c++" | "cpp-output" | "c++-cpp-output" => Language::Clang,
+        "c" | "i" | "m" | "objective-c" | "cpp-output" => Language::C,
+        "cc" | "cp" | "cpp" | "CPP" | "cxx" | "c++" | "C" | "ii" | "mm" | "objective-c++"
+        | "c++-cpp-output" | "cppm" | "ccm" | "cxxm" | "c++m" | "ixx" | "mpp" | "mxx" | "c++-module" => {
+            Language::Cxx
+        }
         _ => Language::Other,
     }
 }

@@ -9,7 +9,8 @@ use std::path::{Path, PathBuf};
 
 use attrium_frontend::input::Role;
 
-use super::entry::{Entry, expand_responses, resolve, value_of};
+use super::command::expand_responses;
+use super::entry::{Entry, resolve};
 use crate::cli::{Failure, warn};
 
 /// The name of an entry's target, and the directory of that target's objects.
@@ -88,14 +89,19 @@ fn makefile_step(directory: &Path) -> Option<(PathBuf, Vec<PathBuf>)> {
     let script = fs::read_to_string(directory.join("link.txt")).ok()?;
     let words = expand_responses(shlex::split(&script)?, working_directory);
     // Either `cc ... -o OUTPUT` or `ar qc OUTPUT ...`.
-    let output = value_of(&words, "-o").or(words.get(2).map(String::as_str))?;
+    let output = words.get(words.iter().rposition(|word| word == "-o").map_or(2, |at| at + 1))?;
     let inputs = words.iter().filter(|word| !word.starts_with('-') && *word != output);
     Some((resolve(working_directory, output), inputs.map(|word| resolve(working_directory, word)).collect()))
 }
 
-/// The steps in `build.ninja` whose rule is a linker's.
+/// The steps in `build.ninja`, or in CMake's file for each configuration, whose rule is a linker's.
 fn ninja_steps(build: &Path) -> Steps {
-    let text = fs::read_to_string(build.join("build.ninja")).unwrap_or_default().replace("$\n", "");
+    let others = fs::read_dir(build.join("CMakeFiles")).into_iter().flatten().flatten();
+    let others = others
+        .filter(|file| file.file_name().as_encoded_bytes().starts_with(b"impl-"))
+        .map(|file| file.path());
+    let text: String = others.chain([build.join("build.ninja")]).flat_map(fs::read_to_string).collect();
+    let text = text.replace("$\n", "");
     let step = |line: &str| {
         // Escaped spaces and colons are hidden while the line is split.
         let line =

@@ -61,7 +61,8 @@ impl Kind {
             return Self::Bitcode;
         }
         if let Some(&(_, kind)) = SIGNATURES.iter().find(|(magic, _)| head.starts_with(magic)) {
-            return kind;
+            let first = head[2..].iter().find(|&&byte| byte != 0 && !byte.is_ascii_whitespace());
+            return if kind == Self::Utf16 && first == Some(&b'[') { Self::CompileCommands } else { kind };
         }
         let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
         // A comment or a string may hold any byte. A stray one further on gets the parser's located error.

@@ -40,7 +40,7 @@ pub(super) fn all(files: Vec<File>) -> Result<Contents, LoadError> {
 }
 
 /// The text of bytes that start with UTF-16's byte-order mark.
-pub(super) fn decode_utf16(bytes: &[u8]) -> Option<String> {
+pub fn decode_utf16(bytes: &[u8]) -> Option<String> {
     let (&mark, rest) = bytes.split_first_chunk()?;
     let unit = [u16::from_le_bytes, u16::from_be_bytes].into_iter().find(|unit| unit(mark) == 0xfeff)?;
     let (pairs, []) = rest.as_chunks() else { return None };
