@@ -97,7 +97,44 @@ fn one_of_several_programs_must_be_picked() {
 fn mistakes_are_reported_before_or_by_the_build() {
     let sandbox = Sandbox::with(&PACKAGE);
     cargo_attrium(&sandbox, "verify --no-such-option").exits(2, &["--no-such-option", "not Compiling"]);
+    cargo_attrium(&sandbox, "link -o missing/out.ll").exits(2, &["cannot write", "not Compiling"]);
     cargo_attrium(&sandbox, "verify --help").prints(&["--manifest-path", "--no-link"]);
     sandbox.write("app/src/lib.rs", "pub fn broken() -> u32 { \"text\" }");
     cargo_attrium(&sandbox, "verify --lib").exits(1, &["mismatched types", "does not build"]);
+}
+
+#[test]
+fn the_target_is_the_one_that_cargo_would_build_for() {
+    let sandbox = Sandbox::with(&PACKAGE);
+    sandbox.write("app/other.toml", "build.target = 'msp430-none-elf'");
+    // No release of Rust comes with a standard library for it.
+    for flags in [r#"--config 'build.target="msp430-none-elf"'"#, "--config other.toml"] {
+        cargo_attrium(&sandbox, &format!("verify --lib {flags}"))
+            .exits(1, &["msp430-none-elf", "does not build"]);
+    }
+}
+
+#[test]
+fn a_build_directory_that_cargo_build_shares_gives_no_stale_bitcode() {
+    let manifest = "[workspace]\n[package]\nname = 'app'\nedition = '2021'";
+    let sandbox = Sandbox::with(&[
+        ("app/Cargo.toml", manifest),
+        ("app/.cargo/config.toml", "build.build-dir = 'elsewhere'"),
+    ]);
+    for name in ["first", "second"] {
+        sandbox.write("app/src/lib.rs", format!("#![no_std]\n#[no_mangle] pub fn {name}() {{}}"));
+        Run::of(sandbox.command(env!("CARGO"), "build").current_dir(sandbox.path("app")), b"").prints(&[]);
+        crate::support::assert_has(&definitions(&sandbox, ""), &[&format!("@{name}(")]);
+    }
+    assert!(sandbox.path("app/elsewhere/attrium").is_dir());
+}
+
+#[test]
+fn a_program_that_links_only_without_its_dead_code_is_analysed() {
+    let source = "extern \"C\" { fn defined_nowhere(); }\n#[allow(dead_code)]\nfn unused() { unsafe { defined_nowhere() } }\nfn main() {}";
+    let manifest = "[workspace]\n[package]\nname = 'app'\nedition = '2021'";
+    let sandbox = Sandbox::with(&[("app/Cargo.toml", manifest), ("app/src/main.rs", source)]);
+    cargo_attrium(&sandbox, "analyze --function app::unused")
+        .prints(&["app::unused"])
+        .exits(0, &["not error"]);
 }

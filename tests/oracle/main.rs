@@ -2,8 +2,10 @@
 
 mod bitcode;
 mod builds;
+mod cargo;
 mod codegen;
 mod corpus;
+mod databases;
 mod instrument;
 mod legalize;
 mod link;

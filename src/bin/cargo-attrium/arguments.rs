@@ -109,6 +109,16 @@ impl Arguments {
         self.cargo.iter().filter(move |(name, _)| *name == option).filter_map(|(_, value)| value.as_deref())
     }
 
+    /// Whether attrium's command writes IR, which is then meant to be linked and run.
+    pub fn writes_program(&self) -> bool {
+        let command = self
+            .attrium
+            .iter()
+            .filter_map(|word| word.to_str())
+            .find(|word| word.starts_with(char::is_alphabetic));
+        matches!(command, Some("annotate" | "optimize" | "instrument" | "link"))
+    }
+
     /// The name of the profile that cargo builds with.
     pub fn profile(&self) -> &OsStr {
         self.values("--profile").last().unwrap_or(OsStr::new(if self.has("--release") {

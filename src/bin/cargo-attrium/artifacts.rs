@@ -1,17 +1,18 @@
-//! The crates that cargo reports, and where the bitcode of each lies.
+//! The crates that cargo reports, each with the record of the run of rustc that made it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::Failure;
+use crate::record::Record;
+use crate::{Failure, files_in, name_of, wrapper};
 
 #[derive(Deserialize)]
 pub struct Artifact {
     pub package_id: String,
     pub target: Target,
-    pub executable: Option<PathBuf>,
+    executable: Option<PathBuf>,
     filenames: Vec<PathBuf>,
 }
 
@@ -21,17 +22,38 @@ pub struct Target {
     kind: Vec<String>,
 }
 
-/// The crates that were built for `target` and not for the build itself, in an order that does not vary.
-pub fn parse(messages: &str, target: &str) -> Vec<Artifact> {
-    // A target may be given as the path of its specification.
-    let target = target.rsplit('/').next().unwrap_or(target).trim_end_matches(".json");
-    let directory = Path::new("attrium").join(target);
-    let is_for_target = |file: &PathBuf| file.ancestors().any(|ancestor| ancestor.ends_with(&directory));
+pub struct Crate {
+    pub artifact: Artifact,
+    pub record: Record,
+}
+
+/// The crates that were built for the program and not for the build itself, in an order that does not vary.
+pub fn parse(messages: &str, records: &Path) -> Result<Vec<Crate>, Failure> {
     let mut artifacts: Vec<Artifact> =
         messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect();
-    artifacts.retain(|artifact| artifact.filenames.iter().any(is_for_target));
+    artifacts.retain(|artifact| !matches!(artifact.kind(), "custom-build" | "proc-macro"));
     artifacts.sort_by(|left, right| left.filenames.cmp(&right.filenames));
-    artifacts
+    let (paths, mut crates) = (files_in(records), Vec::new());
+    for artifact in artifacts {
+        let record = artifact.record(&paths);
+        let Some(record) =
+            record.filter(|record| wrapper::is_for_the_build(record) || record.bitcode().exists())
+        else {
+            let (name, build) = (artifact.target.name, records.parent().unwrap_or(records).display());
+            return Err(Failure::usage(format!(
+                "rustc left no bitcode for {name}; remove {build} and try again"
+            )));
+        };
+        crates.extend((!wrapper::is_for_the_build(&record)).then_some(Crate { artifact, record }));
+    }
+    // A profile's setting for one package can hide that a crate is for the build.
+    if let Some(target) = crates.iter().find_map(|each| each.record.target().map(String::from)) {
+        crates.retain(|each| each.record.target().is_some());
+        if crates.iter().any(|each| each.record.target() != Some(&target)) {
+            return Err(Failure::usage("a program has one target; pick it with --target"));
+        }
+    }
+    Ok(crates)
 }
 
 impl Artifact {
@@ -40,36 +62,33 @@ impl Artifact {
         self.target.kind.first().map_or("", String::as_str)
     }
 
-    /// rustc writes `NAME-HASH.bc` beside its other outputs. Cargo may report only a copy of one of those,
-    /// without the hash, and earlier builds leave other hashes behind: so the copy's original is looked for.
-    pub fn bitcode(&self) -> Result<PathBuf, Failure> {
-        let name = self.target.name.replace('-', "_");
-        let beside = |file: &Path, directory: &Path| {
-            let stem = file.file_stem()?.to_str()?.replace('-', "_");
-            fs::read_dir(directory).ok()?.flatten().map(|entry| entry.path()).find(|bitcode| {
-                let hash = bitcode
-                    .file_name()
-                    .and_then(|found| found.to_str()?.strip_prefix(&name)?.strip_suffix(".bc"));
-                hash.filter(|hash| hash.is_empty() || hash.starts_with('-')).is_some_and(|hash| {
-                    let original = directory
-                        .join(format!("{stem}{hash}"))
-                        .with_extension(file.extension().unwrap_or_default());
-                    (!hash.is_empty() && stem.ends_with(&hash.replace('-', "_")))
-                        || have_same_contents(&original, file)
-                })
-            })
+    /// Earlier builds with other features or flags leave records too. Cargo may report only a link to one of
+    /// rustc's outputs, or a copy, without the hash in its name: so the original is looked for.
+    fn record(&self, paths: &[PathBuf]) -> Option<Record> {
+        let start = self.target.name.replace('-', "_") + ".";
+        let records = paths
+            .iter()
+            .filter(|path| name_of(path).starts_with(&start))
+            .filter_map(|path| Record::read(path));
+        let mut records: Vec<_> =
+            records.filter(|record| record.is_executable() == self.executable.is_some()).collect();
+        let find = |is_same: fn(&Path, &Path) -> bool| {
+            let made = |record: &Record, file: &PathBuf| {
+                let original = |prefix| record.output_directory().join(format!("{prefix}{}", record.stem()));
+                let extension = file.extension().unwrap_or_default();
+                ["", "lib"]
+                    .into_iter()
+                    .any(|prefix| is_same(&original(prefix).with_extension(extension), file))
+            };
+            records.iter().position(|record| self.filenames.iter().any(|file| made(record, file)))
         };
-        let found = self.filenames.iter().find_map(|file| {
-            let directory = file.parent()?;
-            beside(file, directory).or_else(|| beside(file, &directory.join("deps")))
-        });
-        found.ok_or_else(|| {
-            Failure::usage(format!("rustc left no bitcode for {name}; remove target/attrium and try again"))
-        })
+        let at = find(|left, right| same_file::is_same_file(left, right).unwrap_or(false))
+            .or_else(|| find(have_same_contents))?;
+        Some(records.swap_remove(at))
     }
 }
 
 fn have_same_contents(left: &Path, right: &Path) -> bool {
-    let size = |path| fs::metadata(path).ok().map(|metadata| metadata.len());
+    let size = |path| fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len());
     size(left).is_some() && size(left) == size(right) && fs::read(left).ok() == fs::read(right).ok()
 }

@@ -1,19 +1,20 @@
 //! Runs cargo, and turns what it built into attrium's inputs.
 
 use std::collections::HashSet;
-use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::{env, fs};
 
 use serde::Deserialize;
 
 use crate::arguments::Arguments;
-use crate::artifacts::{self, Artifact};
-use crate::{Failure, cannot_run, wrapper};
+use crate::artifacts::{self, Crate};
+use crate::{Failure, c_code, native, output_of, say, standard, this_program, wrapper};
 
-/// The crates of the standard library whose bodies are linked. The rest count as native code.
-const STANDARD_CRATES: [&str; 3] = ["core", "alloc", "std"];
+/// Where the build goes, below cargo's directories. Cargo does not notice a change in what the wrapper does,
+/// so such a change needs a new number here.
+const DIRECTORY: &str = "attrium/2";
 
 /// The flags that `cargo metadata` shares with `cargo build`.
 const METADATA_FLAGS: [&str; 6] = ["--manifest-path", "--config", "--locked", "--offline", "--frozen", "-Z"];
@@ -21,98 +22,111 @@ const METADATA_FLAGS: [&str; 6] = ["--manifest-path", "--config", "--locked", "-
 #[derive(Deserialize)]
 struct Metadata {
     target_directory: PathBuf,
+    /// Where rustc's own outputs go. Cargo has it from release 1.91 on.
+    build_directory: Option<PathBuf>,
     workspace_members: HashSet<String>,
+}
+
+/// attrium's inputs, by their roles.
+#[derive(Default)]
+pub struct Inputs {
+    pub program: Vec<PathBuf>,
+    pub libraries: Vec<PathBuf>,
+    pub native: Vec<PathBuf>,
+}
+
+fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
+fn metadata(arguments: &Arguments) -> Result<Metadata, Failure> {
+    let mut query = cargo();
+    query.args(["metadata", "--format-version=1", "--no-deps"]);
+    query.args(arguments.for_cargo(|flag| METADATA_FLAGS.contains(&flag)));
+    query.envs(arguments.values("--target-dir").last().map(|directory| ("CARGO_TARGET_DIR", directory)));
+    serde_json::from_str(&output_of(&mut query, Failure::usage("there is no package to build"))?)
+        .map_err(|error| Failure::usage(format!("cannot understand `cargo metadata`: {error}")))
+}
+
+/// Builds the package for whatever target cargo would, with rustc's outputs in `work`.
+fn build(arguments: &Arguments, metadata: &Metadata, work: &Path) -> Result<Vec<Crate>, Failure> {
+    let mut build = cargo();
+    build.args(["build", "--message-format=json-render-diagnostics", "--target-dir"]);
+    build
+        .arg(metadata.target_directory.join(DIRECTORY))
+        .args(arguments.for_cargo(|flag| flag != "--target-dir"));
+    // A string in JSON is one in TOML too.
+    let quoted = |text: &std::ffi::OsStr| serde_json::Value::from(text.to_string_lossy());
+    if metadata.build_directory.is_some() {
+        build.args(["--config", &format!("build.build-dir={}", quoted(work.as_ref()))]);
+    }
+    let (profile, units) = (quoted(arguments.profile()), wrapper::BUILD_TIME_UNITS);
+    build.args(["--config", &format!("profile.{profile}.build-override.codegen-units={units}")]);
+    let records = work.join("records");
+    build.env("RUSTC_WRAPPER", this_program()?).env(wrapper::MARKER, &records).env("CARGO_INCREMENTAL", "0");
+    c_code::watch_compilers(&mut build, work)?;
+    artifacts::parse(&output_of(&mut build, Failure(1, "the package does not build".into()))?, &records)
 }
 
 /// Builds the package, and returns the arguments that give it to attrium.
 pub fn inputs(arguments: &Arguments) -> Result<Vec<OsString>, Failure> {
-    let unreadable = |error: cargo_config2::Error| Failure::usage(format!("cargo's configuration: {error}"));
-    let config = cargo_config2::Config::load().map_err(unreadable)?;
-    let asked = arguments.values("--target").map(|target| target.to_string_lossy());
-    let target = match config.build_target_for_cli(asked).map_err(unreadable)?.as_slice() {
-        [] => config.host_triple().map_err(unreadable)?.to_owned(),
-        [target] => target.clone(),
-        _ => return Err(Failure::usage("a program has one target; pick it with --target")),
-    };
+    let metadata = metadata(arguments)?;
+    let work = metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).join(DIRECTORY);
+    let _lock = prepare(&work).map_err(Failure::io(&work))?;
+    let built = build(arguments, &metadata, &work)?;
+    built.iter().filter(|each| each.record.is_linked()).for_each(|each| wrapper::sweep(&each.record));
 
-    let mut query = Command::new(config.cargo());
-    query.args(["metadata", "--format-version=1", "--no-deps"]);
-    query.args(arguments.for_cargo(|flag| METADATA_FLAGS.contains(&flag)));
-    let metadata: Metadata =
-        serde_json::from_str(&output(&mut query, Failure::usage("there is no package to build"))?)
-            .map_err(|error| Failure::usage(format!("cannot understand `cargo metadata`: {error}")))?;
-    let directory = arguments.values("--target-dir").last().map_or(&*metadata.target_directory, Path::new);
-    let directory = directory.join("attrium");
-
-    let mut build = Command::new(config.cargo());
-    build.args(["build", "--message-format=json-render-diagnostics", "--target", &target]);
-    build.arg("--target-dir").arg(&directory);
-    build.args(arguments.for_cargo(|flag| !matches!(flag, "--target" | "--target-dir")));
-    let this =
-        env::current_exe().map_err(|error| Failure::usage(format!("cannot find this program: {error}")))?;
-    build.env("RUSTC_WRAPPER", this).env(wrapper::MARKER, "1").env("CARGO_INCREMENTAL", "0");
-    let built =
-        artifacts::parse(&output(&mut build, Failure(1, "the package does not build".into()))?, &target);
-
-    let mut rustc = Command::from(config.rustc());
-    rustc.args(["--print=target-libdir", "--target", &target]).env_remove(wrapper::MARKER);
-    let libraries = output(&mut rustc, Failure::usage("cannot find the standard library"))?;
-
-    let (own, dependencies): (Vec<_>, Vec<_>) = program(&built, arguments)?
-        .into_iter()
-        .partition(|artifact| metadata.workspace_members.contains(&artifact.package_id));
-    let mut inputs = Vec::new();
-    for dependency in dependencies {
-        inputs.extend(["--library".into(), dependency.bitcode()?.into()]);
+    let (crates, mut inputs) = (program(&built, arguments)?, Inputs::default());
+    let is_own = |each: &Crate| metadata.workspace_members.contains(&each.artifact.package_id);
+    for each in &crates {
+        let list = if is_own(each) { &mut inputs.program } else { &mut inputs.libraries };
+        list.push(each.record.bitcode());
     }
-    inputs.extend(standard_library(Path::new(libraries.trim_end())));
-    inputs.push("--".into());
-    for artifact in own {
-        inputs.push(artifact.bitcode()?.into());
+    let linked = crates.iter().find(|each| is_own(each) && each.record.is_linked());
+    let to_complete = linked.filter(|_| arguments.writes_program());
+    inputs.libraries.extend(to_complete.map(|root| root.record.allocator()).filter(|path| path.exists()));
+    let for_linker = native::add(&mut inputs, &crates, &work)?;
+    standard::add(&mut inputs, &linked.unwrap_or(&crates[0]).record, &crates, to_complete.is_some())?;
+    if to_complete.is_some() && !for_linker.is_empty() && !arguments.has("--quiet") {
+        let words = shlex::try_join(for_linker.iter().map(String::as_str)).unwrap_or_default();
+        say(format_args!("note: link the output with {words}"));
     }
-    Ok(inputs)
+
+    let optional = [("--library", inputs.libraries), ("--native", inputs.native)].into_iter();
+    let optional =
+        optional.flat_map(|(option, paths)| paths.into_iter().flat_map(move |path| [option.into(), path]));
+    Ok(optional.chain(["--".into()]).chain(inputs.program).map(OsString::from).collect())
 }
 
-/// What a command prints. It says for itself what went wrong.
-fn output(command: &mut Command, failure: Failure) -> Result<String, Failure> {
-    let output = command.stderr(Stdio::inherit()).output().map_err(|error| cannot_run(command, error))?;
-    if output.status.success() {
-        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-    } else {
-        Err(failure)
+/// Makes the directories, and waits until no other `cargo attrium` builds in them.
+fn prepare(work: &Path) -> std::io::Result<fs::File> {
+    ["records", "arguments", "c"].iter().try_for_each(|name| fs::create_dir_all(work.join(name)))?;
+    let lock = fs::File::create(work.join("lock"))?;
+    if let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
+        say(format_args!("waiting for another build in {}", work.display()));
+        lock.lock()?;
     }
+    Ok(lock)
 }
 
-/// The crates of one program: the libraries, and at most one executable.
-fn program<'a>(built: &'a [Artifact], arguments: &Arguments) -> Result<Vec<&'a Artifact>, Failure> {
-    let (mut executables, libraries): (Vec<_>, Vec<_>) = built.iter().partition(|a| a.executable.is_some());
+/// The crates of one program: at most one executable, and then the libraries.
+fn program<'a>(built: &'a [Crate], arguments: &Arguments) -> Result<Vec<&'a Crate>, Failure> {
+    let (mut executables, libraries): (Vec<_>, Vec<_>) =
+        built.iter().partition(|each| each.record.is_executable());
     // Cargo builds a package's binaries for its tests and benchmarks to run.
     if arguments.has("--test") || arguments.has("--bench") {
-        executables.retain(|artifact| artifact.kind() != "bin" || arguments.has("--bin"));
+        executables.retain(|each| each.artifact.kind() != "bin" || arguments.has("--bin"));
     }
     match executables.as_slice() {
         [] if libraries.is_empty() => Err(Failure::usage("there is no library or executable to analyse")),
         [] | [_] => Ok([executables, libraries].concat()),
         _ => {
-            let choices: Vec<_> =
-                executables.iter().map(|a| format!("--{} {}", a.kind(), a.target.name)).collect();
+            let choice = |each: &&Crate| format!("--{} {}", each.artifact.kind(), each.artifact.target.name);
+            let choices: Vec<_> = executables.iter().map(choice).collect();
             Err(Failure::usage(format!(
                 "there are several programs; pick --lib or one of: {}",
                 choices.join(", ")
             )))
         }
     }
-}
-
-fn standard_library(directory: &Path) -> Vec<OsString> {
-    let entries = std::fs::read_dir(directory).into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-    paths.sort();
-    let arguments = |path: PathBuf| {
-        let (name, _hash) =
-            path.file_name()?.to_str()?.strip_prefix("lib")?.strip_suffix(".rlib")?.rsplit_once('-')?;
-        let option = if STANDARD_CRATES.contains(&name) { "--library" } else { "--native" };
-        Some([option.into(), path.into()])
-    };
-    paths.into_iter().filter_map(arguments).flatten().collect()
 }
