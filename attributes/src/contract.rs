@@ -173,7 +173,7 @@ pub(crate) struct Terms {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Oddity {
     None,
-    /// An operand bundle lets the runtime do anything around the callee.
+    /// An operand bundle or a `__try` lets the runtime do anything around the callee.
     Bundle,
     /// A memory intrinsic that is volatile.
     Volatile,

@@ -4,6 +4,7 @@ mod calls;
 mod edit;
 mod function;
 mod openings;
+mod tail_calls;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::models::Library;
+use crate::norecurse::repeating_frames;
 use crate::options::{Deduction, Options};
 use crate::program::Program;
 use crate::returned::Returned;
@@ -41,8 +43,11 @@ pub struct IndirectCall {
 pub struct FunctionFacts {
     id: GlobalId,
     attributes: AttrListId,
+    /// The same, without those that would make LLVM lose a tail call.
+    written: AttrListId,
     is_exact: bool,
     is_called: bool,
+    relies_on_tail_calls: bool,
     returned: Returned,
     dead_code: Vec<Range<InstId>>,
     indirect_calls: Vec<IndirectCall>,
@@ -99,6 +104,11 @@ impl FunctionFacts {
     pub fn openings(&self) -> &Openings {
         &self.openings
     }
+
+    /// Whether the program may rely on its tail calls to run in constant stack. A simpler body could lose them.
+    pub fn relies_on_tail_calls(&self) -> bool {
+        self.relies_on_tail_calls
+    }
 }
 
 /// What is proved of a module.
@@ -134,6 +144,7 @@ impl Facts {
     ) -> Self {
         let reporter = Reporter::new(stage, values, options);
         let count = stage.program.functions.len();
+        let repeating = if options.for_rewrites { repeating_frames(stage, library) } else { Vec::new() };
         let attributes: Vec<AttrListId> =
             (0..count).into_par_iter().map(meter::each(|node| reporter.function(node))).collect();
         returned.resize(count, Returned::default());
@@ -142,14 +153,19 @@ impl Facts {
             Some(FunctionFacts {
                 id: scope.function.id,
                 attributes: attributes[node],
+                written: reporter.written(node, attributes[node]),
                 is_exact: scope.function.exact,
                 is_called: stage.called[node] || !options.reports(Deduction::Liveness),
+                relies_on_tail_calls: reporter.tail_calls.are_relied_on(node),
                 returned,
                 dead_code: if options.reports(Deduction::Liveness) { dead_code(scope) } else { Vec::new() },
                 indirect_calls: reporter.indirect_calls(scope),
                 calls: reporter.calls(scope, &attributes),
                 alignments: reporter.alignments(scope),
-                openings: Openings::of(scope, values, library),
+                openings: match options.for_rewrites {
+                    true => Openings::of(scope, values, library, repeating[node]),
+                    false => Openings::default(),
+                },
             })
         };
         let functions = returned.into_par_iter().enumerate().filter_map(meter::each(describe)).collect();
@@ -220,7 +236,8 @@ impl Facts {
         self.unstable.as_deref()
     }
 
-    /// Adds the facts to the module that was analysed, as attributes, alignments and `!callees`.
+    /// Adds the facts to the module that was analysed, as attributes, alignments and `!callees`. A module that is to
+    /// go on to LLVM needs `attrium_rewrite::annotate`, which does this and more.
     pub fn write(&self, module: &mut Module) {
         let tuple_of = |set: &Arc<[GlobalId]>| {
             let operands: Vec<MdRef> = set.iter().map(|&id| MdRef::constant(Value::from(id))).collect();
@@ -233,7 +250,7 @@ impl Facts {
                 else {
                     return;
                 };
-                function.attributes = facts.attributes;
+                function.attributes = facts.written;
                 let Some(body) = &mut function.body else { return };
                 for &(call, attributes) in &facts.calls {
                     body.set_call_attributes(call, attributes);

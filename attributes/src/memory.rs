@@ -39,10 +39,26 @@ impl Lattice for MayAccess {
 /// How one call's effects become its caller's.
 struct Forward {
     callee: usize,
+    is_indirect: bool,
     /// The most that the call's contract allows.
     most: MemoryEffects,
     /// The caller's effects if the callee reads and writes its argument memory.
     through_arguments: MemoryEffects,
+}
+
+impl Forward {
+    /// The effects of the call, if its callee has these.
+    fn effects(&self, callee: MemoryEffects) -> MemoryEffects {
+        self.most & if self.is_indirect { through_pointer(callee) } else { callee }
+    }
+}
+
+/// The effects of an indirect call whose callees have these.
+///
+/// LLVM 22 marks `malloc`, and so its wrappers, as writing only inaccessible memory, although it sets `errno`. Behind a
+/// pointer that mistake does no harm, so it must not be passed on.
+pub(crate) fn through_pointer(callees: MemoryEffects) -> MemoryEffects {
+    callees | MemoryEffects::only(Location::Errno, callees.at(Location::Inaccessible) & ModRef::WRITE)
 }
 
 /// The effects of a body, apart from the calls whose effects are being deduced.
@@ -108,7 +124,7 @@ impl Examined {
         }
         let outline = self.outline.get_or_init(|| Outline::new(scope, leak));
         outline.forwards.iter().fold(outline.own, |all, call| {
-            all | outline.forward(of_callee(call.callee) & call.most, call.through_arguments)
+            all | outline.forward(call.effects(of_callee(call.callee)), call.through_arguments)
         })
     }
 }
@@ -156,7 +172,12 @@ impl Outline {
         }
         let most = call.site.contract.memory;
         match call.summary {
-            Some(callee) => self.forwards.push(Forward { callee, most, through_arguments }),
+            Some(callee) => self.forwards.push(Forward {
+                callee,
+                is_indirect: call.site.callee.is_none(),
+                most,
+                through_arguments,
+            }),
             None => self.own |= self.forward(most, through_arguments),
         }
     }
@@ -192,7 +213,7 @@ pub(crate) fn trace(
         outline.own = if orders_all { MemoryEffects::ALL } else { MemoryEffects::NONE };
         outline.add(scope, &objects, inst);
         let call = outline.forwards.pop();
-        let forward = |callee, call: &Forward| outline.forward(callee & call.most, call.through_arguments);
+        let forward = |callee, call: &Forward| outline.forward(call.effects(callee), call.through_arguments);
         visit(inst, outline.own, &|callee| {
             call.as_ref().map_or(MemoryEffects::NONE, |call| forward(callee, call))
         });

@@ -8,7 +8,7 @@ mod parse;
 
 use std::sync::{Arc, LazyLock};
 
-use attrium_ir::{Attribute, TypeId};
+use attrium_ir::{Attribute, GlobalId, Module, TypeId};
 use rustc_hash::FxHashMap;
 
 pub use library::Library;
@@ -18,6 +18,8 @@ pub use library::Library;
 pub struct Models {
     /// In the order that they were added: of those that fit a function, the last counts.
     models: Vec<Arc<Model>>,
+    /// How many of the first are the built-in ones.
+    builtin_count: usize,
     by_name: Arc<FxHashMap<Box<[u8]>, Vec<usize>>>,
     by_suffix: Vec<(Box<[u8]>, usize)>,
 }
@@ -40,7 +42,7 @@ pub struct ModelError {
 impl ModelError {
     /// Its place in bytes, in the text that it is about.
     pub fn offset_in(&self, text: &str) -> usize {
-        let line_start: usize = text.split_inclusive('\n').take(self.line - 1).map(str::len).sum();
+        let line_start: usize = parse::lines(text).take(self.line - 1).map(str::len).sum();
         let before = text[line_start..].trim_start_matches('\u{feff}');
         text.len() - before.len() + before.chars().take(self.column - 1).map(char::len_utf8).sum::<usize>()
     }
@@ -102,6 +104,8 @@ pub(crate) enum Flow {
 /// One entry of a file.
 #[derive(Clone, Debug)]
 struct Model {
+    /// The file and line that it starts at.
+    place: (Arc<str>, usize),
     names: Vec<String>,
     ret: Position,
     params: Vec<Position>,
@@ -111,6 +115,8 @@ struct Model {
     activities: Activities,
     /// Whether `nobuiltin` and its like switch it off.
     standard: bool,
+    /// Whether ISO C leaves its names to the program.
+    unreserved: bool,
     /// Symbols whose presence in a module switches it off.
     unless: Vec<String>,
 }
@@ -122,6 +128,7 @@ impl Models {
             let mut models = Models::none();
             let text = include_str!("models/builtin.models");
             models.add("builtin.models", text).expect("a test parses the table");
+            models.builtin_count = models.models.len();
             models
         });
         PARSED.clone()
@@ -129,7 +136,7 @@ impl Models {
 
     /// An empty table.
     pub fn none() -> Self {
-        Self { models: Vec::new(), by_name: Arc::default(), by_suffix: Vec::new() }
+        Self { models: Vec::new(), builtin_count: 0, by_name: Arc::default(), by_suffix: Vec::new() }
     }
 
     /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
@@ -176,15 +183,36 @@ impl Models {
         }
     }
 
+    /// The numbers of the models of this name.
+    fn named(&self, name: &[u8]) -> impl Iterator<Item = usize> {
+        let exact = self.by_name.get(name).into_iter().flatten().copied();
+        exact.chain(self.by_suffix.iter().filter(|entry| name.ends_with(&entry.0)).map(|entry| entry.1))
+    }
+
     /// The last model of this name that `fits`.
     fn find(&self, name: &[u8], fits: impl Fn(&Model) -> bool) -> Option<&Arc<Model>> {
-        let exact = self.by_name.get(name).into_iter().flatten().copied();
-        let suffixed = self.by_suffix.iter().filter(|entry| name.ends_with(&entry.0)).map(|entry| entry.1);
-        exact
-            .chain(suffixed)
-            .filter(|&index| fits(&self.models[index]))
-            .max()
-            .map(|index| &self.models[index])
+        self.named(name).filter(|&index| fits(&self.models[index])).max().map(|index| &self.models[index])
+    }
+
+    /// The user's last model of a declared function, if none of the user's models of it has its signature.
+    fn misfit(&self, module: &Module, function: GlobalId) -> Option<&Model> {
+        module[function].function().filter(|function| function.body.is_none())?;
+        let own = || self.named(module.name(function)).filter(|&index| index >= self.builtin_count);
+        let last = own().max().filter(|_| !own().any(|index| self.models[index].fits(module, function)))?;
+        Some(&self.models[last])
+    }
+
+    /// The user's models that name a function which `module` declares, and are left unused for their signature.
+    pub fn misfits(&self, module: &Module) -> Vec<ModelError> {
+        let describe = |function| {
+            let (file, line) = &self.misfit(module, function)?.place;
+            let name = module.display_name(function);
+            let message = format!(
+                "the model of `{name}` is not used: its signature does not fit the program's declaration"
+            );
+            Some(ModelError { file: file.to_string(), line: *line, column: 1, message })
+        };
+        module.globals.keys().filter_map(describe).collect()
     }
 }
 

@@ -5,6 +5,9 @@
 //! during the call: a stack slot, a fresh allocation or the caller's own `noalias` argument, not let out
 //! before the call, and shared with another argument only for reading. A second way to the object arises
 //! finitely many calls away, so assuming either fact around a cycle is sound.
+//!
+//! A function that calls `setjmp` neither gets nor passes `noalias` arguments. A `longjmp` leads back to code that reads
+//! them, and LLVM would delete the stores before it as if it could not.
 
 use attrium_engine::{Optimistic, Table, meter};
 use attrium_ir::attributes::{CaptureParts, ModRef};
@@ -210,6 +213,7 @@ fn deduce_arguments(stage: &mut Stage<'_>) {
     let mut open: Vec<bool> = (0..count)
         .map(|node| {
             stage.program.functions.get(node).is_some_and(|f| f.open_arguments || !stage.called[node])
+                || stage.scope(node).is_some_and(|scope| scope.view.returns_twice)
         })
         .collect();
     (0..count).flat_map(|node| stage.graph.callbacks(node)).for_each(|callback| open[callback.node] = true);

@@ -31,7 +31,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-pub use self::address_taken::named_in_assembly;
+pub use self::address_taken::{is_found_without_symbol, named_in_assembly};
 use self::body::{Notes, Query};
 pub(crate) use self::calls::Promises;
 use self::constraint::Constraints;

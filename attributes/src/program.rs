@@ -13,7 +13,7 @@ use attrium_ir::{
 };
 use dashmap::DashMap;
 use rayon::prelude::*;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 pub(crate) use intrinsic::Intrinsic;
 pub(crate) use site::Site;
@@ -84,6 +84,8 @@ struct Preparer<'a, 'b> {
     points_to: &'a PointsTo,
     contracts: &'a Contracts,
     intrinsics: SecondaryMap<GlobalId, Option<Intrinsic>>,
+    /// The functions that a `__try` calls by name.
+    tried: FxHashSet<GlobalId>,
 }
 
 pub(crate) fn declared_attributes(module: &Module, id: GlobalId) -> AttrListId {
@@ -132,10 +134,12 @@ impl<'a> Preparer<'a, '_> {
         let has_guard =
             view.iter().flat_map(|view| &view.sites).any(|site| site.intrinsic == Some(Intrinsic::Guard));
         // A naked function runs its assembly. A coroutine, or a failed guard, returns where its body does not.
+        // Under a `__try`, a bad access is a way to leave, and not undefined behaviour.
         let misleading = has(AttrKind::Naked)
             || has(AttrKind::PresplitCoroutine)
             || has_hidden_code
             || has_guard
+            || self.tried.contains(&id)
             || contract.returns_twice
             || contract.has_unknown;
         // A call to a `nobuiltin` definition may be treated as one to the library's function.
@@ -182,7 +186,11 @@ impl<'a> Program<'a> {
             numbers[id] = Some(number);
             intrinsics[id] = Intrinsic::named(module.name(id));
         }
-        let preparer = Preparer { module, library, points_to, contracts, intrinsics };
+        let catchers = module.definitions().filter(|&(id, _)| module.catches_faults(id));
+        let invokes =
+            catchers.flat_map(|(_, body)| body.calls()).filter(|(_, call)| !call.destinations.is_empty());
+        let tried = invokes.filter_map(|(_, call)| module.direct_callee(call.callee)).collect();
+        let preparer = Preparer { module, library, points_to, contracts, intrinsics, tried };
         let functions =
             ids.par_iter().with_max_len(64).map(meter::each(|&id| preparer.function(id))).collect();
         let null_is_ever_valid =

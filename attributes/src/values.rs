@@ -345,10 +345,11 @@ impl<'a> Values<'a> {
         self.results = (0..stage.graph.len()).into_par_iter().map(meter::each(of_group)).collect();
     }
 
-    /// What attributes can say of a node's result. Its size holds at the moment of the return.
+    /// What attributes can say of a node's result. LLVM 22 takes a size there to hold for as long as the caller
+    /// runs, and moves loads past a `free` on the strength of it. So only memory that never ends has one.
     pub fn result(&self, node: usize) -> Promise {
         let never = Promise { noundef: true, ..Promise::default() };
-        self.results[node].map_or(never, |fact| fact.promise(|pointer| pointer.now))
+        self.results[node].map_or(never, |fact| fact.promise(|pointer| pointer.forever))
     }
 
     /// What attributes can say of a constant.

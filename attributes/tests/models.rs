@@ -154,3 +154,52 @@ fn the_example_in_the_manual_is_read() {
     let manual = include_str!("../../docs/models.md");
     Models::none().add("manual", manual.split("```").nth(1).unwrap()).unwrap();
 }
+
+#[test]
+fn a_name_that_c_does_not_reserve_needs_the_declaration_of_glibc() {
+    let call = "call i32 @link(ptr %p, ptr %p)";
+    let declared = |system: &str, attributes: &str| {
+        format!("target triple = \"x86_64-pc-{system}\"\ndeclare i32 @link(ptr, ptr) {attributes}")
+    };
+    assert!(applies(&declared("linux-gnu", r#"nounwind "target-cpu"="x86-64""#), "", call));
+    assert!(!applies(&declared("linux-gnu", r#""target-cpu"="x86-64""#), "", call));
+    assert!(applies(&declared("linux-musl", r#""target-cpu"="x86-64""#), "", call));
+    assert!(applies(&declared("linux-gnu", ""), "", call));
+}
+
+#[test]
+fn operator_new_is_given_no_more_than_clang_gave_it() {
+    let new = r#"declare ptr @_Znwm(i64) nobuiltin "target-cpu"="x86-64""#;
+    assert!(!applies(new, "", "call ptr @_Znwm(i64 4) builtin"));
+    let module =
+        parse(&format!("{new} define void @f() {{ call noalias ptr @_Znwm(i64 4) builtin ret void }}"));
+    let result = module.pools.attr_set(module.pools.attr_list(added(&module, &Models::builtin())[0]).ret);
+    assert!(result.has(AttrKind::NoAlias) && !result.has(AttrKind::NonNull));
+}
+
+#[test]
+fn every_kind_of_line_end_is_read() {
+    let module = parse("declare void @tick() define void @f() { call void @tick() ret void }");
+    for end in ["\n", "\r\n", "\r"] {
+        let mut models = Models::none();
+        models
+            .add("own", &["attrium-models 1", "# A timer.", "tick():", "  nounwind", ""].join(end))
+            .unwrap();
+        assert_ne!(added(&module, &models), [AttrListId::EMPTY], "{end:?}");
+        let text = ["attrium-models 1", "", "f(char)"].join(end);
+        let error = models.add("own", &text).unwrap_err();
+        assert_eq!((error.line, &text[error.offset_in(&text)..]), (3, "char)"));
+    }
+}
+
+#[test]
+fn a_model_of_the_user_that_fits_no_signature_is_reported() {
+    let module = parse("declare void @tick(i64) declare void @tock(i64) declare i8 @strlen()");
+    let mut models = Models::builtin();
+    models.add("own", "attrium-models 1\ntock(i64)\ntick|tock|absent(i32): nounwind").unwrap();
+    let misfits: Vec<String> = models.misfits(&module).iter().map(ToString::to_string).collect();
+    assert_eq!(
+        misfits,
+        ["own:3:1: the model of `tick` is not used: its signature does not fit the program's declaration"]
+    );
+}

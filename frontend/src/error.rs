@@ -25,8 +25,9 @@ impl Location {
     /// The place of the byte at `offset` in `source`.
     pub fn of(source: &[u8], offset: usize) -> Self {
         let (before, after) = source.split_at(offset.min(source.len()));
-        let line = memchr::memchr_iter(b'\n', before).count() + 1;
-        let before = match memchr::memrchr(b'\n', before) {
+        let ends_line = |&at: &usize| !source[at..].starts_with(b"\r\n");
+        let line = memchr::memchr2_iter(b'\n', b'\r', before).filter(ends_line).count() + 1;
+        let before = match memchr::memchr2_iter(b'\n', b'\r', before).rfind(ends_line) {
             Some(newline) => &before[newline + 1..],
             None => before.strip_prefix("\u{feff}".as_bytes()).unwrap_or(before),
         };

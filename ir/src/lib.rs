@@ -19,6 +19,7 @@ pub mod effects;
 mod global;
 mod instruction;
 mod interner;
+mod jumps;
 mod layout;
 mod linking;
 pub mod metadata;

@@ -1,6 +1,6 @@
 //! What the linker may still change about a symbol.
 
-use crate::{GlobalId, GlobalKind, Module, Value};
+use crate::{Attribute, GlobalId, GlobalKind, Module, Value};
 
 /// The longest chain of aliases that is followed.
 const MAX_ALIASES: usize = 16;
@@ -20,6 +20,27 @@ impl Module {
     /// Whether the definition in this module is the one that the program will use.
     pub fn has_exact_definition(&self, id: GlobalId) -> bool {
         !self[id].is_declaration() && !self[id].linkage.is_odr() && !self.is_interposable(id)
+    }
+
+    /// Whether the program has put the symbol in a section of its choice. Code may then reach it with no name:
+    /// from `__start_SECTION`, from a symbol of a linker script, or as the loader runs `.init_array`.
+    pub fn has_section(&self, id: GlobalId) -> bool {
+        let pools = &self.pools;
+        // `#pragma clang section` leaves attributes such as "data-section".
+        let names_section = |attribute: &Attribute| {
+            matches!(*attribute, Attribute::String(key, _)
+                if pools.bytes(key).ends_with(b"-section") || pools.bytes(key) == b"implicit-section-name")
+        };
+        let attributes = match &self[id].kind {
+            GlobalKind::Variable(variable) => variable.attributes,
+            GlobalKind::Function(function) => pools.attr_list(function.attributes).function,
+            GlobalKind::Alias(_) | GlobalKind::IFunc(_) => return false,
+        };
+        match pools.bytes(self[id].section) {
+            b"" => pools.attr_set(attributes).as_slice().iter().any(names_section),
+            // Clang itself puts C++'s initialisers there, only to keep them together.
+            section => section != b".text.startup" && !section.starts_with(b"__TEXT,__StaticInit"),
+        }
     }
 
     /// What an alias is sure to equal. If the linker replaces a function, its alias keeps the old body.

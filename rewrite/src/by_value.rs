@@ -14,12 +14,26 @@ use rustc_hash::FxHashMap;
 use crate::attributes::{Promises, SPECIAL, has_any, is_frozen, of_function, of_parameter, prefers_size};
 use crate::callers::Callers;
 use crate::edit::{Adapter, BodyEditor, Editor, Instruction, NewSignature, Parameter};
+use crate::naming::features;
 use crate::remarks::{Log, Rewrite};
 
 /// The most values that take the place of one pointer.
 const MAX_FIELDS: usize = 3;
 /// The most parameters that a function may grow to: more would not be passed in registers.
 const MAX_PARAMETERS: usize = 6;
+
+/// The attributes of a function that decide which of its loads are allowed, and which are checked.
+const LOAD_RULES: [AttrKind; 9] = [
+    AttrKind::NullPointerIsValid,
+    AttrKind::SanitizeAddress,
+    AttrKind::SanitizeHWAddress,
+    AttrKind::SanitizeMemory,
+    AttrKind::SanitizeMemTag,
+    AttrKind::SanitizeThread,
+    AttrKind::SanitizeType,
+    AttrKind::DisableSanitizerInstrumentation,
+    AttrKind::SpeculativeLoadHardening,
+];
 
 struct Field {
     offset: u64,
@@ -231,14 +245,12 @@ struct Calls {
     costly: Vec<usize>,
     /// Whether a caller may pass floating-point numbers in another way than the function takes them.
     has_other_features: bool,
-    has_frozen_caller: bool,
+    /// Whether a caller may not be changed, or has other [`LOAD_RULES`].
+    has_unfit_caller: bool,
 }
 
 fn survey(module: &Module, is_wanted: impl Fn(GlobalId) -> bool) -> FxHashMap<GlobalId, Calls> {
-    let features = |id| {
-        ["target-features", "use-soft-float"]
-            .map(|key| of_function(module, id).string(module.pools.find_symbol(key)?))
-    };
+    let load_rules = |id| LOAD_RULES.map(|kind| of_function(module, id).has(kind));
     let mut all: FxHashMap<GlobalId, Calls> = FxHashMap::default();
     for (id, body) in module.definitions() {
         for (callee, call) in body
@@ -246,8 +258,8 @@ fn survey(module: &Module, is_wanted: impl Fn(GlobalId) -> bool) -> FxHashMap<Gl
             .filter_map(|(_, call)| Some((call.callee.as_global().filter(|&id| is_wanted(id))?, call)))
         {
             let calls = all.entry(callee).or_default();
-            calls.has_other_features |= features(id) != features(callee);
-            calls.has_frozen_caller |= is_frozen(module, id);
+            calls.has_other_features |= features(module, id) != features(module, callee);
+            calls.has_unfit_caller |= is_frozen(module, id) || load_rules(id) != load_rules(callee);
             calls.costly.resize(call.args.len(), 0);
             for (count, argument) in calls.costly.iter_mut().zip(call.args) {
                 *count += usize::from(
@@ -270,7 +282,7 @@ pub(crate) fn run(editor: &mut Editor<'_>, log: &Log) {
 
     let (mut plan, mut signatures) = (Plan(FxHashMap::default()), Vec::new());
     for (id, body, candidates) in found {
-        let Some(calls) = all_calls.get(&id).filter(|calls| !calls.has_frozen_caller) else { continue };
+        let Some(calls) = all_calls.get(&id).filter(|calls| !calls.has_unfit_caller) else { continue };
         let (mut signature, mut count) = (NewSignature::of(id), body.arg_types().len());
         for (position, found) in candidates {
             let types: Vec<TypeId> = found.fields.iter().map(|field| field.ty).collect();

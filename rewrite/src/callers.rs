@@ -1,6 +1,7 @@
 //! Which functions may be given another signature or be cloned, from how the module uses them.
 
 use attrium_attributes::points_to::PointsTo;
+use attrium_ir::cfg::Adjacency;
 use attrium_ir::{
     AttrKind, Body, Call, ComdatKind, ConstantKind, EntityRef, GlobalId, Linkage, MdKind, Module, Op,
     TailKind, ThreadLocal, Value,
@@ -98,6 +99,7 @@ impl Callers {
             let is_clonable = !module.is_interposable(id)
                 && module[id].linkage != Linkage::AvailableExternally
                 && !editor.has_labels(id)
+                && !module.has_section(id)
                 && module[id].comdat.is_none_or(|comdat| !has_local_member[comdat.index()])
                 && !must_be_single(module, body);
             (!taken.has_unknown_callers(id), is_clonable)
@@ -121,6 +123,24 @@ impl Callers {
     pub fn is_clonable(&self, function: GlobalId) -> bool {
         self.is_clonable[function.index()]
     }
+}
+
+/// For each global: whether it is one that `is_wanted` picks, or reaches one by direct calls.
+pub(crate) fn direct_ancestors(module: &Module, is_wanted: impl Fn(GlobalId) -> bool) -> Vec<bool> {
+    let mut found: Vec<bool> = module.globals.keys().map(is_wanted).collect();
+    let mut pending: Vec<GlobalId> = module.globals.keys().filter(|id| found[id.index()]).collect();
+    if pending.is_empty() {
+        return found;
+    }
+    let calls = module.definitions().flat_map(|(caller, body)| {
+        body.calls().filter_map(move |(_, call)| Some((module.direct_callee(call.callee)?.as_u32(), caller)))
+    });
+    let callers = Adjacency::new(found.len(), &calls.collect::<Vec<_>>());
+    while let Some(callee) = pending.pop() {
+        let is_new = |caller: &&GlobalId| !std::mem::replace(&mut found[caller.index()], true);
+        pending.extend(callers.get(callee.index()).iter().filter(is_new));
+    }
+    found
 }
 
 /// The definitions, each after those that it calls directly unless they call it back.

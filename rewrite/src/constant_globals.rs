@@ -3,10 +3,14 @@
 use attrium_attributes::Facts;
 use attrium_ir::{ConstantKind, GlobalKind, Module};
 
+use crate::naming::Naming;
 use crate::remarks::{Log, Rewrite};
 
-pub(crate) fn run(module: &mut Module, facts: &Facts, log: &Log) {
+pub(crate) fn run(module: &mut Module, facts: &Facts, naming: &Naming, log: &Log) {
     for &id in facts.unwritten_variables() {
+        if !naming.allows_contents(module, id) {
+            continue;
+        }
         let GlobalKind::Variable(variable) = &mut module.globals[id].kind else { continue };
         // Such as a GPU's shared memory, which cannot be constant.
         let kind = variable.initializer.and_then(|value| module.pools.constant_kind(value));

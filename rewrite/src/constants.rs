@@ -9,7 +9,6 @@ use attrium_ir::attributes::{Location, MemoryEffects};
 use attrium_ir::{AttrKind, AttrListId, Body, ConstantKind, EntityRef, Module, Pools, TailKind, Value};
 
 use crate::attributes::{edit_attributes, with_memory, without};
-use crate::callers::is_portable;
 use crate::optimize::Site;
 use crate::remarks::Rewrite;
 
@@ -86,7 +85,7 @@ pub(crate) fn replace(site: &mut Site<'_>, facts: &FunctionFacts) {
             .as_inst()
             .and_then(|inst| old.call(inst))
             .is_some_and(|call| call.info.tail == TailKind::MustTail);
-        let fits = constant.as_global().is_none() || (takes_globals && is_portable(module, constant));
+        let fits = constant.as_global().is_none() || (takes_globals && site.naming.allows(module, constant));
         if must_be_returned || !fits || !slot(value).is_some_and(|slot| is_used[slot]) {
             continue;
         }

@@ -1,10 +1,10 @@
 //! Removes the functions and variables that nothing can reach, and empties the functions that are never
 //! called although their address is in use.
 
-use attrium_attributes::points_to::named_in_assembly;
+use attrium_attributes::points_to::{is_found_without_symbol, named_in_assembly};
 use attrium_ir::cfg::Adjacency;
 use attrium_ir::{
-    BlockId, ComdatId, ConstantKind, EntityRef, Global, GlobalId, GlobalKind, Linkage, MdKind, Module, Value,
+    BlockId, ComdatId, ConstantKind, EntityRef, GlobalId, GlobalKind, Linkage, MdKind, Module, Value,
 };
 
 use crate::callers::listed_in_metadata;
@@ -23,19 +23,17 @@ pub(crate) fn empty(site: &mut Site<'_>, trap: GlobalId) {
     }
 }
 
-fn is_root(module: &Module, global: &Global) -> bool {
+fn is_root(module: &Module, id: GlobalId) -> bool {
+    let global = &module[id];
     let is_optional = global.linkage.is_local()
         || matches!(
             global.linkage,
             Linkage::LinkOnceAny | Linkage::LinkOnceOdr | Linkage::AvailableExternally
         );
-    // A section can be walked from `__start_NAME`, and a host finds kernels and their variables by name.
-    let is_found = global
-        .variable()
-        .is_some_and(|variable| variable.externally_initialized || !global.section.is_empty())
-        || global.function().is_some_and(|function| function.calling_conv.is_entry_point());
     !global.is_declaration()
-        && (!is_optional || is_found || module.pools.bytes(global.name).starts_with(b"llvm."))
+        && (!is_optional
+            || is_found_without_symbol(module, id)
+            || module.pools.bytes(global.name).starts_with(b"llvm."))
 }
 
 /// An alias is in the group of what it names.
@@ -51,8 +49,7 @@ fn reachable(module: &Module) -> Vec<bool> {
     let groups = Adjacency::new(module.comdats.len(), &members.collect::<Vec<_>>());
     let mut is_group_kept = vec![false; module.comdats.len()];
     let mut kept = vec![false; module.globals.len()];
-    let mut pending: Vec<GlobalId> =
-        module.globals.keys().filter(|&id| is_root(module, &module[id])).collect();
+    let mut pending: Vec<GlobalId> = module.globals.keys().filter(|&id| is_root(module, id)).collect();
     pending.extend(listed_in_metadata(module));
 
     let mut assembly = vec![module.asm.as_slice()];

@@ -10,7 +10,6 @@ use attrium_ir::{
 };
 
 use crate::attributes::{Promises, prefers_size};
-use crate::callers::is_portable;
 use crate::edit::constants::{Walk, used_constants};
 use crate::edit::{BodyEditor, Instruction};
 use crate::optimize::Site;
@@ -46,7 +45,6 @@ fn fits(module: &Module, call: &Call<'_>, pointer: TypeId, target: GlobalId) -> 
     module[target].value_type == call.info.function_type
         && module[target].ty == pointer
         && module[target].function().is_some_and(|function| function.calling_conv == call.info.calling_conv)
-        && is_portable(module, target.into())
 }
 
 fn direct(mut call: Instruction, target: GlobalId) -> Instruction {
@@ -117,7 +115,9 @@ pub(crate) fn run(site: &mut Site<'_>, facts: &FunctionFacts, all: &Targets<'_>)
         let (promises, pointer) = (Promises::of(module, &call), module.type_of(old, call.callee));
         if call.callee.is_constant()
             || call.bundles().any(|(tag, _)| module.pools.bytes(tag) != b"funclet")
-            || !targets.iter().all(|&target| fits(module, &call, pointer, target))
+            || !targets.iter().all(|&target| {
+                fits(module, &call, pointer, target) && site.naming.allows(module, target.into())
+            })
         {
             continue;
         }

@@ -2,6 +2,7 @@
 //!
 //! The pointer may be accessed, compared, freed, and lent to callees that neither keep nor free it. In a loop
 //! every round shares one slot, so there no phi or select may carry the pointer from one round to the next.
+//! A frame that a recursion repeats never grows, since no small size is safe at every depth.
 
 use attrium_attributes::FunctionFacts;
 use attrium_ir::attributes::CaptureParts;
@@ -13,15 +14,14 @@ use attrium_ir::{
 };
 use rustc_hash::FxHashSet;
 
-use crate::attributes::{Promises, SPECIAL, has_any, of_function};
+use crate::attributes::{Promises, SPECIAL, has_any};
 use crate::edit::Instruction;
 use crate::loops::loop_depths;
 use crate::optimize::Site;
 use crate::remarks::Rewrite;
 
-/// The most bytes that one frame gains, and the most if the function may be recursive.
+/// The most bytes that one frame gains.
 const MAX_BYTES: u64 = 1024;
-const MAX_RECURSIVE_BYTES: u64 = 128;
 /// What `malloc` and `new` guarantee on any target.
 const MALLOC_ALIGN: u64 = 16;
 /// The most uses of one allocation that are examined.
@@ -159,21 +159,18 @@ pub(crate) fn run(site: &mut Site<'_>, facts: &FunctionFacts, memset: GlobalId) 
     let is_in_the_way = |call: Call<'_>| {
         let is_guaranteed =
             call.info.tail == TailKind::Tail && call.info.calling_conv.guarantees_tail_calls();
-        is_guaranteed
-            || call.info.tail == TailKind::MustTail
-            || Promises::of(module, &call).has(AttrKind::ReturnsTwice)
+        is_guaranteed || call.info.tail == TailKind::MustTail || module.returns_twice(&call)
     };
     if heap_calls.is_empty()
+        || facts.openings().frame_may_repeat
         || module.layout.alloca_address_space != 0
-// A GPU's stack has no atomics.
-|| crate::gpu::Target::of(module).is_some()
+        // A GPU's stack has no atomics.
+        || crate::gpu::Target::of(module).is_some()
         || old.calls().any(|(_, call)| is_in_the_way(call))
     {
         return;
     }
-    let is_flat = of_function(module, site.id).has(AttrKind::NoRecurse);
-    let limit = if is_flat { MAX_BYTES } else { MAX_RECURSIVE_BYTES };
-    let (mut shape, mut room) = (None, limit);
+    let (mut shape, mut room) = (None, MAX_BYTES);
     for &inst in heap_calls {
         let Some(call) = old.call(inst).filter(|call| call.bundles().len() == 0 && !site.is_removed(inst))
         else {
@@ -216,7 +213,7 @@ pub(crate) fn run(site: &mut Site<'_>, facts: &FunctionFacts, memset: GlobalId) 
         });
     }
     // A tail call promises to leave its caller's stack alone.
-    for (inst, _) in old.calls().filter(|(_, call)| room < limit && call.info.tail == TailKind::Tail) {
+    for (inst, _) in old.calls().filter(|(_, call)| room < MAX_BYTES && call.info.tail == TailKind::Tail) {
         site.body()[inst].call.iter_mut().for_each(|info| info.tail = TailKind::None);
     }
 }

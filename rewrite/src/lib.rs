@@ -17,15 +17,25 @@ pub mod edit;
 mod gpu;
 mod heap_to_stack;
 mod loops;
+mod naming;
 mod optimize;
 mod remarks;
+mod second_returns;
 mod specialize;
 mod unused;
 
+use attrium_attributes::Facts;
 use attrium_ir::Module;
 
 pub use optimize::{Fault, Options, Report, optimize};
 pub use remarks::{Remark, Rewrite};
+
+/// Writes the facts into the module that they are about, for LLVM to use. The code stays as it is, but for some empty
+/// inline assembly before a call of `setjmp`, without which LLVM would draw false conclusions from them.
+pub fn annotate(module: &mut Module, facts: &Facts) {
+    facts.write(module);
+    second_returns::guard(module);
+}
 
 /// Gives generic pointers the address space that they are known to lie in, in a module for NVPTX, AMDGPU or
 /// SPIR. Another module is left as it is. It must have passed the verifier.

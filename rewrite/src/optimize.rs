@@ -11,10 +11,11 @@ use attrium_ir::{Body, GlobalId, InstId, Module, TypeId};
 
 use crate::attributes::is_frozen;
 use crate::edit::{BodyEditor, Editor};
+use crate::naming::Naming;
 use crate::remarks::{Log, Remark, Rewrite};
 use crate::{
     by_value, constant_globals, constants, dead_blocks, dead_globals, dead_stores, direct_calls, duplicates,
-    gpu, heap_to_stack, specialize, unused,
+    gpu, heap_to_stack, second_returns, specialize, unused,
 };
 
 const MAX_ROUNDS: usize = 4;
@@ -77,6 +78,7 @@ pub(crate) struct Site<'a> {
     pub id: GlobalId,
     /// What the facts are about.
     pub old: &'a Body,
+    pub naming: &'a Naming,
     pub log: &'a Log,
     edited: Option<BodyEditor>,
 }
@@ -97,6 +99,7 @@ impl Site<'_> {
 
 /// The rewrites that rest on facts about single instructions.
 fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {
+    let naming = &Naming::new(editor);
     if options.makes(Rewrite::Constants) {
         constants::prepare(editor.module_mut(), facts);
     }
@@ -104,7 +107,7 @@ fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {
         dead_stores::prepare(editor.module_mut(), facts);
     }
     if options.makes(Rewrite::ConstantGlobals) {
-        constant_globals::run(editor.module_mut(), facts, log);
+        constant_globals::run(editor.module_mut(), facts, naming, log);
     }
     let empties =
         options.makes(Rewrite::DeadGlobals) && facts.functions().iter().any(|facts| !facts.is_called());
@@ -118,10 +121,12 @@ fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {
     let targets = direct_calls::Targets::new(editor, facts);
     editor.edit_bodies(|module, id, old| {
         let facts = facts.function(id).filter(|_| !is_frozen(module, id))?;
-        let mut site = Site { module, id, old, log, edited: None };
+        let mut site = Site { module, id, old, naming, log, edited: None };
         if !facts.is_called() {
             trap.into_iter().for_each(|trap| dead_globals::empty(&mut site, trap));
             return site.edited;
+        } else if facts.relies_on_tail_calls() {
+            return None;
         }
         for (rewrite, run) in [
             (Rewrite::Constants, constants::replace as fn(&mut Site<'_>, _)),
@@ -197,6 +202,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     if target.is_some() && options.makes(Rewrite::InvariantLoads) {
         gpu::invariant::run(&mut editor, &log);
     }
+    second_returns::guard(module);
     if let Some(violation) = verify(module).first() {
         let place =
             violation.global.map(|id| format!(" in @{}", module.display_name(id))).unwrap_or_default();

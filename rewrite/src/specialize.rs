@@ -13,10 +13,11 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::attributes::{SPECIAL, has_any, is_frozen, of_function, of_parameter, prefers_size};
-use crate::callers::{Callers, is_portable, plain_callee};
+use crate::callers::{Callers, plain_callee};
 use crate::constants::spell;
 use crate::edit::Editor;
 use crate::loops::loop_depths;
+use crate::naming::Naming;
 use crate::remarks::{Log, Rewrite};
 use estimate::{Estimator, deciding_arguments, frequency};
 
@@ -45,20 +46,20 @@ struct Group {
     size: u64,
 }
 
-fn is_useful(module: &Module, value: Value) -> bool {
+fn is_useful(module: &Module, naming: &Naming, value: Value) -> bool {
     let is_scalar = |kind| {
         matches!(kind, ConstantKind::Int(_) | ConstantKind::Float(_))
             || (kind == ConstantKind::Zero
                 && module.constant_type(value).is_some_and(|ty| module.pools.is_pointer(ty)))
     };
     module.pools.constant_kind(value).is_some_and(is_scalar)
-        || (value.as_global().is_some() && is_portable(module, value))
+        || (value.as_global().is_some() && naming.allows(module, value))
 }
 
 /// For each function, its groups in the order of their first calls, and the number of all its calls.
 fn groups(module: &Module, deciding: &[u64]) -> Vec<(Vec<Group>, usize)> {
     let mut all: Vec<(Vec<Group>, usize)> = deciding.iter().map(|_| Default::default()).collect();
-    let mut numbers = FxHashMap::default();
+    let (naming, mut numbers) = (Naming::new(module), FxHashMap::default());
     for (id, body) in module.definitions() {
         let mut depths = None;
         for (inst, call) in body.calls() {
@@ -70,7 +71,7 @@ fn groups(module: &Module, deciding: &[u64]) -> Vec<(Vec<Group>, usize)> {
             *count += 1;
             let decides = |&(position, value): &(usize, Value)| {
                 deciding[callee.index()] >> position & 1 != 0
-                    && is_useful(module, value)
+                    && is_useful(module, &naming, value)
                     && !has_any(of_parameter(module, callee, position), SPECIAL)
             };
             let constants: Vec<(usize, Value)> =

@@ -8,7 +8,7 @@ use attrium_attributes::{Deduction, Facts, Options};
 use attrium_frontend::Error;
 use attrium_ir::Module;
 
-use super::{Failure, Session};
+use super::{Failure, Session, warn};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Facts")]
@@ -73,8 +73,14 @@ impl Analysis {
 }
 
 impl Analyser {
+    /// Warns of the user's models that name a function of the program in vain.
+    pub fn check_models(&self, module: &Module) {
+        self.0.library().misfits(module).into_iter().for_each(warn);
+    }
+
     /// The facts. They are never freed, as exiting does that faster.
     pub fn run(&self, module: &Module, session: &Session) -> Result<&'static Facts, Failure> {
+        self.check_models(module);
         let facts =
             Box::leak(Box::new(session.phase("solve", || attrium_attributes::analyze(module, &self.0))));
         account(facts, session).map(|()| &*facts)
@@ -87,6 +93,7 @@ impl Analyser {
         session: &Session,
         ask: impl FnOnce(&Facts, &Examiner<'_>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
+        self.check_models(module);
         let solving = session.begin("solve");
         why::examine(module, &self.0, |facts, examiner| {
             drop(solving);

@@ -20,7 +20,7 @@ impl Args {
         let analyser = self.analysis.prepare(session)?;
         let module = self.inputs.load(&self.world, session)?;
         let facts = analyser.run(module, session)?;
-        session.phase("annotate", || facts.write(module));
+        session.phase("annotate", || attrium_rewrite::annotate(module, facts));
         output.write_module(module, session)
     }
 }

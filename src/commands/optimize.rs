@@ -26,9 +26,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let output = self.output.prepare(Replaces::Ir, session)?;
-        let options = Options::default().analysis(self.analysis.prepare(session)?.0).remarks(self.remarks);
-        let options = self.disable.into_iter().fold(options, Options::disable);
+        let analyser = self.analysis.prepare(session)?;
         let module = self.inputs.load(&self.world, session)?;
+        analyser.check_models(module);
+        let options = Options::default().analysis(analyser.0).remarks(self.remarks);
+        let options = self.disable.into_iter().fold(options, Options::disable);
         let report = session
             .phase("optimize", || optimize(module, &options))
             .map_err(|fault| Error::new("attrium", fault.to_string()))?;

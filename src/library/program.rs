@@ -85,9 +85,13 @@ impl Program {
         in_pool(|| Facts::new(&self.0.module, options))
     }
 
-    /// Proves facts, and adds them as attributes and metadata. The code keeps its shape.
+    /// Proves facts, and adds them as attributes and metadata. The code keeps its shape, except that empty inline
+    /// assembly before a call of `setjmp` keeps LLVM from deleting the stores that a second return reads.
     pub fn annotate(&mut self, options: &Options) {
-        in_pool(|| attrium_attributes::analyze(&self.0.module, &options.0).write(&mut self.0.module));
+        in_pool(|| {
+            let facts = attrium_attributes::analyze(&self.0.module, &options.0);
+            attrium_rewrite::annotate(&mut self.0.module, &facts);
+        });
     }
 
     /// Rewrites the code with the facts, as `attrium optimize` does, and adds those that hold of the result.

@@ -13,6 +13,7 @@ mod linker;
 mod opencl;
 mod optimize;
 mod points_to;
+mod programs;
 mod report;
 mod simulator;
 mod spirv_reverse;

@@ -7,6 +7,7 @@ use super::IndirectCall;
 use super::function::Reporter;
 use crate::contract::{Promise, Traits, Uses};
 use crate::graph::Node;
+use crate::memory::through_pointer;
 use crate::options::Deduction;
 use crate::stage::{LiveCall, Scope};
 
@@ -93,6 +94,7 @@ impl Reporter<'_> {
             }
             if let Some(node) = self.indirect_target(scope, call).filter(|_| call.site.plain) {
                 self.add_summary(scope, call, &mut list, node);
+                self.tail_calls.withhold(pools, node, before, &mut list);
             }
             if list != *before {
                 changed.push((call.id, pools.intern_attr_list(list)));
@@ -142,7 +144,7 @@ impl Reporter<'_> {
         let about_calls =
             Traits::NO_UNWIND | Traits::NO_RETURN | Traits::NO_SYNC | Traits::NO_FREE | Traits::WILL_RETURN;
         let mut edit = self.edit(list.function);
-        let memory = edit.effects(stage.traits[node] & about_calls, stage.memory[node]);
+        let memory = edit.effects(stage.traits[node] & about_calls, through_pointer(stage.memory[node]));
         list.function = edit.finish();
 
         let mut edit = self.edit(list.ret);

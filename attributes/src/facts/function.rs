@@ -7,6 +7,7 @@ use attrium_ir::{AttrKind, AttrListId, AttrSetId, Attribute, Flags, MdKind};
 use rayon::prelude::*;
 
 use super::edit::Edit;
+use super::tail_calls::TailCalls;
 use crate::contract::{Promise, Traits, Uses};
 use crate::graph::Node;
 use crate::initializes::Spans;
@@ -20,6 +21,7 @@ pub(super) struct Reporter<'a> {
     pub stage: &'a Stage<'a>,
     pub values: Option<&'a Values<'a>>,
     pub options: &'a Options,
+    pub tail_calls: TailCalls,
     /// The nodes whose result some call may turn into poison, which `noundef` would make undefined behaviour.
     poisoned: Vec<bool>,
 }
@@ -57,7 +59,7 @@ impl<'a> Reporter<'a> {
                 stage.graph.members(group).for_each(|(member, _)| poisoned[member] = true);
             }
         }
-        Self { stage, values, options, poisoned }
+        Self { stage, values, options, tail_calls: TailCalls::find(stage), poisoned }
     }
 
     pub fn edit(&self, set: AttrSetId) -> Edit<'a> {
@@ -68,6 +70,18 @@ impl<'a> Reporter<'a> {
     pub fn result(&self, node: usize) -> Promise {
         let promise = self.values.map(|values| values.result(node)).unwrap_or_default();
         if self.poisoned[node] { Promise { noundef: false, bytes: 0, ..promise } } else { promise }
+    }
+
+    /// Those of a function's `proved` attributes that LLVM may be told.
+    pub fn written(&self, node: usize, proved: AttrListId) -> AttrListId {
+        if !self.tail_calls.constrain(node) {
+            return proved;
+        }
+        let (module, id) = (self.stage.program.module, self.stage.program.functions[node].id);
+        let mut list = module.pools.attr_list(proved).clone();
+        let declared = module.pools.attr_list(declared_attributes(module, id));
+        self.tail_calls.withhold(&module.pools, node, declared, &mut list);
+        module.pools.intern_attr_list(list)
     }
 
     pub fn function(&self, node: usize) -> AttrListId {

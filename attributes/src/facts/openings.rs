@@ -20,13 +20,20 @@ pub struct Openings {
     pub unread_writes: Vec<InstId>,
     /// The calls at which a library model says that heap memory is taken or given back, in order.
     pub heap_calls: Vec<InstId>,
+    /// Whether a recursion may put its frame on the stack many times, or that of a caller into which it is inlined.
+    pub frame_may_repeat: bool,
 }
 
 impl Openings {
-    pub(super) fn of(scope: Scope<'_>, values: Option<&Values<'_>>, library: &Library) -> Self {
+    pub(super) fn of(
+        scope: Scope<'_>,
+        values: Option<&Values<'_>>,
+        library: &Library,
+        frame_may_repeat: bool,
+    ) -> Self {
         let (program, view, id) = (scope.stage.program, scope.view, scope.function.id);
         let (module, pools) = (program.module, &program.module.pools);
-        let Some(body) = module[id].body().filter(|_| program.for_rewrites) else { return Self::default() };
+        let Some(body) = module[id].body() else { return Self::default() };
 
         let by_range = values.into_iter().flat_map(|values| &values.locals[scope.node].constants);
         let by_range = by_range.filter_map(|&(value, bits)| match module.type_of(&view.body, value) {
@@ -59,6 +66,7 @@ impl Openings {
             dead_edges,
             unread_writes: program.points_to.usage.unread_writes[id].clone(),
             heap_calls: heap_calls.map(|entry| entry.0).collect(),
+            frame_may_repeat,
         }
     }
 }

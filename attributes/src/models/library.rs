@@ -21,6 +21,10 @@ pub struct Library {
     /// Which attribute lists have `builtin` or `nobuiltin`, when the library was bound.
     builtin_sites: FxHashSet<AttrListId>,
     nobuiltin_sites: FxHashSet<AttrListId>,
+    /// Which of the `builtin` ones lack `noalias` on their result.
+    aliased_sites: FxHashSet<AttrListId>,
+    /// The declarations that a model of the user's names with another signature.
+    misfits: FxHashSet<GlobalId>,
 }
 
 #[derive(Clone, Debug)]
@@ -30,6 +34,9 @@ struct Binding {
     signature: TypeId,
     attributes: AttrListId,
     nobuiltin: bool,
+    /// Whether its result is new only where the call says `noalias`. Clang leaves that off `operator new` under
+    /// `-fno-assume-sane-operator-new`.
+    is_new_by_call: bool,
     /// Whether it computes with floating-point numbers, and so with their environment.
     uses_floats: bool,
     holds_at_indirect_calls: bool,
@@ -66,6 +73,11 @@ fn function_attributes(module: &Module, list: AttrListId) -> &AttrSet {
     module.pools.attr_set(module.pools.attr_list(list).function)
 }
 
+/// Whether a compiler made a declaration from source, so that what it leaves out means something too.
+fn is_from_compiler(attributes: &AttrSet) -> bool {
+    attributes.as_slice().iter().any(|attribute| matches!(attribute, Attribute::String(..)))
+}
+
 impl TypePattern {
     fn accepts(self, module: &Module, ty: TypeId) -> bool {
         match self {
@@ -80,7 +92,7 @@ impl TypePattern {
 }
 
 impl Model {
-    fn fits(&self, module: &Module, function: GlobalId) -> bool {
+    pub(super) fn fits(&self, module: &Module, function: GlobalId) -> bool {
         let Some(signature) = module.signature(function) else { return false };
         let returned = Attribute::Flag(AttrKind::Returned);
         signature.variadic == self.variadic
@@ -118,23 +130,33 @@ impl Library {
         };
         let replaces_allocator = ["malloc", "calloc", "realloc", "free"].into_iter().any(defines);
         let replaces_new = ["_Znwm", "_Znwj", "_ZdlPv", "_ZdlPvm"].into_iter().any(defines);
+        let has_glibc = String::from_utf8_lossy(module.pools.bytes(module.triple)).contains("-linux-gnu");
         let mut library = Self {
             bindings: SecondaryMap::new(),
             callers: SecondaryMap::new(),
             builtin_sites: FxHashSet::default(),
             nobuiltin_sites: FxHashSet::default(),
+            aliased_sites: FxHashSet::default(),
+            misfits: module.globals.keys().filter(|&id| models.misfit(module, id).is_some()).collect(),
         };
         for (id, global) in external().filter(|&(id, _)| is_elsewhere(id)) {
             let Some(function) = global.function() else { continue };
             let Some(model) = models.find(module.name(id), |model| model.fits(module, id)) else { continue };
-            if model.unless.iter().any(|name| symbols.contains(name.as_bytes()))
+            let attributes = function_attributes(module, function.attributes);
+            // glibc's headers mark all these, so without the mark the declaration is of the program's own function.
+            let is_own = model.unreserved
+                && has_glibc
+                && is_from_compiler(attributes)
+                && !attributes.has(AttrKind::NoUnwind);
+            if is_own
+                || model.unless.iter().any(|name| symbols.contains(name.as_bytes()))
                 || model.standard
                     && model.uses_heap()
                     && (replaces_allocator || replaces_new && module.name(id).starts_with(b"_ZN"))
             {
                 continue;
             }
-            let nobuiltin = function_attributes(module, function.attributes).has(AttrKind::NoBuiltin);
+            let nobuiltin = attributes.has(AttrKind::NoBuiltin);
             let mut types = model.params.iter().chain([&model.ret]).map(|position| position.ty);
             library.bindings[id] = Some(Box::new(Binding {
                 model: Arc::clone(model),
@@ -142,6 +164,9 @@ impl Library {
                 signature: global.value_type,
                 attributes: model.intern(module),
                 nobuiltin,
+                is_new_by_call: nobuiltin
+                    && is_from_compiler(attributes)
+                    && model.ret.attributes.contains(&Attribute::Flag(AttrKind::NoAlias)),
                 uses_floats: types.any(|ty| {
                     matches!(ty, TypePattern::Float | TypePattern::Exactly(TypeId::FLOAT | TypeId::DOUBLE))
                 }),
@@ -156,6 +181,8 @@ impl Library {
         for list in (0..module.pools.attr_list_count() as u32).map(AttrListId::from_u32) {
             let attributes = function_attributes(module, list);
             self.builtin_sites.extend(attributes.has(AttrKind::Builtin).then_some(list));
+            let is_fresh = module.pools.attr_set(module.pools.attr_list(list).ret).has(AttrKind::NoAlias);
+            self.aliased_sites.extend((attributes.has(AttrKind::Builtin) && !is_fresh).then_some(list));
             self.nobuiltin_sites.extend(attributes.has(AttrKind::NoBuiltin).then_some(list));
         }
         let definitions: Vec<_> = module.definitions().collect();
@@ -193,6 +220,7 @@ impl Library {
         let site = &call.info.attributes;
         let switched_off = || {
             (binding.nobuiltin || self.nobuiltin_sites.contains(site)) && !self.builtin_sites.contains(site)
+                || binding.is_new_by_call && self.aliased_sites.contains(site)
                 || self.callers[caller].as_ref().is_some_and(|caller| caller.forbid(binding))
         };
         (call.info.function_type == binding.signature && !(binding.model.standard && switched_off()))
@@ -213,6 +241,11 @@ impl Library {
     /// What `callee` itself may do, apart from what it calls back; `None` if it has no model.
     pub fn activities(&self, callee: GlobalId) -> Option<Activities> {
         self.bindings[callee].as_ref().map(|binding| binding.model.activities)
+    }
+
+    /// Whether the user has a model of `callee` that is not used for its signature.
+    pub fn has_misfit(&self, callee: GlobalId) -> bool {
+        self.misfits.contains(&callee)
     }
 
     /// How pointers pass through `callee`, wherever its model applies.

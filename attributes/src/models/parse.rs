@@ -1,5 +1,7 @@
 //! The reader of model files. Users keep such files, so whatever version 1 accepts must stay accepted.
 
+use std::sync::Arc;
+
 use attrium_ir::attributes::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
 use attrium_ir::{AttrKind, Attribute, TypeId};
 use rustc_hash::FxHashMap;
@@ -23,10 +25,23 @@ fn is_word_char(c: char) -> bool {
     !c.is_whitespace() && !"(),:|=#".contains(c)
 }
 
+/// The lines, each with its end: LF, CR LF or a lone CR.
+pub(super) fn lines(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let end = rest
+            .find(['\r', '\n'])
+            .map_or(rest.len(), |at| at + 1 + usize::from(rest[at..].starts_with("\r\n")));
+        let line;
+        (line, rest) = rest.split_at(end);
+        (!line.is_empty()).then_some(line)
+    })
+}
+
 /// Splits the text into entries. An indented line continues the entry before it.
 fn entries(text: &str) -> Vec<Vec<Token<'_>>> {
     let mut entries: Vec<Vec<Token<'_>>> = Vec::new();
-    for (index, mut rest) in text.trim_start_matches('\u{feff}').lines().enumerate() {
+    for (index, mut rest) in lines(text.trim_start_matches('\u{feff}')).enumerate() {
         let mut column = 1;
         while let Some(first) = rest.chars().next().filter(|&c| c != '#') {
             let word = rest.find(|c| !is_word_char(c)).unwrap_or(rest.len());
@@ -46,7 +61,7 @@ fn entries(text: &str) -> Vec<Vec<Token<'_>>> {
 
 pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Model>> {
     let mut entries = entries(text).into_iter();
-    let mut parser = Parser { file, tokens: Vec::new(), at: 0, lets: FxHashMap::default() };
+    let mut parser = Parser { file: file.into(), tokens: Vec::new(), at: 0, lets: FxHashMap::default() };
     parser.start(entries.next().unwrap_or_default());
     if !parser.eat("attrium-models") {
         return parser.expected("`attrium-models 1`");
@@ -68,7 +83,7 @@ pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Model>> {
 }
 
 struct Parser<'a> {
-    file: &'a str,
+    file: Arc<str>,
     tokens: Vec<Token<'a>>,
     at: usize,
     lets: FxHashMap<&'a str, Vec<Token<'a>>>,
@@ -94,7 +109,7 @@ impl<'a> Parser<'a> {
 
     fn error<T>(&self, at: usize, message: String) -> Result<T> {
         let Token { line, column, .. } = self.tokens[at];
-        Err(ModelError { file: self.file.into(), line, column, message })
+        Err(ModelError { file: self.file.to_string(), line, column, message })
     }
 
     fn expected<T>(&self, what: &str) -> Result<T> {
@@ -161,6 +176,7 @@ impl<'a> Parser<'a> {
     }
 
     fn model(&mut self) -> Result<Model> {
+        let place = (self.file.clone(), self.tokens[0].line);
         self.expand()?;
         let mut names = Vec::new();
         while names.is_empty() || self.eat("|") {
@@ -182,6 +198,7 @@ impl<'a> Parser<'a> {
         let void = Position { ty: TypePattern::Exactly(TypeId::VOID), attributes: Vec::new() };
         let ret = if self.eat("->") { self.position(false)? } else { void };
         let mut model = Model {
+            place,
             names,
             ret,
             params,
@@ -190,6 +207,7 @@ impl<'a> Parser<'a> {
             flows: Vec::new(),
             activities: Activities::empty(),
             standard: false,
+            unreserved: false,
             unless: Vec::new(),
         };
         if !self.eat("") && !self.eat(":") {
@@ -321,6 +339,7 @@ impl<'a> Parser<'a> {
             }
             (_, Some(Memory)) => model.attributes.push(Attribute::Int(Memory, self.memory()?.to_int())),
             ("standard", _) => model.standard = true,
+            ("unreserved", _) => model.unreserved = true,
             ("unless", _) => self.list(|parser| {
                 model.unless.push(parser.word("a symbol's name", |name| Some(name.to_owned()))?);
                 Ok(())

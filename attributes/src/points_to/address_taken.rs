@@ -1,31 +1,44 @@
 //! Which globals can be reached by other means than their uses in the IR, and which have their address taken.
 
-use attrium_ir::{ConstantKind, EntityRef, Global, GlobalId, Module, Value};
+use attrium_ir::{ConstantKind, EntityRef, GlobalId, Module, Value};
 use fixedbitset::FixedBitSet;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-/// Whether the linker, the loader or another module can find the global.
-pub(super) fn is_visible(global: &Global) -> bool {
-    // A section can be walked from `__start_NAME`, and the loader runs `.init_array`.
-    !global.linkage.is_local()
-        || global
-            .variable()
-            .is_some_and(|variable| variable.externally_initialized || !global.section.is_empty())
-        || global.function().is_some_and(|function| function.calling_conv.is_entry_point())
+/// Whether a global can be found with no symbol to link against: by its section, or by a host that launches kernels.
+pub fn is_found_without_symbol(module: &Module, id: GlobalId) -> bool {
+    module.has_section(id)
+        || module[id].variable().is_some_and(|variable| variable.externally_initialized)
+        || module[id].function().is_some_and(|function| function.calling_conv.is_entry_point())
 }
 
-/// The globals that some of these pieces of assembly name.
-pub fn named_in_assembly<'a>(module: &'a Module, texts: impl IntoIterator<Item = &'a [u8]>) -> Vec<GlobalId> {
+/// Whether the linker, the loader or another module can find the global.
+pub(super) fn is_visible(module: &Module, id: GlobalId) -> bool {
+    !module[id].linkage.is_local() || is_found_without_symbol(module, id)
+}
+
+/// The runs of bytes that no assembler's syntax breaks up.
+fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_separator = |byte: &u8| !byte.is_ascii_alphanumeric() && !b"_.".contains(byte) && byte.is_ascii();
-    let words: FxHashSet<&[u8]> = texts.into_iter().flat_map(|text| text.split(is_separator)).collect();
+    text.split(is_separator).filter(|word| !word.is_empty())
+}
+
+/// The globals that some of these pieces of assembly may name.
+///
+/// A name may itself have characters such as `$`, `@` or `?`, which assembly escapes or quotes in several ways. So a
+/// global counts as named if each word of its name occurs.
+pub fn named_in_assembly<'a>(module: &'a Module, texts: impl IntoIterator<Item = &'a [u8]>) -> Vec<GlobalId> {
     // Some targets put a prefix before every symbol, or before private ones.
-    let spellings = |word: &&'a [u8]| [&b""[..], b"_", b".L", b"L_"].map(|prefix| word.strip_prefix(prefix));
-    let mut names = words.iter().flat_map(spellings).flatten().filter(|name| !name.is_empty()).peekable();
-    if names.peek().is_none() {
+    let spellings =
+        |word: &'a [u8]| [&b""[..], b"_", b".L", b"L_", b"l_"].map(|prefix| word.strip_prefix(prefix));
+    let written: FxHashSet<&[u8]> = texts.into_iter().flat_map(words).flat_map(spellings).flatten().collect();
+    if written.is_empty() {
         return Vec::new();
     }
-    let globals: FxHashMap<&[u8], GlobalId> = module.globals.keys().map(|id| (module.name(id), id)).collect();
-    names.filter_map(|name| globals.get(name).copied()).collect()
+    let is_named = |&id: &GlobalId| {
+        let mut parts = words(module.name(id)).peekable();
+        parts.peek().is_some() && parts.all(|part| written.contains(part))
+    };
+    module.globals.keys().filter(is_named).collect()
 }
 
 /// The globals that are visible, or are used otherwise than as the callee of a call.
@@ -35,7 +48,7 @@ pub(super) fn address_taken(module: &Module) -> FixedBitSet {
     let mut seen = FxHashSet::default();
     let mut pending: Vec<Value> = Vec::new();
     for (id, global) in module.globals.iter() {
-        pending.extend(global.operands().chain(is_visible(global).then_some(id.into())));
+        pending.extend(global.operands().chain(is_visible(module, id).then_some(id.into())));
         if let Some(body) = global.body() {
             for inst in body.insts() {
                 let operands = body.operands(inst);

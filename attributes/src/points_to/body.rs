@@ -246,7 +246,10 @@ impl Translator<'_> {
         match pointer.base {
             Base::Nothing => return Word::NOTHING,
             Base::Object(_) | Base::Node(_) => {}
-            _ => return Word::UNKNOWN,
+            _ => {
+                self.out.access(pointer, region, Action::ReadBytes);
+                return Word::UNKNOWN;
+            }
         }
         let key = (pointer.base, Region { starts: pointer.shift + region.starts, ..region });
         if let Some(&node) = self.reads.get(&key) {
@@ -355,8 +358,14 @@ impl Translator<'_> {
             indices.iter().for_each(|&index| self.escape(index));
             base = if base.base == Base::Nothing { Word::UNKNOWN } else { base };
         }
-        if !matches!(base.base, Base::Object(_) | Base::Node(_) | Base::Small) {
-            return base;
+        match base.base {
+            Base::Object(_) | Base::Node(_) | Base::Small => {}
+            // A pointer into the middle of a function is no way to call it, as far as the analysis can tell.
+            Base::Function(_) => {
+                self.out.escape(base);
+                return Word::UNKNOWN;
+            }
+            Base::Nothing | Base::Unknown => return base,
         }
         let bits =
             self.module.layout.index_bits(self.module.pools.address_space(self.body[inst].ty).unwrap_or(0));

@@ -309,6 +309,7 @@ impl Translator<'_> {
                 // What only gives a block back does not look at its contents.
                 if does.is_none_or(|does| does - Activities::LOCK != Activities::FREE) {
                     let inspected = self.word(arg(position));
+                    self.out.lend(inspected);
                     self.touch(inspected, Region::ALL, Role::Inspect);
                 }
             }

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::body::{Fill, Notes, Origin, Role, Touch};
-use super::constants::{Content, SMALL};
+use super::constants::Content;
 use super::constraint::{Base, Object};
 use super::function_sets::FunctionSet;
 use super::solver::{Marks, Solver};
@@ -65,9 +65,8 @@ pub(super) fn pointees(solver: &Solver<'_>, base: Base, region: Region) -> (Targ
         Base::Object(object) => ([(object, Span::ZERO)].into_iter().collect(), true),
         Base::Node(node) => {
             let (state, marks) = (solver.node(node), solver.marks(node));
-            let strays = marks.contains(Marks::SMALL) && !region.starts.within(SMALL);
             let complete =
-                !marks.contains(Marks::UNKNOWN) && !strays && state.functions == FunctionSet::EMPTY;
+                !marks.intersects(Marks::SMALL | Marks::UNKNOWN) && state.functions == FunctionSet::EMPTY;
             (state.pointees.iter().map(|pointee| (pointee.object, pointee.offsets)).collect(), complete)
         }
         _ => (SmallVec::new(), false),

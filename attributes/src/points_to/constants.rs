@@ -10,8 +10,8 @@ use super::program::Program;
 use super::shape::{element, element_count, is_word};
 use super::span::{Region, Span};
 
-/// The numbers that count as [`Base::Small`], and the offsets from them that stay in the same empty page.
-pub(super) const SMALL: RangeInclusive<i64> = -1024..=1024;
+/// The numbers that count as [`Base::Small`].
+const SMALL: RangeInclusive<i64> = -1024..=1024;
 
 /// How many aliases and expressions are seen through. It also ends a cycle of aliases.
 const MAX_INDIRECTIONS: usize = 64;
@@ -96,6 +96,7 @@ impl Program<'_> {
             value = match (value.kind(), module.pools.constant_kind(value)) {
                 (ValueKind::Global(id), _) => match module.aliasee(id) {
                     Some(target) => target,
+                    None if shift != Span::ZERO && module[id].function().is_some() => break,
                     None => return Word::from(self.address(id)).shifted(shift),
                 },
                 (_, Some(ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison)) => {

@@ -29,7 +29,7 @@ pub(super) struct Object(pub u32);
 pub(super) enum Base {
     /// Null, `undef` or `poison`.
     Nothing,
-    /// A number so close to zero that an operating system maps nothing there.
+    /// A number so close to zero that no code lies there, such as `SIG_IGN`. Memory may.
     Small,
     /// Anything that has escaped, or that the module does not know.
     Unknown,
@@ -174,6 +174,10 @@ impl Constraints {
 
     /// An access to `region`, which is relative to `pointer`.
     pub fn access(&mut self, pointer: Word, region: Region, action: Action) {
+        // Whoever reads the bytes of a function may run a copy of them.
+        if let Base::Function(_) = pointer.base {
+            self.escape(pointer);
+        }
         match (pointer.base, action) {
             (Base::Nothing, _) | (_, Action::Write(Word { base: Base::Nothing, .. })) => {}
             (Base::Object(_) | Base::Node(_), _) => {

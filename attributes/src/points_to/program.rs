@@ -8,6 +8,7 @@ use super::constraint::{Base, Constraints, Exchange, Node, NodeCounter, Object, 
 use super::shape::Shape;
 use super::wrappers::{self, Wrappers};
 use crate::models::Library;
+use crate::program::function_attributes;
 
 /// The nodes through which a function meets its callers.
 #[derive(Clone, Copy, Debug)]
@@ -49,7 +50,7 @@ pub(super) struct Program<'a> {
     pub module: &'a Module,
     pub library: &'a Library,
     pub nodes: NodeCounter,
-    /// Whether an operating system keeps the lowest and the highest page empty, and data from running.
+    /// Whether an operating system keeps code away from address zero, and data from running.
     pub hosted: bool,
     /// Whether this is for following annotations: neither a volatile access nor `llvm.global.annotations` lets
     /// anything escape, and addresses are noted.
@@ -67,13 +68,11 @@ pub(super) struct Program<'a> {
 
 impl<'a> Program<'a> {
     pub fn new(module: &'a Module, library: &'a Library) -> Self {
-        let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
-        let systems = ["linux", "darwin", "macos", "windows", "freebsd", "netbsd", "openbsd"];
         let mut program = Self {
             module,
             library,
             nodes: NodeCounter::default(),
-            hosted: triple.split('-').any(|part| systems.iter().any(|system| part.starts_with(system))),
+            hosted: is_hosted(module),
             traces_data: false,
             word_size: module.layout.pointer_bits(0).div_ceil(8).into(),
             trusted_align: trusted_align(module),
@@ -105,10 +104,7 @@ impl<'a> Program<'a> {
     }
 
     pub fn function_has(&self, id: GlobalId, kind: AttrKind) -> bool {
-        let pools = &self.module.pools;
-        self.module[id]
-            .function()
-            .is_some_and(|f| pools.attr_set(pools.attr_list(f.attributes).function).has(kind))
+        function_attributes(self.module, id).has(kind)
     }
 
     pub fn shape(&self, ty: TypeId) -> &Shape {
@@ -142,13 +138,13 @@ impl<'a> Program<'a> {
     /// Lets escape what the outside can reach through the global `id`.
     pub fn constrain_global(&self, id: GlobalId, out: &mut Constraints) {
         let global = &self.module[id];
-        let untracked = is_visible(global) || self.address(id) == Base::Unknown;
+        let untracked = is_visible(self.module, id) || self.address(id) == Base::Unknown;
         match global.kind {
             GlobalKind::Variable(_)
                 if self.traces_data && self.module.name(id) == b"llvm.global.annotations" => {}
             GlobalKind::Variable(_) if untracked => out.escapes.push(Base::Object(Object(id.as_u32()))),
             GlobalKind::Variable(_) => {}
-            GlobalKind::Alias(_) if !is_visible(global) => {}
+            GlobalKind::Alias(_) if !is_visible(self.module, id) => {}
             GlobalKind::Alias(target) | GlobalKind::IFunc(target) => self.escape_mentioned(target, out),
             GlobalKind::Function(_) => {
                 global.operands().for_each(|operand| self.escape_mentioned(operand, out));
@@ -219,6 +215,20 @@ impl<'a> Program<'a> {
     }
 }
 
+/// Kernels and boot code are often built with the host's compiler, so the triple alone does not tell.
+fn is_hosted(module: &Module) -> bool {
+    let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
+    let systems = ["linux", "darwin", "macos", "windows", "freebsd", "netbsd", "openbsd"];
+    let no_builtins = module.pools.find_symbol("no-builtins");
+    let is_freestanding = |id| {
+        let attributes = function_attributes(module, id);
+        attributes.has(AttrKind::NullPointerIsValid)
+            || no_builtins.is_some_and(|key| attributes.string(key).is_some())
+    };
+    triple.split('-').any(|part| systems.iter().any(|system| part.starts_with(system)))
+        && !module.definitions().any(|(id, _)| is_freestanding(id))
+}
+
 fn address(module: &Module, id: GlobalId) -> Base {
     let global = &module[id];
     match &global.kind {
@@ -227,11 +237,11 @@ fn address(module: &Module, id: GlobalId) -> Base {
             Base::Function(id)
         }
         GlobalKind::Variable(variable) => {
-            let fixed = variable.constant && !variable.externally_initialized && global.section.is_empty();
+            let fixed = variable.constant && !variable.externally_initialized && !module.has_section(id);
             let known = variable.initializer.is_some() && !module.is_interposable(id);
             // The linker joins appending arrays.
             let whole = global.linkage != attrium_ir::Linkage::Appending;
-            if known && whole && (fixed || !is_visible(global)) {
+            if known && whole && (fixed || !is_visible(module, id)) {
                 Base::Object(Object(id.as_u32()))
             } else {
                 Base::Unknown

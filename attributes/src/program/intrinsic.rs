@@ -12,8 +12,6 @@ pub(crate) enum Intrinsic {
     MemSet,
     /// Another access whose argument at this position says whether it is volatile.
     MaybeVolatile(u8),
-    /// `llvm.eh.sjlj.setjmp`, which returns twice though no attribute says so.
-    SetJump,
     /// `llvm.experimental.guard`
     Guard,
     /// It yields its first argument.
@@ -58,7 +56,6 @@ impl Intrinsic {
             (b"memcpy" | b"memmove", _) => Self::MemCopy,
             (b"memset", _) => Self::MemSet,
             (b"expect", _) => Self::Identity,
-            (b"eh", b"sjlj") if words.next() == Some(b"setjmp") => Self::SetJump,
             (b"experimental", b"guard") => Self::Guard,
             (b"experimental", b"memset") => Self::MaybeVolatile(3),
             (b"matrix", b"column") => Self::MaybeVolatile(if words.nth(1)? == b"load" { 2 } else { 3 }),

@@ -16,6 +16,9 @@ pub(crate) struct Site<'a> {
     pub intrinsic: Option<Intrinsic>,
     /// Whether it does only what its callee does.
     pub plain: bool,
+    pub returns_twice: bool,
+    /// Whether it stands in a `__try`, so that a fault or an exception may end it at any point.
+    pub is_in_try: bool,
     /// Whether it runs assembly that is not marked `unwind`.
     pub is_contained_asm: bool,
 }
@@ -32,7 +35,8 @@ impl<'a> Preparer<'a, '_> {
         let callee = module.direct_callee(call.callee);
         let matching = callee.filter(|&callee| module[callee].value_type == call.info.function_type);
         let intrinsic = matching.and_then(|callee| self.intrinsics[callee]);
-        let disturbed = call.bundles().any(|(tag, _)| !is_inert_bundle(pools.bytes(tag)));
+        let is_in_try = !call.destinations.is_empty() && module.catches_faults(caller);
+        let disturbed = is_in_try || call.bundles().any(|(tag, _)| !is_inert_bundle(pools.bytes(tag)));
         let model =
             matching.map_or(AttrListId::EMPTY, |callee| self.library.attributes_at(caller, call, callee));
         let modelled = |kind| pools.attr_set(pools.attr_list(model).function).has(kind);
@@ -76,6 +80,9 @@ impl<'a> Preparer<'a, '_> {
             oddity,
         };
         let contract = self.contracts.get(module, terms);
+        // The contract has the attributes of any callee whose signature is that of the call.
+        let is_special = intrinsic == Some(Intrinsic::Other) || matching != callee;
+        let returns_twice = contract.returns_twice || (is_special && module.returns_twice(call));
         Site {
             inst,
             contract,
@@ -83,7 +90,9 @@ impl<'a> Preparer<'a, '_> {
             intrinsic: intrinsic.map(|known| {
                 if oddity == Oddity::Bundle && known != Intrinsic::Guard { Intrinsic::Other } else { known }
             }),
-            plain: oddity != Oddity::Bundle && !contract.has_unknown && !contract.returns_twice,
+            plain: oddity != Oddity::Bundle && !contract.has_unknown && !returns_twice,
+            returns_twice,
+            is_in_try,
             is_contained_asm: assembly.is_some(),
         }
     }

@@ -173,9 +173,7 @@ impl<'a> View<'a> {
         let dominators = Dominators::new(&cfg);
         let mut sites: Vec<Site<'a>> =
             body.calls().map(|(inst, call)| preparer.site(id, inst, &call, null_is_valid)).collect();
-        let returns_twice = sites
-            .iter()
-            .any(|site| site.contract.returns_twice || site.intrinsic == Some(Intrinsic::SetJump));
+        let returns_twice = sites.iter().any(|site| site.returns_twice);
         // After a second return, a slot holds what was last stored, wherever that was.
         let overrun = || preparer.points_to.overruns.note(Budget::StackSlots, id.as_u32());
         let promoted =
@@ -383,6 +381,11 @@ impl<'a> View<'a> {
             }
             _ => (pointer, 0, true),
         }
+    }
+
+    /// Whether the body had stack slots that an optimiser would have replaced.
+    pub fn had_slots(&self) -> bool {
+        self.originals.is_some()
     }
 
     /// The instruction of the module's own body that `inst` stands for.

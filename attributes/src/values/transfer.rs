@@ -462,7 +462,6 @@ impl Frame<'_, '_> {
             | Intrinsic::MemSet
             | Intrinsic::MaybeVolatile(_)
             | Intrinsic::Guard
-            | Intrinsic::SetJump
             | Intrinsic::Other => return None,
             _ => {}
         }

@@ -41,15 +41,19 @@ impl Examiner<'_> {
         let here = step.inst.map(|inst| Unknown::Call(step.function, inst));
         let callee = self.module().pools.constant_kind(scope.view.call(call.site).callee);
         match call.site.callee {
-            _ if call.site.contract.returns_twice => {
-                Step { text: "makes a call that may return twice", ..step }
+            _ if call.site.returns_twice => Step { text: "makes a call that may return twice", ..step },
+            _ if call.site.is_in_try => {
+                Step { text: "makes a call that a structured exception may end", ..step }
             }
             _ if !call.site.plain => {
                 Step { text: "makes a call with an operand bundle or an unknown attribute", ..step }
             }
             Some(callee) if self.is_described(callee) => step,
             Some(callee) => Step {
-                text: "calls {}, which has no body and no model",
+                text: match self.library.has_misfit(callee) {
+                    true => "calls {}, which has no body, and whose model has another signature",
+                    false => "calls {}, which has no body and no model",
+                },
                 unknown: Some(Unknown::Function(callee)),
                 ..step
             },
@@ -68,6 +72,7 @@ impl Examiner<'_> {
         let is_described = module[id].is_declaration() && self.is_described(id);
         let text = match module[id].body() {
             None if is_described => "has attributes and a model that do not rule it out",
+            None if self.library.has_misfit(id) => "has no body, and its model has another signature",
             None => "has no body and no model",
             Some(_) if !module.has_exact_definition(id) => "has a body that the linker may replace",
             Some(_) => "has a body that does not say all that a call does",

@@ -31,12 +31,12 @@ impl Solver<'_> {
         for node in self.merge_functions(sent) {
             let functions = self.node(node).functions;
             for usage in self.nodes[locate(node).0].uses(node) {
+                let loose = self.post.loose.get_mut();
                 match usage {
-                    Use::Copy(to) | Use::Shift(to, _) => {
-                        self.post.loose.get_mut().function_sets.push((to, functions))
-                    }
-                    // The bytes of a function hold none of the program's pointers.
-                    Use::Access(_) => {}
+                    Use::Copy(to) => loose.function_sets.push((to, functions)),
+                    Use::Shift(to, _) => loose.events.extend(Event::move_functions(functions, to)),
+                    // Whoever reads the bytes of a function may run a copy of them.
+                    Use::Access(_) => loose.events.push(Event::EscapeFunctions(functions)),
                     Use::Call(index) => calls.push((index as usize, functions)),
                 }
             }

@@ -108,9 +108,11 @@ impl NodeShard {
             }
             let state = self.node(from);
             state.pointees.iter().for_each(|held| out.pointee(to, held.object, held.offsets + shift));
-            out.loose
-                .function_sets
-                .extend((state.functions != FunctionSet::EMPTY).then_some((to, state.functions)));
+            match state.functions {
+                FunctionSet::EMPTY => {}
+                functions if shift == Span::ZERO => out.loose.function_sets.push((to, functions)),
+                functions => out.loose.events.extend(Event::move_functions(functions, to)),
+            }
         }
     }
 

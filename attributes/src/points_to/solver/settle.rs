@@ -10,7 +10,6 @@ use super::nodes::{NodeShard, Use};
 use super::post::{locate, shard_of, take_escapes};
 use super::{Marks, Solver};
 use crate::budgets::Overruns;
-use crate::points_to::constants::SMALL;
 use crate::points_to::constraint::{Access, Base, Constraints, Node, Object, Site, Word};
 use crate::points_to::function_sets::FunctionSet;
 use crate::points_to::program::Program;
@@ -27,6 +26,13 @@ pub(super) enum Event {
     EscapeFunctions(FunctionSet),
     /// The object is no longer followed, even if it is constant.
     Forget(Object),
+}
+
+impl Event {
+    /// What follows when an offset is added to these functions' addresses, and the sum goes to `to`.
+    pub fn move_functions(functions: FunctionSet, to: Node) -> [Self; 2] {
+        [Self::EscapeFunctions(functions), Self::Mark(to, Marks::UNKNOWN)]
+    }
 }
 
 #[derive(Default)]
@@ -172,17 +178,14 @@ impl Solver<'_> {
         events: &mut Vec<Event>,
         found: &mut Constraints,
     ) {
-        let unknown = marks.contains(Marks::UNKNOWN);
         match usage {
             Use::Copy(to) => self.shared.mark(to, marks & (Marks::SMALL | Marks::UNKNOWN), events),
             Use::Shift(to, _) => self.shared.mark(to, Marks::UNKNOWN, events),
             Use::Access(index) => {
                 let Access { region, action, .. } = shard.accesses[index as usize];
-                if unknown || !region.starts.within(SMALL) {
-                    found.access(Word::UNKNOWN, region, action);
-                }
+                found.access(Word::UNKNOWN, region, action);
             }
-            Use::Call(index) if unknown => {
+            Use::Call(index) if marks.contains(Marks::UNKNOWN) => {
                 self.shared.program.bind_unknown(&self.shared.sites[index as usize].exchange, found);
             }
             Use::Call(_) => {}

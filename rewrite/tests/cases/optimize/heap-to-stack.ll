@@ -17,8 +17,8 @@ declare noalias ptr @calloc(i64, i64)
 declare void @free(ptr)
 declare ptr @_Znwm(i64) nobuiltin
 declare void @_ZdlPv(ptr) nobuiltin
-declare void @fill(ptr captures(none)) nofree
-declare void @keep(ptr) nofree
+declare void @fill(ptr captures(none)) nofree nocallback
+declare void @keep(ptr) nofree nocallback
 declare i32 @__gxx_personality_v0(...)
 
 define void @bounded(i64 %n) {

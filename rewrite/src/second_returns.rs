@@ -1,0 +1,194 @@
+//! Keeps LLVM from using the facts against a function that calls `setjmp`.
+//!
+//! LLVM has no edge from a `longjmp` back to its `setjmp`. So it deletes a store that only the second return reads, unless
+//! the object has escaped and any call may read it. Almost any true fact can show it that an object has not: a callee's
+//! `captures`, a direct call, a branch that is never taken. So no fact is withheld. The function gets empty inline
+//! assembly instead, which lets out each pointer that it holds across the `setjmp`, and makes no code of its own.
+//!
+//! LLVM also turns a static variable into a local one if only a `norecurse` function uses it, and a local one loses its
+//! value at a second return. So the function is never marked so, and lets out its own address lest LLVM deduce it.
+
+use std::cell::LazyCell;
+
+use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
+use attrium_ir::cfg::{Cfg, Dominators};
+use attrium_ir::{
+    AttrKind, AttrList, Attribute, Body, Bundle, Call, CallId, CallInfo, CallingConv, ConstantKind,
+    EntityRef, Flags, FunctionType, GlobalId, InlineAsm, InstId, Module, Op, Symbol, TailKind, Type, TypeId,
+    Value,
+};
+use rayon::prelude::*;
+use rustc_hash::FxHashSet;
+
+use crate::attributes::{has_any, of_function, of_parameter, without};
+use crate::callers::direct_ancestors;
+use crate::edit::constants::{Walk, used_constants};
+use crate::edit::{BodyEditor, Editor, Instruction};
+
+/// `call void asm sideeffect "", "r"(pointer)`, to stand beside the call `near`.
+fn escape(module: &Module, pointer: Value, ty: TypeId, near: &Call<'_>) -> Instruction {
+    let pools = &module.pools;
+    let signature = FunctionType { ret: TypeId::VOID, params: [ty].into(), variadic: false };
+    let function_type = pools.intern_type(Type::Function(signature));
+    let assembly = InlineAsm {
+        function_type,
+        text: Symbol::EMPTY,
+        constraints: pools.intern_symbol("r"),
+        side_effects: true,
+        align_stack: false,
+        intel_dialect: false,
+        can_unwind: false,
+    };
+    let memory = MemoryEffects::only(Location::Inaccessible, ModRef::all());
+    let function =
+        vec![Attribute::Flag(AttrKind::NoUnwind), Attribute::Int(AttrKind::Memory, memory.to_int())];
+    let attributes = AttrList { function: pools.intern_attr_set(function), ..AttrList::default() };
+    let callee = pools.intern_constant(TypeId::PTR, ConstantKind::InlineAsm(assembly));
+    let mut call = Instruction::new(Op::Call(CallId::new(0)), TypeId::VOID, [callee, pointer]);
+    call.call = Some(CallInfo {
+        function_type,
+        attributes: pools.intern_attr_list(attributes),
+        arg_count: 1,
+        calling_conv: CallingConv::C,
+        tail: TailKind::None,
+    });
+    for (tag, operands) in near.bundles().filter(|bundle| module.pools.bytes(bundle.0) == b"funclet") {
+        call.bundles.push(Bundle { tag, len: operands.len() as u32 });
+        call.operands.extend(operands);
+    }
+    call
+}
+
+fn without_offsets(body: &Body, mut pointer: Value) -> Value {
+    while let Some(gep) = pointer.as_inst().filter(|&inst| matches!(body[inst].op, Op::Gep(_))) {
+        pointer = body.operands(gep)[0];
+    }
+    pointer
+}
+
+/// Whether LLVM could come to take a value for an object that only this function reaches.
+fn may_be_private(module: &Module, id: GlobalId, body: &Body, value: Value) -> bool {
+    let is_own = |position: u32| {
+        has_any(of_parameter(module, id, position as usize), &[AttrKind::NoAlias, AttrKind::ByVal])
+    };
+    match (value.as_inst(), value.as_arg()) {
+        // What an argument points to has been let out by whoever stored it there.
+        (Some(load), _) if matches!(body[load].op, Op::Load(_)) => {
+            without_offsets(body, body.operands(load)[0]).as_arg().is_none_or(is_own)
+        }
+        (Some(inst), _) => !body[inst].flags.intersects(Flags::SWIFTERROR | Flags::INALLOCA),
+        (_, position) => position.is_some_and(is_own),
+    }
+}
+
+/// The values that are defined before `call` and may be used after it, without the offsets of pointers.
+fn held_across(body: &Body, cfg: &Cfg, dominators: &Dominators, call: InstId) -> Vec<Value> {
+    let start = body.block_of(call);
+    let mut later: Vec<InstId> = body.block_insts(start).filter(|&inst| inst > call).collect();
+    let (mut pending, mut is_reached) = (cfg.successors(start).to_vec(), vec![false; body.block_count()]);
+    while let Some(block) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[block.index()], true) {
+            later.extend(body.block_insts(block));
+            pending.extend(cfg.successors(block));
+        }
+    }
+    let is_earlier = |value: &Value| match value.as_inst() {
+        Some(inst) if body.block_of(inst) == start => inst < call,
+        // The result of an `invoke` exists on one of its edges only.
+        Some(inst) if body[inst].op.is_terminator() => {
+            let from = body.block_of(inst);
+            cfg.successors(from).first().is_some_and(|&normal| {
+                let is_way_in = |&other: &_| other == from || dominators.dominates(normal, other);
+                dominators.dominates(normal, start) && cfg.predecessors(normal).iter().all(is_way_in)
+            })
+        }
+        Some(inst) => dominators.dominates(body.block_of(inst), start),
+        None => value.as_arg().is_some(),
+    };
+    let used = later.into_iter().flat_map(|inst| body.operands(inst)).copied().filter(is_earlier);
+    let mut held: Vec<Value> = used.map(|value| without_offsets(body, value)).collect();
+    held.sort_unstable();
+    held.dedup();
+    held
+}
+
+/// What the calls right before `call` let out already, and what it does itself.
+fn let_out_at(module: &Module, body: &Body, call: InstId) -> FxHashSet<Value> {
+    let is_escape = |inst: &InstId| match body.call(*inst) {
+        Some(call) => matches!(module.pools.constant_kind(call.callee),
+            Some(ConstantKind::InlineAsm(asm)) if asm.side_effects && asm.text.is_empty()),
+        None => body[*inst].op == Op::ExtractValue,
+    };
+    let before =
+        body.block_insts(body.block_of(call)).rev().skip_while(|&inst| inst >= call).take_while(is_escape);
+    let operands = before.chain([call]).flat_map(|inst| body.operands(inst));
+    operands.map(|&operand| without_offsets(body, operand)).collect()
+}
+
+fn guarded(module: &Module, id: GlobalId, body: &Body, uses_statics: bool) -> Option<BodyEditor> {
+    let (pools, cfg) = (&module.pools, Cfg::new(body));
+    let dominators = Dominators::new(&cfg);
+    let mut edited = None;
+    let is_wanted = |(inst, call): &(InstId, Call<'_>)| {
+        module.returns_twice(call) && cfg.position(body.block_of(*inst)).is_some()
+    };
+    for (inst, call) in body.calls().filter(is_wanted) {
+        let mut held = held_across(body, &cfg, &dominators, inst);
+        held.retain(|&value| may_be_private(module, id, body, value));
+        held.extend((uses_statics && module[id].linkage.is_local()).then_some(Value::from(id)));
+        let known = let_out_at(module, body, inst);
+        for value in held.into_iter().filter(|value| !known.contains(value)) {
+            let ty = module.type_of(body, value);
+            let mut insert = |instruction| {
+                edited.get_or_insert_with(|| BodyEditor::new(body)).insert_before(inst, instruction)
+            };
+            if pools.is_pointer(ty) {
+                insert(escape(module, value, ty, &call));
+            }
+            // A function may return a pointer beside a size.
+            let fields = pools.struct_body(ty).into_iter().flat_map(|body| body.fields.iter().zip(0..));
+            for (&ty, index) in fields.filter(|field| pools.is_pointer(*field.0)) {
+                let field = insert(Instruction::new(Op::ExtractValue, ty, [value, Value::index(index)]));
+                insert(escape(module, field.into(), ty, &call));
+            }
+        }
+    }
+    edited
+}
+
+/// Whether a function names an internal variable that may change.
+fn names_static(module: &Module, id: GlobalId) -> bool {
+    let is_static =
+        |id: GlobalId| module[id].linkage.is_local() && module[id].variable().is_some_and(|v| !v.constant);
+    let (mut walk, mut found) = (Walk::default(), false);
+    for value in used_constants(&module[id]).filter(|_| module[id].body().is_some()) {
+        walk.visit(&module.pools, value, |part| found |= part.as_global().is_some_and(is_static));
+    }
+    found
+}
+
+pub(crate) fn guard(module: &mut Module) {
+    let definitions: Vec<(GlobalId, &Body)> = module.definitions().collect();
+    let is_exposed = |&(id, body): &(GlobalId, &Body)| {
+        !of_function(module, id).has(AttrKind::OptimizeNone)
+            && body.calls().any(|(_, call)| module.returns_twice(&call))
+    };
+    let exposed: Vec<(GlobalId, &Body)> = definitions.into_par_iter().filter(is_exposed).collect();
+    // A callee's variables become the function's own when it is inlined.
+    let uses_statics = LazyCell::new(|| direct_ancestors(module, |id| names_static(module, id)));
+    let edit =
+        |&(id, body): &(GlobalId, &Body)| Some((id, guarded(module, id, body, uses_statics[id.index()])?));
+    let bodies: Vec<(GlobalId, BodyEditor)> = exposed.iter().filter_map(edit).collect();
+    let marked: Vec<GlobalId> = exposed.iter().map(|entry| entry.0).collect();
+    drop(uses_statics);
+
+    for id in marked {
+        let Some(function) = module.globals[id].function_mut() else { continue };
+        let mut list = module.pools.attr_list(function.attributes).clone();
+        list.function = without(&module.pools, list.function, &[AttrKind::NoRecurse]);
+        function.attributes = module.pools.intern_attr_list(list);
+    }
+    if !bodies.is_empty() {
+        Editor::new(module).set_bodies(bodies);
+    }
+}
