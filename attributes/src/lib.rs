@@ -42,6 +42,7 @@ use tracing::debug_span;
 pub use facts::{Facts, FunctionFacts, IndirectCall, Openings};
 pub use liveness::fold_constants;
 pub use options::{Deduction, Options};
+pub use program::has_operating_system;
 pub use returned::Returned;
 
 use liveness::Liveness;

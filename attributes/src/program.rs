@@ -88,6 +88,13 @@ struct Preparer<'a, 'b> {
     tried: FxHashSet<GlobalId>,
 }
 
+/// Whether the target's triple names a system with virtual memory and large stacks.
+pub fn has_operating_system(module: &Module) -> bool {
+    let systems = ["linux", "darwin", "macos", "windows", "freebsd", "netbsd", "openbsd"];
+    let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
+    triple.split('-').any(|part| systems.iter().any(|system| part.starts_with(system)))
+}
+
 pub(crate) fn declared_attributes(module: &Module, id: GlobalId) -> AttrListId {
     module[id].function().map_or(AttrListId::EMPTY, |function| function.attributes)
 }

@@ -2,9 +2,10 @@
 //!
 //! The pointer may be accessed, compared, freed, and lent to callees that neither keep nor free it. In a loop
 //! every round shares one slot, so there no phi or select may carry the pointer from one round to the next.
-//! A frame that a recursion repeats never grows, since no small size is safe at every depth.
+//! A frame that a recursion repeats never grows, since no small size is safe at every depth. Nor does one on
+//! a system with small stacks.
 
-use attrium_attributes::FunctionFacts;
+use attrium_attributes::{FunctionFacts, has_operating_system};
 use attrium_ir::attributes::CaptureParts;
 use attrium_ir::cfg::{Adjacency, Cfg};
 use attrium_ir::effects::PointerUse;
@@ -164,8 +165,8 @@ pub(crate) fn run(site: &mut Site<'_>, facts: &FunctionFacts, memset: GlobalId) 
     if heap_calls.is_empty()
         || facts.openings().frame_may_repeat
         || module.layout.alloca_address_space != 0
-        // A GPU's stack has no atomics.
-        || crate::gpu::Target::of(module).is_some()
+        // Firmware and WebAssembly size their stacks to fit, and a GPU's has no atomics.
+        || !(module.triple.is_empty() || has_operating_system(module))
         || old.calls().any(|(_, call)| is_in_the_way(call))
     {
         return;

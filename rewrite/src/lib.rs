@@ -15,12 +15,12 @@ mod direct_calls;
 mod duplicates;
 pub mod edit;
 mod gpu;
+mod guards;
 mod heap_to_stack;
 mod loops;
 mod naming;
 mod optimize;
 mod remarks;
-mod second_returns;
 mod specialize;
 mod unused;
 
@@ -31,10 +31,10 @@ pub use optimize::{Fault, Options, Report, optimize};
 pub use remarks::{Remark, Rewrite};
 
 /// Writes the facts into the module that they are about, for LLVM to use. The code stays as it is, but for some empty
-/// inline assembly before a call of `setjmp`, without which LLVM would draw false conclusions from them.
+/// inline assembly in the few places where LLVM would otherwise draw a false conclusion from them.
 pub fn annotate(module: &mut Module, facts: &Facts) {
     facts.write(module);
-    second_returns::guard(module);
+    guards::add(module, facts);
 }
 
 /// Gives generic pointers the address space that they are known to lie in, in a module for NVPTX, AMDGPU or

@@ -41,6 +41,15 @@ pub(crate) fn features(module: &Module, id: GlobalId) -> [Option<Symbol>; 3] {
         .map(|key| of_function(module, id).string(module.pools.find_symbol(key)?))
 }
 
+/// For each global: whether it reaches the C library's allocator by direct calls, in a module that uses `errno`.
+pub(crate) fn setters_of_errno(module: &Module) -> Vec<bool> {
+    let is_one_of = |id: GlobalId, names: &[&str]| {
+        module[id].is_declaration() && names.iter().any(|name| name.as_bytes() == module.name(id))
+    };
+    let uses_errno = module.globals.keys().any(|id| is_one_of(id, &ERRNO));
+    direct_ancestors(module, |id| uses_errno && is_one_of(id, &ALLOCATORS))
+}
+
 fn frame_bytes(module: &Module, body: &Body) -> u64 {
     let bytes = |inst| match body[inst].op {
         Op::Alloca { allocated, .. } => {
@@ -54,12 +63,7 @@ fn frame_bytes(module: &Module, body: &Body) -> u64 {
 
 impl Naming {
     pub fn new(module: &Module) -> Self {
-        let is_one_of = |id: GlobalId, names: &[&str]| {
-            module[id].is_declaration() && names.iter().any(|name| name.as_bytes() == module.name(id))
-        };
-        let reads_errno = module.globals.keys().any(|id| is_one_of(id, &ERRNO));
-        let mut is_hidden = direct_ancestors(module, |id| reads_errno && is_one_of(id, &ALLOCATORS));
-
+        let mut is_hidden = setters_of_errno(module);
         let has_one_target =
             module.definitions().map(|(id, _)| features(module, id)).collect::<FxHashSet<_>>().len() <= 1;
         let diagnostics = ["dontcall-error", "dontcall-warn"].map(|key| module.pools.find_symbol(key));

@@ -15,7 +15,7 @@ use crate::naming::Naming;
 use crate::remarks::{Log, Remark, Rewrite};
 use crate::{
     by_value, constant_globals, constants, dead_blocks, dead_globals, dead_stores, direct_calls, duplicates,
-    gpu, heap_to_stack, second_returns, specialize, unused,
+    gpu, guards, heap_to_stack, specialize, unused,
 };
 
 const MAX_ROUNDS: usize = 4;
@@ -198,11 +198,11 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
         }
     }
     remove_globals(&mut editor);
-    annotate(&mut editor, false)?;
+    let facts = annotate(&mut editor, false)?;
+    guards::add(module, &facts);
     if target.is_some() && options.makes(Rewrite::InvariantLoads) {
-        gpu::invariant::run(&mut editor, &log);
+        gpu::invariant::run(&mut Editor::new(module), &log);
     }
-    second_returns::guard(module);
     if let Some(violation) = verify(module).first() {
         let place =
             violation.global.map(|id| format!(" in @{}", module.display_name(id))).unwrap_or_default();

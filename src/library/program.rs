@@ -85,8 +85,8 @@ impl Program {
         in_pool(|| Facts::new(&self.0.module, options))
     }
 
-    /// Proves facts, and adds them as attributes and metadata. The code keeps its shape, except that empty inline
-    /// assembly before a call of `setjmp` keeps LLVM from deleting the stores that a second return reads.
+    /// Proves facts, and adds them as attributes and metadata. The code keeps its shape, but for empty inline
+    /// assembly in the few places where LLVM would otherwise misuse a fact, such as before a call of `setjmp`.
     pub fn annotate(&mut self, options: &Options) {
         in_pool(|| {
             let facts = attrium_attributes::analyze(&self.0.module, &options.0);

@@ -8,7 +8,7 @@ use super::constraint::{Base, Constraints, Exchange, Node, NodeCounter, Object, 
 use super::shape::Shape;
 use super::wrappers::{self, Wrappers};
 use crate::models::Library;
-use crate::program::function_attributes;
+use crate::program::{function_attributes, has_operating_system};
 
 /// The nodes through which a function meets its callers.
 #[derive(Clone, Copy, Debug)]
@@ -217,16 +217,13 @@ impl<'a> Program<'a> {
 
 /// Kernels and boot code are often built with the host's compiler, so the triple alone does not tell.
 fn is_hosted(module: &Module) -> bool {
-    let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
-    let systems = ["linux", "darwin", "macos", "windows", "freebsd", "netbsd", "openbsd"];
     let no_builtins = module.pools.find_symbol("no-builtins");
     let is_freestanding = |id| {
         let attributes = function_attributes(module, id);
         attributes.has(AttrKind::NullPointerIsValid)
             || no_builtins.is_some_and(|key| attributes.string(key).is_some())
     };
-    triple.split('-').any(|part| systems.iter().any(|system| part.starts_with(system)))
-        && !module.definitions().any(|(id, _)| is_freestanding(id))
+    has_operating_system(module) && !module.definitions().any(|(id, _)| is_freestanding(id))
 }
 
 fn address(module: &Module, id: GlobalId) -> Base {

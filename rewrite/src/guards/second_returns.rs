@@ -10,54 +10,17 @@
 
 use std::cell::LazyCell;
 
-use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
+use attrium_ir::attributes::Location;
 use attrium_ir::cfg::{Cfg, Dominators};
-use attrium_ir::{
-    AttrKind, AttrList, Attribute, Body, Bundle, Call, CallId, CallInfo, CallingConv, ConstantKind,
-    EntityRef, Flags, FunctionType, GlobalId, InlineAsm, InstId, Module, Op, Symbol, TailKind, Type, TypeId,
-    Value,
-};
+use attrium_ir::{AttrKind, Body, Call, EntityRef, Flags, GlobalId, InstId, Module, Op, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::{empty_assembly, is_empty_assembly};
 use crate::attributes::{has_any, of_function, of_parameter, without};
 use crate::callers::direct_ancestors;
 use crate::edit::constants::{Walk, used_constants};
 use crate::edit::{BodyEditor, Editor, Instruction};
-
-/// `call void asm sideeffect "", "r"(pointer)`, to stand beside the call `near`.
-fn escape(module: &Module, pointer: Value, ty: TypeId, near: &Call<'_>) -> Instruction {
-    let pools = &module.pools;
-    let signature = FunctionType { ret: TypeId::VOID, params: [ty].into(), variadic: false };
-    let function_type = pools.intern_type(Type::Function(signature));
-    let assembly = InlineAsm {
-        function_type,
-        text: Symbol::EMPTY,
-        constraints: pools.intern_symbol("r"),
-        side_effects: true,
-        align_stack: false,
-        intel_dialect: false,
-        can_unwind: false,
-    };
-    let memory = MemoryEffects::only(Location::Inaccessible, ModRef::all());
-    let function =
-        vec![Attribute::Flag(AttrKind::NoUnwind), Attribute::Int(AttrKind::Memory, memory.to_int())];
-    let attributes = AttrList { function: pools.intern_attr_set(function), ..AttrList::default() };
-    let callee = pools.intern_constant(TypeId::PTR, ConstantKind::InlineAsm(assembly));
-    let mut call = Instruction::new(Op::Call(CallId::new(0)), TypeId::VOID, [callee, pointer]);
-    call.call = Some(CallInfo {
-        function_type,
-        attributes: pools.intern_attr_list(attributes),
-        arg_count: 1,
-        calling_conv: CallingConv::C,
-        tail: TailKind::None,
-    });
-    for (tag, operands) in near.bundles().filter(|bundle| module.pools.bytes(bundle.0) == b"funclet") {
-        call.bundles.push(Bundle { tag, len: operands.len() as u32 });
-        call.operands.extend(operands);
-    }
-    call
-}
 
 fn without_offsets(body: &Body, mut pointer: Value) -> Value {
     while let Some(gep) = pointer.as_inst().filter(|&inst| matches!(body[inst].op, Op::Gep(_))) {
@@ -114,11 +77,8 @@ fn held_across(body: &Body, cfg: &Cfg, dominators: &Dominators, call: InstId) ->
 
 /// What the calls right before `call` let out already, and what it does itself.
 fn let_out_at(module: &Module, body: &Body, call: InstId) -> FxHashSet<Value> {
-    let is_escape = |inst: &InstId| match body.call(*inst) {
-        Some(call) => matches!(module.pools.constant_kind(call.callee),
-            Some(ConstantKind::InlineAsm(asm)) if asm.side_effects && asm.text.is_empty()),
-        None => body[*inst].op == Op::ExtractValue,
-    };
+    let is_escape =
+        |&inst: &InstId| is_empty_assembly(module, body, inst) || body[inst].op == Op::ExtractValue;
     let before =
         body.block_insts(body.block_of(call)).rev().skip_while(|&inst| inst >= call).take_while(is_escape);
     let operands = before.chain([call]).flat_map(|inst| body.operands(inst));
@@ -136,6 +96,7 @@ fn guarded(module: &Module, id: GlobalId, body: &Body, uses_statics: bool) -> Op
         let mut held = held_across(body, &cfg, &dominators, inst);
         held.retain(|&value| may_be_private(module, id, body, value));
         held.extend((uses_statics && module[id].linkage.is_local()).then_some(Value::from(id)));
+        let escape = |pointer, ty| empty_assembly(module, Some((pointer, ty)), Location::Inaccessible, &call);
         let known = let_out_at(module, body, inst);
         for value in held.into_iter().filter(|value| !known.contains(value)) {
             let ty = module.type_of(body, value);
@@ -143,13 +104,13 @@ fn guarded(module: &Module, id: GlobalId, body: &Body, uses_statics: bool) -> Op
                 edited.get_or_insert_with(|| BodyEditor::new(body)).insert_before(inst, instruction)
             };
             if pools.is_pointer(ty) {
-                insert(escape(module, value, ty, &call));
+                insert(escape(value, ty));
             }
             // A function may return a pointer beside a size.
             let fields = pools.struct_body(ty).into_iter().flat_map(|body| body.fields.iter().zip(0..));
             for (&ty, index) in fields.filter(|field| pools.is_pointer(*field.0)) {
                 let field = insert(Instruction::new(Op::ExtractValue, ty, [value, Value::index(index)]));
-                insert(escape(module, field.into(), ty, &call));
+                insert(escape(field.into(), ty));
             }
         }
     }
@@ -167,7 +128,7 @@ fn names_static(module: &Module, id: GlobalId) -> bool {
     found
 }
 
-pub(crate) fn guard(module: &mut Module) {
+pub(super) fn guard(module: &mut Module) {
     let definitions: Vec<(GlobalId, &Body)> = module.definitions().collect();
     let is_exposed = |&(id, body): &(GlobalId, &Body)| {
         !of_function(module, id).has(AttrKind::OptimizeNone)
