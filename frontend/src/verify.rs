@@ -1,8 +1,8 @@
 //! Checks that a module is valid LLVM IR, so that the analyses need not.
 //!
 //! It assumes only what the readers guarantee: well-formed types, ids in range and the right number
-//! of operands. It rejects nothing that LLVM 22 accepts, but a wrong declaration of one of Intel's
-//! intrinsics. Debug info is not checked: to LLVM, broken debug info is no error.
+//! of operands. `docs/verify.md` lists where its verdict differs from that of LLVM 22. Debug info is
+//! not checked: to LLVM, broken debug info is no error.
 //!
 //! Globals are checked in parallel. Each reports its own first fault, and that of each instruction.
 
@@ -15,9 +15,11 @@ macro_rules! ensure {
     };
 }
 
+mod assembly;
 mod attributes;
 mod calls;
 mod constants;
+mod conventions;
 mod exceptions;
 mod flow;
 mod globals;
@@ -25,6 +27,8 @@ mod instructions;
 mod intrinsic_rules;
 mod intrinsics;
 mod metadata;
+mod module_metadata;
+pub(crate) mod target_types;
 mod types;
 
 use std::cell::OnceCell;
@@ -35,7 +39,7 @@ use attrium_ir::{AttrListId, Body, EntityRef, GlobalId, InstId, Module, Pools, T
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-pub(crate) use attributes::fits_type;
+pub(crate) use attributes::{Place, fits_type, may_stand};
 
 use crate::intrinsics::Mismatch;
 use crate::text::{FunctionSpeller, Speller};
@@ -71,12 +75,14 @@ impl fmt::Display for Violation {
 /// Everything that is wrong with an [upgraded](crate::upgrade) module, in the order of its globals and
 /// their instructions. The result is the same for any number of threads.
 pub fn verify(module: &Module) -> Vec<Violation> {
+    let triple = module.pools.bytes(module.triple);
     let context = Context {
         module,
         pools: &module.pools,
         speller: Speller::new(module),
         types: types::Traits::new(&module.pools),
         intrinsics: intrinsics::Declarations::new(module),
+        is_amdgpu: ["amdgcn", "r600"].iter().any(|arch| triple.starts_with(arch.as_bytes())),
     };
     let check = |worker: &mut Worker, index| context.global_and_body(worker, GlobalId::new(index));
     let each = (0..module.globals.len()).into_par_iter().map_init(Worker::default, meter::each_with(check));
@@ -85,7 +91,8 @@ pub fn verify(module: &Module) -> Vec<Violation> {
     violations.extend(context.duplicate_names());
     violations.extend(context.alias_cycles());
     violations.sort_by_key(|violation| violation.global);
-    violations.extend(context.module_flags().err().map(|fault| Violation::new(None, None, fault)));
+    let checks = [context.module_flags(), context.named_lists(), context.trip_counts()];
+    violations.extend(checks.into_iter().filter_map(|check| Some(Violation::new(None, None, check.err()?))));
     violations
 }
 
@@ -111,6 +118,7 @@ struct Context<'a> {
     speller: Speller<'a>,
     types: types::Traits,
     intrinsics: intrinsics::Declarations,
+    is_amdgpu: bool,
 }
 
 /// What one thread remembers. Only successes, so that no message depends on who checked what before.

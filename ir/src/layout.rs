@@ -102,21 +102,19 @@ impl Default for DataLayout {
 }
 
 fn parse_align(bits: &str) -> Option<Align> {
-    match bits.parse::<u16>().ok()? {
-        0 => Some(Align::ONE),
-        bits if bits % 8 == 0 => Align::from_bytes((bits / 8).into()),
-        _ => None,
-    }
+    let bits = parse_24_bits(bits).filter(|&bits| bits % 8 == 0 && bits < 1 << 16)?;
+    Align::from_bytes((bits / 8).into())
 }
 
+/// `abi` or `abi:preferred`.
 fn parse_alignments(fields: &[&str]) -> Option<Alignments> {
     let abi = parse_align(fields.first()?)?;
-    let preferred = fields.get(1).map_or(Some(abi), |bits| parse_align(bits))?;
-    (preferred >= abi).then_some(Alignments { abi, preferred })
+    let preferred = parse_align(fields.last()?)?;
+    (preferred >= abi && fields.len() <= 2).then_some(Alignments { abi, preferred })
 }
 
 fn parse_24_bits(text: &str) -> Option<u32> {
-    text.parse().ok().filter(|&number| number < 1 << 24)
+    text.parse().ok().filter(|&number| number < 1 << 24 && !text.starts_with('+'))
 }
 
 impl DataLayout {
@@ -138,18 +136,21 @@ impl DataLayout {
             "P" => self.program_address_space = parse_24_bits(rest)?,
             "A" => self.alloca_address_space = parse_24_bits(rest)?,
             "G" => self.globals_address_space = parse_24_bits(rest)?,
+            "i" if fields[0] == "8" && fields.get(1) != Some(&"8") => return None,
             "i" => set(&mut self.ints, width(fields[0])?, parse_alignments(&fields[1..])?),
             "f" => set(&mut self.floats, width(fields[0])?, parse_alignments(&fields[1..])?),
             "v" => set(&mut self.vectors, width(fields[0])?, parse_alignments(&fields[1..])?),
-            "a" => self.aggregate = parse_alignments(&fields[1..])?,
+            "a" if matches!(fields[0], "" | "0") => {
+                // Only here may an alignment be 0, which means one byte.
+                let abi = fields.get(1).map(|&bits| if bits == "0" { "8" } else { bits })?;
+                self.aggregate = parse_alignments(&[&[abi], &fields[2..]].concat())?;
+            }
             "p" => {
-                let unflagged = fields[0].trim_start_matches(|c: char| c.is_ascii_lowercase());
-                let number = unflagged.split('(').next()?;
-                let space = if number.is_empty() { 0 } else { parse_24_bits(number)? };
+                let space = self.pointer_space(fields[0])?;
                 let bits = width(fields.get(1)?)?;
                 let align = parse_alignments(&fields[2..fields.len().min(4)])?;
                 let index_bits = fields.get(4).map_or(Some(bits), |text| width(text))?;
-                (index_bits <= bits).then_some(())?;
+                (index_bits <= bits && fields.len() <= 5).then_some(())?;
                 set(&mut self.pointers, space, PointerSpec { bits, index_bits, align });
             }
             "F" => {
@@ -157,10 +158,29 @@ impl DataLayout {
                 self.function_pointer_align = Some((parse_align(bits)?, kind == "n"));
             }
             // Mangling, native widths and stack alignment do not change any layout.
-            "m" | "n" | "S" | "s" => {}
+            "m" if matches!(fields[..], ["", "a" | "e" | "l" | "m" | "o" | "w" | "x"]) => {}
+            "n" if fields.len() > 1
+                && fields[0] == "i"
+                && fields[1..].iter().all(|&n| width(n).is_some()) => {}
+            "n" if fields.iter().all(|&bits| width(bits).is_some()) => {}
+            "S" if parse_align(rest).is_some() => {}
+            "s" => {}
             _ => return None,
         }
         Some(())
+    }
+
+    /// The address space in what follows a `p`: its flags, its number and `(name)`, each of them optional.
+    fn pointer_space(&self, text: &str) -> Option<u32> {
+        // Unstable, with external state, and since LLVM 23 with a null of all zeros or all ones.
+        let rest = text.trim_start_matches(['u', 'e', 'z', 'o']);
+        let (number, name) = rest.split_at(rest.find('(').unwrap_or(rest.len()));
+        let space = if number.is_empty() { 0 } else { parse_24_bits(number)? };
+        let is_special = text[..text.len() - rest.len()].contains(['u', 'e']);
+        let is_new_name = name.ends_with(')')
+            && !matches!(name, "()" | "(A)" | "(G)" | "(P)")
+            && self.text.matches(name).nth(1).is_none();
+        ((name.is_empty() || is_new_name) && (space != 0 || !is_special)).then_some(space)
     }
 
     /// The string that was parsed.
@@ -318,5 +338,10 @@ mod tests {
         {
             assert_eq!(DataLayout::parse(text).unwrap_err(), LayoutError(part.into()));
         }
+        let parts = "m:q m S0 n0 ni:0 a1:0 a:0:0 i8:16 i16:0 f32:32:32:32 pu:8:8 px1:8:8 p1(A):8:8 A+1";
+        for part in parts.split(' ') {
+            assert_eq!(DataLayout::parse(part).unwrap_err(), LayoutError(part.into()));
+        }
+        assert!(DataLayout::parse("m:o-S64-n8:7-ni:1:2-a0:0:64-i8:8:32-pu1(a):8:8-s0:64").is_ok());
     }
 }

@@ -80,6 +80,7 @@ struct Parser<'s, 'a> {
     attributes: Vec<Attribute>,
     /// The current function.
     return_type: TypeId,
+    is_variadic: bool,
     builder: BodyBuilder,
     locals: body::Locals<'a>,
     /// The operands of the current instruction.
@@ -121,6 +122,7 @@ impl<'s, 'a> Parser<'s, 'a> {
             depth: 0,
             attributes: Vec::new(),
             return_type: TypeId::VOID,
+            is_variadic: false,
             builder: BodyBuilder::default(),
             locals: body::Locals::default(),
             operands: Vec::new(),

@@ -3,6 +3,7 @@
 use attrium_ir::attributes::{Location, ModRef};
 use attrium_ir::{Align, AttrKind, AttrList, AttrSet, Attribute, FunctionType, Pools, Type, TypeId};
 
+use super::types::primitive_size;
 use super::{Check, Context, fault, within};
 
 /// Whether a value of type `ty` may have `attribute`.
@@ -48,7 +49,7 @@ pub(crate) fn fits_type(pools: &Pools, attribute: &Attribute, ty: TypeId) -> boo
 }
 
 /// Whether `ty` is a float, a vector or array of them, or a literal struct of one such type.
-fn holds_floats(pools: &Pools, mut ty: TypeId) -> bool {
+pub(super) fn holds_floats(pools: &Pools, mut ty: TypeId) -> bool {
     if let Type::Struct(body) = pools.ty(ty) {
         let Some(&first) = body.fields.first() else { return false };
         return body.fields.iter().all(|&field| field == first)
@@ -82,14 +83,21 @@ const CLASHES: &[(AttrKind, AttrKind)] = {
     ]
 };
 
+/// What an attribute stands on.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
+pub(crate) enum Place {
     Function,
     Return,
     Argument,
 }
 
-fn may_stand(kind: AttrKind, place: Place) -> bool {
+impl Place {
+    pub(crate) fn description(self) -> &'static str {
+        ["a function", "a return value", "an argument"][self as usize]
+    }
+}
+
+pub(crate) fn may_stand(kind: AttrKind, place: Place) -> bool {
     use AttrKind::*;
     match kind {
         StackAlignment => true,
@@ -128,27 +136,29 @@ impl Context<'_> {
             let set = pools.attr_set(set);
             let mut check = || {
                 self.attribute_set(set, Place::Argument, argument)?;
+                let is_fixed = position < ty.params.len();
                 for kind in [Nest, Returned, StructRet, SwiftSelf, SwiftAsync, SwiftError] {
-                    if set.has(kind) {
+                    if set.has(kind) && (is_fixed || matches!(kind, Nest | Returned)) {
                         ensure!(!seen.contains(&kind), "an earlier argument is {} too", kind.keyword());
                         seen.push(kind);
                     }
                 }
                 if set.has(Returned) && argument != ty.ret {
-                    let bits = |ty| self.shape(ty).1.and(self.module.layout.bit_size(pools, ty));
+                    let is_vector = |ty| matches!(pools.ty(ty), Type::Vector { .. } | Type::X86Amx);
+                    let bits = |ty| primitive_size(pools, ty).filter(|_| is_vector(ty));
                     ensure!(
-                        self.shape(argument).1.and(self.shape(ty.ret).1).is_some()
-                            && bits(argument) == bits(ty.ret),
+                        bits(argument).is_some() && bits(argument) == bits(ty.ret),
                         "it is returned, but the return type is {}",
                         self.spell(ty.ret)
                     );
                 }
                 ensure!(
-                    !set.has(StructRet) || position <= 1,
+                    !set.has(StructRet) || position <= 1 || !is_fixed,
                     "only the first or second argument can be sret"
                 );
                 ensure!(
-                    !set.has(InAlloca) || position + 1 == arguments.len(),
+                    !set.has(InAlloca)
+                        || position + 1 == if is_fixed { ty.params.len() } else { arguments.len() },
                     "only the last can be inalloca"
                 );
                 ensure!(
@@ -168,8 +178,7 @@ impl Context<'_> {
         let known = set.as_slice().iter().map_while(|attribute| Some((attribute, attribute.kind()?)));
         for (attribute, kind) in known.clone() {
             let name = kind.keyword();
-            let places = ["a function", "a return value", "an argument"];
-            ensure!(may_stand(kind, place), "{name} does not apply to {}", places[place as usize]);
+            ensure!(may_stand(kind, place), "{name} does not apply to {}", place.description());
             ensure!(
                 place == Place::Function || fits_type(self.pools, attribute, ty),
                 "{name} does not apply to {}",
@@ -177,7 +186,12 @@ impl Context<'_> {
             );
             match *attribute {
                 Attribute::Type(ByVal | ByRef | InAlloca | Preallocated, pointee) => {
-                    self.expect_sized(name, pointee)?
+                    if kind == ByVal {
+                        self.expect_fit_for_stack(name, pointee)?;
+                    }
+                    self.expect_sized(name, pointee)?;
+                    let size = self.module.layout.alloc_size(self.pools, pointee);
+                    self.expect_that(name, size < Some(1 << 32), "less than 4 GiB", pointee)?;
                 }
                 Attribute::Int(Alignment | StackAlignment, bytes) => {
                     ensure!(Align::from_bytes(bytes).is_some(), "{name} must be a power of two up to 2^32");
@@ -197,6 +211,8 @@ impl Context<'_> {
                 _ => {}
             }
         }
+        let is_alone = set.as_slice().len() == 1 + usize::from(set.has(Range));
+        ensure!(!set.has(ImmArg) || is_alone, "immarg clashes with every attribute but range");
         if known.clone().nth(1).is_none() {
             return Ok(());
         }
@@ -210,11 +226,8 @@ impl Context<'_> {
         let ways =
             [ByVal, InAlloca, Preallocated, if set.has(StructRet) { StructRet } else { InReg }, Nest, ByRef];
         let mut ways = ways.into_iter().filter(|&kind| set.has(kind));
-        if let (Some(a), Some(b)) = (ways.next(), ways.next()) {
-            return clash(a, b);
-        }
-        match known.map(|entry| entry.1).find(|kind| !matches!(kind, ImmArg | Range)) {
-            Some(other) if set.has(ImmArg) => clash(ImmArg, other),
+        match (ways.next(), ways.next()) {
+            (Some(a), Some(b)) => clash(a, b),
             _ => Ok(()),
         }
     }
@@ -242,7 +255,8 @@ impl Context<'_> {
         if let Some(packed) = set.int(VScaleRange) {
             let (least, most) = (packed >> 32, packed & 0xffff_ffff);
             ensure!(
-                least.is_power_of_two() && (most == 0 || (most.is_power_of_two() && least <= most)),
+                packed == 0
+                    || least.is_power_of_two() && (most == 0 || (most.is_power_of_two() && least <= most)),
                 "vscale_range needs powers of two, in order"
             );
         }

@@ -1,15 +1,13 @@
-//! Calls: their arguments, attributes, bundles and inline assembly, and `musttail`.
+//! Calls: their arguments, attributes and bundles.
 
 use attrium_ir::{
-    AttrKind, BlockId, Call, CallingConv, CastOp, ConstantKind, EntityRef, FunctionType, InlineAsm, InstId,
-    Op, TailKind, TypeId, Value,
+    AttrKind, AttrListId, BlockId, Call, ConstantKind, Flags, Function, FunctionType, GlobalId, InstId, Op,
+    TailKind, Type, TypeId, Value,
 };
 
-use super::{Check, Definition, Worker, fault, within};
+use super::conventions::permits_calls;
+use super::{Check, Context, Definition, Worker, fault, within};
 use crate::intrinsics::TypeClass;
-
-const TAIL: CallingConv = CallingConv(18);
-const SWIFT_TAIL: CallingConv = CallingConv(20);
 
 /// The bundles of which a call may have only one.
 const SINGLE_BUNDLES: [&str; 10] = [
@@ -54,14 +52,11 @@ impl Definition<'_> {
             }
             _ => return Err(fault(format_args!("it cannot have {} destinations", call.destinations.len()))),
         }
-        // Kernels and shaders, but not PTX's.
-        ensure!(
-            !matches!(info.calling_conv.0, 76 | 87..=91 | 93 | 95 | 96 | 104 | 105),
-            "its calling convention permits no calls"
-        );
+        ensure!(permits_calls(info.calling_conv), "its calling convention permits no calls");
+        self.fast_math(id)?;
         self.call_attributes(worker, call, signature, intrinsic.is_some())?;
         if let Some(asm) = asm {
-            within(self.inline_asm(asm, call, signature), "inline assembly")?;
+            within(self.inline_asm(asm, inst.op, call, signature), "inline assembly")?;
         }
         if call.bundles().len() > 0 {
             self.bundles(worker, block, id, call)?;
@@ -84,7 +79,10 @@ impl Definition<'_> {
         for (position, &arg) in call.args.iter().enumerate() {
             let (ty, param) = (self.type_of(arg), signature.params.get(position));
             self.expect(format_args!("argument {position}"), param.copied().unwrap_or(ty), ty)?;
-            if ty > TypeId::PTR && ty <= TypeId::TOKEN {
+            if ty > TypeId::DOUBLE && param.is_some() && !is_intrinsic {
+                self.expect_value(format_args!("argument {position}"), ty)?;
+                self.expect_fit_for_call(format_args!("argument {position}"), ty)?;
+            } else if ty > TypeId::PTR && ty <= TypeId::TOKEN {
                 ensure!(ty != TypeId::VOID && ty != TypeId::LABEL, "argument {position}: expected a value");
                 ensure!(
                     is_intrinsic || param.is_none(),
@@ -93,7 +91,13 @@ impl Definition<'_> {
                 );
             }
         }
-        ensure!(is_intrinsic || signature.ret != TypeId::TOKEN, "only an intrinsic may return a token");
+        let ret = signature.ret;
+        if ret >= TypeId::TOKEN && !is_intrinsic {
+            self.expect_value("result", ret)?;
+            let is_special = matches!(self.pools.ty(ret), Type::Token | Type::X86Amx);
+            ensure!(!is_special, "only an intrinsic may return {}", self.spell(ret));
+            self.expect_fit_for_call("result", ret)?;
+        }
         Ok(())
     }
 
@@ -112,22 +116,46 @@ impl Definition<'_> {
         let types: Vec<TypeId> = call.args.iter().map(|&arg| self.type_of(arg)).collect();
         self.attribute_list(list, ty, &types)?;
         let mut depends_on_call = list.params.len() > ty.params.len();
-        let declared = call.callee.as_global().and_then(|callee| self.module[callee].function());
+        let callee = self.behind_casts(Some(self.body), call.callee).as_global();
+        let declared = callee.and_then(|callee| self.module[callee].function());
         let declared = declared.map(|function| pools.attr_list(function.attributes));
+        ensure!(
+            !pools.attr_set(list.function).has(AttrKind::JumpTable),
+            "jumptable applies only to a function"
+        );
         if pools.attr_set(list.function).has(AttrKind::Speculatable) {
             depends_on_call = true;
             let agrees =
                 declared.is_some_and(|list| pools.attr_set(list.function).has(AttrKind::Speculatable));
-            ensure!(agrees || call.callee.as_const().is_some(), "it is speculatable, but its callee is not");
+            ensure!(agrees, "it is speculatable, but its callee is not");
         }
         for (position, &set) in list.params.iter().enumerate() {
+            if position >= ty.params.len() {
+                // A statepoint passes on the arguments of a call that need not be variadic.
+                let passes_on = |id| self.module.name(id).starts_with(b"llvm.experimental.gc.statepoint");
+                ensure!(
+                    !pools.attr_set(set).has(AttrKind::StructRet) || callee.is_some_and(passes_on),
+                    "argument {position}: a variadic argument cannot be sret"
+                );
+                continue;
+            }
+            depends_on_call |= pools.attr_set(set).has(AttrKind::InAlloca);
+            if pools.attr_set(set).has(AttrKind::InAlloca) && position + 1 == call.args.len() {
+                let slot = self.behind_casts(Some(self.body), call.args[position]).as_inst();
+                let slot =
+                    slot.map(|slot| self.body[slot]).filter(|slot| matches!(slot.op, Op::Alloca { .. }));
+                ensure!(
+                    slot.is_none_or(|slot| slot.flags.contains(Flags::INALLOCA)),
+                    "argument {position}: it is inalloca, but its alloca is not"
+                );
+            }
             if pools.attr_set(set).has(AttrKind::ImmArg) {
                 depends_on_call = true;
                 let agrees =
                     declared.is_some_and(|list| pools.attr_set(list.param(position)).has(AttrKind::ImmArg));
                 ensure!(agrees, "argument {position}: it is immarg, but the callee's parameter is not");
             }
-            if pools.attr_set(set).has(AttrKind::ElementType) && position < ty.params.len() {
+            if pools.attr_set(set).has(AttrKind::ElementType) {
                 depends_on_call = true;
                 ensure!(
                     is_intrinsic
@@ -157,12 +185,17 @@ impl Definition<'_> {
                 b"funclet" => matches!(operands, [pad] if pad.as_inst().is_some_and(is_pad)),
                 b"cfguardtarget" => operands.len() == 1,
                 b"kcfi" => types == [TypeId::I32] && is_number(0),
-                b"ptrauth" => types == [TypeId::I32, TypeId::I64] && is_number(0),
-                b"preallocated" | b"convergencectrl" => types == [TypeId::TOKEN],
-                // Its operand is an intrinsic.
-                b"clang.arc.attachedcall" if matches!(operands, [one] if one.as_global().is_some()) => {
-                    continue;
+                b"ptrauth" => {
+                    ensure!(
+                        self.direct_callee(call).is_none(),
+                        "a direct call cannot have a \"ptrauth\" bundle"
+                    );
+                    types == [TypeId::I32, TypeId::I64] && is_number(0)
                 }
+                b"preallocated" | b"convergencectrl" => types == [TypeId::TOKEN],
+                // Its operand may be an intrinsic, so it is no value like the others.
+                b"clang.arc.attachedcall" if self.attached_call(call, self.body[id].ty, operands) => continue,
+                b"clang.arc.attachedcall" => false,
                 _ => !types.contains(&TypeId::LABEL) && !types.contains(&TypeId::VOID),
             };
             ensure!(valid, "its \"{name}\" bundle has the wrong operands");
@@ -171,84 +204,42 @@ impl Definition<'_> {
         Ok(())
     }
 
-    fn inline_asm(&self, asm: InlineAsm, call: &Call<'_>, signature: &FunctionType) -> Check {
-        let pools = self.pools;
-        self.expect("type", asm.function_type, call.info.function_type)?;
-        ensure!(!signature.variadic, "it cannot be variadic");
-        let (mut results, mut arguments, mut labels) = (0, 0, 0);
-        for constraint in pools.bytes(asm.constraints).split(|&byte| byte == b',') {
-            let is_indirect = matches!(constraint, [b'*', ..] | [b'=', b'*', ..]);
-            match constraint {
-                [] | [b'~', ..] => {}
-                [b'!', ..] => labels += 1,
-                [b'=', ..] if !is_indirect => results += 1,
-                _ => {
-                    let set = pools.attr_set(pools.attr_list(call.info.attributes).param(arguments));
-                    ensure!(
-                        set.has(AttrKind::ElementType) == is_indirect,
-                        "argument {arguments}: an indirect constraint, and no other, needs elementtype"
-                    );
-                    arguments += 1;
-                }
-            }
+    /// The operand of a `"clang.arc.attachedcall"` bundle is the function that takes over the call's result.
+    fn attached_call(&self, call: &Call<'_>, result: TypeId, operands: &[Value]) -> bool {
+        let never_returns =
+            |list| self.pools.attr_set(self.pools.attr_list(list).function).has(AttrKind::NoReturn);
+        let takes_result = |id: GlobalId| {
+            let name = self.module.name(id);
+            let name = name.strip_prefix(b"llvm.objc.").or(name.strip_prefix(b"objc_"));
+            let verb = name.and_then(|name| name.strip_suffix(b"AutoreleasedReturnValue"));
+            self.module[id].function().is_some()
+                && matches!(verb, Some(b"retain" | b"claim" | b"unsafeClaim"))
+        };
+        let is_valid = self.pools.is_pointer(result)
+            || (result == TypeId::VOID && self.attribute_lists(call).any(never_returns));
+        match operands {
+            // Bitcode from LLVM 14 has such bundles, which LLVM 22 drops.
+            [] => true,
+            [function] => is_valid && function.as_global().is_some_and(takes_result),
+            _ => false,
         }
-        let fields = pools.struct_body(signature.ret).map(|body| body.fields.len());
-        let returned =
-            fields.filter(|&count| count > 1).unwrap_or(usize::from(signature.ret != TypeId::VOID));
-        ensure!(results == returned, "its constraints name {results} results, but it has {returned}");
-        let (passed, targets) = (call.args.len(), call.destinations.len().saturating_sub(1));
-        ensure!(arguments == passed, "its constraints name {arguments} arguments, but it has {passed}");
-        ensure!(
-            labels == 0 || labels == targets,
-            "its constraints name {labels} labels, but it has {targets}"
-        );
-        Ok(())
+    }
+}
+
+impl Context<'_> {
+    /// The function that a call names, if the call has its type.
+    fn direct_callee(&self, call: &Call<'_>) -> Option<&Function> {
+        let callee = &self.module[call.callee.as_global()?];
+        callee.function().filter(|_| callee.value_type == call.info.function_type)
     }
 
-    fn must_tail(&self, id: InstId, call: &Call<'_>, callee: &FunctionType, is_intrinsic: bool) -> Check {
-        use AttrKind::*;
-        let (body, pools) = (self.body, self.pools);
-        let (Some(function), Some(caller)) =
-            (self.module[self.id].function(), self.module.signature(self.id))
-        else {
-            return Ok(());
-        };
-        ensure!(matches!(body[id].op, Op::Call(_)), "only a call can be one");
-        ensure!(function.calling_conv == call.info.calling_conv, "the calling conventions differ");
-        ensure!(caller.variadic == callee.variadic, "only one of the caller and the callee is variadic");
-        self.expect("result", caller.ret, callee.ret)?;
-        let next = |inst: InstId| InstId::new(inst.index() + 1);
-        let is_cast =
-            body[next(id)].op == Op::Cast(CastOp::BitCast) && body.operands(next(id)) == [id.into()];
-        let result = if is_cast { next(id) } else { id };
-        let is_result = |&value: &Value| {
-            value == result.into()
-                || matches!(pools.constant_kind(value), Some(ConstantKind::Undef | ConstantKind::Poison))
-        };
-        ensure!(
-            body[next(result)].op == Op::Ret && body.operands(next(result)).iter().all(is_result),
-            "a ret of its result must follow it"
-        );
-        if matches!(function.calling_conv, TAIL | SWIFT_TAIL) {
-            return Ok(());
-        }
-        ensure!(
-            is_intrinsic || caller.params == callee.params,
-            "the caller's and the callee's parameters differ"
-        );
-        let lists = [function.attributes, call.info.attributes].map(|list| pools.attr_list(list));
-        for position in 0..caller.params.len() {
-            let [ours, theirs] = lists.map(|list| pools.attr_set(list.param(position)));
-            for kind in
-                [StructRet, ByVal, ByRef, InAlloca, Preallocated, InReg, SwiftSelf, SwiftAsync, SwiftError]
-            {
-                ensure!(
-                    ours.get(kind) == theirs.get(kind),
-                    "argument {position}: the caller and the call differ in {}",
-                    kind.keyword()
-                );
-            }
-        }
-        Ok(())
+    /// The attributes of a call, and those that it gets from its callee.
+    fn attribute_lists(&self, call: &Call<'_>) -> impl Iterator<Item = AttrListId> {
+        std::iter::once(call.info.attributes).chain(self.direct_callee(call).map(|callee| callee.attributes))
+    }
+
+    pub(super) fn argument_has(&self, call: &Call<'_>, position: usize, kind: AttrKind) -> bool {
+        self.attribute_lists(call)
+            .any(|list| self.pools.attr_set(self.pools.attr_list(list).param(position)).has(kind))
     }
 }

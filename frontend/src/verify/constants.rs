@@ -1,12 +1,14 @@
 //! Constants: their parts have the types that their own type demands.
 
 use attrium_ir::{
-    Constant, ConstantExpr, ConstantKind, EntityRef, GlobalKind, Op, Type, TypeId, Value, ValueKind,
+    AttrKind, Body, CastOp, Constant, ConstantExpr, ConstantKind, EntityRef, GlobalKind, Op, Type, TypeId,
+    Value, ValueKind,
 };
 
-use super::{Check, Context, Worker, fault, within};
-use crate::canonical::data_element_size;
+use super::{Check, Context, Worker, fault, target_types, within};
+use crate::canonical::{data_element_size, is_zero};
 use crate::intrinsics::TypeClass;
+use crate::limits::MAX_CONSTANT_DEPTH;
 
 impl Context<'_> {
     /// Checks a global or another constant that is used as data: not as a callee.
@@ -14,7 +16,7 @@ impl Context<'_> {
     pub(super) fn constant(&self, worker: &mut Worker, value: Value) -> Check {
         match value.kind() {
             ValueKind::Global(id) => {
-                ensure!(!self.intrinsics.is_reserved(id), "the intrinsic {} has no address", self.name(id));
+                ensure!(self.intrinsics.has_address(id), "the intrinsic {} has no address", self.name(id));
                 Ok(())
             }
             ValueKind::Const(id) => match self.pools.constant(id) {
@@ -35,6 +37,42 @@ impl Context<'_> {
         self.module.constant_type(value).unwrap_or(TypeId::VOID)
     }
 
+    /// The pointer that `value` only passes on: by casts, offsets of zero and `returned` arguments.
+    pub(super) fn behind_casts(&self, body: Option<&Body>, value: Value) -> Value {
+        let pools = self.pools;
+        let source = |&value: &Value| {
+            let (op, operands) = match (pools.constant_kind(value), body.zip(value.as_inst())) {
+                (Some(ConstantKind::Expr(expr)), _) => (expr.op, expr.operands),
+                (_, Some((body, inst))) => (body[inst].op, body.operands(inst)),
+                _ => return None,
+            };
+            let (&first, rest) = operands.split_first()?;
+            match op {
+                Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => Some(first),
+                Op::Gep(_) => rest.iter().all(|&index| is_zero(pools, index)).then_some(first),
+                _ => {
+                    let call = body?.call(value.as_inst()?)?;
+                    let mut positions = 0..call.args.len();
+                    positions
+                        .find(|&at| self.argument_has(&call, at, AttrKind::Returned))
+                        .map(|at| call.args[at])
+                }
+            }
+        };
+        // Unreachable code may have a cycle.
+        std::iter::successors(Some(value), source).take(MAX_CONSTANT_DEPTH).last().unwrap_or(value)
+    }
+
+    /// Like [`Self::behind_casts`] for a constant, and through aliases too.
+    pub(super) fn behind_aliases(&self, constant: Value) -> Value {
+        let aliasee = |value: &Value| match self.module[value.as_global()?].kind {
+            GlobalKind::Alias(target) => Some(self.behind_casts(None, target)),
+            _ => None,
+        };
+        let chain = std::iter::successors(Some(self.behind_casts(None, constant)), aliasee);
+        chain.take(self.module.globals.len()).last().unwrap_or(constant)
+    }
+
     /// Recurses only as deep as the readers let constants nest.
     fn composite(&self, worker: &mut Worker, Constant { ty, kind }: Constant<'_>) -> Check {
         let pools = self.pools;
@@ -50,6 +88,11 @@ impl Context<'_> {
                 pools.int_bits(ty).is_some_and(|bits| bits > 64 && bits.div_ceil(64) as usize == words.len())
             }
             ConstantKind::Float(_) => self.float_bits(ty).is_some(),
+            ConstantKind::Zero
+                if target_types::properties(pools, ty).is_some_and(|all| all & target_types::ZERO == 0) =>
+            {
+                false
+            }
             ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => {
                 return self.expect_value("constant", ty);
             }
@@ -78,18 +121,22 @@ impl Context<'_> {
             ConstantKind::DsoLocalEquivalent(id) => {
                 let global = &self.module[id];
                 ensure!(
-                    !matches!(global.kind, GlobalKind::Variable(_)),
+                    self.module.signature(id).is_some(),
                     "dso_local_equivalent: {} is no function",
                     self.name(id)
                 );
+                self.constant(worker, id.into())?;
                 ty == global.ty
             }
-            ConstantKind::NoCfi(id) => ty == self.module[id].ty,
+            ConstantKind::NoCfi(id) => self.constant(worker, id.into()).map(|()| ty == self.module[id].ty)?,
             ConstantKind::PtrAuth(operands) => {
                 let types: Vec<TypeId> = operands.iter().map(|&each| self.type_of_constant(each)).collect();
                 matches!(types[..], [base, TypeId::I32, TypeId::I64, ref rest @ ..]
                     if base == ty && rest.iter().chain([&ty]).all(|&each| pools.is_pointer(each)))
                     && operands[1..3].iter().all(|&number| pools.as_unsigned(number).is_some())
+                    && operands
+                        .get(4)
+                        .is_none_or(|&symbol| symbol.as_global().is_some() || is_zero(pools, symbol))
             }
             ConstantKind::InlineAsm(_) => return Err(fault(format_args!("inline assembly has no address"))),
         };
@@ -102,7 +149,10 @@ impl Context<'_> {
         match (expr.op, expr.operands) {
             (Op::Cast(op), &[value]) => self.cast(op, type_of(value), ty),
             (Op::Binary(op), &[left, right]) => self.binary(op, type_of(left), type_of(right), ty),
-            (Op::Gep(source), [_, ..]) => self.gep(source, expr.operands, type_of, ty),
+            (Op::Gep(source), [_, ..]) => {
+                self.expect_that("source element", !self.is_scalable(source), "a fixed size", source)?;
+                self.gep(source, expr.operands, type_of, ty)
+            }
             (Op::ExtractElement, &[vector, index]) => {
                 self.expect("result", self.lane(type_of(vector), type_of(index))?, ty)
             }

@@ -13,8 +13,10 @@ impl Definition<'_> {
     pub(super) fn exception_handling(&self, block: BlockId, id: InstId, operands: &[Value]) -> Check {
         let inst = &self.body[id];
         let op_of = |value: Value| value.as_inst().map(|inst| self.body[inst].op);
-        let values =
-            |all: &[Value]| all.iter().try_for_each(|&each| self.expect_value("operand", self.type_of(each)));
+        let values = |all: &[Value]| {
+            let mut values = all.iter().filter(|each| each.as_metadata().is_none());
+            values.try_for_each(|&each| self.expect_value("operand", self.type_of(each)))
+        };
         let parent = |value| {
             let is_none = self.type_of(value) == TypeId::TOKEN
                 && self.pools.constant_kind(value) == Some(ConstantKind::Zero);
@@ -25,7 +27,7 @@ impl Definition<'_> {
             Ok(())
         };
         match (inst.op, operands) {
-            (Op::Resume, [_]) => values(operands)?,
+            (Op::Resume, &[exception]) => self.expect_value("operand", self.type_of(exception))?,
             (Op::LandingPad { cleanup }, clauses) => {
                 self.expect_value("result", inst.ty)?;
                 ensure!(cleanup || !clauses.is_empty(), "it needs a clause or `cleanup`");
@@ -34,6 +36,14 @@ impl Definition<'_> {
                     let holds = matches!(self.pools.ty(ty), Type::Ptr(_) | Type::Array { .. });
                     self.expect_that(format_args!("clause {position}"), holds, "a pointer or an array", ty)?;
                     ensure!(clause.is_constant(), "clause {position}: expected a constant");
+                    ensure!(
+                        self.pools.is_pointer(ty)
+                            || matches!(
+                                self.pools.constant_kind(clause),
+                                Some(ConstantKind::Aggregate(_) | ConstantKind::Zero)
+                            ),
+                        "clause {position}: expected a list of the types that may pass"
+                    );
                 }
             }
             (Op::CatchPad, &[switch, ref args @ ..]) => {

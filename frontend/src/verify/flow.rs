@@ -25,6 +25,10 @@ impl Flow {
         Self { dominators: Dominators::new(&cfg), cfg, blocks, only_way_in: <_>::default() }
     }
 
+    pub fn block_of(&self, inst: InstId) -> BlockId {
+        self.blocks[inst.index()]
+    }
+
     /// Whether every path into `to` first comes by the one edge from `from`.
     fn is_only_way_in(&self, from: BlockId, to: BlockId) -> bool {
         let ways = self.only_way_in.get_or_init(|| {
@@ -74,6 +78,7 @@ impl Definition<'_> {
         );
         self.expect_value("result", ty)?;
         ensure!(ty != TypeId::TOKEN, "a phi cannot choose between tokens");
+        self.fast_math(phi)?;
         worker.scratch.clear();
         for (value, from) in body.incoming(phi) {
             if self.type_of(value) != ty {

@@ -30,13 +30,15 @@ impl Context<'_> {
         let mut check = || {
             self.expect_class("address", TypeClass::Pointer, global.ty)?;
             linkage(global)?;
+            self.comdat_key(global)?;
+            self.global_attachments(id)?;
             ensure!(global.value_type != TypeId::VOID, "its type cannot be void");
             global.operands().try_for_each(|operand| self.constant(worker, operand))?;
             match &global.kind {
                 GlobalKind::Function(function) => self.function(id, function),
                 GlobalKind::Variable(variable) => self.variable(id, variable),
                 GlobalKind::Alias(target) => self.alias(id, *target),
-                GlobalKind::IFunc(resolver) => self.ifunc(*resolver),
+                GlobalKind::IFunc(resolver) => self.ifunc(id, *resolver),
             }
         };
         check().or_else(|inner| within(Err(inner), self.name(id)))
@@ -59,7 +61,9 @@ impl Context<'_> {
         let is_special = |ty| matches!(pools.ty(ty), Type::Metadata | Type::Token | Type::X86Amx);
         for (position, &param) in ty.params.iter().enumerate() {
             let set = pools.attr_set(list.param(position));
-            ensure!(!matches!(param, TypeId::VOID | TypeId::LABEL), "argument {position}: expected a value");
+            if param != TypeId::METADATA {
+                self.expect_value(format_args!("argument {position}"), param)?;
+            }
             ensure!(
                 is_intrinsic || !is_special(param),
                 "argument {position}: only an intrinsic may take {}",
@@ -78,16 +82,15 @@ impl Context<'_> {
             }
         }
         ensure!(is_intrinsic || !is_special(ty.ret), "only an intrinsic may return {}", self.spell(ty.ret));
-        // SPIR's and AMD's kernels, and AMD's chains.
-        if matches!(function.calling_conv.0, 76 | 91 | 104 | 105) {
-            self.expect("the return value of a kernel", TypeId::VOID, ty.ret)?;
+        self.convention(function.calling_conv, ty, list)?;
+        if is_intrinsic && self.module.name(id).starts_with(b"llvm.experimental.deoptimize") {
+            let first =
+                self.intrinsics.first_of("experimental.deoptimize").and_then(|id| self.module[id].function());
+            ensure!(
+                first.is_none_or(|first| first.calling_conv == function.calling_conv),
+                "all its declarations need the same calling convention"
+            );
         }
-        // Those, fastcc, coldcc, PTX's two, Intel's for OpenCL, and AMD's shaders.
-        ensure!(
-            !ty.variadic
-                || !matches!(function.calling_conv.0, 8 | 9 | 71 | 72 | 76 | 77 | 87..=91 | 93 | 104 | 105),
-            "its calling convention permits no variadic arguments"
-        );
         let Some(body) = &function.body else {
             ensure!(function.personality.is_none(), "a declaration cannot have a personality");
             return Ok(());
@@ -114,11 +117,17 @@ impl Context<'_> {
     fn variable(&self, id: GlobalId, variable: &Variable) -> Check {
         let (global, pools) = (&self.module[id], self.pools);
         let ty = global.value_type;
-        self.expect_value("type", ty)?;
+        if !matches!(pools.ty(ty), Type::Named(_)) {
+            self.expect_value("type", ty)?;
+        }
         ensure!(ty != TypeId::TOKEN, "a variable cannot hold a token");
         ensure!(!self.is_scalable(ty), "a variable cannot hold a scalable vector");
+        self.expect_fit_for_global(ty)?;
         let element = if let Type::Array { element, .. } = *pools.ty(ty) { Some(element) } else { None };
         ensure!(global.linkage != Linkage::Appending || element.is_some(), "only an array can be appending");
+        if self.intrinsics.is_list(id) {
+            self.special_list(id, element, variable.initializer)?;
+        }
         let Some(initializer) = variable.initializer else { return Ok(()) };
         self.expect("initializer", ty, self.type_of_constant(initializer))?;
         self.expect_sized("initializer", ty)?;
@@ -129,35 +138,41 @@ impl Context<'_> {
                 "a common variable cannot be constant or in a comdat"
             );
         }
-        let name = self.module.name(id);
-        let is_used = matches!(name, b"llvm.used" | b"llvm.compiler.used");
-        if !is_used && !matches!(name, b"llvm.global_ctors" | b"llvm.global_dtors") {
-            return Ok(());
-        }
-        ensure!(global.linkage == Linkage::Appending, "its linkage must be appending");
-        let element = element.unwrap_or(ty);
-        if is_used {
-            self.expect_class("element", TypeClass::Pointer, element)?;
-            let kind = pools.constant_kind(initializer).unwrap_or(ConstantKind::Zero);
-            for (position, &member) in kind.operands().iter().enumerate() {
-                let is_named =
-                    self.behind_casts(member).is_some_and(|member| !self.module[member].name.is_empty());
-                ensure!(is_named, "element {position}: expected a global with a name");
-            }
-            return Ok(());
-        }
-        let holds = pools.struct_body(element).is_some_and(|body| {
-            matches!(*body.fields, [TypeId::I32, code, data] if pools.is_pointer(code) && pools.is_pointer(data))
-        });
-        self.expect_that("element", holds, "{ i32, ptr, ptr }", element)
+        Ok(())
     }
 
-    /// The global that a constant casts or offsets.
-    fn behind_casts(&self, mut value: Value) -> Option<GlobalId> {
-        while let Some(ConstantKind::Expr(expr)) = self.pools.constant_kind(value) {
-            value = *expr.operands.first()?;
+    /// `llvm.used` and the constructor lists.
+    fn special_list(&self, id: GlobalId, element: Option<TypeId>, initializer: Option<Value>) -> Check {
+        let pools = self.pools;
+        let is_appending = self.module[id].linkage == Linkage::Appending;
+        ensure!(initializer.is_none() || is_appending, "its linkage must be appending");
+        let Some(element) = element else { return Ok(()) };
+        if !self.module.name(id).ends_with(b"used") {
+            let code = pools.ptr_type(self.module.layout.program_address_space);
+            let holds = pools.struct_body(element).is_some_and(|body| {
+                matches!(*body.fields, [TypeId::I32, second, data] if second == code && pools.is_pointer(data))
+            });
+            return self.expect_that(
+                "element",
+                holds,
+                &format!("{{ i32, {}, ptr }}", self.spell(code)),
+                element,
+            );
         }
-        value.as_global()
+        self.expect_class("element", TypeClass::Pointer, element)?;
+        let Some(initializer) = initializer else { return Ok(()) };
+        let Some(ConstantKind::Aggregate(members)) = pools.constant_kind(initializer) else {
+            return Err(fault(format_args!("expected a list of globals")));
+        };
+        for (position, &member) in members.iter().enumerate() {
+            let member = self.behind_casts(None, member).as_global().map(|member| &self.module[member]);
+            ensure!(
+                member
+                    .is_some_and(|each| !each.name.is_empty() && !matches!(each.kind, GlobalKind::IFunc(_))),
+                "element {position}: expected a global with a name that is no ifunc"
+            );
+        }
+        Ok(())
     }
 
     fn alias(&self, id: GlobalId, target: Value) -> Check {
@@ -168,6 +183,14 @@ impl Context<'_> {
             "its aliasee must be a global or a constant expression"
         );
         let is_external = |global: &Global| global.linkage == Linkage::AvailableExternally;
+        ensure!(
+            !is_external(alias) || target.as_global().is_some(),
+            "the aliasee of an available_externally alias must be a global"
+        );
+        let preempts = || {
+            let flag = self.module.metadata.module_flag(self.pools, "SemanticInterposition");
+            flag.and_then(|flag| self.number(flag)) > Some(0)
+        };
         for reached in self.globals_in(target) {
             let global = &self.module[reached];
             ensure!(
@@ -176,7 +199,8 @@ impl Context<'_> {
                 self.name(reached)
             );
             ensure!(
-                !matches!(global.kind, GlobalKind::Alias(_)) || !global.linkage.is_interposable(),
+                !matches!(global.kind, GlobalKind::Alias(_))
+                    || !(global.linkage.is_interposable() || (!global.dso_local && preempts())),
                 "the linker may replace the alias {}",
                 self.name(reached)
             );
@@ -190,7 +214,12 @@ impl Context<'_> {
         while let Some(value) = pending.pop() {
             if seen.insert(value) {
                 globals.extend(value.as_global());
-                pending.extend(self.pools.constant_kind(value).iter().flat_map(ConstantKind::operands));
+                match self.pools.constant_kind(value) {
+                    Some(ConstantKind::DsoLocalEquivalent(id) | ConstantKind::NoCfi(id)) => {
+                        pending.push(id.into())
+                    }
+                    kind => pending.extend(kind.iter().flat_map(ConstantKind::operands)),
+                }
             }
         }
         globals
@@ -225,18 +254,29 @@ impl Context<'_> {
         })
     }
 
-    fn ifunc(&self, resolver: Value) -> Check {
-        let aliasee = |&id: &GlobalId| match self.module[id].kind {
-            GlobalKind::Alias(target) => self.behind_casts(target),
-            _ => None,
-        };
-        let chain = std::iter::successors(self.behind_casts(resolver), aliasee);
-        let function =
-            chain.take(self.module.globals.len()).last().filter(|&id| self.module[id].body().is_some());
+    fn ifunc(&self, id: GlobalId, resolver: Value) -> Check {
+        self.expect("resolver", self.module[id].ty, self.type_of_constant(resolver))?;
+        let function = self.behind_aliases(resolver).as_global().filter(|&id| {
+            self.module[id].body().is_some() && self.module[id].linkage != Linkage::AvailableExternally
+        });
         let Some(ty) = function.and_then(|id| self.module.signature(id)) else {
             return Err(fault(format_args!("its resolver must be a function definition")));
         };
         self.expect_class("the resolver's return value", TypeClass::Pointer, ty.ret)
+    }
+
+    /// In COFF a comdat goes by a symbol, and a private global has none.
+    fn comdat_key(&self, global: &Global) -> Check {
+        let is_key = global.comdat.is_some_and(|comdat| self.module.comdats[comdat].name == global.name);
+        if is_key && global.linkage == Linkage::Private {
+            let triple = String::from_utf8_lossy(self.pools.bytes(self.module.triple));
+            let is_windows =
+                ["windows", "win32", "mingw", "cygwin", "uefi"].iter().any(|os| triple.contains(os));
+            let is_coff = triple.ends_with("-coff")
+                || (is_windows && !triple.ends_with("elf") && !triple.ends_with("macho"));
+            ensure!(!is_coff, "on this target the global that a comdat is named after cannot be private");
+        }
+        Ok(())
     }
 }
 
@@ -255,6 +295,12 @@ fn linkage(global: &Global) -> Check {
         }
     };
     ensure!(valid, "{what} cannot be {}", linkage.keyword());
+    ensure!(
+        !linkage.is_local()
+            || (global.visibility, global.dll_storage) == (Visibility::Default, DllStorage::Default),
+        "what is {} cannot have a visibility or a DLL storage class",
+        linkage.keyword()
+    );
     let is_elsewhere = is_declaration || linkage == AvailableExternally;
     ensure!(!is_elsewhere || global.comdat.is_none(), "what is defined elsewhere cannot be in a comdat");
     match global.dll_storage {

@@ -1,10 +1,11 @@
 //! The types and operands of each instruction.
 
 use attrium_ir::{
-    Access, AtomicOrdering, BlockId, ConstantKind, Flags, InstId, Op, RmwOp, SyncScope, TypeId, Value,
+    Access, AtomicOrdering, BlockId, ConstantKind, Flags, InstId, Op, RmwOp, SyncScope, Type, TypeId, Value,
     ValueKind,
 };
 
+use super::attributes::holds_floats;
 use super::{Check, Definition, Worker, fault};
 use crate::intrinsics::TypeClass;
 
@@ -84,11 +85,20 @@ impl Definition<'_> {
                 self.expect("result", self.shaped(TypeId::I1, lanes), ty)
             }
             (Op::Alloca { allocated, .. }, &[count]) => {
-                self.expect_sized("allocated type", allocated)?;
+                self.expect_fit_for_stack("allocated type", allocated)?;
+                ensure!(
+                    allocated <= TypeId::DOUBLE || *pools.ty(allocated) != Type::X86Amx,
+                    "it cannot hold x86_amx"
+                );
                 self.expect_scalar_integer("count", type_of(count))?;
                 if inst.flags.contains(Flags::SWIFTERROR) {
                     self.expect_class("a swifterror slot", TypeClass::Pointer, allocated)?;
+                    ensure!(pools.as_unsigned(count) == Some(1), "a swifterror slot cannot be an array");
                 }
+                ensure!(
+                    !self.is_amdgpu || pools.address_space(ty) == Some(5),
+                    "on this target the stack is in addrspace(5)"
+                );
                 self.expect_class("result", TypeClass::Pointer, ty)
             }
             (Op::Load(access), &[from]) => {
@@ -134,6 +144,7 @@ impl Definition<'_> {
                 self.expect("operand 2", type_of(then), type_of(otherwise))?;
                 self.expect("result", type_of(then), ty)?;
                 ensure!(ty != TypeId::TOKEN, "it cannot choose between tokens");
+                self.fast_math(id)?;
                 let lanes = self.shape(type_of(condition)).1.and(self.shape(ty).1);
                 self.expect("condition", self.shaped(TypeId::I1, lanes), type_of(condition))
             }
@@ -156,6 +167,7 @@ impl Definition<'_> {
                 self.shuffle(type_of(left), type_of(right), mask, ty)
             }
             (Op::ExtractValue, &[aggregate, _, ..]) => {
+                self.expect_value("result", ty)?;
                 self.expect("result", self.member(type_of(aggregate), &operands[1..])?, ty)
             }
             (Op::InsertValue, &[aggregate, element, _, ..]) => {
@@ -164,6 +176,14 @@ impl Definition<'_> {
             }
             _ => self.exception_handling(block, id, operands),
         }
+    }
+
+    /// The flags of a call, a phi or a select.
+    #[inline]
+    pub(super) fn fast_math(&self, id: InstId) -> Check {
+        let inst = &self.body[id];
+        let holds = !inst.flags.intersects(Flags::FAST) || holds_floats(self.pools, inst.ty);
+        self.expect_that("a result with fast-math flags", holds, "floating-point numbers", inst.ty)
     }
 
     fn switch(&self, worker: &mut Worker, condition: TypeId, cases: &[Value]) -> Check {

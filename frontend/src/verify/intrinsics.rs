@@ -2,16 +2,27 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use attrium_ir::{AttrKind, Attribute, BlockId, Call, ConstantKind, EntityRef, GlobalId, InstId, Module, Op};
+use attrium_ir::{
+    AttrKind, Attribute, BlockId, Call, ConstantKind, EntityRef, GlobalId, GlobalKind, InstId, Module, Op,
+    Type, TypeId,
+};
 use rustc_hash::FxHashMap;
 
 use super::{Check, Context, Definition, Violation, Worker, within};
 use crate::intrinsics::{Intrinsic, Mismatch};
 
-/// The functions whose names start with `llvm.`.
+/// The globals whose names start with `llvm.`.
 pub(super) struct Declarations {
-    reserved: Vec<bool>,
+    roles: Vec<Role>,
     known: FxHashMap<GlobalId, Known>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Ordinary,
+    Intrinsic,
+    /// `llvm.used`, or another list that LLVM reads.
+    List,
 }
 
 struct Known {
@@ -23,22 +34,41 @@ struct Known {
 
 impl Declarations {
     pub fn new(module: &Module) -> Self {
-        let is_reserved = |id| module[id].function().is_some() && module.name(id).starts_with(b"llvm.");
-        let reserved: Vec<bool> = module.globals.keys().map(is_reserved).collect();
+        let role = |id| match (module.name(id).strip_prefix(b"llvm."), &module[id].kind) {
+            (Some(_), GlobalKind::Function(_)) => Role::Intrinsic,
+            (
+                Some(b"used" | b"compiler.used" | b"global_ctors" | b"global_dtors"),
+                GlobalKind::Variable(_),
+            ) => Role::List,
+            _ => Role::Ordinary,
+        };
+        let roles: Vec<Role> = module.globals.keys().map(role).collect();
         let known = |id: GlobalId| {
             let intrinsic = Intrinsic::find(module.name(id))?;
             let mismatch = intrinsic.matches(&module.pools, module.signature(id)?).err();
             Some((id, Known { intrinsic, mismatch, is_called: AtomicBool::new(false) }))
         };
-        Self {
-            known: module.globals.keys().filter(|id| reserved[id.index()]).filter_map(known).collect(),
-            reserved,
-        }
+        let intrinsics = module.globals.keys().filter(|id| roles[id.index()] == Role::Intrinsic);
+        Self { known: intrinsics.filter_map(known).collect(), roles }
     }
 
     #[inline]
     pub fn is_reserved(&self, id: GlobalId) -> bool {
-        self.reserved[id.index()]
+        self.roles[id.index()] == Role::Intrinsic
+    }
+
+    pub fn is_list(&self, id: GlobalId) -> bool {
+        self.roles[id.index()] == Role::List
+    }
+
+    #[inline]
+    pub fn has_address(&self, id: GlobalId) -> bool {
+        self.roles[id.index()] == Role::Ordinary
+    }
+
+    /// The first of the functions that stand for the intrinsic `name`.
+    pub fn first_of(&self, name: &str) -> Option<GlobalId> {
+        self.known.iter().filter(|(_, known)| known.intrinsic.name() == name).map(|(&id, _)| id).min()
     }
 }
 
@@ -63,12 +93,10 @@ impl Context<'_> {
 
 /// Whether the intrinsic may unwind, and so be invoked.
 fn can_be_invoked(name: &str) -> bool {
-    matches!(
-        name,
-        "donothing" | "coro.resume" | "coro.destroy" | "wasm.throw" | "wasm.rethrow" | "amdgcn.kill"
-    ) || ["seh.", "coro.await.suspend.", "experimental.patchpoint", "experimental.gc.statepoint"]
-        .iter()
-        .any(|start| name.starts_with(start))
+    matches!(name, "donothing" | "coro.resume" | "coro.destroy" | "wasm.throw" | "wasm.rethrow" | "fake.use")
+        || ["seh.", "coro.await.suspend.", "experimental.patchpoint", "experimental.gc.statepoint"]
+            .iter()
+            .any(|start| name.starts_with(start))
 }
 
 impl Definition<'_> {
@@ -89,9 +117,20 @@ impl Definition<'_> {
                 known.is_called.store(true, Ordering::Relaxed);
                 return Ok(());
             }
-            ensure!(matches!(self.body[id].op, Op::Call(_)) || can_be_invoked(name), "it can only be called");
+            let fits = match self.body[id].op {
+                Op::Invoke(_) => can_be_invoked(name),
+                Op::CallBr(_) => name == "amdgcn.kill",
+                _ => true,
+            };
+            ensure!(fits, "it can only be called");
             self.immediates(call, callee)?;
-            self.own_rules(name, call, self.body[id].ty)
+            if !known.is_some_and(|known| known.intrinsic.is_llvm()) {
+                return Ok(());
+            }
+            let is_tile = |ty| ty > TypeId::DOUBLE && *self.pools.ty(ty) == Type::X86Amx;
+            let mut constants = call.args.iter().filter_map(|arg| arg.as_const());
+            ensure!(!constants.any(|arg| is_tile(self.pools.constant_type(arg))), "x86_amx has no constants");
+            self.own_rules(name, id, call)
         };
         within(check(), self.module.name(callee).escape_ascii())
     }

@@ -3,14 +3,18 @@
 use std::fmt::Display;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use attrium_ir::{BinaryOp, CastOp, ConstantKind, Pools, Type, TypeId, Value};
+use attrium_ir::{Align, BinaryOp, CastOp, ConstantKind, Pools, Type, TypeId, Value};
 
-use super::{Check, Context};
+use super::{Check, Context, target_types};
 use crate::intrinsics::TypeClass;
 
 const KNOWN: u8 = 1;
 const UNSIZED: u8 = 2;
 const SCALABLE: u8 = 4;
+const NOT_GLOBAL: u8 = 8;
+const NOT_LOCAL: u8 = 16;
+/// It needs a greater alignment than LLVM can state.
+const OVERALIGNED: u8 = 32;
 
 /// What each type holds, worked out once: a type may name another many times over.
 pub(super) struct Traits(Vec<AtomicU8>);
@@ -30,17 +34,31 @@ impl Traits {
 
     /// Recurses only as deep as the readers let types nest.
     fn compute(&self, pools: &Pools, ty: TypeId) -> u8 {
+        let flag = |flag: u8, is_set: bool| if is_set { flag } else { 0 };
         let traits = KNOWN
             | match *pools.ty(ty) {
                 Type::Void | Type::Label | Type::Metadata | Type::Token | Type::Function(_) => UNSIZED,
-                Type::Vector { scalable: true, .. } => SCALABLE,
                 Type::Int(_) | Type::Float(_) | Type::Ptr(_) | Type::X86Amx => 0,
-                Type::Vector { .. } | Type::Target { .. } => 0,
+                Type::Vector { element, len, scalable } => {
+                    let bits = primitive_size(pools, element).map_or(0, |size| size.0);
+                    flag(SCALABLE, scalable)
+                        | flag(OVERALIGNED, bits * u64::from(len) > 8 * Align::MAX.bytes())
+                }
+                Type::Target { .. } => {
+                    let lacks = |property| target_types::properties(pools, ty).unwrap_or(0) & property == 0;
+                    flag(UNSIZED, lacks(target_types::SIZED))
+                        | flag(NOT_GLOBAL, lacks(target_types::GLOBAL))
+                        | flag(NOT_LOCAL, lacks(target_types::LOCAL))
+                        | flag(SCALABLE, !lacks(target_types::SCALABLE))
+                }
                 Type::Array { element, .. } => self.of(pools, element),
                 Type::Struct(_) | Type::Named(_) => pools.struct_body(ty).map_or(UNSIZED, |body| {
                     let all = body.fields.iter().fold(0, |all, &field| all | self.of(pools, field));
-                    let is_tuple = body.fields.iter().all(|&field| field == body.fields[0]);
-                    if all & SCALABLE != 0 && !is_tuple { all | UNSIZED } else { all }
+                    let is_tuple = || {
+                        matches!(pools.ty(body.fields[0]), Type::Vector { .. })
+                            && body.fields.iter().all(|&field| field == body.fields[0])
+                    };
+                    all & !flag(OVERALIGNED, body.packed) | flag(UNSIZED, all & SCALABLE != 0 && !is_tuple())
                 }),
             };
         if let Some(slot) = self.0.get(ty.as_u32() as usize) {
@@ -48,6 +66,21 @@ impl Traits {
         }
         traits
     }
+}
+
+/// The width of a type that `bitcast` takes, and whether it is scalable. A pointer counts as 0 bits.
+pub(super) fn primitive_size(pools: &Pools, ty: TypeId) -> Option<(u64, bool)> {
+    let bits = match *pools.ty(ty) {
+        Type::Vector { element, len, scalable } => {
+            return primitive_size(pools, element).map(|(bits, _)| (bits * u64::from(len), scalable));
+        }
+        Type::Int(bits) => bits,
+        Type::Float(kind) => kind.bits(),
+        Type::X86Amx => 8192,
+        Type::Ptr(_) | Type::Target { .. } | Type::Token => 0,
+        _ => return None,
+    };
+    Some((bits.into(), false))
 }
 
 /// A vector's length and whether it is scalable; `None` for another type.
@@ -61,6 +94,28 @@ impl Context<'_> {
 
     pub(super) fn is_scalable(&self, ty: TypeId) -> bool {
         self.types.of(self.pools, ty) & SCALABLE != 0
+    }
+
+    pub(super) fn expect_fit_for_global(&self, ty: TypeId) -> Check {
+        let holds = self.types.of(self.pools, ty) & NOT_GLOBAL == 0 && *self.pools.ty(ty) != Type::X86Amx;
+        self.expect_that("type", holds, "one that a variable may hold", ty)
+    }
+
+    pub(super) fn expect_fit_for_stack(&self, what: &str, ty: TypeId) -> Check {
+        self.expect_sized(what, ty)?;
+        self.expect_that(
+            what,
+            self.types.of(self.pools, ty) & NOT_LOCAL == 0,
+            "a type that the stack may hold",
+            ty,
+        )
+    }
+
+    #[inline]
+    pub(super) fn expect_fit_for_call(&self, what: impl Display, ty: TypeId) -> Check {
+        let holds =
+            ty <= TypeId::DOUBLE || self.types.of(self.pools, ty) & (OVERALIGNED | UNSIZED) != OVERALIGNED;
+        self.expect_that(what, holds, "a type with an alignment of 2^32 at most", ty)
     }
 
     /// A vector's element type and its lanes, or any other type itself.
@@ -123,7 +178,12 @@ impl Context<'_> {
     /// Whether an instruction may take or give a value of this type as data.
     pub(super) fn expect_value(&self, what: impl Display, found: TypeId) -> Check {
         let holds = !matches!(found, TypeId::VOID | TypeId::LABEL | TypeId::METADATA)
-            && (found <= TypeId::DOUBLE || self.pools.function_type(found).is_none());
+            && (found <= TypeId::DOUBLE
+                || match self.pools.ty(found) {
+                    Type::Function(_) => false,
+                    Type::Named(_) => self.pools.struct_body(found).is_some(),
+                    _ => true,
+                });
         self.expect_that(what, holds, "the type of a value", found)
     }
 
@@ -162,7 +222,11 @@ impl Context<'_> {
                 (matches!(spaces, (Some(a), Some(b)) if a != b), "a pointer to another address space")
             }
             CastOp::BitCast if spaces == (None, None) => {
-                (self.can_reinterpret(from, to), "between types of one size that are no aggregates")
+                let size = primitive_size(pools, from);
+                (
+                    size.is_some() && size == primitive_size(pools, to),
+                    "between types of one size that are no aggregates",
+                )
             }
             CastOp::BitCast => {
                 let lanes = |lanes: Lanes| lanes.unwrap_or((1, false));
@@ -174,22 +238,6 @@ impl Context<'_> {
         ensure!(valid, "{}: it casts {rule}", cannot());
         ensure!(op == CastOp::BitCast || source_lanes == target_lanes, "{}: the lanes differ", cannot());
         Ok(())
-    }
-
-    fn can_reinterpret(&self, from: TypeId, to: TypeId) -> bool {
-        let size = |ty| {
-            let (element, lanes) = self.shape(ty);
-            let (len, scalable) = lanes.unwrap_or((1, false));
-            let bits = match *self.pools.ty(element) {
-                Type::Int(bits) => bits,
-                Type::Float(kind) => kind.bits(),
-                Type::X86Amx => 8192,
-                Type::Target { .. } | Type::Token => 0,
-                _ => return None,
-            };
-            Some((u64::from(bits) * u64::from(len), scalable))
-        };
-        size(from).is_some() && size(from) == size(to)
     }
 
     pub(super) fn gep(
@@ -226,7 +274,8 @@ impl Context<'_> {
             }
             let fields = self.pools.struct_body(current).map(|body| &body.fields);
             ensure!(fields.is_some(), "index {position}: {} has no elements", self.spell(current));
-            let number = match self.pools.constant_kind(index).filter(|_| scalar == TypeId::I32) {
+            let fits = scalar == TypeId::I32 && !matches!(own_lanes, Some((_, true)));
+            let number = match self.pools.constant_kind(index).filter(|_| fits) {
                 Some(ConstantKind::Int(number)) => Some(number),
                 Some(ConstantKind::Splat(element)) => self.pools.as_unsigned(element),
                 Some(ConstantKind::Zero) => Some(0),

@@ -52,6 +52,32 @@ fn faults_outside_functions() {
     }
 }
 
+/// LLVM refuses these too, and the verifier could not see most of them.
+#[test]
+fn attributes_and_types_that_break_a_rule() {
+    for (source, message) in [
+        ("attributes #0 = { »nonnull }", "'nonnull' does not apply to a function"),
+        ("attributes #0 = { »}", "expected an attribute"),
+        ("declare void @llvm.assume(i1 »cold)", "'cold' does not apply to an argument"),
+        ("declare void @f(i8 range(i8 0, »300))", "this bound does not fit its type"),
+        ("declare void @f(ptr captures(address, »none))", "'none' must stand alone"),
+        ("declare ptr @f(i8) allocsize(»0, 0)", "the two arguments must differ"),
+        ("declare void @f() alignstack(»4294967296)", "this alignment is too large"),
+        ("declare void @f(»<2 x target(\"a\")>)", "a vector cannot hold this type"),
+        ("declare void @f(»[2 x x86_amx])", "an array cannot hold this type"),
+        ("declare void @f(target(»\"aarch64.svcount\", 1))", "this type has the wrong number of parameters"),
+        ("@a = »alias i8, ptr @b, !a !{}\n@b = global i8 0", "an alias cannot have metadata"),
+        ("@a = global ptr »getelementptr inrange(4, 0) (i8, ptr @a, i8 1)", "the 'inrange' is empty"),
+        ("define void @f() { call void »@f() align 4 ret void }", "a call cannot have an alignment"),
+        (
+            "define void @f(...) { musttail call void (...) »@f() ret void }",
+            "a 'musttail' call in a variadic function must pass on '...'",
+        ),
+    ] {
+        assert_fault(source, message);
+    }
+}
+
 #[test]
 fn faults_inside_functions() {
     for (body, message) in [

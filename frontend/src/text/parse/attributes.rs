@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use attrium_ir::attributes::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
 use attrium_ir::{
     Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, CallingConv, DllStorage, Linkage, Op,
-    Visibility,
+    TypeId, Value, Visibility,
 };
 use rustc_hash::FxHashMap;
 
@@ -16,6 +16,7 @@ use super::instructions::is_instruction_word;
 use super::types::is_type_word;
 use crate::text::flag_words;
 use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, RISCV_VLS_CONVENTIONS};
+use crate::verify;
 
 static KINDS: LazyLock<FxHashMap<&[u8], AttrKind>> =
     LazyLock::new(|| AttrKind::ALL.iter().map(|&kind| (kind.keyword().as_bytes(), kind)).collect());
@@ -100,7 +101,7 @@ impl Parser<'_, '_> {
     /// What is inside `attributes #N = {...}`.
     pub fn attribute_group(&mut self) -> Result<FunctionAttributes> {
         self.attributes.clear();
-
+        ensure(self.peek() != b'}', self.at, "expected an attribute")?;
         self.written_function_attributes(Place::Group)?;
         Ok(self.intern_function_attributes())
     }
@@ -160,6 +161,7 @@ impl Parser<'_, '_> {
                 if self.ahead(word.len()) == b':' || place == Place::Result && is_type_word(word) {
                     return Ok(false);
                 } else if let Some(&kind) = KINDS.get(word).filter(|&&kind| !self.has_newer_payload(kind)) {
+                    self.check_place(kind, place)?;
                     self.advance(word.len());
                     self.payload(kind)?
                 } else if self.eat_word("nocapture") {
@@ -190,6 +192,20 @@ impl Parser<'_, '_> {
         };
         self.attributes.push(attribute);
         Ok(true)
+    }
+
+    /// The verifier cannot do this for all: it never sees an unused group, or what stood on an intrinsic.
+    fn check_place(&self, kind: AttrKind, place: Place) -> Result<()> {
+        let place = match place {
+            Place::Function | Place::Group | Place::Call if kind == AttrKind::Alignment => return Ok(()),
+            Place::Function | Place::Group | Place::Call => verify::Place::Function,
+            Place::Result => verify::Place::Return,
+            Place::Parameter => verify::Place::Argument,
+        };
+        if verify::may_stand(kind, place) {
+            return Ok(());
+        }
+        Err(fault(self.at, format_args!("'{}' does not apply to {}", kind.keyword(), place.description())))
     }
 
     /// Whether the attribute that comes next has a payload, or a memory location, that LLVM 22 lacks.
@@ -235,7 +251,13 @@ impl Parser<'_, '_> {
                 if !parenthesized {
                     self.eat(b'=');
                 }
-                Attribute::Int(kind, self.alignment()?.bytes())
+                let (start, align) = (self.at, self.alignment()?);
+                ensure(
+                    kind == AttrKind::Alignment || align < Align::MAX,
+                    start,
+                    "this alignment is too large",
+                )?;
+                Attribute::Int(kind, align.bytes())
             }
             AttrKind::UWTable => {
                 let sync =
@@ -262,7 +284,13 @@ impl Parser<'_, '_> {
             AttrKind::AllocSize | AttrKind::VScaleRange => {
                 let first = self.u32()?;
                 let absent = if kind == AttrKind::AllocSize { u32::MAX } else { first };
-                u64::from(first) << 32 | u64::from(if self.eat(b',') { self.u32()? } else { absent })
+                let second = if self.eat(b',') { self.u32()? } else { absent };
+                ensure(
+                    kind != AttrKind::AllocSize || first != second,
+                    start,
+                    "the two arguments must differ",
+                )?;
+                u64::from(first) << 32 | u64::from(second)
             }
             AttrKind::AllocKind => self.string()?.split(|&byte| byte == b',').try_fold(0, |bits, word| {
                 let bit = ALLOC_KINDS.iter().position(|known| known.as_bytes() == word);
@@ -315,12 +343,12 @@ impl Parser<'_, '_> {
     }
 
     fn captures(&mut self) -> Result<Captures> {
-        let (mut other, mut ret) = (CaptureParts::empty(), None);
+        let (mut other, mut ret, mut is_first) = (CaptureParts::empty(), None, true);
         loop {
             if ret.is_none() && self.word() == b"ret" {
                 self.skip_token();
                 self.expect(b':')?;
-                ret = Some(CaptureParts::empty());
+                (ret, is_first) = (Some(CaptureParts::empty()), true);
             }
             let parts = |word: &str| match word {
                 "none" => Some(CaptureParts::empty()),
@@ -330,8 +358,10 @@ impl Parser<'_, '_> {
                 "provenance" => Some(CaptureParts::PROVENANCE),
                 _ => None,
             };
-            *ret.as_mut().unwrap_or(&mut other) |=
-                self.keyword(parts, "what is captured, such as 'address'")?;
+            let (start, new) = (self.at, self.keyword(parts, "what is captured, such as 'address'")?);
+            let all = ret.as_mut().unwrap_or(&mut other);
+            ensure(is_first || !(new.is_empty() || all.is_empty()), start, "'none' must stand alone")?;
+            (*all, is_first) = (*all | new, false);
             if !self.eat(b',') {
                 return Ok(Captures { other, ret: ret.unwrap_or(other) });
             }
@@ -340,12 +370,23 @@ impl Parser<'_, '_> {
 
     fn range(&mut self) -> Result<Attribute> {
         let (start, ty) = (self.at, self.ty()?);
-        let lower = self.integer(ty)?;
+        let lower = self.bound(ty)?;
         self.expect(b',')?;
-        let upper = self.integer(ty)?;
+        let upper = self.bound(ty)?;
         let valid = lower != upper || lower == self.pools.zero(ty);
         ensure(valid, start, "the bounds of a range can be equal only if they are zero")?;
         Ok(Attribute::Range(lower, upper))
+    }
+
+    /// Unlike a constant, a bound of a range is not cut to the width of its type.
+    fn bound(&mut self, ty: TypeId) -> Result<Value> {
+        let (mut ahead, bits) = (self.cursor, self.pools.int_bits(ty).unwrap_or(64).min(64));
+        let fits = ahead
+            .signed()
+            .ok()
+            .is_none_or(|number| (-1 << (bits - 1)..1i128 << bits).contains(&number.into()));
+        ensure(fits, self.at, "this bound does not fit its type")?;
+        self.integer(ty)
     }
 
     fn initializes(&mut self) -> Result<Attribute> {

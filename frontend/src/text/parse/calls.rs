@@ -29,10 +29,11 @@ impl<'a> Parser<'_, 'a> {
         self.operands.push(Value::index(0));
 
         let signature = self.pools.function_type(written_type);
-        let mut types = Types::new();
+        let (mut types, mut must_forward) = (Types::new(), tail == TailKind::MustTail && self.is_variadic);
         self.expect(b'(')?;
         self.list(b')', |parser| {
-            if tail == TailKind::MustTail && parser.eat_word("...") {
+            if must_forward && parser.eat_word("...") {
+                must_forward = false;
                 return Ok(());
             }
             let (start, ty) = (parser.at, parser.parameter_type()?);
@@ -50,6 +51,7 @@ impl<'a> Parser<'_, 'a> {
             attributes.params.push(set);
             parser.argument(ty)
         })?;
+        ensure(!must_forward, start, "a 'musttail' call in a variadic function must pass on '...'")?;
         let (function_type, result) = match signature {
             Some(signature) => {
                 let (found, wanted) = (types.len(), signature.params.len());
@@ -74,7 +76,9 @@ impl<'a> Parser<'_, 'a> {
             Callee::UndeclaredIntrinsic(name) => self.undeclared_intrinsic(&name, function_type),
         };
 
-        attributes.function = self.function_attributes(Place::Call)?.set;
+        let own = self.function_attributes(Place::Call)?;
+        ensure(own.align.is_none() || matches!(op, Op::CallBr(_)), start, "a call cannot have an alignment")?;
+        attributes.function = own.set;
         let attributes = self.intern_attribute_list(attributes);
         let bundles = self.bundles()?;
         let info = CallInfo { function_type, attributes, arg_count: types.len() as u32, calling_conv, tail };

@@ -333,6 +333,7 @@ impl<'a> Parser<'_, 'a> {
             Op::Gep(_) => {
                 flags = self.flags(op);
                 in_range = self.eat_word("inrange").then(|| self.bounds()).transpose()?;
+                ensure(in_range.is_none_or(|(lower, upper)| lower < upper), start, "the 'inrange' is empty")?;
                 self.expect(b'(')?;
                 let source = self.ty()?;
                 let (mut types, mut operands) = (Vec::new(), Vec::new());

@@ -73,8 +73,10 @@ impl Parser<'_, '_> {
             }
         }
         global.unnamed_addr = self.unnamed_addr();
+        let start = self.at;
         if self.eat_word("alias") {
             global.kind = GlobalKind::Alias(self.indirect_target(&mut global)?);
+            ensure(global.attachments.is_empty(), start, "an alias cannot have metadata")?;
         } else if self.eat_word("ifunc") {
             global.kind = GlobalKind::IFunc(self.indirect_target(&mut global)?);
         } else {
@@ -211,6 +213,7 @@ impl Parser<'_, '_> {
             }
             Ok(())
         })?;
+        self.is_variadic = variadic;
         self.builder.start(&types);
         self.locals.start(self.cursor.rest().len());
         for (position, (start, name)) in names.into_iter().enumerate() {

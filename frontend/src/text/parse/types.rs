@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::cursor::{Fault, Name, Result, ensure, excerpt, fault, is_name_byte};
 use crate::limits::{MAX_ADDRESS_SPACE, MAX_INT_BITS, MAX_TYPE_DEPTH};
+use crate::verify::target_types;
 
 pub type Types = SmallVec<[TypeId; 12]>;
 
@@ -107,6 +108,7 @@ impl Parser<'_, '_> {
                 let len = self.unsigned(u64::MAX)?;
                 self.expect_word("x")?;
                 let element = self.element_type()?;
+                ensure(*self.pools.ty(element) != Type::X86Amx, start, "an array cannot hold this type")?;
                 self.expect(b']')?;
                 Type::Array { element, len }
             }
@@ -180,17 +182,15 @@ impl Parser<'_, '_> {
         let element = self.ty()?;
         self.expect(b'>')?;
         ensure(len > 0, start, "a vector needs at least one element")?;
-        let valid = matches!(
-            self.pools.ty(element),
-            Type::Int(_) | Type::Float(_) | Type::Ptr(_) | Type::Target { .. }
-        );
+        let valid = matches!(self.pools.ty(element), Type::Int(_) | Type::Float(_) | Type::Ptr(_))
+            || target_types::properties(self.pools, element).is_some_and(|all| all & target_types::LANE != 0);
         ensure(valid, start, "a vector cannot hold this type")?;
         Ok(Type::Vector { element, len, scalable })
     }
 
     fn target_type(&mut self) -> Result<Type> {
         self.expect(b'(')?;
-        let name = self.symbol()?;
+        let (start, name) = (self.at, self.symbol()?);
         let (mut types, mut ints) = (Vec::new(), Vec::new());
         while self.eat(b',') {
             if self.peek().is_ascii_digit() || !ints.is_empty() {
@@ -200,6 +200,9 @@ impl Parser<'_, '_> {
             }
         }
         self.expect(b')')?;
+        let counts = target_types::parameter_counts(self.pools.bytes(name));
+        let valid = counts.is_none_or(|counts| counts == (types.len(), ints.len()));
+        ensure(valid, start, "this type has the wrong number of parameters")?;
         Ok(Type::Target { name, types: types.into(), ints: ints.into() })
     }
 

@@ -71,7 +71,7 @@ impl Parser<'_, '_> {
             (CastOp::BitCast, Ptr(a), Ptr(b)) => {
                 a == b && from_shape.unwrap_or((1, false)) == to_shape.unwrap_or((1, false))
             }
-            (CastOp::BitCast, Type::Target { .. }, Type::Target { .. }) => true,
+            (CastOp::BitCast, Type::Target { .. } | Type::Token, Type::Target { .. } | Type::Token) => true,
             (CastOp::BitCast, ..) => {
                 size(from_shape, source).is_some_and(|bits| Some(bits) == size(to_shape, target))
             }

@@ -55,3 +55,47 @@ declare void @f() builtin
 ; says: byval: expected a type with a size
 %T = type opaque
 declare void @f(ptr byval(%T))
+; ---
+; says: byval: expected less than 4 GiB
+declare void @f(ptr byval([4294967296 x i8]))
+; ---
+; says: a type that the stack may hold
+declare void @f(ptr byval(target("amdgcn.named.barrier", 0)))
+; ---
+declare <vscale x 2 x i32> @f(<vscale x 1 x i64> returned)
+; ---
+; says: it is returned, but
+declare <2 x ptr> @f(<2 x i64> returned)
+; ---
+; says: immarg clashes
+declare void @llvm.of.tomorrow(i8 immarg noundef)
+; ---
+; says: a variadic argument cannot be sret
+declare void @g(...)
+define void @f(ptr %p, i32 %n) {
+  call void (...) @g(ptr sret(i8) %p)
+  ret void
+}
+; ---
+; says: its alloca is not
+declare void @g(ptr inalloca(i8))
+define void @f(ptr %p, i32 %n) {
+  %a = alloca i8
+  call void @g(ptr inalloca(i8) %a)
+  ret void
+}
+; ---
+declare void @g(ptr inalloca(i8), ...)
+define void @f(ptr %p, i32 %n) {
+  %a = alloca inalloca i8
+  call void (ptr, ...) @g(ptr inalloca(i8) %a, i8 0)
+  ret void
+}
+; ---
+; says: its callee is not
+define void @f(ptr %p, i32 %n) {
+  call void asm "", ""() speculatable
+  ret void
+}
+; ---
+declare void @f() vscale_range(0, 0)

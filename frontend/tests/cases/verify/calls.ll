@@ -217,3 +217,98 @@ define void @f() {
   call <2 x i8> @llvm.masked.load(ptr null, i1 0, <2 x i8> poison)
   ret void
 }
+; ---
+; says: a direct call cannot have
+define void @f(ptr %p, i32 %n) {
+  call void @f(ptr %p, i32 %n) ["ptrauth"(i32 0, i64 1)]
+  ret void
+}
+; ---
+define void @f(ptr %p, i32 %n) {
+  call void %p() ["ptrauth"(i32 0, i64 1), "kcfi"(i32 7)]
+  ret void
+}
+; ---
+declare ptr @llvm.objc.retainAutoreleasedReturnValue(ptr)
+define void @f(ptr %p, i32 %n) {
+  call ptr %p() ["clang.arc.attachedcall"(ptr @llvm.objc.retainAutoreleasedReturnValue)]
+  ret void
+}
+; ---
+; says: wrong operands
+define void @f(ptr %p, i32 %n) {
+  call ptr %p() ["clang.arc.attachedcall"(ptr @f)]
+  ret void
+}
+; ---
+; says: only an intrinsic may return x86_amx
+define void @f(ptr %p, i32 %n) {
+  call x86_amx %p()
+  ret void
+}
+; ---
+; says: an alignment of 2^32 at most
+define void @f(ptr %p, i32 %n) {
+  call void %p(<2147483649 x i16> poison)
+  ret void
+}
+; ---
+; says: fast-math flags: expected floating-point numbers, got i8
+define void @f(ptr %p, i32 %n) {
+  call fast i8 %p()
+  ret void
+}
+; ---
+define void @f(ptr %p, i32 %n) {
+  call nnan { float, float } %p()
+  ret void
+}
+; ---
+; says: "{ax" is malformed
+define void @f(ptr %p, i32 %n) {
+  call void asm "", "{ax"(i32 0)
+  ret void
+}
+; ---
+; says: "" is malformed
+define void @f(ptr %p, i32 %n) {
+  call void asm "", "r,"(i32 0)
+  ret void
+}
+; ---
+; says: outputs must come first
+define void @f(ptr %p, i32 %n) {
+  call i32 asm "", "r,=r"(i32 0)
+  ret void
+}
+; ---
+; says: only an input can be tied
+define void @f(ptr %p, i32 %n) {
+  call i32 asm "", "=r,0,0"(i32 0, i32 0)
+  ret void
+}
+; ---
+define void @f(ptr %p, i32 %n) {
+  call i32 asm "", "=r|m,0|r,r|0,~{a|b}"(i32 0, i32 0)
+  ret void
+}
+; ---
+; says: only several results come in a struct
+define void @f(ptr %p, i32 %n) {
+  call { i32 } asm "", "=r"()
+  ret void
+}
+; ---
+; says: name 0 labels, but it has 1
+define void @f(ptr %p, i32 %n) {
+  callbr void asm "", ""() to label %r [label %r]
+r:
+  ret void
+}
+; ---
+; says: cannot both jump and unwind
+define void @f(ptr %p, i32 %n) {
+  callbr void asm unwind "", ""() to label %r []
+r:
+  ret void
+}

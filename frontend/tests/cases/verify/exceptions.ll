@@ -134,3 +134,11 @@ k:
 n:
   ret void
 }
+; ---
+; says: the types that may pass
+define void @f() personality ptr @f {
+  ret void
+u:
+  %l = landingpad i32 filter [1 x ptr] poison
+  ret void
+}

@@ -126,3 +126,61 @@ define void @f() {
 r:
   ret void
 }
+; ---
+; says: a type with a size
+define void @f(ptr %p, i32 %n) {
+  %a = load target("a"), ptr %p, align 1
+  ret void
+}
+; ---
+; says: a type with a size
+define void @f(ptr %p, i32 %n) {
+  %a = alloca { [2 x <vscale x 1 x i8>] }, align 1
+  ret void
+}
+; ---
+define void @f(ptr %p, i32 %n) {
+  %a = alloca { <vscale x 1 x i8>, <vscale x 1 x i8> }
+  %b = alloca target("aarch64.svcount")
+  ret void
+}
+; ---
+; says: cannot hold x86_amx
+define void @f(ptr %p, i32 %n) {
+  %a = alloca x86_amx
+  ret void
+}
+; ---
+; says: the stack is in addrspace(5)
+target triple = "amdgcn-amd-amdhsa"
+define void @f(ptr %p, i32 %n) {
+  %a = alloca i8
+  ret void
+}
+; ---
+; says: cannot be an array
+define void @f(ptr %p, i32 %n) {
+  %a = alloca swifterror ptr, i32 2
+  ret void
+}
+; ---
+; says: fast-math flags
+define void @f(ptr %p, i32 %n) {
+  %a = select fast i1 true, ptr %p, ptr null
+  ret void
+}
+; ---
+; says: argument 0: expected the type of a value
+%T = type opaque
+declare void @f(%T)
+; ---
+; says: result: expected the type of a value
+%T = type opaque
+define void @f(ptr %p, i32 %n) {
+  call %T %p()
+  ret void
+}
+; ---
+%T = type opaque
+@a = external global %T
+declare %T @f({ %T })
