@@ -1,5 +1,9 @@
 //! The verifier, the intrinsic matcher and the upgrade give the verdicts that LLVM gives.
 
+mod instances;
+mod mutants;
+mod mutate;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
@@ -9,13 +13,13 @@ use attrium_frontend::text::{self, spell_type};
 use attrium_frontend::verify::{Violation, verify};
 use attrium_frontend::{bitcode, upgrade};
 use attrium_ir::{
-    AttrKind, Attribute, EntityRef, FloatKind, FunctionType, InstId, Module, Pools, StructBody, Type, TypeId,
-    Value,
+    AttrKind, Attribute, EntityRef, FunctionType, InstId, Module, Pools, StructBody, Type, TypeId, Value,
 };
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
+use self::instances::{instance, some_types};
 use crate::support::{
     SMALL_PROGRAMS, assert_same_text, corpus, filter, llvm_text, llvm_text_of, pipe, repository, shared,
 };
@@ -105,20 +109,6 @@ fn the_data_layout_of_bitcode_is_upgraded_as_llvm_does() {
     }
 }
 
-/// Scalars, vectors of them, and an aggregate.
-fn some_types(pools: &Pools) -> Vec<TypeId> {
-    let floats = [FloatKind::Half, FloatKind::BFloat, FloatKind::Float, FloatKind::Double];
-    let mut types = Vec::from([1, 8, 16, 32, 64].map(|bits| pools.int_type(bits)));
-    types.extend(floats.map(|kind| pools.intern_type(Type::Float(kind))));
-    types.extend([0, 1].map(|space| pools.ptr_type(space)));
-    let shapes = [(2, false), (4, false), (16, false), (8, true)];
-    let vectors =
-        |&element| shapes.map(|(len, scalable)| pools.intern_type(Type::Vector { element, len, scalable }));
-    let vectors: Vec<TypeId> = types.iter().flat_map(vectors).collect();
-    types.push(pools.intern_type(Type::Array { element: TypeId::I32, len: 2 }));
-    [types.clone(), types, vectors].concat()
-}
-
 /// A module that declares `name` with the type `ty`, and calls it.
 fn caller(
     pools: &Pools,
@@ -147,16 +137,6 @@ fn caller(
     format!(
         "declare {ret} @{name}({params})\ndefine void @f() {{\n  call {ret} ({params}) @{name}({arguments})\n  ret void\n}}"
     )
-}
-
-/// A valid type of `intrinsic` and its name, from the first run of `choices` that fits.
-fn instance(pools: &Pools, intrinsic: Intrinsic, choices: &[TypeId]) -> Option<(FunctionType, String)> {
-    let signature = intrinsic.signatures(pools).next()?;
-    let open = signature.constraints().filter(|(_, constraint)| constraint.is_overloaded()).count();
-    (0..choices.len() - open).map(|start| &choices[start..start + open]).find_map(|overloads| {
-        let ty = signature.instantiate(pools, overloads)?;
-        Some((ty, String::from_utf8(intrinsic.mangle(pools, overloads)?).ok()?))
-    })
 }
 
 #[test]
