@@ -23,7 +23,7 @@ pub(crate) fn is_for_gpu(module: &Module) -> bool {
         global.function().is_some_and(|function| function.calling_conv.is_entry_point())
     };
     let triple = module.pools.bytes(module.triple);
-    ["spir", "nvptx", "amdgcn"].iter().any(|prefix| triple.starts_with(prefix.as_bytes()))
+    ["spir", "nvptx", "amdgcn", "amdgpu"].iter().any(|prefix| triple.starts_with(prefix.as_bytes()))
         || module.globals.values().any(is_kernel)
 }
 

@@ -1,11 +1,13 @@
 //! What attributes promise about a function or a call, decoded once.
 //!
-//! The rules by which one attribute implies another change between LLVM releases, and all stand here.
+//! The rules by which one attribute implies another change between LLVM releases, and all stand here. So do
+//! the meanings that differ between the releases that a module can be for.
 
 use attrium_engine::Lattice;
 use attrium_engine::lattice::replace;
 use attrium_ir::attributes::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
-use attrium_ir::{AttrKind, AttrListId, AttrSet, Attribute, Pools, TypeId};
+use attrium_ir::effects::Effects;
+use attrium_ir::{AttrKind, AttrListId, AttrSet, Attribute, Flags, Inst, Pools, Release, TypeId};
 
 use crate::needs::Need;
 
@@ -45,6 +47,40 @@ pub(crate) const TRAIT_ATTRIBUTES: [(Traits, AttrKind); 9] = [
     (Traits::NO_CALLBACK, AttrKind::NoCallback),
     (Traits::NO_NEW_POISON, AttrKind::NoCreateUndefOrPoison),
 ];
+
+/// What an instruction may do, as far as the attributes of `release` are concerned.
+#[inline]
+pub(crate) fn effects(release: Release, inst: &Inst) -> Effects {
+    let mut effects = inst.effects();
+    if release >= Release::Llvm23 {
+        // A volatile load may trap, like a volatile store.
+        if inst.flags.contains(Flags::VOLATILE) {
+            effects |= Effects::HALT;
+        }
+        // `nofree` also rules out a free by a thread that the function synchronises with.
+        if effects.contains(Effects::SYNC | Effects::ANY_MEMORY) {
+            effects |= Effects::FREE;
+        }
+    }
+    effects
+}
+
+/// Whether an argument's `dereferenceable` holds for the whole call, and not only at the entry.
+pub(crate) fn dereferenceable_lasts(release: Release) -> bool {
+    release < Release::Llvm23
+}
+
+/// Whether a function with these attributes may take a subnormal number for zero.
+pub(crate) fn flushes_subnormals(pools: &Pools, set: &AttrSet) -> bool {
+    set.as_slice().iter().any(|attribute| match *attribute {
+        Attribute::Int(AttrKind::DenormalFPEnv, modes) => modes != 0,
+        Attribute::String(key, mode) => {
+            pools.bytes(key).starts_with(b"denormal-fp-math")
+                && !matches!(pools.bytes(mode), b"ieee" | b"ieee,ieee")
+        }
+        _ => false,
+    })
+}
 
 /// What attributes can say of one value. Unless it is `noundef`, the value may be poison instead.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -184,7 +220,7 @@ pub(crate) enum Oddity {
 }
 
 impl Contract {
-    pub fn decode(pools: &Pools, terms: Terms) -> Self {
+    pub fn decode(pools: &Pools, release: Release, terms: Terms) -> Self {
         let signature = pools.function_type(terms.signature);
         let lists = [terms.site, terms.callee, terms.model].map(|list| pools.attr_list(list));
         let sets = lists.map(|list| pools.attr_set(list.function));
@@ -201,6 +237,14 @@ impl Contract {
 
         let returns = lists.map(|list| pools.attr_set(list.ret));
         let (mut traits, memory) = decode_effects(sets, terms.oddity);
+        // A model's `nofree`, like that of assembly, does not speak for other threads.
+        if release >= Release::Llvm23
+            && !traits.contains(Traits::NO_SYNC)
+            && memory.anywhere().contains(ModRef::WRITE)
+            && !sets[..2].iter().any(|set| set.has(AttrKind::NoFree))
+        {
+            traits -= Traits::NO_FREE;
+        }
         traits.set(Traits::FRESH, returns.iter().any(|set| set.has(AttrKind::NoAlias)));
         let result_type = signature.map(|signature| signature.ret);
         let most = most_uses(traits, memory, result_type == Some(TypeId::VOID));

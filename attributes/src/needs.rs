@@ -171,7 +171,8 @@ pub(crate) fn needs_of(
 pub(crate) fn is_barrier(scope: &Scope<'_>, inst: InstId) -> bool {
     match scope.call_at(inst) {
         Some(call) => !scope.call_has(call, Traits::WILL_RETURN | Traits::NO_UNWIND),
-        None => scope.view.body[inst].effects().intersects(Effects::HALT | Effects::UNWIND),
+        None => crate::contract::effects(scope.stage.program.module.release, &scope.view.body[inst])
+            .intersects(Effects::HALT | Effects::UNWIND),
     }
 }
 

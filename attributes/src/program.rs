@@ -8,8 +8,7 @@ mod view;
 
 use attrium_engine::meter;
 use attrium_ir::{
-    AttrKind, AttrListId, AttrSet, Attribute, ConstantKind, GlobalId, Module, SecondaryMap, Symbol, TypeId,
-    Value,
+    AttrKind, AttrListId, AttrSet, ConstantKind, GlobalId, Module, SecondaryMap, Symbol, TypeId, Value,
 };
 use dashmap::DashMap;
 use rayon::prelude::*;
@@ -33,7 +32,7 @@ pub(crate) struct Contracts {
 impl Contracts {
     fn get(&self, module: &Module, terms: Terms) -> &Contract {
         let known = self.numbers.get(&terms).map(|number| *number);
-        let decode = || self.decoded.push(Contract::decode(&module.pools, terms));
+        let decode = || self.decoded.push(Contract::decode(&module.pools, module.release, terms));
         &self.decoded[known.unwrap_or_else(|| *self.numbers.entry(terms).or_insert_with(decode))]
     }
 }
@@ -153,10 +152,6 @@ impl<'a> Preparer<'a, '_> {
         let exact = module.has_exact_definition(id) && !misleading && !has(AttrKind::NoBuiltin);
         let collected = module[id].function().is_some_and(|function| function.gc != Symbol::EMPTY);
         let unknown_callers = self.points_to.has_unknown_callers(id) || !exact || has(AttrKind::Speculatable);
-        let is_flushing_mode = |attribute: &Attribute| {
-            matches!(*attribute, Attribute::String(key, mode) if module.pools.bytes(key).starts_with(b"denormal-fp-math")
-                && !matches!(module.pools.bytes(mode), b"ieee" | b"ieee,ieee"))
-        };
         Function {
             id,
             signature,
@@ -167,7 +162,10 @@ impl<'a> Preparer<'a, '_> {
             open_arguments: unknown_callers || collected,
             speculatable: has(AttrKind::Speculatable),
             null_is_valid,
-            flushes_subnormals: function_attributes(module, id).as_slice().iter().any(is_flushing_mode),
+            flushes_subnormals: crate::contract::flushes_subnormals(
+                &module.pools,
+                function_attributes(module, id),
+            ),
         }
     }
 }

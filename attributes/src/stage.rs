@@ -161,7 +161,9 @@ impl<'s> Scope<'s> {
     /// The live instructions, other than calls, that may have one of these effects.
     pub fn insts_with(self, effects: Effects) -> impl Iterator<Item = InstId> {
         let wanted = move |&inst: &InstId| {
-            self.reach.is_live(inst) && self.view.body[inst].effects().intersects(effects)
+            self.reach.is_live(inst)
+                && crate::contract::effects(self.stage.program.module.release, &self.view.body[inst])
+                    .intersects(effects)
         };
         self.view.effectful.iter().copied().filter(wanted)
     }

@@ -110,8 +110,10 @@ fn at_entry(scope: Scope<'_>, position: usize, given: Option<&[Fact]>) -> Fact {
             fact.promised(&[crate::program::promise_of_copy(stage.program.module, function, position)], None);
     }
     fact = fact.needed(stage.needs[scope.node].get(position).copied().unwrap_or_default());
-    // An argument's `dereferenceable` holds for the whole call, except in a coroutine and in `delete this`.
-    let is_kept = function.exact && stage.uses[scope.node].get(position).is_some_and(|uses| !uses.frees);
+    // Even where `dereferenceable` lasts, it does not in a coroutine and in `delete this`.
+    let is_kept = crate::contract::dereferenceable_lasts(stage.program.module.release)
+        && function.exact
+        && stage.uses[scope.node].get(position).is_some_and(|uses| !uses.frees);
     let declared = parameter.promises.iter().map(|promise| promise.bytes).max().filter(|_| is_kept);
     let keeps_all = parameter.copied || scope.has(Traits::NO_FREE | Traits::NO_SYNC);
     fact.with_sizes(|p| {

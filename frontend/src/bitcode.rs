@@ -1,4 +1,4 @@
-//! LLVM's bitcode: reads what LLVM 14 to 22 write, and writes what LLVM 22 reads.
+//! LLVM's bitcode: reads what LLVM 14 to 23 write, and writes what the module's release reads.
 //!
 //! Function bodies are read and written in parallel. A module that [`read`] returns is safe to walk:
 //! its ids are in range, its instructions have their operands and its blocks are terminated. Whether it
@@ -9,6 +9,7 @@ mod fault;
 mod nodes;
 mod read;
 mod stream;
+pub(crate) mod unknown;
 mod write;
 
 use std::io::{self, Write};

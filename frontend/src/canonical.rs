@@ -4,8 +4,10 @@
 //! - Another vector of one repeated element is a [`ConstantKind::Splat`], even where LLVM would store
 //!   it as data or as an aggregate.
 //! - Another array or vector of plain 8- to 64-bit numbers is [`ConstantKind::Data`].
+//! - A number of the byte type is [`ConstantKind::Zero`] or a `bitcast` of an integer, so that nothing takes
+//!   it for an integer. LLVM folds the cast when it reads it.
 
-use attrium_ir::{ConstantKind, FloatKind, Pools, Type, TypeId, Value};
+use attrium_ir::{CastOp, ConstantExpr, ConstantKind, Flags, FloatKind, Op, Pools, Type, TypeId, Value};
 
 /// The size in bytes of one element of a [`ConstantKind::Data`], if `element` can be one.
 pub fn data_element_size(pools: &Pools, element: TypeId) -> Option<usize> {
@@ -37,10 +39,38 @@ pub fn data_element(pools: &Pools, element: TypeId, bytes: &[u8]) -> Value {
     )
 }
 
+/// The constant of the byte type `ty` that has the bits of `integer`.
+pub fn byte(pools: &Pools, ty: TypeId, integer: Value) -> Value {
+    if is_zero(pools, integer) {
+        return pools.zero(ty);
+    }
+    let (op, flags) = (Op::Cast(CastOp::BitCast), Flags::empty());
+    pools.intern_constant(
+        ty,
+        ConstantKind::Expr(ConstantExpr { op, flags, operands: &[integer], in_range: None }),
+    )
+}
+
+/// The integer type as wide as the byte type `ty`, or any other type itself.
+pub fn byte_as_integer(pools: &Pools, ty: TypeId) -> TypeId {
+    pools.byte_bits(ty).map_or(ty, |bits| pools.int_type(bits))
+}
+
 /// The array or fixed vector of type `ty` whose elements have these little-endian bytes.
 pub fn data(pools: &Pools, ty: TypeId, bytes: &[u8]) -> Value {
     if bytes.iter().all(|&byte| byte == 0) {
         return pools.intern_constant(ty, ConstantKind::Zero);
+    }
+    if let Some(element) = pools.element_type(ty, 0)
+        && let Some(bits) = pools.byte_bits(element)
+    {
+        let integers =
+            bytes.chunks(bits as usize / 8).map(|bytes| data_element(pools, pools.int_type(bits), bytes));
+        return aggregate(
+            pools,
+            ty,
+            &integers.map(|integer| byte(pools, element, integer)).collect::<Vec<_>>(),
+        );
     }
     if let Type::Vector { element, .. } = *pools.ty(ty)
         && let Some(first) = data_element_size(pools, element).and_then(|size| bytes.get(..size))

@@ -6,10 +6,11 @@
 mod describe;
 mod mangle;
 mod matcher;
+mod retired;
 mod signature;
 mod table;
 
-use attrium_ir::{AttrKind, AttrList, AttrListId, Attribute, FunctionType, Pools, TypeId};
+use attrium_ir::{AttrKind, AttrList, AttrListId, Attribute, FunctionType, Pools, Release, TypeId};
 
 pub use mangle::type_suffix;
 pub use matcher::{Mismatch, Overloads};
@@ -22,16 +23,40 @@ pub struct Intrinsic {
 }
 
 impl Intrinsic {
-    /// The intrinsic that a function called `name` stands for. An overloaded one may have any suffix.
+    /// LLVM 22's intrinsic that a function called `name` stands for. An overloaded one may have any suffix.
     pub fn find(name: impl AsRef<[u8]>) -> Option<Self> {
-        let name = name.as_ref().strip_prefix(b"llvm.")?;
-        let found = Self { row: table::longest_prefix(name)? };
+        Self::in_table(Release::Llvm22, name.as_ref())
+    }
+
+    fn in_table(release: Release, name: &[u8]) -> Option<Self> {
+        let name = name.strip_prefix(b"llvm.")?;
+        let found = Self { row: table::longest_prefix(release, name)? };
         (found.name().len() == name.len() || found.is_overloaded() || !found.is_llvm()).then_some(found)
     }
 
-    /// Every intrinsic, sorted by name.
+    /// The intrinsic that a declaration stands for in `release`. LLVM 23 also takes LLVM 22's form of one.
+    ///
+    /// It is `None` for an earlier form that is left for LLVM to upgrade.
+    pub fn declared(release: Release, pools: &Pools, name: &[u8], ty: &FunctionType) -> Option<Self> {
+        let old = Self::find(name);
+        let new = (release == Release::Llvm23).then(|| Self::in_table(release, name)).flatten();
+        let rank = |each: Self| (each.name().len(), each.matches(pools, ty).is_ok());
+        let found = match old.zip(new) {
+            Some((old, new)) if rank(old) > rank(new) => old,
+            _ => new.or(old)?,
+        };
+        (!retired::is_retired(pools, found.name(), ty) || found.matches(pools, ty).is_ok()).then_some(found)
+    }
+
+    /// Whether only LLVM 23 has an intrinsic called `name`.
+    pub fn is_new(name: &[u8]) -> bool {
+        let len = |found: Self| found.name().len();
+        Self::in_table(Release::Llvm23, name).map(len) > Self::find(name).map(len)
+    }
+
+    /// Every intrinsic of LLVM 22, sorted by name.
     pub fn all() -> impl Iterator<Item = Self> {
-        table::rows().map(|row| Self { row })
+        table::rows(Release::Llvm22).map(|row| Self { row })
     }
 
     /// Its name, without `llvm.` and without the suffixes of overloaded types.
@@ -113,6 +138,18 @@ mod tests {
             assert_eq!(Intrinsic::find(format!("llvm.{}", intrinsic.name())), Some(intrinsic));
             assert!(intrinsic.signatures(&pools).all(|signature| !signature.results().is_empty()));
         }
+    }
+
+    #[test]
+    fn each_change_in_llvm_23_is_found_by_name() {
+        let pools = Pools::default();
+        for intrinsic in table::rows(Release::Llvm23).map(|row| Intrinsic { row }) {
+            let name = format!("llvm.{}", intrinsic.name());
+            assert_eq!(Intrinsic::in_table(Release::Llvm23, name.as_bytes()), Some(intrinsic));
+            assert!(intrinsic.signatures(&pools).all(|signature| !signature.results().is_empty()));
+        }
+        assert!(Intrinsic::is_new(b"llvm.pdep.i32") && Intrinsic::is_new(b"llvm.returnaddress.p0"));
+        assert!(!Intrinsic::is_new(b"llvm.returnaddress") && !Intrinsic::is_new(b"llvm.memcpy.p0.p0.i64"));
     }
 
     #[test]

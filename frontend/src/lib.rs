@@ -12,6 +12,7 @@ pub use printable::{is_unprintable, printable, printable_lines};
 pub mod input;
 pub mod intrinsics;
 pub mod link;
+mod release;
 pub mod text;
 pub mod upgrade;
 pub mod verify;

@@ -126,6 +126,10 @@ pub fn link(mut units: Vec<Unit>) -> Result<Linked, Error> {
 /// Merges what the modules say of themselves, and numbers their scopes, attachment kinds and nodes.
 fn merge_headers(units: &[Unit], tables: &mut [Tables], linked: &mut Linked) -> Result<(), Error> {
     let Linked { module, warnings } = linked;
+    for unit in units {
+        module.release = module.release.max(unit.module.release);
+        unit.module.asm_parts().for_each(|(text, properties)| module.append_asm(text, properties.clone()));
+    }
     let pools = &module.pools;
     module.source_filename = pools.intern_symbol("attrium-link");
     let layout = agree(units, "data layout", |module| module.layout.text().as_bytes(), |text| text, warnings);
@@ -141,7 +145,6 @@ fn merge_headers(units: &[Unit], tables: &mut [Tables], linked: &mut Linked) -> 
     let mut nodes = 0;
     for (unit, tables) in units.iter().zip(tables) {
         let symbol = |symbol: Symbol| pools.intern_symbol(unit.module.pools.bytes(symbol));
-        module.asm.extend_from_slice(&unit.module.asm);
         for name in unit.module.sync_scopes.iter().copied().map(symbol) {
             let index = module.sync_scopes.iter().position(|&known| known == name).unwrap_or_else(|| {
                 module.sync_scopes.push(name);

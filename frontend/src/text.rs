@@ -1,5 +1,6 @@
 //! LLVM's textual IR, read and written in parallel. docs/text.md says what is accepted.
 
+mod float;
 mod number;
 mod parse;
 mod print;
@@ -23,7 +24,7 @@ const SANITIZER_WORDS: [(&str, Sanitizer); 4] = [
 #[inline]
 fn flag_words(op: Op) -> &'static [(&'static str, Flags)] {
     use BinaryOp::{AShr, Add, LShr, Mul, Or, SDiv, Shl, Sub, UDiv};
-    const FAST_MATH: &[(&str, Flags)] = &[
+    static FAST_MATH_AND_NNEG: [(&str, Flags); 9] = [
         ("fast", Flags::FAST),
         ("reassoc", Flags::REASSOC),
         ("nnan", Flags::NNAN),
@@ -32,6 +33,7 @@ fn flag_words(op: Op) -> &'static [(&'static str, Flags)] {
         ("arcp", Flags::ARCP),
         ("contract", Flags::CONTRACT),
         ("afn", Flags::AFN),
+        ("nneg", Flags::NNEG),
     ];
     const INBOUNDS: Flags = Flags::INBOUNDS.union(Flags::NSW);
     match op {
@@ -40,21 +42,28 @@ fn flag_words(op: Op) -> &'static [(&'static str, Flags)] {
         }
         Op::Binary(UDiv | SDiv | LShr | AShr) => &[("exact", Flags::EXACT)],
         Op::Binary(Or) => &[("disjoint", Flags::DISJOINT)],
-        Op::Binary(op) if op.is_float() => FAST_MATH,
-        Op::Cast(CastOp::FpTrunc | CastOp::FpExt)
+        Op::Binary(op) if op.is_float() => &FAST_MATH_AND_NNEG[..8],
+        Op::Cast(CastOp::FpTrunc | CastOp::FpExt | CastOp::SiToFp)
         | Op::FNeg
         | Op::FCmp(_)
         | Op::Phi
         | Op::Select
-        | Op::Call(_) => FAST_MATH,
-        Op::Cast(CastOp::ZExt | CastOp::UiToFp) => &[("nneg", Flags::NNEG)],
+        | Op::Call(_) => &FAST_MATH_AND_NNEG[..8],
+        Op::Cast(CastOp::UiToFp) => &FAST_MATH_AND_NNEG,
+        Op::Cast(CastOp::ZExt) => &[("nneg", Flags::NNEG)],
         Op::ICmp(_) => &[("samesign", Flags::SAMESIGN)],
         Op::Gep(_) => &[("inbounds", INBOUNDS), ("nusw", Flags::NSW), ("nuw", Flags::NUW)],
-        Op::Load(_) | Op::Store(_) | Op::AtomicRmw(..) => &[("volatile", Flags::VOLATILE)],
+        Op::Load(_) | Op::Store(_) => &[("volatile", Flags::VOLATILE)],
+        Op::AtomicRmw(..) => &[("volatile", Flags::VOLATILE), ("elementwise", Flags::ELEMENTWISE)],
         Op::CmpXchg(..) => &[("weak", Flags::WEAK), ("volatile", Flags::VOLATILE)],
         Op::Alloca { .. } => &[("inalloca", Flags::INALLOCA), ("swifterror", Flags::SWIFTERROR)],
         _ => &[],
     }
+}
+
+/// Whether `text` can be printed as a keyword.
+pub(crate) fn is_word(text: &[u8]) -> bool {
+    !text.is_empty() && text.iter().all(|&byte| byte.is_ascii_lowercase() || byte == b'_')
 }
 
 /// Whether a global is `dso_local` without saying so.

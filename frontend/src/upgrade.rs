@@ -1,4 +1,5 @@
 //! Brings IR from earlier LLVM releases to the form of LLVM 22, as LLVM does when it loads a module.
+//! IR of LLVM 23 keeps its own form.
 //!
 //! The rest of Attrium then knows one spelling of each intrinsic, and can trust the attributes on its
 //! declaration. On current IR this reads the globals and the attachments, and no instruction.
@@ -8,6 +9,7 @@ mod calls;
 mod debug;
 mod declarations;
 mod flags;
+mod imports;
 mod layout;
 mod nvvm;
 mod renumber;
@@ -41,7 +43,9 @@ pub fn upgrade_bitcode(module: &mut Module) {
 }
 
 fn upgrade_from(module: &mut Module, form: Form) {
+    imports::move_to_functions(module);
     scalar_tbaa_tags(module);
+    attributes::mark_coroutines(module);
     declarations::upgrade(module, form);
     debug::strip_if_outdated(module);
     flags::upgrade(module);

@@ -46,7 +46,7 @@ impl Runtime {
     pub fn new(name: &str, module: &Module) -> Result<Self, Error> {
         let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
         let begins = |prefixes: &[&str]| prefixes.iter().any(|prefix| triple.starts_with(prefix));
-        if begins(&["nvptx", "amdgcn", "r600", "spir", "dxil", "bpf"])
+        if begins(&["nvptx", "amdgcn", "amdgpu", "r600", "spir", "dxil", "bpf"])
             || triple.contains("windows")
             || module.layout.alloca_address_space != 0
             || module.layout.program_address_space != 0

@@ -21,8 +21,10 @@ pub enum Attribute {
     Range(Value, Value),
     /// `initializes`: sorted, disjoint, half-open spans of bytes.
     Initializes(Box<[(i64, i64)]>),
-    /// One that LLVM 22 does not know, as it was spelled, payload included.
+    /// One from a release after LLVM 23, as it was spelled, payload included.
     Unknown(Symbol),
+    /// The name of such a one, and its payload: a type that the module names.
+    UnknownTyped(Symbol, TypeId),
     /// `"key"="value"`
     String(Symbol, Symbol),
 }
@@ -34,13 +36,18 @@ impl Attribute {
             Self::Flag(kind) | Self::Type(kind, _) | Self::Int(kind, _) => Some(kind),
             Self::Range(..) => Some(AttrKind::Range),
             Self::Initializes(_) => Some(AttrKind::Initializes),
-            Self::Unknown(_) | Self::String(..) => None,
+            Self::Unknown(_) | Self::UnknownTyped(..) | Self::String(..) => None,
         }
+    }
+
+    /// The type that it carries.
+    pub fn ty(&self) -> Option<TypeId> {
+        if let Self::Type(_, ty) | Self::UnknownTyped(_, ty) = *self { Some(ty) } else { None }
     }
 
     fn sort_key<'a>(&self, pools: &'a Pools) -> (u8, &'a [u8]) {
         match *self {
-            Self::Unknown(text) => (u8::MAX - 1, pools.bytes(text)),
+            Self::Unknown(text) | Self::UnknownTyped(text, _) => (u8::MAX - 1, pools.bytes(text)),
             Self::String(key, _) => (u8::MAX, pools.bytes(key)),
             _ => (self.kind().map_or(0, |kind| kind as u8), &[]),
         }
@@ -112,7 +119,7 @@ impl AttrSet {
 
     /// The type that the one of this kind carries.
     pub fn ty(&self, kind: AttrKind) -> Option<TypeId> {
-        if let Attribute::Type(_, ty) = self.get(kind)? { Some(*ty) } else { None }
+        self.get(kind)?.ty()
     }
 
     /// The value of the string attribute `key`.
@@ -126,7 +133,7 @@ impl AttrSet {
     /// Whether one of them is from a newer LLVM.
     pub fn has_unknown(&self) -> bool {
         let unnamed = &self.attributes[self.kinds.count_ones() as usize..];
-        matches!(unnamed.first(), Some(Attribute::Unknown(_)))
+        matches!(unnamed.first(), Some(Attribute::Unknown(_) | Attribute::UnknownTyped(..)))
     }
 
     /// What `memory(...)` allows; everything if it is absent.

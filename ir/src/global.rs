@@ -126,6 +126,8 @@ pub enum GlobalKind {
 pub struct Function {
     pub calling_conv: CallingConv,
     pub attributes: AttrListId,
+    /// `prefalign`
+    pub preferred_align: Option<Align>,
     pub gc: Symbol,
     pub prefix: Option<Value>,
     pub prologue: Option<Value>,

@@ -218,6 +218,8 @@ bitflags::bitflags! {
         const AFN = 1 << 17;
         /// `fast`: all the fast-math flags.
         const FAST = 0x7f << 11;
+        /// `elementwise`, on an `atomicrmw`: each lane is atomic, but not the vector as a whole.
+        const ELEMENTWISE = 1 << 18;
     }
 }
 
@@ -396,5 +398,6 @@ keywords! {
         Max = "max", Min = "min", UMax = "umax", UMin = "umin", FAdd = "fadd", FSub = "fsub",
         FMax = "fmax", FMin = "fmin", FMaximum = "fmaximum", FMinimum = "fminimum",
         UIncWrap = "uinc_wrap", UDecWrap = "udec_wrap", USubCond = "usub_cond", USubSat = "usub_sat",
+        FMaximumNum = "fmaximumnum", FMinimumNum = "fminimumnum",
     }
 }

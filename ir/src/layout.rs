@@ -59,6 +59,8 @@ pub struct DataLayout {
     ints: Vec<(u32, Alignments)>,
     floats: Vec<(u32, Alignments)>,
     vectors: Vec<(u32, Alignments)>,
+    /// Whether a vector is aligned as its elements are.
+    aligns_vectors_by_element: bool,
     pointers: Vec<(u32, PointerSpec)>,
     aggregate: Alignments,
     /// Indexed by type, in chunks that double in size, so that reading takes no lock.
@@ -94,6 +96,7 @@ impl Default for DataLayout {
             ints,
             floats: naturals(&[16, 32, 64, 128]),
             vectors: naturals(&[64, 128]),
+            aligns_vectors_by_element: false,
             pointers: vec![(0, PointerSpec { bits: 64, index_bits: 64, align: natural(64) })],
             aggregate: Alignments { abi: Align::ONE, ..natural(64) },
             structs: Default::default(),
@@ -139,6 +142,7 @@ impl DataLayout {
             "i" if fields[0] == "8" && fields.get(1) != Some(&"8") => return None,
             "i" => set(&mut self.ints, width(fields[0])?, parse_alignments(&fields[1..])?),
             "f" => set(&mut self.floats, width(fields[0])?, parse_alignments(&fields[1..])?),
+            "v" if rest == "e" => self.aligns_vectors_by_element = true,
             "v" => set(&mut self.vectors, width(fields[0])?, parse_alignments(&fields[1..])?),
             "a" if matches!(fields[0], "" | "0") => {
                 // Only here may an alignment be 0, which means one byte.
@@ -205,7 +209,7 @@ impl DataLayout {
     /// The number of bits in a value. Like all sizes, it is `None` for an unsized or scalable type.
     pub fn bit_size(&self, pools: &Pools, ty: TypeId) -> Option<u64> {
         match *pools.ty(ty) {
-            Type::Int(bits) => Some(bits.into()),
+            Type::Int(bits) | Type::Byte(bits) => Some(bits.into()),
             Type::Float(kind) => Some(kind.bits().into()),
             Type::Ptr(space) => Some(self.pointer_bits(space).into()),
             Type::X86Amx => Some(8192),
@@ -243,7 +247,7 @@ impl DataLayout {
                 .map_or_else(|| natural(bits), |entry| entry.1)
         };
         match *pools.ty(ty) {
-            Type::Int(bits) => {
+            Type::Int(bits) | Type::Byte(bits) => {
                 let wide_enough = self.ints.iter().find(|entry| entry.0 >= bits);
                 wide_enough.or(self.ints.last()).map_or(natural(8), |entry| entry.1)
             }
@@ -252,6 +256,7 @@ impl DataLayout {
             // The target types that may be in memory are laid out as pointers, as far as alignment goes.
             Type::Label | Type::Target { .. } => self.pointer(0).align,
             Type::X86Amx => natural(512),
+            Type::Vector { element, .. } if self.aligns_vectors_by_element => self.alignments(pools, element),
             Type::Vector { element, len, .. } => {
                 exact(&self.vectors, self.bit_size(pools, element).unwrap_or(8) * u64::from(len))
             }

@@ -11,6 +11,7 @@
 #[macro_use]
 mod macros;
 
+mod assembly;
 pub mod attributes;
 mod body;
 pub mod cfg;
@@ -25,9 +26,11 @@ mod linking;
 pub mod metadata;
 mod module;
 mod pools;
+mod release;
 mod types;
 mod value;
 
+pub use assembly::{AsmFragment, AsmProperties};
 pub use attributes::{AttrKind, AttrList, AttrListId, AttrSet, AttrSetId, Attribute};
 pub use body::{Body, BodyBuilder, Bundle, Call, CallInfo, DebugRecord, DebugRecordKind, MdOperand, Remap};
 pub use constants::{Constant, ConstantExpr, ConstantKind, InlineAsm};
@@ -44,5 +47,6 @@ pub use layout::{DataLayout, LayoutError, StructLayout};
 pub use metadata::{Attachment, MdId, MdKind, MdRef, Metadata};
 pub use module::Module;
 pub use pools::{Pools, Symbol};
+pub use release::Release;
 pub use types::{FloatKind, FunctionType, StructBody, Type, TypeId};
 pub use value::{BlockId, CallId, ComdatId, ConstId, GlobalId, InstId, MdOperandId, Value, ValueKind};

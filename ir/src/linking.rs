@@ -1,6 +1,6 @@
 //! What the linker may still change about a symbol.
 
-use crate::{Attribute, GlobalId, GlobalKind, Module, Value};
+use crate::{AttrKind, Attribute, GlobalId, GlobalKind, Module, Value};
 
 /// The longest chain of aliases that is followed.
 const MAX_ALIASES: usize = 16;
@@ -17,9 +17,12 @@ impl Module {
             || (!global.dso_local && !global.linkage.is_local() && semantic_interposition())
     }
 
-    /// Whether the definition in this module is the one that the program will use.
+    /// Whether the definition in this module is the one that the program will use, and may be relied on.
     pub fn has_exact_definition(&self, id: GlobalId) -> bool {
-        !self[id].is_declaration() && !self[id].linkage.is_odr() && !self.is_interposable(id)
+        let is_opaque = self[id].function().is_some_and(|function| {
+            self.pools.attr_set(self.pools.attr_list(function.attributes).function).has(AttrKind::NoIpa)
+        });
+        !self[id].is_declaration() && !self[id].linkage.is_odr() && !self.is_interposable(id) && !is_opaque
     }
 
     /// Whether the program has put the symbol in a section of its choice. Code may then reach it with no name:

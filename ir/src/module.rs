@@ -4,22 +4,26 @@ use std::borrow::Cow;
 use std::ops::Index;
 
 use crate::{
-    Body, Comdat, ComdatId, DataLayout, FunctionType, Global, GlobalId, Metadata, Pools, PrimaryMap, Symbol,
-    TypeId, Value, ValueKind,
+    AsmFragment, Body, Comdat, ComdatId, DataLayout, FunctionType, Global, GlobalId, Metadata, Pools,
+    PrimaryMap, Release, Symbol, TypeId, Value, ValueKind,
 };
 
 /// An LLVM module.
 pub struct Module {
     /// Its interned strings, types, constants and attributes.
     pub pools: Pools,
+    /// The LLVM that it is for.
+    pub release: Release,
     /// `source_filename`
     pub source_filename: Symbol,
     /// `target triple`
     pub triple: Symbol,
     /// `target datalayout`
     pub layout: DataLayout,
-    /// The lines of `module asm`, each ending in a newline.
+    /// The lines of `module asm`, each ending in a newline. Only [`Self::append_asm`] may change them.
     pub asm: Vec<u8>,
+    /// How those lines are divided: see [`Self::asm_parts`].
+    pub asm_fragments: Vec<AsmFragment>,
     /// The names of the synchronisation scopes, indexed by [`SyncScope`](crate::SyncScope).
     pub sync_scopes: Vec<Symbol>,
     /// Its comdats.
@@ -34,10 +38,12 @@ impl Default for Module {
     fn default() -> Self {
         let pools = Pools::default();
         Self {
+            release: Release::default(),
             source_filename: Symbol::EMPTY,
             triple: Symbol::EMPTY,
             layout: DataLayout::default(),
             asm: Vec::new(),
+            asm_fragments: Vec::new(),
             sync_scopes: vec![pools.intern_symbol("singlethread"), Symbol::EMPTY],
             comdats: PrimaryMap::new(),
             globals: PrimaryMap::new(),

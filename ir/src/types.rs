@@ -61,6 +61,8 @@ pub enum Type {
     X86Amx,
     /// An integer of this many bits.
     Int(u32),
+    /// This many bits of raw memory, which may be those of a pointer. A constant is zero, or a `bitcast`.
+    Byte(u32),
     Float(FloatKind),
     /// A pointer into this address space.
     Ptr(u32),
@@ -204,6 +206,11 @@ impl Pools {
                 _ => None,
             }),
         }
+    }
+
+    /// The width, if `id` is a scalar of the byte type.
+    pub fn byte_bits(&self, id: TypeId) -> Option<u32> {
+        if let Type::Byte(bits) = self.ty(id) { Some(*bits) } else { None }
     }
 
     /// The address space, if `id` is a scalar pointer.

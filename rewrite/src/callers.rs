@@ -46,7 +46,13 @@ pub(crate) fn listed_in_metadata(module: &Module) -> impl Iterator<Item = Global
 /// Whether the body could do its work under another name and with other parameters.
 fn is_ordinary(module: &Module, id: GlobalId, body: &Body) -> bool {
     let Some((function, signature)) = module[id].function().zip(module.signature(id)) else { return false };
-    let odd = [AttrKind::Naked, AttrKind::PresplitCoroutine, AttrKind::ReturnsTwice, AttrKind::NoDuplicate];
+    let odd = [
+        AttrKind::Naked,
+        AttrKind::PresplitCoroutine,
+        AttrKind::ReturnsTwice,
+        AttrKind::NoDuplicate,
+        AttrKind::NoIpa,
+    ];
     let lies_in_frame =
         |&set| has_any(module.pools.attr_set(set), &[AttrKind::InAlloca, AttrKind::Preallocated]);
     let is_tied = |call: Call<'_>| {

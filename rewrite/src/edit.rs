@@ -191,7 +191,8 @@ impl<'m> Editor<'m> {
             comdat: None,
             ..self[function].clone()
         };
-        copy.attachments.retain(|attachment| ![MdKind::TYPE, MdKind::KCFI_TYPE].contains(&attachment.kind));
+        let identities = [MdKind::TYPE, MdKind::KCFI_TYPE, MdKind::CALLGRAPH, MdKind::GUID];
+        copy.attachments.retain(|attachment| !identities.contains(&attachment.kind));
         let id = self.add_global(copy);
         debug::separate(&mut self.module.metadata, &mut self.module.globals[id]);
         id

@@ -35,7 +35,7 @@ impl Target {
         };
         match triple.split(|&byte| byte == b'-').next()? {
             b"nvptx" | b"nvptx64" => Some(Self { has_global_arguments: !triple.ends_with(b"nvcl"), ..flat }),
-            b"amdgcn" => Some(flat),
+            amd if amd == b"amdgcn" || amd.starts_with(b"amdgpu") => Some(flat),
             b"spir" | b"spir64" | b"spirv32" | b"spirv64" => Some(Self {
                 generic: 4,
                 private: 0,

@@ -14,7 +14,7 @@ use super::toolchain::{Imitation, Toolchain};
 use crate::cli::{Failure, warn};
 
 /// The releases of LLVM whose bitcode can be read.
-const VERSIONS: std::ops::RangeInclusive<u32> = 14..=22;
+const VERSIONS: std::ops::RangeInclusive<u32> = 14..=23;
 
 /// Compilers whose flags and dialects are their own.
 const UNSUPPORTED: &str =

@@ -134,7 +134,7 @@ impl Program {
         in_pool(|| edits.apply(&mut self.0.module)).map(|()| result)
     }
 
-    /// Writes LLVM 22 bitcode if `path` ends in `.bc`, and text otherwise.
+    /// Writes bitcode if `path` ends in `.bc`, and text otherwise.
     ///
     /// # Errors
     /// [`Error::Io`] if that fails. An earlier file of that name is then as it was.
@@ -150,7 +150,7 @@ impl Program {
         in_pool(|| text::to_string(&self.0.module))
     }
 
-    /// The program as LLVM 22 bitcode.
+    /// The program as bitcode of LLVM 22, or of LLVM 23 if an input came from that.
     ///
     /// # Errors
     /// [`Error::Io`] if it has something that bitcode cannot hold.

@@ -14,6 +14,7 @@ mod opencl;
 mod optimize;
 mod points_to;
 mod programs;
+mod releases;
 mod report;
 mod simulator;
 mod spirv_reverse;

@@ -26,7 +26,7 @@ pub(super) struct Shape {
 }
 
 pub(super) fn is_word(module: &Module, ty: TypeId) -> bool {
-    match module.pools.int_bits(ty) {
+    match module.pools.int_bits(ty).or_else(|| module.pools.byte_bits(ty)) {
         Some(bits) => bits == module.layout.pointer_bits(0),
         None => module.pools.is_pointer(ty),
     }

@@ -26,7 +26,8 @@ struct Slots {
 /// Whether a load may yield poison where the value that was stored is not.
 fn may_add_poison(body: &Body, load: InstId) -> bool {
     let has = |kind| body.attachment(load, kind).is_some();
-    (has(MdKind::RANGE) || has(MdKind::NONNULL) || has(MdKind::ALIGN)) && !has(MdKind::NOUNDEF)
+    (has(MdKind::RANGE) || has(MdKind::NONNULL) || has(MdKind::ALIGN) || has(MdKind::NOFPCLASS))
+        && !has(MdKind::NOUNDEF)
 }
 
 fn find_slots(module: &Module, body: &Body, cfg: &Cfg, sites: &[Site<'_>]) -> Option<Slots> {

@@ -16,13 +16,14 @@ use crate::budgets::Budget;
 use crate::needs::Demand;
 use crate::points_to::CellSetId;
 
-const VALUE_METADATA: [MdKind; 6] = [
+const VALUE_METADATA: [MdKind; 7] = [
     MdKind::NOUNDEF,
     MdKind::NONNULL,
     MdKind::ALIGN,
     MdKind::DEREFERENCEABLE,
     MdKind::DEREFERENCEABLE_OR_NULL,
     MdKind::RANGE,
+    MdKind::NOFPCLASS,
 ];
 
 /// What is worked out once about an instruction.

@@ -161,6 +161,7 @@ impl Frame<'_, '_> {
                     promise.align = number(0).map_or(0, |align| align.trailing_zeros().min(32) as u8)
                 }
                 MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => promise.bytes = size,
+                MdKind::NOFPCLASS => promise.nofpclass = FpClass::from_bits_truncate(size as u16),
                 MdKind::RANGE => fact = self.within_ranges(fact, id),
                 _ => continue,
             }
@@ -508,7 +509,7 @@ impl Frame<'_, '_> {
 fn space_cast(module: &attrium_ir::Module, fact: &Fact, to: TypeId) -> Shape {
     const KEPT_BITS: u8 = 8;
     let triple = module.pools.bytes(module.triple);
-    let is_gpu = [&b"nvptx"[..], b"amdgcn", b"spir"].iter().any(|name| triple.starts_with(name));
+    let is_gpu = [&b"nvptx"[..], b"amdgcn", b"amdgpu", b"spir"].iter().any(|name| triple.starts_with(name));
     let keeps_null = matches!(module.pools.address_space(to), Some(1 | 4))
         || (to == TypeId::PTR && !triple.starts_with(b"spir"));
     match fact.pointer() {

@@ -116,7 +116,6 @@ impl Examiner<'_> {
 
     fn instruction_reasons(&self, scope: Scope<'_>, kind: AttrKind) -> Vec<Step> {
         let step = |inst, text| self.step(scope.node, Some(inst), text);
-        let all = |effects, text| scope.insts_with(effects).map(|inst| step(inst, text)).collect::<Vec<_>>();
         let how_it_synchronises = |inst: InstId| match scope.view.body[inst] {
             inst if inst.flags.contains(Flags::VOLATILE) => "makes a volatile access",
             inst if matches!(inst.op, Op::Fence(..)) => "has a fence",
@@ -124,14 +123,27 @@ impl Examiner<'_> {
         };
         match kind {
             AttrKind::NoReturn => scope.returns().map(|ret| step(ret, "returns")).collect(),
-            AttrKind::NoFree => all(Effects::FREE, "lets the runtime destroy an exception"),
+            AttrKind::NoFree => {
+                let how = |inst| match scope.view.body[inst].effects().contains(Effects::FREE) {
+                    true => step(inst, "lets the runtime destroy an exception"),
+                    false => Step {
+                        is_certain: false,
+                        ..step(inst, "synchronises with a thread that may free memory")
+                    },
+                };
+                scope.insts_with(Effects::FREE).map(how).collect()
+            }
             AttrKind::NoSync => {
                 scope.insts_with(Effects::SYNC).map(|inst| step(inst, how_it_synchronises(inst))).collect()
             }
             AttrKind::WillReturn => {
                 let header =
                     (!self.stage.loops_end[scope.node]).then(|| willreturn::endless_loop(scope)).flatten();
-                let mut steps = all(Effects::HALT, "makes a volatile store, which need not return");
+                let how = |inst: InstId| match scope.view.body[inst].op {
+                    Op::Load(_) => step(inst, "makes a volatile load, which need not return"),
+                    _ => step(inst, "makes a volatile store, which need not return"),
+                };
+                let mut steps: Vec<Step> = scope.insts_with(Effects::HALT).map(how).collect();
                 let branch = header.map(|header| scope.view.body.terminator(header));
                 steps.extend(branch.map(|branch| step(branch, "has a loop that is not shown to end")));
                 steps.into_iter().map(|step| Step { is_certain: false, ..step }).collect()

@@ -52,7 +52,7 @@ pub mod identification {
 pub mod module {
     codes! {
         VERSION = 1, TRIPLE = 2, DATA_LAYOUT = 3, ASM = 4, SECTION = 5, VARIABLE = 7, FUNCTION = 8, GC = 11,
-        COMDAT = 12, ALIAS = 14, SOURCE_FILENAME = 16, IFUNC = 18,
+        COMDAT = 12, ALIAS = 14, SOURCE_FILENAME = 16, IFUNC = 18, ASM_PROPERTY = 19,
     }
 
     /// The version with relative value numbers and a string table, which LLVM has written since release 5.
@@ -73,6 +73,7 @@ pub mod attribute {
     pub const INT: u64 = 1;
     pub const KEY: u64 = 3;
     pub const KEY_VALUE: u64 = 4;
+    pub const NO_TYPE: u64 = 5;
     pub const TYPE: u64 = 6;
     pub const RANGE: u64 = 7;
     pub const RANGE_LIST: u64 = 8;
@@ -83,11 +84,13 @@ pub mod attribute {
     pub const INACCESSIBLE_MEM_ONLY: u64 = 49;
     pub const INACCESSIBLE_OR_ARG_MEM_ONLY: u64 = 50;
 
-    /// The highest byte of a `memory` payload is a version. Version 1 added `errnomem`.
+    /// The highest byte of a `memory` payload is a version. Version 1 added `errnomem`, and since version 2,
+    /// which LLVM 23 writes, `inaccessiblemem` no longer takes in the state of the target.
     pub const MEMORY_VERSION_SHIFT: u32 = 56;
+    pub const LATEST_MEMORY_VERSION: u64 = 2;
 
-    /// An attribute that LLVM 22 has no code for travels as a string attribute with this prefix.
-    pub const UNKNOWN_PREFIX: &[u8] = b"attrium.unknown.";
+    /// The payload of a `dead_on_return` that gives no size.
+    pub const ALL_BYTES: u64 = u64::MAX;
 }
 
 pub mod ty {
@@ -95,7 +98,7 @@ pub mod ty {
         VOID = 2, FLOAT = 3, DOUBLE = 4, LABEL = 5, OPAQUE = 6, INTEGER = 7, TYPED_POINTER = 8, HALF = 10,
         ARRAY = 11, VECTOR = 12, X86_FP80 = 13, FP128 = 14, PPC_FP128 = 15, METADATA = 16, X86_MMX = 17,
         STRUCT = 18, NAME = 19, NAMED_STRUCT = 20, FUNCTION = 21, TOKEN = 22, BFLOAT = 23, X86_AMX = 24,
-        POINTER = 25, TARGET = 26, COUNT = 1,
+        POINTER = 25, TARGET = 26, BYTE = 27, COUNT = 1,
     }
 }
 
@@ -110,6 +113,7 @@ pub mod constant {
         INSERT_ELEMENT = 15, SHUFFLE = 16, COMPARE = 17, RESIZING_SHUFFLE = 19, OLD_INBOUNDS_GEP = 20,
         BLOCK_ADDRESS = 21, DATA = 22, OLD_INRANGE_GEP = 24, UNARY = 25, POISON = 26, DSO_LOCAL_EQUIVALENT = 27,
         NO_CFI = 29, INLINE_ASM = 30, INRANGE_GEP = 31, GEP = 32, OLD_PTR_AUTH = 33, PTR_AUTH = 34,
+        BYTE = 35, WIDE_BYTE = 36,
     }
 }
 
@@ -137,6 +141,9 @@ pub mod inst {
     pub const INALLOCA: u64 = 1 << 5;
     pub const ALLOCA_EXPLICIT_TYPE: u64 = 1 << 6;
     pub const SWIFTERROR: u64 = 1 << 7;
+
+    /// A bit beside the operation of an `atomicrmw`.
+    pub const ELEMENTWISE: u64 = 1 << 5;
 
     /// Stands before a bundle operand that is metadata.
     pub const METADATA_OPERAND: u64 = 0x8000_0000;
@@ -188,7 +195,7 @@ numbering! {
     encode_rmw, decode_rmw, RmwOp {
         Xchg = 0, Add = 1, Sub = 2, And = 3, Nand = 4, Or = 5, Xor = 6, Max = 7, Min = 8, UMax = 9, UMin = 10,
         FAdd = 11, FSub = 12, FMax = 13, FMin = 14, UIncWrap = 15, UDecWrap = 16, USubCond = 17, USubSat = 18,
-        FMaximum = 19, FMinimum = 20,
+        FMaximum = 19, FMinimum = 20, FMaximumNum = 21, FMinimumNum = 22,
     }
 }
 
@@ -213,7 +220,8 @@ numbering! {
         CoroDestroyOnlyWhenComplete = 90, DeadOnUnwind = 91, Range = 92, SanitizeNumericalStability = 93,
         Initializes = 94, HybridPatchable = 95, SanitizeRealtime = 96, SanitizeRealtimeBlocking = 97,
         CoroElideSafe = 98, NoExt = 99, NoDivergenceSource = 100, SanitizeType = 101, Captures = 102,
-        DeadOnReturn = 103, SanitizeAllocToken = 104, NoCreateUndefOrPoison = 105,
+        DeadOnReturn = 103, SanitizeAllocToken = 104, NoCreateUndefOrPoison = 105, DenormalFPEnv = 106,
+        NoOutline = 107, Flatten = 108, NoIpa = 109,
     }
 }
 
@@ -249,29 +257,32 @@ pub fn decode_binary(code: u64, is_float: bool) -> Option<BinaryOp> {
 /// The flags that `op` can have, by their bit in its record. Fast-math's lowest bit once meant all of them.
 fn flag_bits(op: Op) -> &'static [Flags] {
     use BinaryOp::*;
+    static NNEG_AND_FAST_MATH: [Flags; 9] = [
+        Flags::NNEG,
+        Flags::FAST,
+        Flags::NNAN,
+        Flags::NINF,
+        Flags::NSZ,
+        Flags::ARCP,
+        Flags::CONTRACT,
+        Flags::AFN,
+        Flags::REASSOC,
+    ];
     match op {
         Op::Binary(Add | Sub | Mul | Shl) | Op::Cast(CastOp::Trunc) => &[Flags::NUW, Flags::NSW],
         Op::Binary(UDiv | SDiv | LShr | AShr) => &[Flags::EXACT],
         Op::Binary(Or) => &[Flags::DISJOINT],
-        Op::Cast(CastOp::ZExt | CastOp::UiToFp) => &[Flags::NNEG],
+        Op::Cast(CastOp::ZExt) => &[Flags::NNEG],
+        Op::Cast(CastOp::UiToFp) => &NNEG_AND_FAST_MATH,
         Op::ICmp(_) => &[Flags::SAMESIGN],
         Op::Gep(_) => const { &[Flags::INBOUNDS.union(Flags::NSW), Flags::NSW, Flags::NUW] },
         Op::Binary(FAdd | FSub | FMul | FDiv | FRem)
-        | Op::Cast(CastOp::FpTrunc | CastOp::FpExt)
+        | Op::Cast(CastOp::FpTrunc | CastOp::FpExt | CastOp::SiToFp)
         | Op::FNeg
         | Op::FCmp(_)
         | Op::Phi
         | Op::Select
-        | Op::Call(_) => &[
-            Flags::FAST,
-            Flags::NNAN,
-            Flags::NINF,
-            Flags::NSZ,
-            Flags::ARCP,
-            Flags::CONTRACT,
-            Flags::AFN,
-            Flags::REASSOC,
-        ],
+        | Op::Call(_) => &NNEG_AND_FAST_MATH[1..],
         _ => &[],
     }
 }

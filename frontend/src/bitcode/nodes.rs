@@ -46,6 +46,8 @@ pub struct Layout {
     pub metadata_sizes: u64,
     /// The field in the header's second bit.
     pub flag: Option<Field>,
+    /// How many parts at the end LLVM 23 added. LLVM 22 refuses a record that has them.
+    pub added: usize,
     pub parts: &'static [Part],
 }
 
@@ -68,6 +70,7 @@ macro_rules! layouts {
                 version: 0,
                 metadata_sizes: 0,
                 flag: None,
+                added: 0,
                 parts: &[$(part!($part)),*],
             };
             $(layout.$option = $value;)*
@@ -81,7 +84,9 @@ layouts! {
     Generic = 12 => []
     Subrange = 13, version 4 => [Count LowerBound UpperBound Stride]
     Enumerator = 14, version 4, flag Some(Field::IsUnsigned) => [(Enumerator)]
-    BasicType = 15, metadata_sizes 2 => [Tag Name Size Align Encoding Flags NumExtraInhabitants DataSize]
+    BasicType = 15, metadata_sizes 2, added 3 => [
+        Tag Name Size Align Encoding Flags NumExtraInhabitants DataSize File Line Scope
+    ]
     File = 16 => [Filename Directory ChecksumKind Checksum Source]
     DerivedType = 17, metadata_sizes 2 => [
         Tag Name File Line Scope BaseType Size Align Offset Flags ExtraData DwarfAddressSpace Annotations
@@ -93,10 +98,10 @@ layouts! {
         NumExtraInhabitants Specification (Unless(Field::EnumKind, u32::MAX as u64)) BitStride
     ]
     SubroutineType = 19, version 2 => [Flags Types Cc]
-    CompileUnit = 20 => [
+    CompileUnit = 20, added 1 => [
         (Language) File Producer IsOptimized Flags RuntimeVersion SplitDebugFilename EmissionKind Enums
         RetainedTypes (Unused) Globals Imports DwoId Macros SplitDebugInlining DebugInfoForProfiling
-        NameTableKind RangesBaseAddress Sysroot Sdk SourceLanguageVersion
+        NameTableKind RangesBaseAddress Sysroot Sdk SourceLanguageVersion Dialect
     ]
     Subprogram = 21, version 6 => [
         Scope Name LinkageName File Line Type ScopeLine ContainingType SpFlags VirtualIndex Flags Unit
@@ -131,8 +136,9 @@ layouts! {
     SubrangeType = 48, metadata_sizes 2 => [
         Name File Line Scope Size Align Flags BaseType LowerBound UpperBound Stride Bias
     ]
-    FixedPointType = 49, metadata_sizes 2 => [
+    FixedPointType = 49, metadata_sizes 2, added 3 => [
         Tag Name Size Align Encoding Flags Kind Factor (Wide(Field::Numerator)) (Wide(Field::Denominator))
+        File Line Scope
     ]
 }
 

@@ -8,7 +8,6 @@ pub mod expand;
 mod fold;
 mod function;
 mod globals;
-mod imports;
 mod instruction;
 mod metadata;
 mod module;
@@ -22,9 +21,10 @@ use self::budget::Budget;
 use super::codes::{self, MAGIC, WRAPPER_MAGIC, block, identification};
 use super::fault::{Result, bail, ensure};
 use super::stream::{Entry, Record, Span, Stream};
+use crate::release;
 
 /// The releases whose output is tested. Others are tried, and named if they fail.
-const RELEASES: std::ops::RangeInclusive<u32> = 14..=22;
+const RELEASES: std::ops::RangeInclusive<u32> = 14..=23;
 
 /// About what the tables of any module take.
 const EMPTY_MODULE_BYTES: usize = 16 << 10;
@@ -35,7 +35,7 @@ pub fn read_file(bytes: &[u8]) -> std::result::Result<Vec<Module>, String> {
     }
     let mut producer = String::new();
     unwrap(bytes).and_then(|bytes| read_modules(bytes, &mut producer)).map_err(|fault| {
-        let release = producer.strip_prefix("LLVM").and_then(|rest| rest.split('.').next()?.parse().ok());
+        let release = producer.strip_prefix("LLVM").and_then(release::version).map(|version| version.0);
         match release.filter(|release| !RELEASES.contains(release)) {
             None => fault.to_string(),
             Some(release) => {
@@ -80,15 +80,15 @@ fn read_modules(bytes: &[u8], producer: &mut String) -> Result<Vec<Module>> {
             }
             block::MODULE => {
                 announced = false;
-                waiting.push(span);
+                waiting.push((span, release::of_producer(producer)));
             }
             block::STRING_TABLE => {
                 let (mut block, mut record) = (stream.open(span), Record::default());
                 let found = block.next_record(&mut record)? == Some(codes::SOLE_RECORD);
                 let strings = if found { block.blob(&mut record) } else { &[] };
-                for span in waiting.drain(..) {
+                for (span, release) in waiting.drain(..) {
                     budget.spend(EMPTY_MODULE_BYTES, "modules")?;
-                    modules.push(module::read(bytes, span, strings, budget.clone())?);
+                    modules.push(Module { release, ..module::read(bytes, span, strings, budget.clone())? });
                 }
             }
             _ => {}

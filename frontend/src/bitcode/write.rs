@@ -47,11 +47,7 @@ pub fn write_file(module: &Module, output: &mut dyn Write) -> io::Result<()> {
     sink.raw(&MAGIC);
     let format = Format::new(block::IDENTIFICATION, Vec::new());
     let mut block = BlockWriter::enter(&mut sink, TOP_LEVEL, &format);
-    block.text_record(
-        identification::PRODUCER,
-        &[],
-        concat!("Attrium", env!("CARGO_PKG_VERSION")).as_bytes(),
-    );
+    block.text_record(identification::PRODUCER, &[], crate::release::producer(module.release).as_bytes());
     block.record(identification::EPOCH, &[0]);
     block.end();
 
@@ -102,14 +98,19 @@ fn write_tables(
     block.define_abbrevs();
     block.share_abbrevs(&[&formats.constants, &formats.function, &formats.names, &formats.metadata]);
     types::write(block.nest(&formats.types), pools, numbering);
-    attributes::write(block, pools, numbering);
+    attributes::write(block, module, numbering);
     for (code, text) in [
         (module::TRIPLE, pools.bytes(module.triple)),
-        (module::DATA_LAYOUT, module.layout.text().as_bytes()),
-        (module::ASM, &module.asm),
+        (module::DATA_LAYOUT, module.layout.text_for_bitcode(pools.bytes(module.triple)).as_bytes()),
         (module::SOURCE_FILENAME, pools.bytes(module.source_filename)),
     ] {
         block.text_record(code, &[], text);
+    }
+    for (text, properties) in module.asm_parts() {
+        for (key, value) in properties {
+            block.text_record(module::ASM_PROPERTY, &[], &[key, &[0][..], value].concat());
+        }
+        block.text_record(module::ASM, &[], text);
     }
     let strings = globals::write(block, module, numbering);
 

@@ -62,6 +62,7 @@ impl Mangler<'_> {
             Type::Label => self.push("label"),
             Type::Token => self.push("token"),
             Type::Int(bits) => self.push(format!("i{bits}")),
+            Type::Byte(bits) => self.push(format!("b{bits}")),
             Type::Float(kind) => {
                 self.push(FLOATS.iter().find(|entry| entry.0 == *kind).map_or("", |entry| entry.1))
             }

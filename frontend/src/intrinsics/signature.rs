@@ -164,15 +164,17 @@ fn class(word: &str) -> Option<TypeClass> {
 }
 
 fn fixed_type(pools: &Pools, word: &str) -> TypeId {
+    let target = |name| {
+        pools.intern_type(Type::Target { name: pools.intern_symbol(name), types: [].into(), ints: [].into() })
+    };
     match word {
         "void" => TypeId::VOID,
         "token" => TypeId::TOKEN,
         "metadata" => TypeId::METADATA,
         "{}" => pools.intern_type(Type::Struct(StructBody { fields: [].into(), packed: false })),
-        "svcount" => {
-            let name = pools.intern_symbol("aarch64.svcount");
-            pools.intern_type(Type::Target { name, types: [].into(), ints: [].into() })
-        }
+        "svcount" => target("aarch64.svcount"),
+        "externref" => target("wasm.externref"),
+        "funcref" => target("wasm.funcref"),
         _ => mangle::parse_suffix(pools, word).unwrap_or_else(|| unreachable!("the table has `{word}`")),
     }
 }

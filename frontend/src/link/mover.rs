@@ -217,6 +217,7 @@ impl<'a> Mover<'a> {
             Attribute::Type(kind, ty) => Attribute::Type(kind, self.ty(ty)),
             Attribute::Range(lower, upper) => Attribute::Range(self.constant(lower), self.constant(upper)),
             Attribute::Unknown(text) => Attribute::Unknown(self.symbol(text)),
+            Attribute::UnknownTyped(name, ty) => Attribute::UnknownTyped(self.symbol(name), self.ty(ty)),
             Attribute::String(key, value) => Attribute::String(self.symbol(key), self.symbol(value)),
             Attribute::Flag(_) | Attribute::Int(..) | Attribute::Initializes(_) => attribute.clone(),
         }

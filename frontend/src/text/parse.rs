@@ -26,6 +26,7 @@ mod typing;
 use std::borrow::Cow;
 use std::fmt;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::Ordering;
 
 use attrium_ir::{
     AttrList, AttrListId, AttrSetId, Attribute, BodyBuilder, Constant, EntityRef, GlobalId, MdKind, Module,
@@ -150,6 +151,14 @@ impl<'s, 'a> Parser<'s, 'a> {
             Ok(())
         } else {
             Err(self.expected(format_args!("',' or '{}'", char::from(close))))
+        }
+    }
+
+    /// Notes that what has just been read is new in LLVM 23.
+    fn needs_llvm_23(&self) {
+        // Threads would fight over the cache line if each kept writing it.
+        if !self.scope.needs_llvm_23.load(Ordering::Relaxed) {
+            self.scope.needs_llvm_23.store(true, Ordering::Relaxed);
         }
     }
 

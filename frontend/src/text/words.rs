@@ -56,6 +56,7 @@ impl Words {
             Vocabulary::Encoding => (&ENCODINGS, 0xff),
             Vocabulary::Language => (&LANGUAGES, 0xffff),
             Vocabulary::LanguageName => (&LANGUAGE_NAMES, 0xffff),
+            Vocabulary::Dialect => (&DIALECTS, 0xffff),
             Vocabulary::CallingConv => (&DWARF_CONVENTIONS, 0xff),
             Vocabulary::Macinfo => (&MACRO_KINDS, 0xff),
             Vocabulary::EnumKind => (&ENUM_KINDS, 1),
@@ -79,11 +80,25 @@ pub fn must_be_distinct(kind: NodeKind, flags: impl FnOnce() -> u64) -> bool {
 /// The operation that a plain number stands for among the bounds of a `DIGenericSubrange`.
 pub const DW_OP_CONSTS: u64 = 0x11;
 
+/// How many numbers follow an operation in a `DIExpression`.
+pub fn argument_count(operation: &str) -> usize {
+    match operation {
+        "LLVM_convert" | "LLVM_fragment" | "LLVM_extract_bits_sext" | "LLVM_extract_bits_zext" | "bregx" => 2,
+        "constu" | "consts" | "deref_size" | "plus_uconst" | "regx" => 1,
+        "LLVM_tag_offset" | "LLVM_entry_value" | "LLVM_arg" => 1,
+        _ => operation.starts_with("breg").into(),
+    }
+}
+
 /// `riscv_vls_cc(32)` and its like: each convention has twice the vector length of the last.
 pub const RISCV_VLS_CONVENTIONS: std::ops::RangeInclusive<u16> = 112..=123;
 
 /// The words inside `allockind("...")`, from the lowest bit.
 pub const ALLOC_KINDS: [&str; 6] = ["alloc", "realloc", "free", "uninitialized", "zeroed", "aligned"];
+
+/// The words inside `denormal_fpenv(...)`. Its payload has two bits each for the outputs and the inputs of all
+/// types, and then for those of `float`.
+pub const DENORMAL_MODES: [&str; 4] = ["ieee", "preservesign", "positivezero", "dynamic"];
 
 pub static CALLING_CONVENTIONS: Words = Words::new(
     "",
@@ -140,7 +155,7 @@ pub static LANGUAGE_NAMES: Words = Words::new(
     "DW_LNAME_",
     "Ada=1 BLISS C C_plus_plus Cobol Crystal D Dylan Fortran Go Haskell Java Julia Kotlin Modula2 Modula3 \
      ObjC ObjC_plus_plus OCaml OpenCL_C Pascal PLI Python RenderScript Rust Swift UPC Zig Assembly \
-     C_sharp Mojo GLSL GLSL_ES HLSL OpenCL_CPP CPP_for_OpenCL SYCL Ruby Move Hylo Metal=2c",
+     C_sharp Mojo GLSL GLSL_ES HLSL OpenCL_CPP CPP_for_OpenCL SYCL Ruby Move Hylo HIP Metal=2c",
 );
 pub static DWARF_CONVENTIONS: Words = Words::new(
     "DW_CC_",
@@ -172,6 +187,7 @@ pub static OPERATIONS: Words = Words::new(
      LLVM_fragment=1000 LLVM_convert LLVM_tag_offset LLVM_entry_value LLVM_implicit_pointer LLVM_arg \
      LLVM_extract_bits_sext LLVM_extract_bits_zext",
 );
+pub static DIALECTS: Words = Words::new("DW_LLVM_LANG_DIALECT_", "simt=1 tile");
 pub static MACRO_KINDS: Words = Words::new("DW_MACINFO_", "define=1 undef start_file end_file vendor_ext=ff");
 pub static CHECKSUMS: Words = Words::new("CSK_", "MD5=1 SHA1 SHA256");
 pub static EMISSIONS: Words = Words::new("", "NoDebug FullDebug LineTablesOnly DebugDirectivesOnly");

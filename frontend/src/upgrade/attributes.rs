@@ -1,4 +1,4 @@
-//! Attributes that earlier releases let stand where they mean nothing.
+//! Attributes that earlier releases spelled otherwise, or let stand where they mean nothing.
 
 use attrium_engine::meter;
 use attrium_ir::{AttrKind, AttrListId, AttrSetId, Attribute, Global, GlobalKind, Module, Pools, TypeId};
@@ -6,6 +6,22 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use crate::verify::fits_type;
+
+/// LLVM 14 marked a coroutine with a string, which later releases ignore.
+pub(super) fn mark_coroutines(module: &mut Module) {
+    let pools = &module.pools;
+    let Some(key) = pools.find_symbol("coroutine.presplit") else { return };
+    for function in module.globals.values_mut().filter_map(Global::function_mut) {
+        let mut list = pools.attr_list(function.attributes).clone();
+        let mark = |attribute: &Attribute| match *attribute {
+            Attribute::String(found, _) if found == key => Attribute::Flag(AttrKind::PresplitCoroutine),
+            _ => attribute.clone(),
+        };
+        list.function =
+            pools.intern_attr_set(pools.attr_set(list.function).as_slice().iter().map(mark).collect());
+        function.attributes = pools.intern_attr_list(list);
+    }
+}
 
 pub(super) fn upgrade(module: &mut Module) {
     let pools = &module.pools;

@@ -1,12 +1,17 @@
 //! Rewrites the calls of outdated intrinsics in one body.
 
-use attrium_ir::{
-    Access, Align, AtomicOrdering, Attachment, AttrKind, AttrList, AttrListId, Attribute, Body, Call,
-    CallInfo, CallingConv, CastOp, ConstantKind, DebugRecord, DebugRecordKind, Flags, FunctionType, GlobalId,
-    Inst, InstId, MdId, MdKind, MdOperand, MdRef, Module, Op, SyncScope, TailKind, Type, TypeId, Value,
-};
+use std::cell::OnceCell;
 
-use super::declarations::{Request, Rules};
+use attrium_ir::metadata::NodeKind;
+use attrium_ir::{
+    Access, Align, AtomicOrdering, Attachment, AttrKind, AttrList, AttrListId, Attribute, BinaryOp, Body,
+    Bundle, Call, CallInfo, CallingConv, CastOp, ConstantKind, DebugRecord, DebugRecordKind, Flags,
+    FunctionType, GlobalId, Inst, InstId, MdKind, MdOperand, MdRef, Module, Op, Symbol, SyncScope, TailKind,
+    Type, TypeId, Value,
+};
+use rustc_hash::FxHashSet;
+
+use super::declarations::{Nodes, Request, Rules};
 use super::rewrite::Rewriter;
 use super::rules::{Rule, Wanted};
 use crate::canonical::is_zero;
@@ -15,29 +20,29 @@ use crate::canonical::is_zero;
 const MAX_CASTS: usize = 1000;
 
 /// The body with its calls rewritten, and the callees that it lacks; `None` if nothing in it is outdated.
-/// `empty` is `!{}` if a rule needs it.
 pub(super) fn upgrade(
     module: &Module,
     body: &Body,
     rules: &Rules,
-    empty: Option<MdId>,
+    nodes: &Nodes,
 ) -> Option<(Body, Vec<Request>)> {
     let outdated = |inst: InstId| {
         let call = matches!(body[inst].op, Op::Call(_)).then(|| body.call(inst))??;
         let callee = call.callee.as_global()?;
         let rule = rules.get(&callee).filter(|rule| !matches!(rule, Rule::Rename(_)))?;
-        let params = &module.signature(callee)?.params;
+        let FunctionType { params, variadic, .. } = module.signature(callee)?;
+        let fixed = if *variadic { call.args.get(..params.len())? } else { call.args };
         let is_valid = call.info.function_type == module[callee].value_type
-            && call.args.iter().map(|&arg| module.type_of(body, arg)).eq(params.iter().copied());
+            && fixed.iter().map(|&arg| module.type_of(body, arg)).eq(params.iter().copied());
         is_valid.then_some((call, callee, rule))
     };
     body.insts().find_map(outdated)?;
-    let (mut out, mut requests) = (Rewriter::new(body), Vec::new());
+    let (mut out, mut requests, used) = (Rewriter::new(body), Vec::new(), OnceCell::new());
     for inst in body.insts() {
         out.begin(inst);
         let done = outdated(inst).and_then(|(call, callee, rule)| {
-            Site { module, body, inst, call, callee, out: &mut out, requests: &mut requests }
-                .apply(rule, empty)
+            Site { module, body, inst, call, callee, used: &used, out: &mut out, requests: &mut requests }
+                .apply(rule, nodes)
         });
         if done.is_none() {
             out.copy();
@@ -53,21 +58,45 @@ struct Site<'a, 'b> {
     inst: InstId,
     call: Call<'a>,
     callee: GlobalId,
+    /// Every operand in the body, once a rule asks.
+    used: &'b OnceCell<FxHashSet<Value>>,
     out: &'b mut Rewriter<'a>,
     requests: &'b mut Vec<Request>,
 }
 
 impl Site<'_, '_> {
     /// Pushes what replaces the call. Returns `None`, having pushed nothing, if the call is invalid.
-    fn apply(mut self, rule: &Rule, empty: Option<MdId>) -> Option<()> {
+    fn apply(mut self, rule: &Rule, nodes: &Nodes) -> Option<()> {
         let (pools, args, ty) = (&self.module.pools, self.call.args, self.body[self.inst].ty);
         let without = |at: usize| [&args[..at], &args[at + 1..]].concat();
         match *rule {
             Rule::Rename(_) => return None,
             Rule::Remove => {}
-            Rule::DebugRecord => self.debug_record()?,
+            Rule::DebugRecord => self.debug_record(nodes)?,
             Rule::Append(wanted, ref extra) => {
                 self.plain_call(wanted, &[args, extra].concat());
+            }
+            Rule::CoroutineEnd(wanted, ref extra) => {
+                // One that ends an unwinding path may be tied to a funclet.
+                let bundles: Vec<_> = self.call.bundles().collect();
+                self.push_bundled(
+                    wanted,
+                    &[args, extra].concat(),
+                    &bundles,
+                    AttrListId::EMPTY,
+                    TailKind::None,
+                );
+                // The result was true in the parts that resume the coroutine.
+                let ty = FunctionType { ret: ty, params: [].into(), variadic: false };
+                let wanted = Wanted { name: "coro.is_in_ramp", ty: pools.intern_type(Type::Function(ty)) };
+                let operands =
+                    || self.body.insts().flat_map(|user| self.body.operands(user)).copied().collect();
+                if self.used.get_or_init(operands).contains(&self.inst.into()) {
+                    let in_ramp = self.plain_call(wanted, &[]);
+                    self.push(Op::Binary(BinaryOp::Xor), TypeId::I1, &[in_ramp, pools.int(TypeId::I1, 1)]);
+                } else {
+                    self.out.move_name(None);
+                }
             }
             Rule::Bitcast(wanted) => {
                 let new = pools.function_type(wanted.ty)?;
@@ -137,7 +166,7 @@ impl Site<'_, '_> {
                 self.out.move_name(None);
             }
             Rule::InvariantLoad => {
-                let (align, node) = (Align::from_bytes(pools.as_unsigned(args[1])?)?, empty?);
+                let (align, node) = (Align::from_bytes(pools.as_unsigned(args[1])?)?, nodes.empty?);
                 let (global, mut from) = (pools.ptr_type(1), args[0]);
                 if self.module.type_of(self.body, from) != global {
                     from = self.push(Op::Cast(CastOp::AddrSpaceCast), global, &[from]);
@@ -165,15 +194,30 @@ impl Site<'_, '_> {
     }
 
     fn push_call(&mut self, wanted: Wanted, args: &[Value], attributes: AttrListId, tail: TailKind) -> Value {
+        self.push_bundled(wanted, args, &[], attributes, tail)
+    }
+
+    fn push_bundled(
+        &mut self,
+        wanted: Wanted,
+        args: &[Value],
+        bundles: &[(Symbol, &[Value])],
+        attributes: AttrListId,
+        tail: TailKind,
+    ) -> Value {
         let (function_type, arg_count) = (wanted.ty, args.len() as u32);
         let info = CallInfo { function_type, attributes, arg_count, calling_conv: CallingConv::C, tail };
-        let id = self.out.builder.add_call(info, &[]);
+        let tags: Vec<Bundle> =
+            bundles.iter().map(|&(tag, operands)| Bundle { tag, len: operands.len() as u32 }).collect();
+        let id = self.out.builder.add_call(info, &tags);
         self.requests.push(Request { call: self.out.builder.next_inst(), wanted, outdated: self.callee });
         let ret = self.module.pools.function_type(wanted.ty).map_or(TypeId::VOID, |ty| ty.ret);
         let mut operands = vec![self.callee.into()];
-        operands.extend(args.iter().map(|&arg| match arg.as_metadata() {
-            Some(id) => self.out.builder.add_md_operand(self.body.md_operand(id).clone()),
-            None => arg,
+        operands.extend(args.iter().chain(bundles.iter().flat_map(|bundle| bundle.1)).map(|&arg| {
+            match arg.as_metadata() {
+                Some(id) => self.out.builder.add_md_operand(self.body.md_operand(id).clone()),
+                None => arg,
+            }
         }));
         self.push(Op::Call(id), ret, &operands)
     }
@@ -201,12 +245,27 @@ impl Site<'_, '_> {
         None
     }
 
-    fn debug_record(&mut self) -> Option<()> {
+    fn debug_record(&mut self, nodes: &Nodes) -> Option<()> {
         let (args, location) = (self.call.args, self.body.location(self.inst));
-        let operand = |at: usize| Some(self.body.md_operand(args.get(at)?.as_metadata()?).clone());
-        let node = |at: usize| match operand(at)? {
-            MdOperand::Ref(reference) => reference.as_node().map(MdRef::from),
+        let metadata = &self.module.metadata;
+        let any = |at: usize| Some(self.body.md_operand(args.get(at)?.as_metadata()?));
+        let operand = |at: usize| match any(at)? {
+            &MdOperand::Ref(reference) if !metadata.tuple(reference.as_node()?)?.is_empty() => None,
+            operand => Some(operand.clone()),
+        };
+        let node = |at: usize, kind| match *any(at)? {
+            MdOperand::Ref(reference) => metadata.node_of_kind(reference, kind).map(|_| reference),
             _ => None,
+        };
+        let (variable, expression) =
+            (|at| node(at, NodeKind::LocalVariable), |at| node(at, NodeKind::Expression));
+        // Earlier releases took a value of any type for an address.
+        let address = |at: usize| {
+            operand(at).filter(|operand| {
+                let &MdOperand::Value(value) = operand else { return true };
+                let (pools, ty) = (&self.module.pools, self.module.type_of(self.body, value));
+                pools.is_pointer(ty) || pools.int_bits(ty).is_some()
+            })
         };
         let record = |kind, value, variable, expression| {
             let before = self.out.builder.next_inst();
@@ -215,20 +274,27 @@ impl Site<'_, '_> {
         let kind = self.module.name(self.callee).split(|&byte| byte == b'.').nth(2)?;
         let convert = || match (kind, args.len()) {
             (b"label", 1) => {
-                Some(record(DebugRecordKind::Label, MdOperand::Ref(MdRef::NULL), node(0)?, MdRef::NULL))
+                let label = node(0, NodeKind::Label)?;
+                Some(record(DebugRecordKind::Label, MdOperand::Ref(MdRef::NULL), label, MdRef::NULL))
             }
-            (b"declare", 3) => Some(record(DebugRecordKind::Declare, operand(0)?, node(1)?, node(2)?)),
-            (b"value", 3) => Some(record(DebugRecordKind::Value, operand(0)?, node(1)?, node(2)?)),
+            (b"declare", 3) => {
+                Some(record(DebugRecordKind::Declare, address(0)?, variable(1)?, expression(2)?))
+            }
+            (b"addr", 3) => {
+                let loaded = *nodes.dereferenced.get(&expression(2)?)?;
+                Some(record(DebugRecordKind::Value, operand(0)?, variable(1)?, loaded))
+            }
+            (b"value", 3) => Some(record(DebugRecordKind::Value, operand(0)?, variable(1)?, expression(2)?)),
             (b"value", 4) if is_zero(&self.module.pools, args[1]) => {
-                Some(record(DebugRecordKind::Value, operand(0)?, node(2)?, node(3)?))
+                Some(record(DebugRecordKind::Value, operand(0)?, variable(2)?, expression(3)?))
             }
             (b"assign", 6) => Some(DebugRecord {
-                assignment: Some(Box::new((node(3)?, operand(4)?, node(5)?))),
-                ..record(DebugRecordKind::Assign, operand(0)?, node(1)?, node(2)?)
+                assignment: Some(Box::new((node(3, NodeKind::AssignId)?, operand(4)?, expression(5)?))),
+                ..record(DebugRecordKind::Assign, operand(0)?, variable(1)?, expression(2)?)
             }),
             _ => None,
         };
-        // Broken debug info does not make a module invalid: LLVM drops it too.
+        // One record that LLVM finds broken would cost the module all its debug info.
         if let Some(record) = convert().filter(|_| !location.is_null()) {
             self.out.builder.add_debug_record(record);
         }

@@ -1,11 +1,48 @@
-//! Drops debug info that does not declare the one version that LLVM reads.
+//! Debug info of earlier releases.
 
 use attrium_ir::metadata::NodeKind;
-use attrium_ir::{Attachment, MdId, MdKind, MdRef, Metadata, Module};
+use attrium_ir::{Attachment, GlobalId, MdId, MdKind, MdOperand, MdRef, Metadata, Module};
 use rustc_hash::FxHashMap;
 
-const DEBUG_INFO_VERSION: u64 = 3;
+use crate::text::words::{OPERATIONS, argument_count};
 
+const DEBUG_INFO_VERSION: u64 = 3;
+const DW_OP_DEREF: u64 = 0x06;
+
+/// For the expression in each call of `marker`, one that gives the value at the address that it computes.
+pub(super) fn dereference_expressions(module: &mut Module, marker: GlobalId) -> FxHashMap<MdRef, MdRef> {
+    let mut dereferenced = FxHashMap::default();
+    let (bodies, metadata, _) = super::bodies_mut(module);
+    for body in bodies {
+        for (_, call) in body.calls().filter(|(_, call)| call.callee == marker.into()) {
+            if let Some(operand) = call.args.get(2).and_then(|arg| arg.as_metadata())
+                && let MdOperand::Ref(old) = *body.md_operand(operand)
+                && let Some(node) = metadata.node_of_kind(old, NodeKind::Expression)
+                && !dereferenced.contains_key(&old)
+            {
+                let elements = with_dereference(node.elements().collect());
+                let new = metadata.add_with(|chunk| chunk.push_expression(&elements, false));
+                dereferenced.insert(old, new.into());
+            }
+        }
+    }
+    dereferenced
+}
+
+/// Adds a `DW_OP_deref`, before the operations that must come last.
+fn with_dereference(mut elements: Vec<u64>) -> Vec<u64> {
+    let mut at = 0;
+    while let Some(&operation) = elements.get(at) {
+        match OPERATIONS.name(operation) {
+            Some("stack_value" | "LLVM_fragment") => break,
+            name => at += 1 + name.map_or(0, argument_count),
+        }
+    }
+    elements.insert(at.min(elements.len()), DW_OP_DEREF);
+    elements
+}
+
+/// Drops debug info that does not declare the one version that LLVM reads.
 pub(super) fn strip_if_outdated(module: &mut Module) {
     let flag = module.metadata.module_flag(&module.pools, "Debug Info Version");
     let version = flag.and_then(|flag| module.pools.as_unsigned(flag.as_constant()?));

@@ -3,17 +3,26 @@
 //! As in LLVM, a replacement goes to the end of the module.
 
 use attrium_ir::{
-    Body, CallingConv, Function, Global, GlobalId, GlobalKind, InstId, MdId, Module, Symbol, Type, TypeId,
+    Body, CallingConv, Function, Global, GlobalId, GlobalKind, InstId, MdId, MdRef, Module, Symbol, Type,
+    TypeId,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::rules::{self, Rule, Wanted};
-use super::{Form, calls, renumber};
+use super::{Form, calls, debug, renumber};
 use crate::intrinsics::Intrinsic;
 
 /// The outdated declarations, with the rule for each.
 pub(super) type Rules = FxHashMap<GlobalId, Rule>;
+
+/// The metadata that new instructions need. It is made beforehand, since bodies are rewritten in parallel.
+pub(super) struct Nodes {
+    /// `!{}`
+    pub empty: Option<MdId>,
+    /// What each expression of an `llvm.dbg.addr` becomes.
+    pub dereferenced: FxHashMap<MdRef, MdRef>,
+}
 
 /// A new call that has no callee yet.
 pub(super) struct Request {
@@ -34,8 +43,12 @@ pub(super) fn upgrade(module: &mut Module, form: Form) {
     }
     let rules: Rules = outdated.iter().cloned().collect();
     let needs_empty = rules.values().any(|rule| matches!(rule, Rule::InvariantLoad));
-    let empty: Option<MdId> = needs_empty.then(|| module.metadata.add_tuple(&[]));
-    let rewrite = |(id, body)| Some((id, calls::upgrade(module, body, &rules, empty)?));
+    let address_marker = outdated.iter().map(|entry| entry.0).find(|&id| module.name(id) == b"llvm.dbg.addr");
+    let nodes = Nodes {
+        empty: needs_empty.then(|| module.metadata.add_tuple(&[])),
+        dereferenced: address_marker.map(|id| debug::dereference_expressions(module, id)).unwrap_or_default(),
+    };
+    let rewrite = |(id, body)| Some((id, calls::upgrade(module, body, &rules, &nodes)?));
     let mut rewritten: Vec<(GlobalId, (Body, Vec<Request>))> = Vec::new();
     if rules.values().any(|rule| !matches!(rule, Rule::Rename(_))) {
         rewritten = module.definitions().collect::<Vec<_>>().into_par_iter().filter_map(rewrite).collect();
@@ -103,7 +116,8 @@ impl Declared {
         if let Some(rule) = name.and_then(|name| rules::find(pools, name, ty)) {
             return Some(rule);
         }
-        let found = Intrinsic::find(module.name(id)).filter(|intrinsic| intrinsic.is_llvm());
+        let found = Intrinsic::declared(module.release, pools, module.name(id), ty)
+            .filter(|intrinsic| intrinsic.is_llvm());
         let Some((intrinsic, Ok(overloads))) = found.map(|found| (found, found.matches(pools, ty))) else {
             self.by_name.insert(global.name, id);
             return None;
@@ -128,7 +142,9 @@ impl Declared {
         }
         let pools = &module.pools;
         let ty = pools.function_type(wanted.ty).expect("a rule wants a function");
-        let intrinsic = Intrinsic::find(format!("llvm.{}", wanted.name)).expect("a rule wants an intrinsic");
+        let intrinsic =
+            Intrinsic::declared(module.release, pools, format!("llvm.{}", wanted.name).as_bytes(), ty)
+                .expect("a rule wants an intrinsic");
         let overloads = intrinsic.matches(pools, ty).expect("a rule wants a valid type");
         let (mangled, complete) = intrinsic.mangle_loosely(pools, &overloads);
         let mut numbered =

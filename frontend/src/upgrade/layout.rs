@@ -53,9 +53,9 @@ fn upgraded(layout: &str, triple: &str) -> String {
         parts.default_to("G1", 1);
     } else if is(&["riscv64", "loongarch64"]) {
         parts.replace("n64", "n32:64");
-    } else if is(&["amdgcn", "r600"]) {
+    } else if is(&["amdgcn", "amdgpu", "r600"]) {
         parts.default_to("G1", 1);
-        if arch == "amdgcn" {
+        if arch != "r600" {
             parts.default_to("ni:7:8:9", 2);
             parts.replace("ni:7", "ni:7:8:9");
             parts.replace("ni:7:8", "ni:7:8:9");

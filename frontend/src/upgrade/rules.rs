@@ -30,6 +30,8 @@ pub(super) enum Rule {
     Lifetime(&'static str),
     /// `vector.splice` goes left or right, by the sign of its offset.
     Splice,
+    /// The end of a coroutine gets these constants after its arguments, and no longer tells where it runs.
+    CoroutineEnd(Wanted, Vec<Value>),
     /// They become debug records.
     DebugRecord,
     /// They become an `atomicrmw`.
@@ -46,6 +48,7 @@ impl Rule {
         match *self {
             Self::Rename(wanted)
             | Self::Append(wanted, _)
+            | Self::CoroutineEnd(wanted, _)
             | Self::Bitcast(wanted)
             | Self::MemoryAlign(wanted)
             | Self::MaskedAlign(wanted, _)
@@ -123,7 +126,7 @@ pub(super) fn find(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule
     let atomic = |op| matches!(*old.params, [to, ty] if pools.is_pointer(to) && ty == old.ret).then_some(op);
 
     let changed = match *old.params {
-        _ if is_void && is_any(&["dbg.value", "dbg.declare", "dbg.assign", "dbg.label"]) => {
+        _ if is_void && is_any(&["dbg.value", "dbg.declare", "dbg.assign", "dbg.label", "dbg.addr"]) => {
             Some(Rule::DebugRecord)
         }
         [_, _] if is_void && is("lifetime.start") => Some(Rule::Lifetime("lifetime.start")),
@@ -131,6 +134,17 @@ pub(super) fn find(pools: &Pools, name: &str, old: &FunctionType) -> Option<Rule
         [_, _, _, _, _] if is_any(&["memcpy", "memmove", "memset"]) => without(3).map(Rule::MemoryAlign),
         [_, _, _, _] if is_any(&["masked.load", "masked.gather"]) => masked(0),
         [_, _, _, _] if is_any(&["masked.store", "masked.scatter"]) => masked(1),
+        _ if old.ret == TypeId::I1 && matches!(name, "coro.end" | "coro.end.async") => {
+            let extra: &[TypeId] =
+                if name == "coro.end" && old.params.len() == 2 { &[TypeId::TOKEN] } else { &[] };
+            let ty = FunctionType {
+                ret: TypeId::VOID,
+                params: [&old.params, extra].concat().into(),
+                ..old.clone()
+            };
+            let extra = extra.iter().map(|&ty| pools.zero(ty)).collect();
+            wanted(pools, name, ty).map(|wanted| Rule::CoroutineEnd(wanted, extra))
+        }
         [_] if is_any(&["ctlz", "cttz"]) => append(name, &[TypeId::I1]),
         [_, _] if is("objectsize") => append(name, &[TypeId::I1; 2]),
         [_, _, _] if is("objectsize") => append(name, &[TypeId::I1]),

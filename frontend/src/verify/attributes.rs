@@ -1,7 +1,7 @@
 //! Attributes: where each may stand, on which types, and which exclude each other.
 
 use attrium_ir::attributes::{Location, ModRef};
-use attrium_ir::{Align, AttrKind, AttrList, AttrSet, Attribute, FunctionType, Pools, Type, TypeId};
+use attrium_ir::{Align, AttrKind, AttrList, AttrSet, Attribute, FunctionType, Pools, Release, Type, TypeId};
 
 use super::types::primitive_size;
 use super::{Check, Context, fault, within};
@@ -15,7 +15,7 @@ pub(crate) fn fits_type(pools: &Pools, attribute: &Attribute, ty: TypeId) -> boo
             lower.as_const().map(|id| pools.constant_type(id)) == Some(scalar())
         }
         (_, Some(AllocAlign)) => pools.int_bits(ty).is_some(),
-        (_, Some(SExt | ZExt)) => pools.int_bits(ty).is_some(),
+        (_, Some(SExt | ZExt)) => pools.int_bits(ty).or(pools.byte_bits(ty)).is_some(),
         (_, Some(Alignment)) => pools.is_pointer(scalar()),
         (
             _,
@@ -178,7 +178,9 @@ impl Context<'_> {
         let known = set.as_slice().iter().map_while(|attribute| Some((attribute, attribute.kind()?)));
         for (attribute, kind) in known.clone() {
             let name = kind.keyword();
-            ensure!(may_stand(kind, place), "{name} does not apply to {}", place.description());
+            let is_new =
+                (kind, place, self.module.release) == (AttrKind::ElementType, Place::Return, Release::Llvm23);
+            ensure!(may_stand(kind, place) || is_new, "{name} does not apply to {}", place.description());
             ensure!(
                 place == Place::Function || fits_type(self.pools, attribute, ty),
                 "{name} does not apply to {}",

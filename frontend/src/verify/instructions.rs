@@ -1,8 +1,8 @@
 //! The types and operands of each instruction.
 
 use attrium_ir::{
-    Access, AtomicOrdering, BlockId, ConstantKind, Flags, InstId, Op, RmwOp, SyncScope, Type, TypeId, Value,
-    ValueKind,
+    Access, AtomicOrdering, BlockId, ConstantKind, Flags, InstId, Op, Release, RmwOp, SyncScope, Type,
+    TypeId, Value, ValueKind,
 };
 
 use super::attributes::holds_floats;
@@ -136,6 +136,15 @@ impl Definition<'_> {
                     "the ordering must be at least monotonic"
                 );
                 self.expect("result", type_of(value), ty)?;
+                if self.body[id].flags.contains(Flags::ELEMENTWISE) {
+                    let (element, lanes) = self.shape(ty);
+                    self.expect_that("value", matches!(lanes, Some((_, false))), "a fixed vector", ty)?;
+                    ensure!(
+                        access.ordering != AtomicOrdering::SeqCst,
+                        "it cannot be elementwise and seq_cst"
+                    );
+                    return self.read_modify_write(op, element);
+                }
                 self.read_modify_write(op, ty)
             }
             (Op::Gep(source), [_, ..]) => self.gep(source, operands, type_of, ty),
@@ -230,7 +239,7 @@ impl Definition<'_> {
         );
         self.expect_that(
             "atomic value",
-            self.is_number_or_pointer(self.shape(ty).0),
+            self.is_number_or_pointer(self.shape(ty).0) || self.pools.byte_bits(self.shape(ty).0).is_some(),
             "numbers or pointers",
             ty,
         )?;
@@ -245,8 +254,11 @@ impl Definition<'_> {
         use RmwOp::*;
         match op {
             Xchg => self.expect_that("value", self.is_number_or_pointer(ty), "a number or a pointer", ty)?,
-            FAdd | FSub | FMax | FMin | FMaximum | FMinimum => {
+            FAdd | FSub | FMax | FMin | FMaximum | FMinimum | FMaximumNum | FMinimumNum => {
                 self.expect_class("value", TypeClass::Float, ty)?
+            }
+            _ if self.module.release >= Release::Llvm23 => {
+                self.expect_class("value", TypeClass::Integer, ty)?
             }
             _ => self.expect_scalar_integer("value", ty)?,
         }

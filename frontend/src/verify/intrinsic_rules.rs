@@ -4,7 +4,9 @@ mod frames;
 mod numbers;
 mod vectors;
 
-use attrium_ir::{AttrKind, Call, ConstantKind, InstId, MdOperand, MdRef, Op, ThreadLocal, TypeId, Value};
+use attrium_ir::{
+    AttrKind, Call, ConstantKind, InstId, MdOperand, MdRef, Op, Release, ThreadLocal, TypeId, Value,
+};
 
 use super::{Check, Definition, fault, within};
 
@@ -179,6 +181,11 @@ impl Site<'_, '_> {
                 is_pointer(pointer) && matches!(numbers.len(), 1 | 2) && numbers.iter().all(is_integer)
             }
             (Some(Dereferenceable), [pointer, size]) => is_pointer(pointer) && is_integer(size),
+            (Some(AttrKind::DereferenceableOrNull), [pointer, size])
+                if self.module.release >= Release::Llvm23 =>
+            {
+                is_pointer(pointer) && is_integer(size)
+            }
             (Some(kind), _) if kind.takes_int() => matches!(operands, [_, number] if is_number(number)),
             (Some(kind), _) => operands.len() == usize::from(super::may_stand(kind, super::Place::Argument)),
         };

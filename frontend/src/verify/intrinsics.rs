@@ -44,7 +44,8 @@ impl Declarations {
         };
         let roles: Vec<Role> = module.globals.keys().map(role).collect();
         let known = |id: GlobalId| {
-            let intrinsic = Intrinsic::find(module.name(id))?;
+            let intrinsic =
+                Intrinsic::declared(module.release, &module.pools, module.name(id), module.signature(id)?)?;
             let mismatch = intrinsic.matches(&module.pools, module.signature(id)?).err();
             Some((id, Known { intrinsic, mismatch, is_called: AtomicBool::new(false) }))
         };

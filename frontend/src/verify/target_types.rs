@@ -25,6 +25,7 @@ pub(crate) fn properties(pools: &Pools, ty: TypeId) -> Option<u8> {
         name if name.starts_with(b"dx.") => SIZED | GLOBAL | LOCAL,
         name if name.starts_with(b"spirv.") => SIZED | GLOBAL | LOCAL | ZERO,
         b"aarch64.svcount" | b"riscv.vector.tuple" => SIZED | LOCAL | ZERO | SCALABLE,
+        b"wasm.externref" | b"wasm.funcref" => SIZED | GLOBAL | LOCAL | ZERO,
         b"llvm.test.vectorelement" => SIZED | LOCAL | LANE,
         _ => 0,
     })

@@ -38,7 +38,7 @@ impl Traits {
         let traits = KNOWN
             | match *pools.ty(ty) {
                 Type::Void | Type::Label | Type::Metadata | Type::Token | Type::Function(_) => UNSIZED,
-                Type::Int(_) | Type::Float(_) | Type::Ptr(_) | Type::X86Amx => 0,
+                Type::Int(_) | Type::Byte(_) | Type::Float(_) | Type::Ptr(_) | Type::X86Amx => 0,
                 Type::Vector { element, len, scalable } => {
                     let bits = primitive_size(pools, element).map_or(0, |size| size.0);
                     flag(SCALABLE, scalable)
@@ -74,7 +74,7 @@ pub(super) fn primitive_size(pools: &Pools, ty: TypeId) -> Option<(u64, bool)> {
         Type::Vector { element, len, scalable } => {
             return primitive_size(pools, element).map(|(bits, _)| (bits * u64::from(len), scalable));
         }
-        Type::Int(bits) => bits,
+        Type::Int(bits) | Type::Byte(bits) => bits,
         Type::Float(kind) => kind.bits(),
         Type::X86Amx => 8192,
         Type::Ptr(_) | Type::Target { .. } | Type::Token => 0,
@@ -228,6 +228,7 @@ impl Context<'_> {
                     "between types of one size that are no aggregates",
                 )
             }
+            CastOp::BitCast if pools.byte_bits(source).or(pools.byte_bits(target)).is_some() => (true, ""),
             CastOp::BitCast => {
                 let lanes = |lanes: Lanes| lanes.unwrap_or((1, false));
                 let valid = spaces.0 == spaces.1 && lanes(source_lanes) == lanes(target_lanes);

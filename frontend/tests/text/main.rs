@@ -84,7 +84,7 @@ fn a_large_module_is_the_same_at_any_number_of_threads() {
 #[test]
 fn attributes_from_a_newer_llvm_are_kept() {
     let source = "
-define shiny(1, \")\") ptr @f(ptr noundef dead_on_return(8) odd %p) #0 {
+define shiny(1, \")\") ptr @f(ptr noundef nofree(8) odd %p) #0 {
   %q = call shiny ptr @f(ptr odd null) #1
   ret ptr %q
 }

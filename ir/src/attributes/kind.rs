@@ -1,4 +1,4 @@
-//! The attributes that LLVM 22 knows by name.
+//! The attributes that LLVM 23 knows by name.
 
 keywords! {
     /// The name of an attribute. The order is the one that LLVM prints them in.
@@ -9,14 +9,15 @@ keywords! {
         CoroElideSafe = "coro_elide_safe", DeadOnReturn = "dead_on_return",
         DeadOnUnwind = "dead_on_unwind",
         DisableSanitizerInstrumentation = "disable_sanitizer_instrumentation",
+        Flatten = "flatten",
         FnRetThunkExtern = "fn_ret_thunk_extern", Hot = "hot", HybridPatchable = "hybrid_patchable",
         ImmArg = "immarg", InReg = "inreg", InlineHint = "inlinehint", JumpTable = "jumptable",
         MinSize = "minsize", MustProgress = "mustprogress", Naked = "naked", Nest = "nest",
         NoAlias = "noalias", NoBuiltin = "nobuiltin", NoCallback = "nocallback",
         NoCfCheck = "nocf_check", NoCreateUndefOrPoison = "nocreateundeforpoison",
         NoDivergenceSource = "nodivergencesource", NoDuplicate = "noduplicate", NoExt = "noext",
-        NoFree = "nofree", NoImplicitFloat = "noimplicitfloat", NoInline = "noinline",
-        NoMerge = "nomerge", NoProfile = "noprofile", NoRecurse = "norecurse",
+        NoFree = "nofree", NoIpa = "noipa", NoImplicitFloat = "noimplicitfloat", NoInline = "noinline",
+        NoMerge = "nomerge", NoOutline = "nooutline", NoProfile = "noprofile", NoRecurse = "norecurse",
         NoRedZone = "noredzone", NoReturn = "noreturn", NoSanitizeBounds = "nosanitize_bounds",
         NoSanitizeCoverage = "nosanitize_coverage", NoSync = "nosync", NoUndef = "noundef",
         NoUnwind = "nounwind", NonLazyBind = "nonlazybind", NonNull = "nonnull",
@@ -39,6 +40,7 @@ keywords! {
         ByRef = "byref", ByVal = "byval", ElementType = "elementtype", InAlloca = "inalloca",
         Preallocated = "preallocated", StructRet = "sret", Alignment = "align",
         AllocKind = "allockind", AllocSize = "allocsize", Captures = "captures",
+        DenormalFPEnv = "denormal_fpenv",
         Dereferenceable = "dereferenceable", DereferenceableOrNull = "dereferenceable_or_null",
         Memory = "memory", NoFPClass = "nofpclass", StackAlignment = "alignstack",
         UWTable = "uwtable", VScaleRange = "vscale_range", Range = "range",
@@ -47,7 +49,7 @@ keywords! {
 }
 
 impl AttrKind {
-    /// Whether it stands alone, with no payload.
+    /// Whether it stands alone, with no payload. `dead_on_return` may also carry a number of bytes.
     pub fn is_flag(self) -> bool {
         self < Self::ByRef
     }

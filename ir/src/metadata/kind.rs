@@ -64,4 +64,12 @@ fixed_kinds! {
     44 CAPTURES "captures"
     45 ALLOC_TOKEN "alloc_token"
     46 IMPLICIT_REF "implicit.ref"
+    47 NOFPCLASS "nofpclass"
+    48 CALL_TARGET "call_target"
+    49 INLINE_HISTORY "inline_history"
+    50 ELF_SECTION_PROPERTIES "elf_section_properties"
+    51 GUID "guid"
+    52 MEM_CACHE_HINT "mem.cache_hint"
+    53 BLOCK_UNIFORMITY_PROFILE "block.uniformity.profile"
+    54 CALLGRAPH "callgraph"
 }

@@ -29,7 +29,7 @@ keywords! {
         ConfigMacros = "configMacros", ContainingType = "containingType", CoroSuspendIdx = "coroSuspendIdx",
         Count = "count", DataLocation = "dataLocation", DataSize = "dataSize",
         DebugInfoForProfiling = "debugInfoForProfiling", Declaration = "declaration", Defaulted = "defaulted",
-        Denominator = "denominator", Directory = "directory", Discriminator = "discriminator",
+        Denominator = "denominator", Dialect = "dialect", Directory = "directory", Discriminator = "discriminator",
         DwarfAddressSpace = "dwarfAddressSpace", DwoId = "dwoId", Elements = "elements",
         EmissionKind = "emissionKind", Encoding = "encoding", Entity = "entity", EnumKind = "enumKind",
         Enums = "enums", ExportSymbols = "exportSymbols", Expr = "expr", ExtraData = "extraData",
@@ -72,6 +72,8 @@ pub enum Vocabulary {
     Language,
     /// `DW_LNAME_*`
     LanguageName,
+    /// `DW_LLVM_LANG_DIALECT_*`
+    Dialect,
     /// `DW_CC_*`
     CallingConv,
     /// `DW_MACINFO_*`
@@ -291,13 +293,14 @@ schemas! {
     Enumerator [Name Value] {
         Name: String.required.printed, Value: BigInt.required.printed, IsUnsigned: Bool,
     }
-    BasicType [Name Size] {
-        Tag: Enum(Tag).or(0x24), Name: String, Size: Size, Align: U32, DataSize: U32,
-        Encoding: Enum(Encoding), NumExtraInhabitants: U32, Flags: Flags,
+    BasicType [File Scope Name Size] {
+        Tag: Enum(Tag).or(0x24), Name: String, Scope: Ref, File: Ref, Line: U32, Size: Size, Align: U32,
+        DataSize: U32, Encoding: Enum(Encoding), NumExtraInhabitants: U32, Flags: Flags,
     }
-    FixedPointType [Name Size Numerator Denominator] {
-        Tag: Enum(Tag).or(0x24), Name: String, Size: Size, Align: U32, Encoding: Enum(Encoding), Flags: Flags,
-        Kind: Enum(FixedPointKind).printed, Factor: I32, Numerator: BigInt, Denominator: BigInt,
+    FixedPointType [File Scope Name Size Numerator Denominator] {
+        Tag: Enum(Tag).or(0x24), Name: String, Scope: Ref, File: Ref, Line: U32, Size: Size, Align: U32,
+        Encoding: Enum(Encoding), Flags: Flags, Kind: Enum(FixedPointKind).printed, Factor: I32,
+        Numerator: BigInt, Denominator: BigInt,
     }
     StringType [Name Size StringLength StringLengthExpression StringLocationExpression] {
         Tag: Enum(Tag).or(0x12), Name: String, StringLength: Ref, StringLengthExpression: Ref,
@@ -335,7 +338,7 @@ schemas! {
         RuntimeVersion: U32.printed, SplitDebugFilename: String, EmissionKind: Enum(Emission).printed,
         Enums: Ref, RetainedTypes: Ref, Globals: Ref, Imports: Ref, Macros: Ref, DwoId: U64,
         SplitDebugInlining: Bool.or(1), DebugInfoForProfiling: Bool, NameTableKind: Enum(NameTable),
-        RangesBaseAddress: Bool, Sysroot: String, Sdk: String,
+        RangesBaseAddress: Bool, Sysroot: String, Sdk: String, Dialect: Enum(Dialect),
     }
     Subprogram [File Scope Name LinkageName Type Unit Declaration RetainedNodes ContainingType TemplateParams
     ThrownTypes Annotations TargetFuncName] {

@@ -182,8 +182,12 @@ impl Builder<'_> {
         Ok(match op {
             RmwOp::FAdd => self.binary(BinaryOp::FAdd, old, value),
             RmwOp::FSub => self.binary(BinaryOp::FSub, old, value),
-            RmwOp::FMax => self.checked_extended(OpenclStd100Op::fmax, old.ty, &[old, value])?,
-            RmwOp::FMin => self.checked_extended(OpenclStd100Op::fmin, old.ty, &[old, value])?,
+            RmwOp::FMax | RmwOp::FMaximumNum => {
+                self.checked_extended(OpenclStd100Op::fmax, old.ty, &[old, value])?
+            }
+            RmwOp::FMin | RmwOp::FMinimumNum => {
+                self.checked_extended(OpenclStd100Op::fmin, old.ty, &[old, value])?
+            }
             RmwOp::FMaximum | RmwOp::FMinimum => self.extremum(op == RmwOp::FMaximum, true, old, value)?,
             RmwOp::USubSat => self.checked_extended(OpenclStd100Op::u_sub_sat, old.ty, &[old, value])?,
             RmwOp::Nand => {

@@ -11,6 +11,7 @@ use super::types::int_width;
 use crate::bitcode::codes::{attribute, decode_attribute};
 use crate::bitcode::fault::{Result, bail, ensure, fault};
 use crate::bitcode::stream::{Fields, unfold_sign};
+use crate::bitcode::unknown;
 
 /// The sets of attributes that lists are made of, each with its position.
 #[derive(Default)]
@@ -35,14 +36,12 @@ impl Groups {
             attributes.push(Attribute::Int(AttrKind::Memory, memory.to_int()));
         }
         for attribute in &attributes {
-            if let Attribute::Unknown(text) = *attribute {
-                let text = pools.bytes(text);
-                ensure!(
-                    is_one_unknown_attribute(text, position),
-                    "`{}` is no attribute",
-                    text.escape_ascii()
-                );
-            }
+            let text = match *attribute {
+                Attribute::Unknown(text) => pools.bytes(text).to_vec(),
+                Attribute::UnknownTyped(name, _) => [pools.bytes(name), b"()"].concat(),
+                _ => continue,
+            };
+            ensure!(is_one_unknown_attribute(&text, position), "`{}` is no attribute", text.escape_ascii());
         }
         upgrade_strings(&mut attributes, pools);
         self.0.insert(number, (position, pools.intern_attr_set(attributes)));
@@ -144,20 +143,39 @@ fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, tables: &Ta
     if matches!(form, attribute::KEY | attribute::KEY_VALUE) {
         let key = read_string(fields, pools)?;
         let value = if form == attribute::KEY { Symbol::EMPTY } else { read_string(fields, pools)? };
-        let unknown = pools.bytes(key).strip_prefix(attribute::UNKNOWN_PREFIX);
-        return Ok(unknown
-            .map_or(Attribute::String(key, value), |text| Attribute::Unknown(pools.intern_symbol(text))));
+        let Some(text) = pools.bytes(key).strip_prefix(unknown::SPELLED) else {
+            return Ok(Attribute::String(key, value));
+        };
+        let text = pools.intern_symbol(text);
+        return Ok(match String::from_utf8_lossy(pools.bytes(value)).parse() {
+            Ok(ty) => Attribute::UnknownTyped(text, tables.types.get(ty)?),
+            Err(_) => Attribute::Unknown(text),
+        });
     }
     let code = fields.next()?;
     if (form, code) == (attribute::FLAG, attribute::NO_CAPTURE) {
         return Ok(Attribute::Int(AttrKind::Captures, Captures::NONE.to_int()));
     }
-    let kind = decode_attribute(code).ok_or_else(|| fault!("attribute {code} is unknown"))?;
+    let Some(kind) = unknown::known_kind(form, code, fields.rest()) else {
+        if form == attribute::TYPE {
+            let name = pools.intern_symbol(unknown::name_of(code));
+            return Ok(Attribute::UnknownTyped(name, tables.types.get(fields.next()?)?));
+        }
+        let len = unknown::payload_len(form, fields.rest());
+        let payload =
+            fields.take(len.ok_or_else(|| fault!("attribute {code} has an unknown kind of payload"))?)?;
+        return Ok(Attribute::Unknown(pools.intern_symbol(unknown::text_of(form, code, payload))));
+    };
     Ok(match (form, kind) {
         (attribute::FLAG, AttrKind::UWTable) => Attribute::Int(kind, ASYNCHRONOUS),
         (attribute::FLAG, _) if kind.is_flag() => Attribute::Flag(kind),
         (attribute::TYPE, _) if kind.takes_type() => Attribute::Type(kind, tables.types.get(fields.next()?)?),
         (attribute::INT, AttrKind::Memory) => Attribute::Int(kind, memory_effects(fields.next()?).to_int()),
+        (attribute::INT, AttrKind::DeadOnReturn) => match fields.next()? {
+            0 => bail!("`dead_on_return` cannot be 0"),
+            attribute::ALL_BYTES => Attribute::Flag(kind),
+            bytes => Attribute::Int(kind, bytes),
+        },
         (attribute::INT, _) if kind.takes_int() => {
             let payload = fields.next()?;
             let fits = match kind {

@@ -107,6 +107,9 @@ fn number(pools: &Pools, ty: TypeId, code: u32, mut fields: Fields<'_>) -> Resul
         }
         Type::Int(_) if code == constant::INTEGER => Ok(pools.int(ty, unfold_sign(fields.next()?))),
         Type::Int(bits) if code == constant::WIDE_INTEGER => Ok(integer(pools, ty, bits, fields.rest())),
+        Type::Byte(bits) if matches!(code, constant::BYTE | constant::WIDE_BYTE) => {
+            Ok(canonical::byte(pools, ty, integer(pools, pools.int_type(bits), bits, fields.rest())))
+        }
         Type::Float(kind) if code == constant::FLOAT => {
             let (first, second) = (u128::from(fields.next()?), u128::from(fields.or_zero()));
             let bits =
@@ -154,7 +157,8 @@ impl ConstantReader {
         block.for_each(record, |code, mut fields| {
             if code == constant::SET_TYPE {
                 ty = tables.types.get(fields.next()?)?;
-                bits = pools.int_bits(pools.scalar_type(ty)).unwrap_or(0);
+                let scalar = pools.scalar_type(ty);
+                bits = pools.int_bits(scalar).or_else(|| pools.byte_bits(scalar)).unwrap_or(0);
                 let has_values = !matches!(ty, TypeId::VOID | TypeId::LABEL | TypeId::METADATA);
                 ensure!(
                     has_values && pools.function_type(ty).is_none(),
@@ -183,13 +187,21 @@ impl ConstantReader {
         tables: &Tables,
     ) -> Result<Value> {
         Ok(match code {
-            constant::INTEGER | constant::WIDE_INTEGER | constant::FLOAT => number(pools, ty, code, fields)?,
+            constant::INTEGER
+            | constant::WIDE_INTEGER
+            | constant::FLOAT
+            | constant::BYTE
+            | constant::WIDE_BYTE => number(pools, ty, code, fields)?,
             constant::NULL => pools.zero(ty),
             constant::UNDEF => pools.intern_constant(ty, ConstantKind::Undef),
             constant::POISON => pools.intern_constant(ty, ConstantKind::Poison),
             constant::STRING | constant::C_STRING | constant::DATA => {
-                let shape = sequence(pools, ty)
-                    .and_then(|(element, len)| Some((canonical::data_element_size(pools, element)?, len)));
+                let shape = sequence(pools, ty).and_then(|(element, len)| {
+                    Some((
+                        canonical::data_element_size(pools, canonical::byte_as_integer(pools, element))?,
+                        len,
+                    ))
+                });
                 let terminator = usize::from(code == constant::C_STRING);
                 let Some((size, _)) = shape.filter(|shape| shape.1 == (fields.len() + terminator) as u64)
                 else {
@@ -316,7 +328,7 @@ impl ConstantReader {
         match shape {
             Shape::Expr(op, ..) => slot.needs_code |= !expand::is_constant_op(op),
             Shape::Aggregate => {}
-            _ => ensure!(!slot.needs_code, "a constant holds an expression that LLVM 22 no longer has"),
+            _ => ensure!(!slot.needs_code, "a constant holds an expression that LLVM no longer has"),
         }
         ensure!(module.constant_type(slot.value) == Some(slot.ty), "constant {number} has the wrong type");
         values.own[number as usize - values.shared.len()] = slot;

@@ -196,8 +196,14 @@ impl<'a> GlobalReader<'a> {
         global.dso_local = fields.or_zero() != 0;
         global.ty = pools.ptr_type(address_space(fields.or_zero())?);
         global.partition = self.string(&mut fields, pools)?;
-        let calling_conv = CallingConv(convention as u16);
-        global.kind = GlobalKind::Function(Function { calling_conv, attributes, gc, ..Function::default() });
+        let (calling_conv, preferred_align) = (CallingConv(convention as u16), alignment(fields.or_zero())?);
+        global.kind = GlobalKind::Function(Function {
+            calling_conv,
+            attributes,
+            preferred_align,
+            gc,
+            ..Function::default()
+        });
         Ok([prefix, prologue, personality])
     }
 
@@ -234,7 +240,7 @@ impl<'a> GlobalReader<'a> {
                 let Some(number) = numbers[index].checked_sub(1) else { return Ok(None) };
                 let slot = pick(&tables.values, number, "value")?;
                 ensure!(ty.is_none_or(|ty| ty == slot.ty), "@{name} has a value of the wrong type");
-                ensure!(!slot.needs_code(), "@{name} holds a constant expression that LLVM 22 no longer has");
+                ensure!(!slot.needs_code(), "@{name} holds a constant expression that LLVM no longer has");
                 Ok(Some(slot.value))
             };
             match &mut global.kind {

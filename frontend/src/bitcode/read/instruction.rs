@@ -267,8 +267,10 @@ impl FunctionReader<'_> {
         let ty = self.operand(f)?;
         if code == inst::ATOMIC_RMW {
             let code = f.next()?;
-            let op = decode_rmw(code).ok_or_else(|| fault!("there is no atomic operation {code}"))?;
-            let flags = flag_if(Flags::VOLATILE, f.next()?);
+            let op = decode_rmw(code & !inst::ELEMENTWISE)
+                .ok_or_else(|| fault!("there is no atomic operation {code}"))?;
+            let flags =
+                flag_if(Flags::VOLATILE, f.next()?) | flag_if(Flags::ELEMENTWISE, code & inst::ELEMENTWISE);
             let access = Access {
                 ordering: ordering(f)?,
                 scope: self.scope(f)?,

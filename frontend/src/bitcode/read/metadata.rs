@@ -212,13 +212,11 @@ impl<'a> Numbered<'a> {
         if let Some(field) = layout.flag {
             node.number(field, header >> 1 & 1);
         }
+        let mut is_rational = false;
         for &part in layout.parts {
             let Some(value) = fields.optional() else { break };
-            if let Part::Plain(Field::Kind) = part
-                && value != RATIONAL
-            {
-                // Of the rest, only the factor means anything.
-                fields = Fields::new(fields.take(1)?);
+            if let Part::Plain(Field::Kind) = part {
+                is_rational = value == RATIONAL;
             }
             match part {
                 Part::Plain(field) => match layout.kind.field(field).expect("layouts follow the schema").ty {
@@ -250,6 +248,10 @@ impl<'a> Numbered<'a> {
                 Part::Enumerator => node
                     .reference(Field::Name, self.string(fields.next()?)?)
                     .reference(Field::Value, big(value, fields.rest())?),
+                Part::Wide(_) if !is_rational => {
+                    fields.take(value >> 32)?;
+                    continue;
+                }
                 Part::Wide(field) => {
                     node.reference(field, big(value & u64::from(u32::MAX), fields.take(value >> 32)?)?)
                 }

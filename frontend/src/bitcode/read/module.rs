@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use attrium_engine::meter;
 use attrium_ir::{
-    AttrListId, BlockId, DataLayout, EntityRef, GlobalId, MdId, MdKind, MdRef, Module, Symbol, SyncScope,
+    AsmProperties, AttrListId, BlockId, DataLayout, EntityRef, GlobalId, MdId, MdKind, MdRef, Module, Symbol,
+    SyncScope,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -14,8 +15,8 @@ use super::budget::Budget;
 use super::constants::{ConstantReader, Slot, Values};
 use super::function::FunctionReader;
 use super::globals::GlobalReader;
+use super::metadata;
 use super::types::Types;
-use super::{imports, metadata};
 use crate::bitcode::codes::{self, block, module};
 use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
 use crate::bitcode::stream::{Entry, Fields, Record, Span, Stream};
@@ -56,6 +57,8 @@ struct ModuleReader<'a> {
     globals: GlobalReader<'a>,
     constants: ConstantReader,
     bodies: Vec<Span>,
+    /// Those of the next record of assembly.
+    asm_properties: AsmProperties,
     versioned: bool,
 }
 
@@ -63,12 +66,12 @@ pub fn read(bytes: &[u8], span: Span, strings: &[u8], budget: Arc<Budget>) -> Re
     let mut reader = ModuleReader {
         stream: Stream::new(bytes),
         module: Module::default(),
-
         groups: Groups::default(),
         globals: GlobalReader::new(strings, budget.clone()),
         tables: Tables { budget, ..Tables::default() },
         constants: ConstantReader::default(),
         bodies: Vec::new(),
+        asm_properties: Vec::new(),
         versioned: false,
     };
     let outer = Stream::new(bytes);
@@ -103,12 +106,16 @@ impl ModuleReader<'_> {
                 self.module.layout =
                     layout.map_err(|error| fault!("{}", error.to_string().escape_debug()))?;
             }
-            module::ASM => {
-                self.module.asm = fields.text().to_vec();
-                if self.module.asm.last().is_some_and(|&last| last != b'\n') {
-                    self.module.asm.push(b'\n');
-                }
+            module::ASM_PROPERTY => {
+                let text = fields.text();
+                let Some(end) = text.iter().position(|&byte| byte == 0) else {
+                    bail!("a property of the module's assembly has no value")
+                };
+                let (key, value) = (&text[..end], &text[end + 1..]);
+                ensure!(crate::text::is_word(key), "`{}` is no property of assembly", key.escape_ascii());
+                self.asm_properties.push((key.into(), value.into()));
             }
+            module::ASM => self.module.append_asm(&fields.text(), std::mem::take(&mut self.asm_properties)),
             _ => self.globals.record(code, fields, &mut self.module, &mut self.tables)?,
         }
         Ok(())
@@ -220,7 +227,6 @@ impl ModuleReader<'_> {
             global.function_mut().expect("only functions have bodies").body = Some(function.body);
         }
         check_block_addresses(&module, &block_addresses)?;
-        imports::move_to_functions(&mut module);
         Ok(module)
     }
 }

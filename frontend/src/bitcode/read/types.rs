@@ -153,13 +153,16 @@ fn make(
         ty::FP128 => Type::Float(FloatKind::Fp128),
         ty::PPC_FP128 => Type::Float(FloatKind::PpcFp128),
         ty::INTEGER => Type::Int(int_width(fields.next()?)?),
+        ty::BYTE => Type::Byte(int_width(fields.next()?)?),
         ty::ARRAY => Type::Array { len: fields.next()?, element: member(fields.next()?)? },
         ty::VECTOR => {
             let (len, element) = (fields.next()?, member(fields.next()?)?);
             let Ok(len @ 1..) = u32::try_from(len) else { bail!("a vector has {len} elements") };
             let scalar = pools.ty(element);
-            let is_scalar =
-                matches!(scalar, Type::Int(_) | Type::Float(_) | Type::Ptr(_) | Type::Target { .. });
+            let is_scalar = matches!(
+                scalar,
+                Type::Int(_) | Type::Byte(_) | Type::Float(_) | Type::Ptr(_) | Type::Target { .. }
+            );
             ensure!(is_scalar, "a vector's elements are not scalars");
             Type::Vector { element, len, scalable: fields.or_zero() != 0 }
         }

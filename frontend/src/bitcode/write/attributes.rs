@@ -1,24 +1,26 @@
 //! Writes the groups of attributes, and the lists that are made of them.
 
-use attrium_ir::{AttrKind, Attribute, Pools};
+use attrium_ir::{AttrKind, Attribute, Module, Release};
 
 use super::constants::integer_words;
 use super::numbering::{Numbering, groups};
 use crate::bitcode::codes::{attribute, block, encode_attribute};
 use crate::bitcode::stream::{BlockWriter, Format, fold_sign};
+use crate::bitcode::unknown;
 
-pub fn write(module: &mut BlockWriter<'_>, pools: &Pools, numbering: &Numbering) {
+pub fn write(outer: &mut BlockWriter<'_>, module: &Module, numbering: &Numbering) {
+    let pools = &module.pools;
     let format = Format::new(block::ATTRIBUTE_GROUPS, Vec::new());
-    let mut block = module.nest(&format);
+    let mut block = outer.nest(&format);
     for (number, &(position, set)) in (1..).zip(numbering.attribute_groups.items()) {
         let mut fields = vec![number, position];
-        pools.attr_set(set).as_slice().iter().for_each(|each| push(&mut fields, each, pools, numbering));
+        pools.attr_set(set).as_slice().iter().for_each(|each| push(&mut fields, each, module, numbering));
         block.record(attribute::GROUP, &fields);
     }
     block.end();
 
     let format = Format::new(block::ATTRIBUTE_LISTS, Vec::new());
-    let mut block = module.nest(&format);
+    let mut block = outer.nest(&format);
     for &list in numbering.attribute_lists.items() {
         let numbers = groups(pools.attr_list(list)).map(|group| 1 + numbering.attribute_groups.number(group));
         block.record(attribute::LIST, &numbers.collect::<Vec<_>>());
@@ -26,7 +28,8 @@ pub fn write(module: &mut BlockWriter<'_>, pools: &Pools, numbering: &Numbering)
     block.end();
 }
 
-fn push(fields: &mut Vec<u64>, attribute: &Attribute, pools: &Pools, numbering: &Numbering) {
+fn push(fields: &mut Vec<u64>, attribute: &Attribute, module: &Module, numbering: &Numbering) {
+    let pools = &module.pools;
     let code = attribute.kind().map_or(0, encode_attribute);
     // A zero ends a string, so the format cannot hold one inside it.
     let mut strings = |form, strings: &[&[u8]]| {
@@ -40,13 +43,23 @@ fn push(fields: &mut Vec<u64>, attribute: &Attribute, pools: &Pools, numbering: 
         Attribute::String(key, value) => {
             strings(attribute::KEY_VALUE, &[pools.bytes(key), pools.bytes(value)])
         }
-        Attribute::Unknown(text) => {
-            strings(attribute::KEY, &[&[attribute::UNKNOWN_PREFIX, pools.bytes(text)].concat()])
-        }
+        Attribute::Unknown(text) => match unknown::record_of(pools.bytes(text)) {
+            Some(record) => fields.extend(record),
+            None => strings(attribute::KEY, &[&[unknown::SPELLED, pools.bytes(text)].concat()]),
+        },
+        Attribute::UnknownTyped(name, ty) => match unknown::code_of(pools.bytes(name)) {
+            Some(code) => fields.extend([attribute::TYPE, code, numbering.ty(ty)]),
+            None => {
+                let key = [unknown::SPELLED, pools.bytes(name)].concat();
+                strings(attribute::KEY_VALUE, &[&key, numbering.ty(ty).to_string().as_bytes()])
+            }
+        },
         Attribute::Flag(_) => fields.extend([attribute::FLAG, code]),
         Attribute::Type(_, ty) => fields.extend([attribute::TYPE, code, numbering.ty(ty)]),
         Attribute::Int(AttrKind::Memory, effects) => {
-            fields.extend([attribute::INT, code, 1 << attribute::MEMORY_VERSION_SHIFT | effects]);
+            let version =
+                if module.release == Release::Llvm22 { 1 } else { attribute::LATEST_MEMORY_VERSION };
+            fields.extend([attribute::INT, code, version << attribute::MEMORY_VERSION_SHIFT | effects]);
         }
         Attribute::Int(_, payload) => fields.extend([attribute::INT, code, payload]),
         Attribute::Range(lower, upper) => {

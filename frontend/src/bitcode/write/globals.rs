@@ -105,7 +105,8 @@ impl GlobalWriter<'_> {
                 fields.extend([from_one(self.collectors.find(function.gc)), unnamed_addr]);
                 fields.extend([optional(function.prologue), dll, comdat, optional(function.prefix)]);
                 fields.extend([optional(function.personality), dso_local, space]);
-                module::FUNCTION
+                fields.extend(partition.into_iter().chain(function.preferred_align.map(alignment)));
+                return (module::FUNCTION, fields);
             }
             &GlobalKind::Alias(target) => {
                 fields.extend([space, numbering.value(target), linkage, visibility]);

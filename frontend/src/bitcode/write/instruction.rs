@@ -173,7 +173,8 @@ impl FunctionWriter<'_> {
             }
             Op::AtomicRmw(rmw, Access { align, ordering, scope }) => {
                 self.typed(body, operands);
-                self.fields.extend([encode_rmw(rmw), has(Flags::VOLATILE), ordering as u64, scope.0.into()]);
+                let code = encode_rmw(rmw) | (has(Flags::ELEMENTWISE) * inst::ELEMENTWISE);
+                self.fields.extend([code, has(Flags::VOLATILE), ordering as u64, scope.0.into()]);
                 self.fields.push(alignment(align));
                 inst::ATOMIC_RMW
             }

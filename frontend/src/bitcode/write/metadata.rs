@@ -105,5 +105,9 @@ fn record(node: Node<'_>, fields: &mut Vec<u64>, pools: &Pools, numbering: &Numb
         };
         fields.push(value);
     }
+    let common = fields.len() - layout.added;
+    if fields[common..].iter().all(|&field| field == 0) {
+        fields.truncate(common);
+    }
     layout.code
 }

@@ -2,8 +2,8 @@
 
 use attrium_ir::metadata::{FieldType, MdRefKind, Node};
 use attrium_ir::{
-    AttrList, AttrListId, AttrSetId, Attribute, EntityRef, MdId, MdRef, Module, Pools, Symbol, Type, TypeId,
-    Value, Variable,
+    AttrList, AttrListId, AttrSetId, EntityRef, MdId, MdRef, Module, Pools, Symbol, Type, TypeId, Value,
+    Variable,
 };
 
 use super::uses::{Ordered, Uses, add_constant};
@@ -112,7 +112,7 @@ impl Numbering {
         for group in groups(pools.attr_list(list)) {
             if self.attribute_groups.add(group) {
                 for attribute in pools.attr_set(group.1).as_slice() {
-                    if let Attribute::Type(_, ty) = *attribute {
+                    if let Some(ty) = attribute.ty() {
                         self.add_type(pools, ty);
                     }
                 }

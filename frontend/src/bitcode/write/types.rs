@@ -39,6 +39,7 @@ fn record(pools: &Pools, id: TypeId, numbering: &Numbering) -> (u32, Vec<u64>) {
         Type::Float(FloatKind::Fp128) => ty::FP128,
         Type::Float(FloatKind::PpcFp128) => ty::PPC_FP128,
         &Type::Int(bits) => return (ty::INTEGER, vec![bits.into()]),
+        &Type::Byte(bits) => return (ty::BYTE, vec![bits.into()]),
         &Type::Ptr(space) => return (ty::POINTER, vec![space.into()]),
         &Type::Array { element, len } => return (ty::ARRAY, vec![len, numbering.ty(element)]),
         &Type::Vector { element, len, scalable } => {

@@ -14,8 +14,9 @@ use super::constants::is_constant_word;
 use super::cursor::{Result, ensure, fault, is_name_byte};
 use super::instructions::is_instruction_word;
 use super::types::is_type_word;
+use crate::bitcode::unknown;
 use crate::text::flag_words;
-use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, RISCV_VLS_CONVENTIONS};
+use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, DENORMAL_MODES, RISCV_VLS_CONVENTIONS};
 use crate::verify;
 
 static KINDS: LazyLock<FxHashMap<&[u8], AttrKind>> =
@@ -64,6 +65,15 @@ fn legacy_memory(word: &[u8]) -> Option<MemoryEffects> {
         b"inaccessiblemem_or_argmemonly" => only(Location::Argument) | only(Location::Inaccessible),
         _ => return None,
     })
+}
+
+/// The locations that a word inside `memory(...)` names.
+fn locations(word: &[u8]) -> Option<&'static [Location]> {
+    if word == b"target_mem" {
+        return Some(&[Location::Target0, Location::Target1]);
+    }
+    let is_named = |location: &&Location| !word.is_empty() && location.keyword().as_bytes() == word;
+    Location::ALL.iter().find(is_named).map(std::slice::from_ref)
 }
 
 impl Parser<'_, '_> {
@@ -163,18 +173,17 @@ impl Parser<'_, '_> {
                 } else if let Some(&kind) = KINDS.get(word).filter(|&&kind| !self.has_newer_payload(kind)) {
                     self.check_place(kind, place)?;
                     self.advance(word.len());
+                    if matches!(
+                        kind,
+                        AttrKind::DenormalFPEnv | AttrKind::Flatten | AttrKind::NoIpa | AttrKind::NoOutline
+                    ) {
+                        self.needs_llvm_23();
+                    }
                     self.payload(kind)?
                 } else if self.eat_word("nocapture") {
                     Attribute::Int(AttrKind::Captures, Captures::NONE.to_int())
                 } else if self.is_unknown_attribute(word, place) {
-                    let start = self.at;
-                    self.advance(word.len());
-                    if self.peek() == b'(' {
-                        self.skip_parentheses()?;
-                    } else if place == Place::Group && self.eat(b'=') {
-                        self.unsigned(u64::MAX)?;
-                    }
-                    Attribute::Unknown(self.pools.intern_symbol(&self.source[start..self.previous_end]))
+                    self.unknown_attribute(word, place)?
                 } else {
                     return Ok(false);
                 }
@@ -186,7 +195,11 @@ impl Parser<'_, '_> {
                     self.cursor = before;
                     return Ok(false);
                 }
-                Attribute::String(key, if self.eat(b'=') { self.symbol()? } else { Default::default() })
+                let value = if self.eat(b'=') { self.symbol()? } else { Default::default() };
+                match unknown::from_string(self.pools.bytes(key), self.pools.bytes(value)) {
+                    Some(text) => Attribute::Unknown(self.pools.intern_symbol(text)),
+                    None => Attribute::String(key, value),
+                }
             }
             _ => return Ok(false),
         };
@@ -199,6 +212,8 @@ impl Parser<'_, '_> {
         let place = match place {
             Place::Function | Place::Group | Place::Call if kind == AttrKind::Alignment => return Ok(()),
             Place::Function | Place::Group | Place::Call => verify::Place::Function,
+            // That depends on the release, which only the verifier knows.
+            Place::Result if kind == AttrKind::ElementType => return Ok(()),
             Place::Result => verify::Place::Return,
             Place::Parameter => verify::Place::Argument,
         };
@@ -208,16 +223,40 @@ impl Parser<'_, '_> {
         Err(fault(self.at, format_args!("'{}' does not apply to {}", kind.keyword(), place.description())))
     }
 
-    /// Whether the attribute that comes next has a payload, or a memory location, that LLVM 22 lacks.
+    fn unknown_attribute(&mut self, word: &[u8], place: Place) -> Result<Attribute> {
+        let start = self.at;
+        self.advance(word.len());
+        if self.peek() == b'(' {
+            let (payload, type_depth) = (self.cursor, self.type_depth);
+            self.skip_parentheses()?;
+            // A named type must stay in the module, and follow it when it is renamed.
+            if self.source[start..self.previous_end].contains(&b'%') || unknown::code_of(word).is_some() {
+                let after = std::mem::replace(&mut self.cursor, payload);
+                self.advance(1);
+                let ty = self.ty().ok().filter(|_| self.peek() == b')');
+                (self.cursor, self.type_depth) = (after, type_depth);
+                if let Some(ty) = ty {
+                    return Ok(Attribute::UnknownTyped(self.pools.intern_symbol(word), ty));
+                }
+            }
+        } else if place == Place::Group && self.eat(b'=') {
+            self.unsigned(u64::MAX)?;
+        }
+        Ok(Attribute::Unknown(self.pools.intern_symbol(&self.source[start..self.previous_end])))
+    }
+
+    /// Whether the attribute that comes next has a payload, or a memory location, that LLVM 23 lacks.
     fn has_newer_payload(&self, kind: AttrKind) -> bool {
         if kind != AttrKind::Memory {
-            return kind.is_flag() && self.ahead(kind.keyword().len()) == b'(';
+            return kind.is_flag()
+                && kind != AttrKind::DeadOnReturn
+                && self.ahead(kind.keyword().len()) == b'(';
         }
         let payload = self.run("memory(".len(), |byte| is_name_byte(byte) || b" :,".contains(&byte));
-        let mut locations = payload
+        let mut entries = payload
             .split(|&byte| byte == b',')
             .filter_map(|entry| str::from_utf8(entry).ok()?.split_once(':'));
-        locations.any(|(location, _)| Location::from_keyword(location.trim()).is_none())
+        entries.any(|(word, _)| locations(word.trim().as_bytes()).is_none())
     }
 
     /// Whether a word that names no known attribute can mean nothing else here.
@@ -235,7 +274,16 @@ impl Parser<'_, '_> {
             Place::Parameter => !is_constant_word(word) && !is_type_word(word),
             Place::Call => !starts_line() && word != b"to" && !is_instruction_word(word),
             Place::Function => {
-                let clauses = ["section", "partition", "comdat", "gc", "prefix", "prologue", "personality"];
+                let clauses = [
+                    "section",
+                    "partition",
+                    "comdat",
+                    "prefalign",
+                    "gc",
+                    "prefix",
+                    "prologue",
+                    "personality",
+                ];
                 !starts_line()
                     && !word.starts_with(b"uselistorder")
                     && !clauses.iter().any(|c| c.as_bytes() == word)
@@ -244,8 +292,14 @@ impl Parser<'_, '_> {
     }
 
     fn payload(&mut self, kind: AttrKind) -> Result<Attribute> {
-        let parenthesized = !kind.is_flag() && self.eat(b'(');
+        let parenthesized = (!kind.is_flag() || kind == AttrKind::DeadOnReturn) && self.eat(b'(');
         let attribute = match kind {
+            AttrKind::DeadOnReturn if parenthesized => {
+                self.needs_llvm_23();
+                let (start, bytes) = (self.at, self.unsigned(u64::MAX - 1)?);
+                ensure(bytes != 0, start, "the number of dead bytes cannot be zero")?;
+                Attribute::Int(kind, bytes)
+            }
             _ if kind.is_flag() => return Ok(Attribute::Flag(kind)),
             AttrKind::Alignment | AttrKind::StackAlignment => {
                 if !parenthesized {
@@ -281,6 +335,7 @@ impl Parser<'_, '_> {
         Ok(match kind {
             AttrKind::Memory => self.memory()?.to_int(),
             AttrKind::Captures => self.captures()?.to_int(),
+            AttrKind::DenormalFPEnv => self.denormal_environment()?,
             AttrKind::AllocSize | AttrKind::VScaleRange => {
                 let first = self.u32()?;
                 let absent = if kind == AttrKind::AllocSize { u32::MAX } else { first };
@@ -322,9 +377,11 @@ impl Parser<'_, '_> {
         let (mut effects, mut located) = (MemoryEffects::NONE, false);
         loop {
             let (start, word) = (self.at, self.word());
-            let location =
-                str::from_utf8(word).ok().filter(|word| !word.is_empty()).and_then(Location::from_keyword);
-            if location.is_some() {
+            let named = locations(word);
+            if let Some(named) = named {
+                if named.len() > 1 {
+                    self.needs_llvm_23();
+                }
                 self.advance(word.len());
                 self.expect(b':')?;
             }
@@ -332,14 +389,36 @@ impl Parser<'_, '_> {
                 |word: &str| (0..4).map(ModRef::from_bits_truncate).find(|access| access.keyword() == word);
             let access =
                 self.keyword(access, "a memory location, or 'none', 'read', 'write' or 'readwrite'")?;
-            ensure(location.is_some() || !located, start, "the default access must come first")?;
-            located = location.is_some();
+            ensure(named.is_some() || !located, start, "the default access must come first")?;
+            located = named.is_some();
             effects =
-                location.map_or(MemoryEffects::everywhere(access), |location| effects.with(location, access));
+                named.unwrap_or(Location::ALL).iter().fold(effects, |all, &each| all.with(each, access));
             if !self.eat(b',') {
                 return Ok(effects);
             }
         }
+    }
+
+    /// `MODES`, `float: MODES` or both, each with one mode or with `OUTPUT|INPUT`.
+    fn denormal_environment(&mut self) -> Result<u64> {
+        let modes = |parser: &mut Self| {
+            let mode = |word: &str| DENORMAL_MODES.iter().position(|&mode| mode == word);
+            let what = "a mode, such as 'ieee'";
+            let output = parser.keyword(mode, what)?;
+            let input = if parser.eat(b'|') { parser.keyword(mode, what)? } else { output };
+            Ok((input << 2 | output) as u64)
+        };
+        let mut default = 0;
+        if self.word() != b"float" {
+            default = modes(self)?;
+            if !self.eat(b',') {
+                return Ok(default << 4 | default);
+            }
+        }
+        if !self.eat_label("float") {
+            return Err(self.expected("'float:'"));
+        }
+        modes(self).map(|float: u64| float << 4 | default)
     }
 
     fn captures(&mut self) -> Result<Captures> {

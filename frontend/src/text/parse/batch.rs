@@ -9,7 +9,7 @@ use attrium_engine::meter;
 use attrium_ir::metadata::{MdChunk, NamedMetadata};
 use attrium_ir::{
     Attachment, AttrListId, EntityRef, Function, Global, GlobalId, GlobalKind, MdId, MdKind, MdRef, Module,
-    Remap, Symbol, SyncScope, TypeId, Value,
+    Release, Remap, Symbol, SyncScope, TypeId, Value,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -143,6 +143,8 @@ pub fn parse_module(mut scope: Scope<'_>) -> Result<Module> {
     }
     globals.extend(implicit);
     module.globals = globals.into();
+    module.release =
+        if scope.needs_llvm_23.into_inner() { Release::Llvm23 } else { crate::release::of_text(&module) };
     Ok(module)
 }
 

@@ -102,7 +102,9 @@ impl<'a> Parser<'_, 'a> {
     fn callee(&mut self, pointer: TypeId) -> Result<Callee<'a>> {
         if self.rest().starts_with(b"@llvm.") || self.rest().starts_with(b"@\"llvm.") {
             let (start, name) = (self.at, self.name(b'@')?);
-            if !self.scope.globals.contains_key(&name) && Intrinsic::find(name.text()).is_some() {
+            if !self.scope.globals.contains_key(&name)
+                && (Intrinsic::find(name.text()).is_some() || Intrinsic::is_new(name.text()))
+            {
                 return Ok(Callee::UndeclaredIntrinsic(name));
             }
             self.global_value(&name, pointer, start).map(Callee::Value)

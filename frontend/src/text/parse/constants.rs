@@ -1,8 +1,8 @@
 //! Constants, and the names of globals.
 
 use attrium_ir::{
-    BinaryOp, BlockId, CastOp, Constant, ConstantExpr, ConstantKind, Flags, FloatKind, GlobalId, InlineAsm,
-    Op, Type, TypeId, Value,
+    BinaryOp, BlockId, CastOp, Constant, ConstantExpr, ConstantKind, Flags, GlobalId, InlineAsm, Op, Type,
+    TypeId, Value,
 };
 use smallvec::SmallVec;
 
@@ -11,7 +11,8 @@ use super::cursor::{Fault, Name, Result, ensure, fault};
 use super::instructions::is_instruction_word;
 use crate::canonical;
 use crate::limits::{MAX_CONSTANT_DEPTH, MAX_DECIMAL_DIGITS};
-use crate::text::number::{active_bits, clear_unused, from_decimal, from_hex, narrow, negate};
+use crate::text::float;
+use crate::text::number::{active_bits, clear_unused, from_decimal, from_hex, negate};
 
 /// Whether a constant can start with this word.
 pub fn is_constant_word(word: &[u8]) -> bool {
@@ -19,7 +20,7 @@ pub fn is_constant_word(word: &[u8]) -> bool {
         b"null" | b"true" | b"false" | b"undef" | b"poison" | b"zeroinitializer" | b"none" | b"c"
         | b"splat" => true,
         b"blockaddress" | b"dso_local_equivalent" | b"no_cfi" | b"ptrauth" | b"asm" => true,
-        [b'u' | b's', b'0', b'x', ..] => true,
+        [b'u' | b's' | b'f', b'0', b'x', ..] => true,
         _ => is_instruction_word(word),
     }
 }
@@ -38,6 +39,8 @@ impl<'a> Parser<'_, 'a> {
                 return self.global_value(&name, ty, start);
             }
             b'0'..=b'9' | b'-' | b'+' if self.pools.int_bits(ty).is_some() => return self.integer(ty),
+            b'0'..=b'9' | b'-' if self.pools.byte_bits(ty).is_some() => return self.byte(ty),
+            b'f' if self.rest().starts_with(b"f0x") => ConstantKind::Float(self.float(ty)?),
             b'0'..=b'9' | b'-' | b'+' => ConstantKind::Float(self.float(ty)?),
             _ if self.eat_word("null") => {
                 self.check_constant(self.pools.is_pointer(ty), ty, start)?;
@@ -89,11 +92,17 @@ impl<'a> Parser<'_, 'a> {
             b"poison" => (has_values, self.scalar(ty, ConstantKind::Poison)),
             b"zeroinitializer" => (has_values, pools.zero(ty)),
             b"none" => (ty == TypeId::TOKEN, pools.zero(TypeId::TOKEN)),
+            [b'u' | b's', b'0', b'x', ..] if pools.byte_bits(ty).is_some() => return self.byte(ty),
             [b'u' | b's', b'0', b'x', ..] => return self.integer(ty),
             b"c" => {
                 self.advance(1);
                 let bytes = self.string()?;
-                let found = self.intern_type(Type::Array { element: TypeId::I8, len: bytes.len() as u64 });
+                let element =
+                    pools.element_type(ty, 0).filter(|&element| pools.byte_bits(element) == Some(8));
+                let found = self.intern_type(Type::Array {
+                    element: element.unwrap_or(TypeId::I8),
+                    len: bytes.len() as u64,
+                });
                 return self.of_type(found, canonical::data(pools, found, &bytes), ty, start);
             }
             b"splat" => {
@@ -131,6 +140,11 @@ impl<'a> Parser<'_, 'a> {
         };
         let is_float = self.at == self.previous_end && matches!(self.peek(), b'.' | b'x');
         self.check_constant(!is_float, ty, start).map(|()| value)
+    }
+
+    fn byte(&mut self, ty: TypeId) -> Result<Value> {
+        let integer = self.integer(canonical::byte_as_integer(self.pools, ty))?;
+        Ok(canonical::byte(self.pools, ty, integer))
     }
 
     pub fn wide_integer(&self, bits: usize, negative: bool, mut words: Vec<u64>) -> Value {
@@ -176,37 +190,17 @@ impl<'a> Parser<'_, 'a> {
     fn float(&mut self, ty: TypeId) -> Result<u128> {
         let start = self.at;
         let Type::Float(kind) = *self.pools.ty(ty) else { return Err(self.wrong_constant(ty, start)) };
-        let text = self.run(0, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-'));
+        let mut text = self.run(0, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-'));
+        if text.ends_with(b"nan") && self.ahead(text.len()) == b'(' {
+            let payload = self.run(text.len() + 1, |byte| byte.is_ascii_alphanumeric());
+            text = self.rest().get(..text.len() + payload.len() + 2).unwrap_or(text);
+        }
         self.advance(text.len());
-        let hex = |digits: &[u8], most| {
-            let valid = (1..=most).contains(&digits.len()) && digits.iter().all(u8::is_ascii_hexdigit);
-            valid.then(|| digits.iter().fold(0, |bits, &digit| bits << 4 | u128::from(from_hex(&[digit]))))
-        };
-        let bits = match (text.strip_prefix(b"0x"), kind) {
-            (Some([b'H', digits @ ..]), FloatKind::Half) | (Some([b'R', digits @ ..]), FloatKind::BFloat) => {
-                hex(digits, 4)
-            }
-            (Some([b'K', digits @ ..]), FloatKind::X86Fp80) => {
-                let (high, low) = digits.split_at(digits.len().min(4));
-                hex(digits, 20).map(|_| u128::from(from_hex(high)) << 64 | u128::from(from_hex(low)))
-            }
-            // The lower half is written first.
-            (Some([b'L', digits @ ..]), FloatKind::Fp128)
-            | (Some([b'M', digits @ ..]), FloatKind::PpcFp128) => {
-                let (low, high) = digits.split_at_checked(16).unwrap_or((&[], digits));
-                hex(digits, 32).map(|_| u128::from(from_hex(high)) << 64 | u128::from(from_hex(low)))
-            }
-            (Some(digits), _) => {
-                hex(digits, 16).and_then(|double| narrow(double as u64, kind)).map(u128::from)
-            }
-            (None, _) => {
-                let double = str::from_utf8(text).ok().filter(|text| text.contains('.'));
-                double.and_then(|text| narrow(text.parse::<f64>().ok()?.to_bits(), kind)).map(u128::from)
-            }
-        };
-        bits.ok_or_else(|| {
-            fault(start, format_args!("this is not exactly a number of type '{}'", kind.keyword()))
-        })
+        let in_llvm_23 =
+            || float::parse_llvm_23(str::from_utf8(text).ok()?, kind).inspect(|_| self.needs_llvm_23());
+        float::parse_llvm_22(text, kind)
+            .or_else(in_llvm_23)
+            .ok_or_else(|| fault(start, format_args!("this is not a number of type '{}'", kind.keyword())))
     }
 
     fn aggregate(&mut self, ty: TypeId) -> Result<Value> {
@@ -338,6 +332,8 @@ impl<'a> Parser<'_, 'a> {
                 let source = self.ty()?;
                 let (mut types, mut operands) = (Vec::new(), Vec::new());
                 while self.eat(b',') {
+                    // Before LLVM 19 this marked an index. It was only a promise, so it can go.
+                    self.eat_word("inrange");
                     let (ty, value) = self.typed_constant()?;
                     types.push(ty);
                     operands.push(value);
@@ -361,10 +357,7 @@ impl<'a> Parser<'_, 'a> {
                 (op, self.operation_type(op, &types, start)?, operands)
             }
             _ => {
-                return Err(fault(
-                    start,
-                    format_args!("LLVM 22 has no '{}' constant expression", op.keyword()),
-                ));
+                return Err(fault(start, format_args!("LLVM has no '{}' constant expression", op.keyword())));
             }
         };
         let expression = ConstantExpr { op, flags, operands: &operands, in_range };

@@ -180,6 +180,12 @@ impl Parser<'_, '_> {
         (attributes.function, global.align) = (own.set, own.align);
         function.attributes = self.intern_attribute_list(attributes);
         while self.placement(&mut global)? {}
+        if self.eat_word("prefalign") {
+            self.needs_llvm_23();
+            self.expect(b'(')?;
+            function.preferred_align = Some(self.alignment()?);
+            self.expect(b')')?;
+        }
         if self.eat_word("gc") {
             function.gc = self.symbol()?;
         }

@@ -125,6 +125,9 @@ impl Parser<'_, '_> {
             }
         };
         let mut flags = self.flags(op);
+        if matches!(op, Op::Cast(CastOp::SiToFp | CastOp::UiToFp)) && flags.intersects(Flags::FAST) {
+            self.needs_llvm_23();
+        }
         let ty = match &mut op {
             Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => self.call(&mut op, tail)?,
             Op::Alloca { .. }

@@ -41,6 +41,9 @@ impl Parser<'_, '_> {
             }
             Op::AtomicRmw(operation, access) => {
                 *operation = self.keyword(RmwOp::from_keyword, "an atomic operation, such as 'add'")?;
+                if *operation >= RmwOp::FMaximumNum || flags.contains(Flags::ELEMENTWISE) {
+                    self.needs_llvm_23();
+                }
                 self.address()?;
                 let ty = self.next_operand()?;
                 (access.scope, access.ordering) = (self.sync_scope()?, self.ordering()?);

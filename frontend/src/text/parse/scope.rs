@@ -4,6 +4,7 @@
 
 use std::collections::hash_map::Entry;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 use attrium_ir::{
     BlockId, Comdat, ComdatId, ComdatKind, DataLayout, EntityRef, GlobalId, MdId, Module, Pools, Symbol,
@@ -39,6 +40,8 @@ pub struct Scope<'a> {
     pub global_items: Vec<(usize, OnceLock<Result<Box<Labels<'a>>>>)>,
     /// The intrinsics that are called without a declaration, by name and signature.
     pub implicit: FxHashMap<(Symbol, TypeId), GlobalId>,
+    /// Whether anything so far needs LLVM 23.
+    pub needs_llvm_23: AtomicBool,
     /// `None` if the nodes are numbered from zero in order, as LLVM prints them.
     nodes: Option<FxHashMap<u32, MdId>>,
 }
@@ -55,6 +58,7 @@ impl<'a> Scope<'a> {
             globals: FxHashMap::default(),
             global_items: Vec::new(),
             implicit: FxHashMap::default(),
+            needs_llvm_23: AtomicBool::new(false),
             nodes: None,
         };
         scope.module.source_filename = scope.module.pools.intern_symbol(file);
@@ -136,9 +140,10 @@ impl<'a> Scope<'a> {
         cursor.eat_word("target");
         let key = cursor.word();
         cursor.skip_token();
-        if !cursor.eat_word("asm") {
-            cursor.expect(b'=')?;
+        if cursor.eat_word("asm") {
+            return self.assembly(cursor);
         }
+        cursor.expect(b'=')?;
         let (start, text) = (cursor.at, cursor.string()?);
         match key {
             b"source_filename" => module.source_filename = module.pools.intern_symbol(text),
@@ -148,17 +153,34 @@ impl<'a> Scope<'a> {
                 }
                 module.triple = module.pools.intern_symbol(text);
             }
-            b"datalayout" => {
+            _ => {
                 module.layout = DataLayout::parse(&String::from_utf8_lossy(&text))
                     .map_err(|error| fault(start, error))?;
             }
-            _ => {
-                module.asm.extend_from_slice(&text);
-                if module.asm.last().is_some_and(|&last| last != b'\n') {
-                    module.asm.push(b'\n');
-                }
-            }
         }
+        cursor.end_item()
+    }
+
+    /// What follows `module asm`.
+    fn assembly(&mut self, mut cursor: Cursor<'a>) -> Result<()> {
+        let mut properties = Vec::new();
+        if cursor.eat(b'(') {
+            while properties.is_empty() || cursor.eat(b',') {
+                let key = cursor.word();
+                ensure(crate::text::is_word(key), cursor.at, "expected a property, such as 'target_cpu:'")?;
+                cursor.advance(key.len());
+                cursor.expect(b':')?;
+                properties.push((key.into(), cursor.string()?.into()));
+            }
+            cursor.expect(b')')?;
+            *self.needs_llvm_23.get_mut() = true;
+        }
+        let mut lines = cursor.string()?.into_owned();
+        while cursor.peek() == b'"' {
+            lines.extend((!lines.ends_with(b"\n")).then_some(b'\n'));
+            lines.extend_from_slice(&cursor.string()?);
+        }
+        self.module.append_asm(&lines, properties);
         cursor.end_item()
     }
 

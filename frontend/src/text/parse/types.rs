@@ -13,7 +13,9 @@ pub type Types = SmallVec<[TypeId; 12]>;
 /// Whether a type can start with this word.
 pub fn is_type_word(word: &[u8]) -> bool {
     match word {
-        [b'i', digits @ ..] => !digits.is_empty() && digits.iter().all(u8::is_ascii_digit),
+        [b'i' | b'b', digits @ ..] if digits.first().is_some_and(u8::is_ascii_digit) => {
+            digits.iter().all(u8::is_ascii_digit)
+        }
         b"ptr" | b"void" | b"label" | b"metadata" | b"token" | b"target" | b"x86_amx" | b"x86_mmx" => true,
         _ => str::from_utf8(word).ok().and_then(FloatKind::from_keyword).is_some(),
     }
@@ -112,10 +114,15 @@ impl Parser<'_, '_> {
                 self.expect(b']')?;
                 Type::Array { element, len }
             }
-            b'i' if self.ahead(1).is_ascii_digit() => {
+            letter @ (b'i' | b'b') if self.ahead(1).is_ascii_digit() => {
                 let bits = self.digits(1, MAX_INT_BITS.into())? as u32;
                 ensure(bits > 0, start, "an integer type needs at least one bit")?;
-                Type::Int(bits)
+                if letter == b'i' {
+                    Type::Int(bits)
+                } else {
+                    self.needs_llvm_23();
+                    Type::Byte(bits)
+                }
             }
             _ if self.eat_word("void") => return Ok(TypeId::VOID),
             _ if self.eat_word("label") => return Ok(TypeId::LABEL),
@@ -182,8 +189,10 @@ impl Parser<'_, '_> {
         let element = self.ty()?;
         self.expect(b'>')?;
         ensure(len > 0, start, "a vector needs at least one element")?;
-        let valid = matches!(self.pools.ty(element), Type::Int(_) | Type::Float(_) | Type::Ptr(_))
-            || target_types::properties(self.pools, element).is_some_and(|all| all & target_types::LANE != 0);
+        let valid =
+            matches!(self.pools.ty(element), Type::Int(_) | Type::Byte(_) | Type::Float(_) | Type::Ptr(_))
+                || target_types::properties(self.pools, element)
+                    .is_some_and(|all| all & target_types::LANE != 0);
         ensure(valid, start, "a vector cannot hold this type")?;
         Ok(Type::Vector { element, len, scalable })
     }

@@ -53,14 +53,14 @@ impl Parser<'_, '_> {
 
     /// Reads `to type`, and checks that `cast` can convert `from` to it.
     pub fn cast_target(&mut self, cast: CastOp, from: TypeId, start: usize) -> Result<TypeId> {
-        use Type::{Float, Int, Ptr};
+        use Type::{Byte, Float, Int, Ptr};
         self.expect_word("to")?;
         let to = self.ty()?;
         let ((from_shape, source), (to_shape, target)) = (self.shape(from), self.shape(to));
         let size = |shape: Option<(u32, bool)>, element: &Type| {
             let (len, scalable) = shape.unwrap_or((1, false));
             let bits = match *element {
-                Int(bits) => bits,
+                Int(bits) | Byte(bits) => bits,
                 Float(kind) => kind.bits(),
                 Type::X86Amx => 8192,
                 _ => return None,
@@ -72,6 +72,7 @@ impl Parser<'_, '_> {
                 a == b && from_shape.unwrap_or((1, false)) == to_shape.unwrap_or((1, false))
             }
             (CastOp::BitCast, Type::Target { .. } | Type::Token, Type::Target { .. } | Type::Token) => true,
+            (CastOp::BitCast, Ptr(_), Byte(_)) | (CastOp::BitCast, Byte(_), Ptr(_)) => true,
             (CastOp::BitCast, ..) => {
                 size(from_shape, source).is_some_and(|bits| Some(bits) == size(to_shape, target))
             }

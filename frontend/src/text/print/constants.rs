@@ -1,14 +1,16 @@
 //! Constants, and the names of globals.
 
 use attrium_ir::{
-    Constant, ConstantExpr, ConstantKind, Flags, FloatKind, GlobalId, Op, Type, TypeId, Value, ValueKind,
+    Constant, ConstantExpr, ConstantKind, Flags, FloatKind, GlobalId, Op, Release, Type, TypeId, Value,
+    ValueKind,
 };
 
 use super::slots::Locals;
 use super::{Output, Printer};
 use crate::canonical;
 use crate::limits::MAX_DECIMAL_DIGITS;
-use crate::text::number::{active_bits, clear_unused, negate, short_decimal, to_decimal, widen};
+use crate::text::float;
+use crate::text::number::{active_bits, clear_unused, negate, to_decimal};
 
 impl Output<'_, '_> {
     /// A scalar integer constant, as a number even if it is an `i1`.
@@ -40,25 +42,10 @@ impl Output<'_, '_> {
     }
 
     fn float(&mut self, kind: FloatKind, bits: u128) -> &mut Self {
-        let (low, high) = (bits as u64, (bits >> 64) as u64);
-        let double = match kind {
-            FloatKind::Half => return self.display(format_args!("0xH{low:04X}")),
-            FloatKind::BFloat => return self.display(format_args!("0xR{low:04X}")),
-            FloatKind::X86Fp80 => return self.display(format_args!("0xK{high:04X}{low:016X}")),
-            FloatKind::Fp128 => return self.display(format_args!("0xL{low:016X}{high:016X}")),
-            FloatKind::PpcFp128 => return self.display(format_args!("0xM{low:016X}{high:016X}")),
-            FloatKind::Float => widen(low as u32),
-            FloatKind::Double => low,
-        };
-        match short_decimal(f64::from_bits(double)).as_deref().and_then(|short| short.split_once('e')) {
-            Some((digits, exponent)) => {
-                let (sign, exponent) =
-                    exponent.strip_prefix('-').map_or(("0e+", exponent), |rest| ("0e-", rest));
-                // Six digits are padded with a zero.
-                self.text(digits).text(sign).text_if(exponent.len() < 2, "0").text(exponent)
-            }
-            None => self.display(format_args!("0x{double:X}")),
-        }
+        self.text(&match self.slots.map(|slots| slots.module.release).unwrap_or_default() {
+            Release::Llvm22 => float::spell_llvm_22(kind, bits),
+            Release::Llvm23 => float::spell_llvm_23(kind, bits),
+        })
     }
 
     /// Each flag that `op` has, after a space.
@@ -117,6 +104,7 @@ impl Printer<'_, '_> {
                 }
             }
             ConstantKind::Zero if self.pools.is_pointer(ty) => _ = out.text("null"),
+            ConstantKind::Zero if self.pools.byte_bits(ty).is_some() => _ = out.text("0"),
             ConstantKind::Zero => _ = out.text(if ty == TypeId::TOKEN { "none" } else { "zeroinitializer" }),
             ConstantKind::Undef => _ = out.text("undef"),
             ConstantKind::Poison => _ = out.text("poison"),
@@ -125,6 +113,15 @@ impl Printer<'_, '_> {
             }
             ConstantKind::Data(bytes) => self.data(ty, bytes),
             ConstantKind::Splat(element) => self.splat(ty, element),
+            ConstantKind::Expr(ConstantExpr { operands: &[bits], .. })
+                if self.pools.byte_bits(ty).is_some()
+                    && matches!(
+                        self.pools.constant_kind(bits),
+                        Some(ConstantKind::Int(_) | ConstantKind::WideInt(_))
+                    ) =>
+            {
+                out.integer(bits, true);
+            }
             ConstantKind::Expr(expression) => self.expression(ty, expression),
             ConstantKind::BlockAddress(function, block) => {
                 out.text("blockaddress(");

@@ -20,11 +20,16 @@ impl<'m> Printer<'_, 'm> {
         for (key, value) in settings.into_iter().filter(|setting| !setting.1.is_empty()) {
             out.text(key).quoted(value).text("\n");
         }
-        for (index, line) in module.asm.split_inclusive(|&byte| byte == b'\n').enumerate() {
-            out.text_if(index == 0, "\n")
-                .text("module asm ")
-                .quoted(line.strip_suffix(b"\n").unwrap_or(line))
-                .text("\n");
+        for (index, (text, properties)) in module.asm_parts().enumerate() {
+            out.text_if(index == 0, "\n");
+            let start = if properties.is_empty() { "module asm " } else { "    " };
+            for (index, (key, value)) in properties.iter().enumerate() {
+                out.text_if(index == 0, "module asm(").comma(index).raw(key).text(": ").quoted(value);
+            }
+            out.text_if(!properties.is_empty(), ")\n");
+            for line in text.split_inclusive(|&byte| byte == b'\n') {
+                out.text(start).quoted(line.strip_suffix(b"\n").unwrap_or(line)).text("\n");
+            }
         }
 
         let survey = self.slots.survey();
@@ -207,6 +212,9 @@ impl<'m> Printer<'_, 'm> {
             .optional_string(" section ", global.section)
             .optional_string(" partition ", global.partition);
         self.comdat_and_alignment(global, " ");
+        if let Some(align) = function.preferred_align {
+            self.out.text(" prefalign(").number(align.bytes()).text(")");
+        }
         self.out.optional_string(" gc ", function.gc);
         let Function { prefix, prologue, personality, .. } = *function;
         for (word, operand) in

@@ -5,7 +5,9 @@ use attrium_ir::{Attachment, MdId, MdKind, MdRef};
 use smallvec::SmallVec;
 
 use super::Printer;
-use crate::text::words::{DW_OP_CONSTS, ENCODINGS, FLAGS, OPERATIONS, SUBPROGRAM_FLAGS, Words};
+use crate::text::words::{
+    DW_OP_CONSTS, ENCODINGS, FLAGS, OPERATIONS, SUBPROGRAM_FLAGS, Words, argument_count,
+};
 
 const DW_OP_LLVM_CONVERT: u64 = 0x1001;
 
@@ -19,16 +21,6 @@ pub fn in_order(attachments: &[Attachment]) -> impl Iterator<Item = Attachment> 
     let mut sorted = SmallVec::<[Attachment; 4]>::from_slice(attachments);
     sorted.sort_by_key(|attachment| attachment.kind);
     sorted.into_iter()
-}
-
-/// How many numbers follow an operation in a `DIExpression`.
-fn argument_count(operation: &str) -> usize {
-    match operation {
-        "LLVM_convert" | "LLVM_fragment" | "LLVM_extract_bits_sext" | "LLVM_extract_bits_zext" | "bregx" => 2,
-        "constu" | "consts" | "deref_size" | "plus_uconst" | "regx" => 1,
-        "LLVM_tag_offset" | "LLVM_entry_value" | "LLVM_arg" => 1,
-        _ => operation.starts_with("breg").into(),
-    }
 }
 
 /// Whether LLVM prints a field that has its default, where that depends on the node's other fields.

@@ -7,8 +7,8 @@ use std::hash::{BuildHasher, Hash};
 
 use attrium_ir::metadata::{MdChunk, MdRefKind, NodeKind};
 use attrium_ir::{
-    AttrListId, AttrSetId, Attribute, Body, ConstantKind, EntityRef, Global, GlobalId, GlobalKind, MdId,
-    MdOperand, MdRef, Metadata, Module, Op, Symbol, Type, TypeId, Value,
+    AttrListId, AttrSetId, Body, ConstantKind, EntityRef, Global, GlobalId, GlobalKind, MdId, MdOperand,
+    MdRef, Metadata, Module, Op, Symbol, Type, TypeId, Value,
 };
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -100,7 +100,7 @@ impl<'m> Mentions<'m> {
             let list = pools.attr_list(id);
             for &set in [list.function, list.ret].iter().chain(&list.params) {
                 for attribute in pools.attr_set(set).as_slice() {
-                    if let Attribute::Type(_, ty) = *attribute {
+                    if let Some(ty) = attribute.ty() {
                         self.ty(ty);
                     }
                 }

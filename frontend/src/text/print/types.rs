@@ -4,7 +4,7 @@ use attrium_ir::attributes::{Captures, FpClass, MemoryEffects};
 use attrium_ir::{AttrKind, AttrSetId, Attribute, CallingConv, StructBody, Type, TypeId};
 
 use super::Output;
-use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, RISCV_VLS_CONVENTIONS};
+use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, DENORMAL_MODES, RISCV_VLS_CONVENTIONS};
 
 impl Output<'_, '_> {
     #[inline]
@@ -27,6 +27,7 @@ impl Output<'_, '_> {
             Type::Token => self.text("token"),
             Type::X86Amx => self.text("x86_amx"),
             Type::Int(bits) => self.text("i").number(*bits),
+            Type::Byte(bits) => self.text("b").number(*bits),
             Type::Float(kind) => self.text(kind.keyword()),
             Type::Ptr(space) => self.text("ptr").address_space(*space),
             Type::Vector { element, len, scalable } => {
@@ -117,8 +118,14 @@ impl Output<'_, '_> {
                 self.text(")")
             }
             Attribute::Unknown(text) => self.raw(self.pools.bytes(text)),
+            Attribute::UnknownTyped(name, ty) => self.raw(self.pools.bytes(name)).text("(").ty(ty).text(")"),
             Attribute::String(key, value) => self.string(key).optional_string("=", value),
         }
+    }
+
+    fn denormal_modes(&mut self, bits: u64) -> &mut Self {
+        let [output, input] = [bits & 3, bits >> 2].map(|mode| DENORMAL_MODES[mode as usize]);
+        self.text(output).text_if(input != output, "|").text_if(input != output, input)
     }
 
     fn int_attribute(&mut self, kind: AttrKind, payload: u64) -> &mut Self {
@@ -129,6 +136,17 @@ impl Output<'_, '_> {
             AttrKind::Captures if payload == Captures::NONE.to_int() => self.text("captures(none)"),
             AttrKind::Captures => self.display(Captures::from_int(payload)),
             AttrKind::NoFPClass => self.display(FpClass::from_bits_truncate(payload as u16)),
+            AttrKind::DenormalFPEnv => {
+                let (default, float) = (payload & 0xf, payload >> 4 & 0xf);
+                self.text("denormal_fpenv(");
+                if default != 0 || float == 0 {
+                    self.denormal_modes(default).text_if(float != default, ", ");
+                }
+                if float != default {
+                    self.text("float: ").denormal_modes(float);
+                }
+                self.text(")")
+            }
             AttrKind::UWTable => self.text("uwtable").text_if(payload == 1, "(sync)"),
             AttrKind::AllocSize if low == u32::MAX => self.text("allocsize(").number(high).text(")"),
             AttrKind::AllocSize | AttrKind::VScaleRange => {

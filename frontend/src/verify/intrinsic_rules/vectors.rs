@@ -1,6 +1,6 @@
 //! Operations on whole vectors, predicated ones, and matrices.
 
-use attrium_ir::{AttrKind, CastOp, IntPredicate, TypeId};
+use attrium_ir::{AttrKind, CastOp, IntPredicate, Release, TypeId};
 
 use super::Site;
 use crate::intrinsics::TypeClass;
@@ -44,7 +44,7 @@ impl Site<'_, '_> {
             }
             "extract" => self.part(self.result, 1),
             "insert" => self.part(self.arg_type(1), 2),
-            "splice.left" | "splice.right" => {
+            "splice.left" | "splice.right" if self.module.release == Release::Llvm22 => {
                 let len = if self.is_scalable(first) { self.least_len() } else { self.len(first) };
                 self.at_most(2, len.saturating_sub((operation == "splice.left").into()))
             }

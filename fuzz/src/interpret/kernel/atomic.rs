@@ -24,9 +24,14 @@ impl Device<'_> {
                 RmwOp::USubCond => on_bits(|a, b| a.checked_sub(b).unwrap_or(a)),
                 RmwOp::USubSat => on_bits(u64::saturating_sub),
                 RmwOp::Max | RmwOp::Min => self.combine(op.keyword(), shape, true, &x[0], &x[1]),
-                RmwOp::UMax | RmwOp::UMin | RmwOp::FMax | RmwOp::FMin | RmwOp::FMaximum | RmwOp::FMinimum => {
-                    self.combine(&op.keyword()[1..], shape, false, &x[0], &x[1])
-                }
+                RmwOp::UMax
+                | RmwOp::UMin
+                | RmwOp::FMax
+                | RmwOp::FMin
+                | RmwOp::FMaximum
+                | RmwOp::FMinimum
+                | RmwOp::FMaximumNum
+                | RmwOp::FMinimumNum => self.combine(&op.keyword()[1..], shape, false, &x[0], &x[1]),
                 _ => {
                     let op = BinaryOp::from_keyword(op.keyword()).ok_or_else(|| unsupported(op.keyword()))?;
                     self.binary(op, Flags::empty(), shape, &x[0], &x[1])

@@ -7,7 +7,7 @@ use attrium_ir::{MdId, MdRef, Metadata, Module};
 
 use crate::limits::MAX_NODE_OPERANDS;
 
-pub fn move_to_functions(module: &mut Module) {
+pub(super) fn move_to_functions(module: &mut Module) {
     let units = module.metadata.named_nodes(&module.pools, "llvm.dbg.cu").to_vec();
     let metadata = &mut module.metadata;
     for unit in units {
