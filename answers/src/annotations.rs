@@ -1,8 +1,8 @@
 //! Annotations for people: what a value carries, the way by which it got there, and the rule that forbids it.
 
 use attrium_attributes::Options;
-use attrium_attributes::annotations::{Annotation, Annotations, Carrier, Step, Trace};
-use attrium_attributes::why;
+use attrium_attributes::annotations::{Annotation, Annotations, Carrier, Step, Trace, global_annotations};
+use attrium_attributes::why::{self, Optimised};
 use attrium_ir::{GlobalId, InstId, Module, Op, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use crate::check::{Findings, Requirement, Rule};
 use crate::explain::{Answer, Explanations};
-use crate::{Link, Names, Source, Verdict};
+use crate::pattern::is_slip;
+use crate::{Link, Name, Names, Pattern, Source, Verdict};
 
 /// The texts of the annotations that a value carries.
 #[derive(Serialize, JsonSchema)]
@@ -89,6 +90,7 @@ fn chain(source: &Source<'_>, annotation: &Annotation, steps: &[Step]) -> Vec<Li
             inst,
             text,
             other,
+            symbol: None,
             is_certain: false,
             unknown: None,
         }));
@@ -160,12 +162,18 @@ impl Explanations {
 fn sinks(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings) -> Vec<GlobalId> {
     // An intrinsic is an operation, and the analysis keeps no account of what it is passed.
     let is_function = |id| !module.name(id).starts_with(b"llvm.");
-    let mut all = Vec::new();
+    let (is_optimised, mut all) = (Optimised::new(module).is_any(), Vec::new());
     for pattern in &rule.functions {
         let before = all.len();
+        let stands_in = |id| {
+            is_optimised
+                && why::replaced_by(module.name(id), true)
+                    .iter()
+                    .any(|&name| pattern.covers(&Name::of(name.into())))
+        };
         let matching = names
             .of_functions()
-            .filter(|&(name, id)| is_function(id) && pattern.matches(name))
+            .filter(|&(name, id)| is_function(id) && (pattern.covers(name) || stands_in(id)))
             .map(|entry| entry.1);
         all.par_extend(matching.filter(|&id| !rule.allow.iter().any(|allowed| allowed.names(&names[id]))));
         if all.len() == before {
@@ -179,18 +187,50 @@ fn sinks(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings) -
     all
 }
 
-/// What would let a rule pass for the wrong reason.
-fn doubts(source: &Source<'_>, annotations: &Annotations, rule: &Rule, text: &str) -> Vec<String> {
-    let inlined = source.places.all_inlined().into_iter().map(|id| source.places.name_of_subprogram(id));
-    let inlined = inlined.filter(|name| rule.functions.iter().any(|pattern| pattern.matches(name)));
-    let mut doubts: Vec<String> = inlined
-        .map(|name| format!("{} has inlined copies, which have no arguments to check", name.short()))
-        .collect();
-    doubts.sort();
-    doubts.dedup();
-    let is_used = annotations.all().iter().any(|annotation| annotation.text == text);
-    doubts.extend((!is_used).then(|| format!("nothing in the program is annotated {text:?}")));
-    doubts
+/// Why the IR may not show all that these sinks receive: the compiler has taken a call or an annotated value away.
+fn doubt(source: &Source<'_>, rule: &Rule, sinks: &[GlobalId], text: &str) -> Option<String> {
+    let (module, optimised) = (source.module, Optimised::new(source.module));
+    let is_sink = |name: &Name| {
+        rule.functions.iter().any(|pattern| pattern.covers(name))
+            && !rule.allow.iter().any(|allowed| allowed.names(name))
+    };
+    let inlined = source.places.inlined_names().into_iter().map(|entry| entry.1).find(is_sink);
+    let inlinable =
+        sinks.iter().find(|&&sink| optimised.may_have_inlined(sink)).map(|&sink| source.name(sink));
+    if let Some(name) = inlined.as_ref().or(inlinable) {
+        return Some(format!(
+            "{} may have inlined copies, which have no arguments; check unoptimised code",
+            name.short()
+        ));
+    }
+    // Clang folds a scalar even without optimisation.
+    let is_folded = |(id, annotation): &(GlobalId, Annotation)| {
+        let is_scalar = module.pools.element_type(module[*id].value_type, 0).is_none();
+        annotation.text == text
+            && module[*id].variable().is_some_and(|it| it.constant)
+            && (is_scalar || optimised.is_any())
+    };
+    let (constant, _) = global_annotations(module).into_iter().find(is_folded)?;
+    Some(format!(
+        "{} is constant, so the compiler uses its value without its annotation",
+        module.display_name(constant)
+    ))
+}
+
+/// Looks at a text that nothing is annotated with, which would pass if it were misspelt.
+fn check_spelling(annotations: &Annotations, rule: &Rule, text: &str, findings: &mut Findings) {
+    let (mut texts, missing) = (
+        annotations.all().iter().map(|each| &each.text),
+        format!("nothing in the program is annotated {text:?}"),
+    );
+    if texts.clone().all(|each| each != text) {
+        match texts.find(|each| is_slip(&text.to_lowercase(), &each.to_lowercase())) {
+            Some(meant) => {
+                findings.add_missing(rule, &Pattern::new(text), format!("{missing}; did you mean {meant:?}?"))
+            }
+            None => findings.warnings.push(missing),
+        }
+    }
 }
 
 /// Checks the requirements that an annotation never reaches a function's arguments, or what they point to.
@@ -207,7 +247,8 @@ pub(crate) fn check(source: &Source<'_>, names: &Names, options: &Options, rules
         let sinks = sinks(source.module, names, rule, &mut findings);
         for requirement in &rule.requirements {
             let Requirement::NeverReceives(text) = requirement else { continue };
-            findings.warnings.extend(doubts(source, &annotations, rule, text));
+            check_spelling(&annotations, rule, text, &mut findings);
+            let doubt = doubt(source, rule, &sinks, text);
             for &sink in &sinks {
                 let index =
                     findings.add(rule, requirement, source.name(sink), source.places.of_function(sink));
@@ -235,7 +276,12 @@ pub(crate) fn check(source: &Source<'_>, names: &Names, options: &Options, rules
                         }
                         None => (Verdict::Holds, String::new(), Vec::new()),
                     };
-                findings.results[index].decide(verdict, &breach, links, Vec::new());
+                match doubt.as_ref().filter(|_| verdict == Verdict::Holds) {
+                    Some(doubt) => {
+                        findings.results[index].message = format!("could not be ruled out: {doubt}")
+                    }
+                    None => findings.results[index].decide(verdict, &breach, links, Vec::new()),
+                }
             }
         }
     }

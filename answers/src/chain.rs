@@ -115,7 +115,10 @@ impl<'m> Source<'m> {
 
     /// The links of one step: one for each call that its instruction was inlined by, then its own.
     pub fn links(&self, step: &Step) -> Vec<Link> {
-        let other = step.other.map_or("it", |other| self.name(other).short());
+        let absent = step
+            .symbol
+            .map(|symbol| Name::of(String::from_utf8_lossy(self.module.pools.bytes(symbol)).into()));
+        let other = absent.as_ref().or(step.other.map(|other| self.name(other))).map_or("it", Name::short);
         let mut name = self.name(step.function).clone();
         let link = |name: &Name, text: String, place: Option<Place>| Link {
             function: name.symbol.clone(),
@@ -157,6 +160,7 @@ impl<'m> Source<'m> {
             let gap = Step {
                 text: "leads on to {}, by steps that are left out",
                 other: Some(steps[middle.end].function),
+                symbol: None,
                 ..steps[middle.start]
             };
             steps.splice(middle, [gap]);

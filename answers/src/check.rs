@@ -9,8 +9,9 @@ mod output;
 mod plan;
 mod rules;
 mod sarif;
+mod sets;
 
-use attrium_attributes::why::{self, Examiner, Prohibition, Subject};
+use attrium_attributes::why::{self, Examiner, Optimised, Prohibition, Subject};
 use attrium_attributes::{Facts, Options};
 use attrium_ir::{GlobalId, Module};
 use rustc_hash::FxHashMap;
@@ -19,12 +20,15 @@ pub use callees::Callees;
 pub use output::{Finding, Findings};
 pub use rules::{Requirement, Rule, read_rules};
 
-use crate::{Link, Names, Source, Verdict};
-use callees::Judge;
+use crate::{Link, Name, Names, Source, Verdict};
+use callees::{Judge, Known};
 use plan::{Target, Task, plan};
+use sets::Sets;
 
 const INLINED: &str =
     "could not be ruled out: it is inlined, and a fact can be checked only on a whole function";
+const GENERIC: &str =
+    "could not be ruled out: it is generic, and only the instances in this library were judged";
 
 /// What is found for one copy of a function.
 struct Outcome {
@@ -51,10 +55,9 @@ impl Outcome {
 
 struct Checker<'c> {
     source: Source<'c>,
-    names: &'c Names,
+    known: Known<'c>,
     facts: &'c Facts,
     examiner: &'c Examiner<'c>,
-    options: &'c Options,
 }
 
 impl Checker<'_> {
@@ -81,19 +84,20 @@ impl Checker<'_> {
             .collect()
     }
 
-    fn never_calls(&self, rule: &Rule, callees: &Callees, subjects: &[Subject]) -> Vec<Outcome> {
-        let judge = Judge::new(
-            &self.source,
-            self.names,
-            (self.options.library(), self.examiner.library()),
-            callees,
-            &rule.allow,
-        );
+    fn never_calls(&self, task: &Task<'_>, callees: &Callees, subjects: &[Subject]) -> Vec<Outcome> {
+        let rule = task.rule;
+        let is_about_async = task.targets.iter().any(|target| target.is_async_body);
+        let judge = Judge::new(&self.source, &self.known, (callees, &rule.allow), is_about_async);
         let search = |includes_exits| {
             let prohibition = Prohibition {
                 activities: callees.activities(),
                 panics: matches!(callees, Callees::Panic),
                 includes_exits,
+                allows_allocator: rule.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),
+                optimised: self.known.optimised,
+                inlinable: judge.inlinable,
+                is_untraced: &|function, inst| self.source.places.is_untraced(function, inst),
+                of_symbol: &|symbol| judge.by_name(&Name::of(symbol.into())),
                 of_function: &|function| judge.of_function(function),
                 of_inlined: &|function, inst| judge.of_inlined(function, inst),
                 starts_panic: &|function| judge.starts_panic(function),
@@ -140,7 +144,7 @@ impl Checker<'_> {
                     owners.push(owner);
                     subjects.push(subject);
                 }
-                self.never_calls(task.rule, callees, &subjects)
+                self.never_calls(task, callees, &subjects)
             }
             Requirement::NeverReceives(_) => unreachable!("`plan` makes no task of it"),
         };
@@ -155,10 +159,34 @@ impl Checker<'_> {
             let is_unseen = matches!(task.requirement, Requirement::Fact(_)) && !target.inlined.is_empty();
             match outcome.unwrap_or(Outcome::new(Verdict::Unreachable, Vec::new())) {
                 outcome if is_unseen && outcome.chain.is_empty() => finding.message = INLINED.into(),
+                outcome if target.has_other_instances && outcome.chain.is_empty() => {
+                    finding.message = GENERIC.into()
+                }
                 outcome => finding.decide(outcome.verdict, outcome.breach, outcome.chain, outcome.left_out),
             }
         }
     }
+}
+
+/// A wildcard over a library's functions does not fail for those that the program never calls, if it judges any.
+fn leave_out_unused(tasks: &[Task<'_>], findings: &mut Findings) {
+    let mut is_left_out = vec![false; findings.results.len()];
+    for task in tasks {
+        let is_unused = |target: &&Target| findings.results[target.finding].verdict == Verdict::Unreachable;
+        let unused: Vec<&Target> =
+            task.targets.iter().filter(is_unused).filter(|target| target.is_by_wildcard).collect();
+        if let Some(first) = unused.first().filter(|_| !task.targets.iter().all(|target| is_unused(&target)))
+        {
+            let (count, first) = (unused.len(), &findings.results[first.finding].demangled);
+            findings.warnings.push(format!(
+                "`{}` is not checked on {count} matching functions that are never called, such as {first}",
+                task.requirement
+            ));
+            unused.iter().for_each(|target| is_left_out[target.finding] = true);
+        }
+    }
+    let mut is_left_out = is_left_out.into_iter();
+    findings.results.retain(|_| is_left_out.next() == Some(false));
 }
 
 /// Checks the rules. `is_closed` tells whether the module is the whole program. Afterwards the module is not one
@@ -172,10 +200,13 @@ pub fn check(
 ) -> Findings {
     let about_data = crate::annotations::check(&Source::new(module, names), names, options, rules);
     let (options, mut findings) = (options.clone().opaque_locks(), Findings::default());
-    let tasks = plan(&Source::new(module, names), names, rules, &mut findings);
+    let (inlined, sets) = (crate::Places::new(module).inlined_names(), Sets::new(options.library()));
+    let tasks = plan(&Source::new(module, names), (names, &inlined, options.library()), rules, &mut findings);
     let run = |findings: &mut Findings, facts: Facts, examiner: &Examiner<'_>, copies: &why::Copies| {
         let source = Source::new(examiner.module(), names).with_copies(copies);
-        let checker = Checker { source, names, facts: &facts, examiner, options: &options };
+        let (library, optimised) = (examiner.library(), Optimised::new(examiner.module()));
+        let known = Known { names, inlined: &inlined, sets: &sets, library, optimised };
+        let checker = Checker { source, known, facts: &facts, examiner };
         let suits = |task: &&Task<'_>| {
             copies.is_empty()
                 || !matches!(task.requirement, Requirement::Fact(fact) if fact.is_about_recursion())
@@ -192,6 +223,7 @@ pub fn check(
             run(&mut findings, facts, examiner, copies)
         });
     }
+    leave_out_unused(&tasks, &mut findings);
     findings.results.extend(about_data.results);
     findings.warnings.extend(about_data.warnings);
     findings.finish()

@@ -7,6 +7,9 @@ use cpp_demangle::{DemangleOptions, Symbol};
 /// The longest name that is spelled out. A short symbol can stand for an exponentially long one.
 const MAX_BYTES: usize = 1 << 14;
 
+/// The most starts of a symbol that are tried, if it cannot be read whole.
+const MAX_CUTS: usize = 64;
+
 #[derive(Default)]
 struct Bounded(String);
 
@@ -17,16 +20,26 @@ impl Write for Bounded {
     }
 }
 
-/// A symbol without the suffixes that compilers give to copies, such as `.1`, `.cold` and `.llvm.123`.
-pub fn without_copy_suffix(mut symbol: &str) -> &str {
-    const WORDS: [&str; 7] = ["llvm", "cold", "part", "isra", "constprop", "specialized", "__uniq"];
-    while let Some((stem, last)) = symbol.rsplit_once('.')
-        && !stem.is_empty()
-        && (WORDS.contains(&last) || (!last.is_empty() && last.bytes().all(|byte| byte.is_ascii_digit())))
-    {
-        symbol = stem;
-    }
-    symbol
+/// A symbol without the suffixes that compilers give to copies, parts and versions of a function, such as `.1`,
+/// `.cold`, `.llvm.123`, `.resume` and `.avx2`. No name in C has a dot.
+pub fn without_copy_suffix(symbol: &str) -> &str {
+    // Rust's older scheme has dots inside a name, and ends it with a hash and an `E`.
+    let hash = symbol.rfind("17h").filter(|_| symbol.trim_start_matches('_').starts_with("ZN")).unwrap_or(0);
+    let Some(dot) = symbol[hash..].find('.').map(|at| hash + at) else { return symbol };
+    // These choose among the versions, and are none of them.
+    let is_own = matches!(&symbol[..dot], "" | "llvm") || symbol.ends_with(".resolver");
+    if is_own { symbol } else { &symbol[..dot] }
+}
+
+/// What the source calls a function of the C library that a header has redirected to `symbol`.
+pub fn before_redirection(symbol: &str) -> Option<String> {
+    // Apple's are spelled `\01_stat$INODE64`.
+    let name = symbol.strip_prefix("\u{1}_").map_or(symbol, |rest| rest.split('$').next().unwrap_or(rest));
+    let prefixes = ["__isoc99_", "__isoc23_", "__xpg_", "__sysv_", "__mingw_", "_IO_", "__", "_"];
+    let name = prefixes.iter().find_map(|prefix| name.strip_prefix(prefix)).unwrap_or(name);
+    let suffixes = ["_chk_warn", "_chk", "_time64", "_2", "ieee128"];
+    let name = suffixes.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name).replace("64", "");
+    (name != symbol).then_some(name)
 }
 
 fn rust(symbol: &str) -> Option<String> {
@@ -42,8 +55,22 @@ pub fn demangle(symbol: &str) -> Option<(String, String)> {
     if let Some(name) = rust(symbol) {
         return Some((name.clone(), name));
     }
-    let parsed =
-        Symbol::new(symbol.as_bytes()).ok().filter(|_| symbol.trim_start_matches('_').starts_with('Z'))?;
+    if !symbol.trim_start_matches('_').starts_with('Z') {
+        return None;
+    }
+    cxx(symbol).or_else(|| path_of_constrained(symbol).map(|path| (path.clone(), path)))
+}
+
+/// The demangler does not know C++20's constraints. They stand among or after a function's own template arguments, so its
+/// path is the longest start of the symbol that makes a whole name.
+fn path_of_constrained(symbol: &str) -> Option<String> {
+    let ending = if symbol.trim_start_matches('_').starts_with("ZN") { "Ev" } else { "v" };
+    let cuts = symbol.match_indices(['I', 'E', 'Q']).take(MAX_CUTS).map(|(at, _)| at).collect::<Vec<_>>();
+    cuts.into_iter().rev().find_map(|at| Some(cxx(&format!("{}{ending}", &symbol[..at]))?.1))
+}
+
+fn cxx(symbol: &str) -> Option<(String, String)> {
+    let parsed = Symbol::new(symbol.as_bytes()).ok()?;
     let spell = |options: DemangleOptions| {
         let mut out = Bounded::default();
         parsed.structured_demangle(&mut out, &options.no_return_type()).ok().map(|()| out.0)
@@ -67,10 +94,25 @@ fn bracketed(text: &str) -> Option<(&str, &str)> {
     None
 }
 
+/// A name without its ABI tags, such as `[abi:cxx11]`.
+fn untagged(name: &str) -> String {
+    let mut parts = name.split("[abi:");
+    let first = parts.next().unwrap_or_default();
+    std::iter::once(first)
+        .chain(parts.map(|part| part.split_once(']').map_or(part, |split| split.1)))
+        .collect()
+}
+
+/// A C++ name as the source has it, if that differs: without ABI tags and the standard libraries' inline namespaces.
+pub fn as_written(name: &str) -> Option<String> {
+    const INLINE: [&str; 5] = ["::__1::", "::__2::", "::__ndk1::", "::__cxx11::", "::_V2::"];
+    let differs = name.contains("[abi:") || INLINE.iter().any(|namespace| name.contains(namespace));
+    differs.then(|| INLINE.iter().fold(untagged(name), |name, namespace| name.replace(namespace, "::")))
+}
+
 /// A path without its generic arguments. Rust's `<T>::f`, `<T as U>::f` and `m::<impl T>::f` become `T::f`.
 pub fn plain(path: &str) -> String {
-    let (mut out, mut rest) =
-        (String::new(), path.replace("(anonymous namespace)::", "").replace("[abi:cxx11]", ""));
+    let (mut out, mut rest) = (String::new(), untagged(&path.replace("(anonymous namespace)::", "")));
     while let Some(at) = rest.find('<') {
         out.push_str(&rest[..at]);
         let is_operator = out.trim_end_matches('<').ends_with("operator");
@@ -112,6 +154,31 @@ mod tests {
             Some("core::panicking::panic_fmt")
         );
         assert_eq!((whole("f"), whole("i"), whole("_Z9short")), (None, None, None));
+    }
+
+    #[test]
+    fn a_constrained_template_has_its_path() {
+        for (symbol, path) in [
+            ("_ZN3dsp10delay_lineITkSt14floating_pointfEEPT_S2_", "dsp::delay_line"),
+            ("_ZN3dsp4RingIfE4pushITkSt8integraliEEvT_", "dsp::Ring<float>::push"),
+            ("_Z5twiceITkSt8integraliET_S0_", "twice"),
+        ] {
+            assert_eq!(demangle(symbol).unwrap().1, path);
+        }
+    }
+
+    #[test]
+    fn a_redirected_function_has_its_name_in_the_source() {
+        for (symbol, name) in [
+            ("__isoc99_sscanf", "sscanf"),
+            ("fopen64", "fopen"),
+            ("__open64_2", "open"),
+            ("__sprintf_chk", "sprintf"),
+            ("\u{1}_stat$INODE64", "stat"),
+        ] {
+            assert_eq!(before_redirection(symbol).as_deref(), Some(name));
+        }
+        assert_eq!(before_redirection("fopen"), None);
     }
 
     #[test]

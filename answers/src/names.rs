@@ -4,7 +4,8 @@ use attrium_frontend::text::Speller;
 use attrium_ir::{EntityRef, GlobalId, GlobalKind, Module};
 use rayon::prelude::*;
 
-use crate::demangle::{demangle, plain, without_copy_suffix};
+use crate::Places;
+use crate::demangle::{as_written, demangle, plain, without_copy_suffix};
 
 /// The longest name that a sentence has whole.
 const MAX_SHORT_BYTES: usize = 60;
@@ -16,23 +17,51 @@ pub struct Name {
     pub symbol: String,
     /// The whole name, that without parameters, and that without generic arguments either.
     demangled: Option<[String; 3]>,
+    /// Other ways in which the source names it.
+    others: Vec<String>,
     pub(crate) is_last_part: bool,
+    /// Whether it is the body of an `async fn`, which runs when the future is polled.
+    pub(crate) is_async_body: bool,
+    /// Whether it is one instance of a generic function of Rust.
+    pub(crate) is_instance: bool,
 }
 
 impl Name {
     /// The names of a symbol.
     pub fn of(symbol: String) -> Self {
         let demangled = demangle(&symbol).map(|(whole, path)| [whole, plain(&path), path]);
-        Self {
-            symbol,
-            demangled: demangled.map(|[whole, plain, path]| [whole, path, plain]),
-            is_last_part: false,
-        }
+        let demangled = demangled.map(|[whole, plain, path]| [whole, path, plain]);
+        let others = demangled.iter().flatten().filter_map(|name| as_written(name)).collect();
+        Self { symbol, demangled, others, ..Self::default() }
     }
 
     /// The names of a function of which debug info has only the last part of the path.
     pub(crate) fn of_last_part(name: String) -> Self {
-        Self { demangled: Some([name.clone(), name.clone(), plain(&name)]), symbol: name, is_last_part: true }
+        let demangled = Some([name.clone(), name.clone(), plain(&name)]);
+        Self { demangled, symbol: name, is_last_part: true, ..Self::default() }
+    }
+
+    /// Adds what debug info says: the function's own name, and the namespaces around it if it is in any.
+    pub(crate) fn described(mut self, own: &str, namespaces: impl FnOnce() -> Option<String>) -> Self {
+        if self.is_plain_symbol() {
+            // `#[no_mangle]` and `extern "C"` leave the path out of the symbol.
+            self.others.extend(namespaces().map(|namespaces| format!("{namespaces}::{own}")));
+        } else if own.starts_with("{async_fn#") {
+            self.is_async_body = true;
+            self.others.extend(self.plain().rsplit_once("::").map(|split| split.0.to_owned()));
+        }
+        self.is_instance = own.ends_with('>') && rustc_demangle::try_demangle(&self.symbol).is_ok();
+        self
+    }
+
+    /// Whether it has no path, as in C.
+    pub(crate) fn is_plain_symbol(&self) -> bool {
+        self.demangled.is_none() || self.is_last_part
+    }
+
+    /// Its paths: [`Self::plain`], and the other ways in which the source names it.
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.plain()).chain(self.others.iter().map(String::as_str))
     }
 
     /// The demangled name, with any parameters.
@@ -56,7 +85,7 @@ impl Name {
 
     /// All that a pattern may match.
     pub fn spellings(&self) -> impl Iterator<Item = &str> {
-        let demangled = self.demangled.iter().flatten().map(String::as_str);
+        let demangled = self.demangled.iter().flatten().chain(&self.others).map(String::as_str);
         // An intrinsic such as `llvm.memcpy` may become a call of the library's function.
         let in_library = self.symbol.strip_prefix("llvm.").and_then(|rest| rest.split('.').next());
         [&self.symbol, without_copy_suffix(&self.symbol)].into_iter().chain(demangled).chain(in_library)
@@ -73,11 +102,11 @@ pub struct Names {
 impl Names {
     /// Demangles the names of a module, in parallel.
     pub fn new(module: &Module) -> Self {
-        let speller = Speller::new(module);
+        let (speller, places) = (Speller::new(module), Places::new(module));
         let name = |index| match GlobalId::new(index) {
             id if module[id].variable().is_some() => Name::default(),
             id if module.name(id).is_empty() => Name::of(speller.constant(id).split_off(1)),
-            id => Name::of(module.display_name(id).into()),
+            id => places.described(Name::of(module.display_name(id).into()), places.subprogram_of(id)),
         };
         let function_of = |id: GlobalId| match module[id].kind {
             GlobalKind::Alias(target) => module.direct_callee(target),

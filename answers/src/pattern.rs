@@ -5,7 +5,7 @@ use attrium_ir::{GlobalId, Module};
 use globset::{GlobBuilder, GlobMatcher};
 use rayon::prelude::*;
 
-use crate::demangle::plain;
+use crate::demangle::{before_redirection, plain};
 use crate::{Name, Names};
 
 const MAX_SUGGESTIONS: usize = 5;
@@ -33,9 +33,20 @@ fn endings(name: &str) -> impl Iterator<Item = &str> {
     std::iter::once(name).chain(name.match_indices("::").map(move |(at, _)| &name[at + 2..]))
 }
 
+/// Whether two words differ by no more than a slip of the keyboard would make them.
+pub(crate) fn is_slip(typed: &str, meant: &str) -> bool {
+    let allowed = match typed.len() {
+        ..=3 => 0,
+        4..=9 => 1,
+        _ => 2,
+    };
+    typed.len().abs_diff(meant.len()) <= allowed && strsim::damerau_levenshtein(typed, meant) <= allowed
+}
+
 impl Pattern {
-    /// A leading `@` is left out.
+    /// A leading `@` is left out, and so are spaces around it.
     pub fn new(text: &str) -> Self {
+        let text = text.trim();
         let text = text.strip_prefix('@').unwrap_or(text);
         let piece = |c: char| if "*?".contains(c) { c.to_string() } else { globset::escape(&c.to_string()) };
         let mut glob: String = text.chars().map(piece).collect();
@@ -55,16 +66,81 @@ impl Pattern {
         spelling == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(spelling))
     }
 
-    /// Whether it matches a callee. If it is a path, its first parts may be left out.
-    pub fn matches(&self, name: &Name) -> bool {
-        name.spellings().any(|spelling| self.fits(spelling))
-            || (self.text.contains("::") && endings(name.plain()).any(|ending| self.fits(ending)))
-            || (name.is_last_part && self.last_part.as_ref().is_some_and(|last| last.fits(name.plain())))
+    /// Whether it has a `*` or a `?`.
+    pub(crate) fn has_wildcard(&self) -> bool {
+        self.glob.is_some()
     }
 
-    /// Whether it may mean a function that has been inlined.
-    pub(crate) fn may_mean(&self, name: &Name) -> bool {
-        self.matches(name) || (self.glob.is_none() && endings(name.plain()).any(|ending| self.fits(ending)))
+    /// Whether it has generic arguments, and so means one instance.
+    pub(crate) fn is_of_instance(&self) -> bool {
+        self.text.contains('<')
+    }
+
+    /// Whether it matches a name from its start.
+    pub(crate) fn spells(&self, name: &Name) -> bool {
+        name.spellings().any(|spelling| self.fits(spelling))
+    }
+
+    fn fits_ending(&self, name: &Name) -> bool {
+        name.paths().flat_map(endings).any(|ending| self.fits(ending))
+    }
+
+    /// Whether it means the end of a path. `ffi::*` is the program's own module, and not the standard library's.
+    fn means_ending(&self, name: &Name) -> bool {
+        let is_standard =
+            || ["std::", "core::", "alloc::"].iter().any(|start| name.plain().starts_with(start));
+        self.fits_ending(name) && !(self.text.ends_with("::*") && is_standard())
+    }
+
+    /// Whether it surely means a function. If it is a path, its first parts may be left out.
+    pub fn matches(&self, name: &Name) -> bool {
+        self.spells(name) || (self.text.contains("::") && self.means_ending(name))
+    }
+
+    /// Whether it may mean a function of which only the last part of the path is known.
+    fn fits_last_part(&self, name: &Name) -> bool {
+        name.is_last_part && self.last_part.as_ref().is_some_and(|last| last.fits(name.plain()))
+    }
+
+    /// Whether a rule that forbids it forbids a function. Where [`Self::matches`] would doubt, this takes it to.
+    pub(crate) fn covers(&self, name: &Name) -> bool {
+        self.spells(name)
+            || self.fits_ending(name)
+            || self.fits_last_part(name)
+            || name.is_plain_symbol() && before_redirection(name.plain()).is_some_and(|name| self.fits(&name))
+    }
+
+    /// Whether it is a whole namespace, which an inlined function of which only the last part is known may be in.
+    pub(crate) fn may_contain(&self, name: &Name) -> bool {
+        name.is_last_part && self.text.contains("::") && self.last_part.is_none()
+    }
+
+    /// Whether it may mean a function that has been inlined. The end of a path counts unless it `is_taken`.
+    pub(crate) fn may_mean(&self, name: &Name, is_taken: bool) -> bool {
+        self.matches(name)
+            || self.fits_last_part(name)
+            || (!is_taken && self.glob.is_none() && self.fits_ending(name))
+    }
+
+    /// Of a pattern that matches nothing: what was most likely meant, if it looks like a slip.
+    pub(crate) fn slip(&self, names: &Names) -> Option<String> {
+        let is_in_program = |word: &str| {
+            let pattern = Self::new(word);
+            names.of_functions().any(|(name, _)| pattern.covers(name))
+        };
+        let is_list = !self.text.contains(['(', '<']) && !self.text.contains("operator");
+        let mut words = self.text.split([',', ' ', '|']).filter(|word| is_list && !word.is_empty());
+        if let Some(word) = words.find(|&word| word != self.text && is_in_program(word)) {
+            return Some(word.into());
+        }
+        let wanted = self.text.trim_matches('*').to_lowercase();
+        let is_near = |ending: &str| {
+            let start = ending.get(..wanted.len()).filter(|_| self.text.ends_with('*')).unwrap_or(ending);
+            is_slip(&wanted, &start.to_lowercase())
+        };
+        let near =
+            names.of_functions().map(|entry| entry.0.plain()).filter(|name| endings(name).any(is_near));
+        near.min().map(String::from)
     }
 
     /// The definitions that it means, in order: those that it names exactly, or else those that it matches, or else
@@ -72,8 +148,8 @@ impl Pattern {
     pub fn definitions(&self, module: &Module, names: &Names) -> Result<Vec<GlobalId>, NoMatch> {
         let tests: [&(dyn Fn(&Name) -> bool + Sync); 3] = [
             &|name| name.spellings().any(|spelling| spelling == self.text),
-            &|name| name.spellings().any(|spelling| self.fits(spelling)),
-            &|name| endings(name.plain()).any(|ending| self.fits(ending)),
+            &|name| self.spells(name),
+            &|name| self.means_ending(name),
         ];
         for test in tests {
             let defined =

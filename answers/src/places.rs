@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use attrium_ir::metadata::{Field, Node, NodeKind};
 use attrium_ir::{GlobalId, InstId, MdId, MdKind, Module};
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -92,10 +93,32 @@ impl<'m> Places<'m> {
 
     /// Where a function is defined.
     pub fn of_function(&self, function: GlobalId) -> Option<Place> {
-        let attachment =
-            self.module[function].attachments.iter().find(|attachment| attachment.kind == MdKind::DBG)?;
-        let subprogram = self.module.metadata.node(attachment.node);
+        let subprogram = self.module.metadata.node(self.subprogram_of(function)?);
         self.place(subprogram, subprogram)
+    }
+
+    pub(crate) fn subprogram_of(&self, function: GlobalId) -> Option<MdId> {
+        let mut attachments = self.module[function].attachments.iter();
+        attachments.find(|attachment| attachment.kind == MdKind::DBG).map(|attachment| attachment.node)
+    }
+
+    /// A name, with what its subprogram adds.
+    pub(crate) fn described(&self, name: Name, subprogram: Option<MdId>) -> Name {
+        let metadata = &self.module.metadata;
+        let Some(node) = subprogram.map(|id| metadata.node(id)) else { return name };
+        name.described(&self.text(node, Field::Name), || {
+            let outer =
+                |inner: &Node<'_>| metadata.node_of_kind(inner.reference(Field::Scope), NodeKind::Namespace);
+            let namespaces = std::iter::successors(outer(&node), outer).take(MAX_DEPTH);
+            namespaces
+                .map(|each| self.text(each, Field::Name))
+                .reduce(|inner, outer| format!("{outer}::{inner}"))
+        })
+    }
+
+    /// Whether an instruction has no line, as when an optimiser has merged it from several.
+    pub(crate) fn is_untraced(&self, function: GlobalId, inst: InstId) -> bool {
+        self.locations(function, inst).next().is_none_or(|location| location.number(Field::Line) == 0)
     }
 
     /// The `DILocation`s of an instruction: its own, then those of the calls that it was inlined by.
@@ -141,20 +164,21 @@ impl<'m> Places<'m> {
 
     pub(crate) fn name_of_subprogram(&self, subprogram: MdId) -> Name {
         let node = self.module.metadata.node(subprogram);
-        match node.string(Field::LinkageName).is_empty() {
+        let name = match node.string(Field::LinkageName).is_empty() {
             true => Name::of_last_part(self.text(node, Field::Name)),
             false => Name::of(self.text(node, Field::LinkageName)),
-        }
+        };
+        self.described(name, Some(subprogram))
     }
 
     /// The functions of which the module has inlined copies.
-    pub(crate) fn all_inlined(&self) -> Vec<MdId> {
+    pub(crate) fn inlined_names(&self) -> Vec<(MdId, Name)> {
         let nodes = self.module.metadata.ids().map(|id| self.module.metadata.node(id));
         let inlined =
             nodes.filter(|node| node.kind() == NodeKind::Location && node.node(Field::InlinedAt).is_some());
         let mut subprograms: Vec<MdId> = inlined.filter_map(|location| self.subprogram(location)).collect();
         subprograms.sort_unstable();
         subprograms.dedup();
-        subprograms
+        subprograms.into_par_iter().map(|id| (id, self.name_of_subprogram(id))).collect()
     }
 }

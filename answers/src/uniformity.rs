@@ -140,6 +140,7 @@ impl Tracer<'_> {
             inst: value.as_inst(),
             text,
             other,
+            symbol: None,
             is_certain: false,
             unknown: None,
         })

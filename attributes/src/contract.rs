@@ -217,6 +217,8 @@ pub(crate) enum Oddity {
     Quiet,
     /// Inline assembly that calls nothing and always reaches its end.
     StraightAssembly,
+    /// Inline assembly that calls nothing, but may loop or wait.
+    LocalAssembly,
 }
 
 impl Contract {
@@ -257,7 +259,7 @@ impl Contract {
             match terms.oddity {
                 Oddity::Bundle => uses = Uses::ALL,
                 Oddity::Volatile => uses.captures |= Captures::anywhere(CaptureParts::ADDRESS),
-                Oddity::None | Oddity::Quiet | Oddity::StraightAssembly => {}
+                Oddity::None | Oddity::Quiet | Oddity::StraightAssembly | Oddity::LocalAssembly => {}
             }
             let initializes = sets.iter().find_map(|set| match set.get(AttrKind::Initializes) {
                 Some(Attribute::Initializes(spans)) if terms.oddity != Oddity::Bundle => Some(spans.clone()),
@@ -332,6 +334,7 @@ fn decode_effects(sets: [&AttrSet; 3], oddity: Oddity) -> (Traits, MemoryEffects
         Oddity::None => {}
         Oddity::Quiet => traits |= Traits::NO_SYNC | Traits::QUIET,
         Oddity::StraightAssembly => traits |= Traits::NO_CALLBACK | Traits::NO_FREE | Traits::WILL_RETURN,
+        Oddity::LocalAssembly => traits |= Traits::NO_CALLBACK | Traits::NO_FREE,
         Oddity::Volatile => {
             traits -= Traits::NO_SYNC | Traits::QUIET | Traits::WILL_RETURN;
             memory |= MemoryEffects::only(Location::Inaccessible, ModRef::all());

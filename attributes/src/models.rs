@@ -12,6 +12,7 @@ use attrium_ir::{Attribute, GlobalId, Module, TypeId};
 use rustc_hash::FxHashMap;
 
 pub use library::Library;
+pub(crate) use library::is_from_compiler;
 
 /// A table of library models.
 #[derive(Clone, Debug)]
@@ -21,6 +22,7 @@ pub struct Models {
     /// How many of the first are the built-in ones.
     builtin_count: usize,
     by_name: Arc<FxHashMap<Box<[u8]>, Vec<usize>>>,
+    by_prefix: Vec<(Box<[u8]>, usize)>,
     by_suffix: Vec<(Box<[u8]>, usize)>,
 }
 
@@ -97,6 +99,8 @@ pub(crate) enum Flow {
     Stores { to: u32, value: u32 },
     /// The memory is not changed, and no pointer is taken from it.
     Inspects(u32),
+    /// The state of a lock is changed. It holds none of the program's pointers, and the pointer to it is not kept.
+    Locks(u32),
     /// As `!callback`: `callee` is called, with these arguments or unknown ones.
     Calls { callee: u32, args: Box<[Option<u32>]> },
 }
@@ -110,9 +114,13 @@ struct Model {
     ret: Position,
     params: Vec<Position>,
     variadic: bool,
+    /// Whether it is written with `(*)`, and fits whatever parameters and result a function has.
+    fits_any_signature: bool,
     attributes: Vec<Attribute>,
     flows: Vec<Flow>,
     activities: Activities,
+    /// What it does besides in newlib and in the BSDs' libraries.
+    newlib_activities: Activities,
     /// Whether `nobuiltin` and its like switch it off.
     standard: bool,
     /// Whether ISO C leaves its names to the program.
@@ -136,7 +144,13 @@ impl Models {
 
     /// An empty table.
     pub fn none() -> Self {
-        Self { models: Vec::new(), builtin_count: 0, by_name: Arc::default(), by_suffix: Vec::new() }
+        Self {
+            models: Vec::new(),
+            builtin_count: 0,
+            by_name: Arc::default(),
+            by_prefix: Vec::new(),
+            by_suffix: Vec::new(),
+        }
     }
 
     /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
@@ -144,9 +158,10 @@ impl Models {
         for model in parse::parse(file, text)? {
             let index = self.models.len();
             for name in &model.names {
-                match name.strip_prefix('*') {
-                    Some(suffix) => self.by_suffix.push((suffix.as_bytes().into(), index)),
-                    None => Arc::make_mut(&mut self.by_name)
+                match (name.strip_prefix('*'), name.strip_suffix('*')) {
+                    (Some(suffix), _) => self.by_suffix.push((suffix.as_bytes().into(), index)),
+                    (_, Some(prefix)) => self.by_prefix.push((prefix.as_bytes().into(), index)),
+                    _ => Arc::make_mut(&mut self.by_name)
                         .entry(name.as_bytes().into())
                         .or_default()
                         .push(index),
@@ -155,6 +170,11 @@ impl Models {
             self.models.push(Arc::new(model));
         }
         Ok(())
+    }
+
+    /// Whether a model has this name.
+    pub fn has(&self, name: &[u8]) -> bool {
+        self.named(name).next().is_some()
     }
 
     /// What the allocator of this name does, even where a program defines it.
@@ -169,8 +189,8 @@ impl Models {
         self.find(name, is_allocator).map(|model| model.activities)
     }
 
-    /// Takes it that the program never reads the inside of a lock, so that locking one does not let out the
-    /// object around it.
+    /// Takes it that the program follows no pointer inside a lock, so that locking one does not let out the object
+    /// around it.
     pub(crate) fn hide_lock_state(&mut self) {
         const FAMILIES: [&str; 5] =
             ["pthread_mutex_", "pthread_rwlock_", "pthread_spin_", "pthread_cond_", "sem_"];
@@ -179,14 +199,16 @@ impl Models {
                 && model.names.iter().all(|name| FAMILIES.iter().any(|family| name.starts_with(family)))
         };
         for model in self.models.iter_mut().filter(is_of_locks).map(Arc::make_mut) {
-            model.flows = (0..model.params.len() as u32).map(Flow::Inspects).collect();
+            model.flows = (0..model.params.len() as u32).map(Flow::Locks).collect();
         }
     }
 
     /// The numbers of the models of this name.
     fn named(&self, name: &[u8]) -> impl Iterator<Item = usize> {
         let exact = self.by_name.get(name).into_iter().flatten().copied();
-        exact.chain(self.by_suffix.iter().filter(|entry| name.ends_with(&entry.0)).map(|entry| entry.1))
+        let prefixed = self.by_prefix.iter().filter(|entry| name.starts_with(&entry.0));
+        let suffixed = self.by_suffix.iter().filter(|entry| name.ends_with(&entry.0));
+        exact.chain(prefixed.chain(suffixed).map(|entry| entry.1))
     }
 
     /// The last model of this name that `fits`.

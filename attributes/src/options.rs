@@ -132,8 +132,7 @@ impl Options {
         self
     }
 
-    /// Takes it that the program never reads the inside of a POSIX lock. That is for questions about calls:
-    /// the values that it proves to be in a lock are false.
+    /// Takes it that the program follows no pointer inside a POSIX lock. That is for questions about calls.
     #[must_use]
     pub fn opaque_locks(mut self) -> Self {
         self.models.hide_lock_state();

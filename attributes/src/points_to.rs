@@ -35,6 +35,7 @@ pub use self::address_taken::{is_found_without_symbol, named_in_assembly};
 use self::body::{Notes, Query};
 pub(crate) use self::calls::Promises;
 use self::constraint::Constraints;
+pub(crate) use self::constraint::Object;
 pub(crate) use self::places::{Extent, Places};
 use self::program::Program;
 use self::solver::{Marks, Post, Solver};

@@ -10,9 +10,9 @@ mod claim;
 mod classes;
 mod copies;
 mod effects;
-mod exits;
 mod forbidden;
 mod guesses;
+mod optimised;
 mod ranking;
 mod recursion;
 mod search;
@@ -21,11 +21,12 @@ mod values;
 
 use std::sync::OnceLock;
 
-use attrium_ir::{CallId, GlobalId, InstId, Module};
+use attrium_ir::{CallId, GlobalId, InstId, Module, Symbol};
 
 pub use claim::{Claim, Position, Property, UseBound, ValueBound};
 pub use copies::Copies;
-pub use forbidden::{Prohibition, Ruling, Subject};
+pub use forbidden::{Prohibition, Ruling, Subject, replaced_by};
+pub use optimised::Optimised;
 pub use ranking::Cost;
 pub use search::{Causes, Forest};
 
@@ -58,6 +59,8 @@ pub struct Step {
     pub text: &'static str,
     /// The other function.
     pub other: Option<GlobalId>,
+    /// The other function's symbol, if the module does not have that function.
+    pub symbol: Option<Symbol>,
     /// Whether live code does this, as opposed to its not being ruled out.
     pub is_certain: bool,
     /// The code that would have to be known for this step to go away.
@@ -127,7 +130,15 @@ impl<'e> Examiner<'e> {
     fn step(&self, node: usize, inst: Option<InstId>, text: &'static str) -> Step {
         let view = self.stage.program.functions[node].view.as_ref();
         let inst = inst.and_then(|inst| view?.original(inst));
-        Step { function: self.id(node), inst, text, other: None, is_certain: true, unknown: None }
+        Step {
+            function: self.id(node),
+            inst,
+            text,
+            other: None,
+            symbol: None,
+            is_certain: true,
+            unknown: None,
+        }
     }
 
     fn reasons(&self, goal: Goal) -> Vec<Reason<Goal>> {

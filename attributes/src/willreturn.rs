@@ -13,7 +13,7 @@ use attrium_engine::{Inductive, Table, meter};
 use attrium_ir::effects::Effects;
 use rayon::prelude::*;
 
-pub(crate) use loops::endless_loop;
+pub(crate) use loops::{endless_loop, natural_loops};
 
 use crate::contract::Traits;
 use crate::graph::Node;

@@ -182,6 +182,11 @@ pub fn for_clang(entry: &Entry, goal: &Goal, for_checking: bool) -> Vec<String> 
         }
         if for_checking {
             added.extend(["-flto=full", "-fwhole-program-vtables", "-fdebug-info-for-profiling"]);
+            // Rules are about the source, and another compiler would not optimise as clang does. At `-O0` the passes
+            // only lower coroutines and inline what asks for it.
+            if entry.flags.iter().rfind(|word| word.starts_with("-O")).is_some_and(|level| level != "-O0") {
+                added.extend(["-Xclang", "-disable-llvm-passes"]);
+            }
         }
     }
     if has(&|word| word.starts_with("-fsanitize=") && word.contains("cfi")) {

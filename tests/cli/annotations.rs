@@ -102,9 +102,11 @@ fn a_rule_keeps_an_annotation_from_some_functions() {
     sandbox
         .attrium("check a.ll --function log_count --never-receives secret")
         .prints(&["1 passed, 0 failed"]);
+    let misspelt = sandbox.attrium("check a.ll --function log_number --never-receives secrt").exits(1, &[]);
+    assert_has(&misspelt.stdout, &["did you mean \"secret\""]);
     sandbox
-        .attrium("check a.ll --function log_number --never-receives secrt")
-        .exits(0, &["is annotated \"secrt\""]);
+        .attrium("check a.ll --function log_number --never-receives password")
+        .exits(0, &["is annotated \"password\""]);
     sandbox.attrium("check a.ll --function lg_number --never-receives secret").exits(1, &[]);
 }
 

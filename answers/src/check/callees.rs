@@ -2,33 +2,14 @@
 
 use std::fmt;
 
-use attrium_attributes::models::{Activities, Library, Models};
-use attrium_attributes::why::Ruling;
-use attrium_ir::{GlobalId, InstId, MdId};
+use attrium_attributes::models::{Activities, Library};
+use attrium_attributes::why::{Optimised, Ruling};
+use attrium_ir::{GlobalId, InstId, MdId, Symbol};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::sets::Sets;
 use crate::{Name, Names, Pattern, Source};
-
-/// The ways into a Rust panic. `nounwind` says nothing of them, since with `panic=abort` all code has it.
-const PANICS: [&str; 8] = [
-    "core::panicking::*",
-    "*rust_begin_unwind",
-    "std::panicking::begin_panic*",
-    "std::panicking::panic_with_hook",
-    "std::panicking::rust_panic*",
-    "std::panicking::resume_unwind",
-    "std::panic::resume_unwind",
-    "std::panic::panic_any",
-];
-
-/// Where Rust's locks wait. They do so by a bare system call, which no model could tell from any other.
-const WAITS: [&str; 4] = [
-    "std::sys::*::futex_wait",
-    "std::sys::sync::*_contended",
-    "std::sys::sync::*::park*",
-    "std::sys::sync::once::*::call",
-];
 
 /// Some functions.
 #[derive(Clone, Debug)]
@@ -51,6 +32,7 @@ const SETS: [(&str, Callees); 4] =
 impl Callees {
     /// A set's name, or a pattern.
     pub fn parse(text: &str) -> Result<Self, String> {
+        let text = text.trim();
         match SETS.into_iter().find(|set| set.0 == text) {
             Some((_, set)) => Ok(set),
             None if text.starts_with('@') || text.is_empty() => Err(format!(
@@ -81,7 +63,12 @@ impl Callees {
         Some(set.activities())
     }
 
-    /// Whether it is a pattern that matches this name.
+    /// Whether it is a pattern that forbids this name.
+    fn covers(&self, name: &Name) -> bool {
+        matches!(self, Self::Matching(pattern) if pattern.covers(name))
+    }
+
+    /// Whether it is a pattern that surely means this name.
     pub(crate) fn names(&self, name: &Name) -> bool {
         matches!(self, Self::Matching(pattern) if pattern.matches(name))
     }
@@ -100,62 +87,98 @@ impl fmt::Display for Callees {
 /// What one prohibition says of each function.
 pub(super) struct Judge<'j> {
     source: &'j Source<'j>,
+    forbidden: &'j Callees,
+    allowed: &'j [Callees],
     functions: FxHashMap<GlobalId, Ruling>,
     inlined: FxHashMap<MdId, Ruling>,
     panics: FxHashSet<GlobalId>,
+    /// The symbol of a forbidden function that an optimiser may have inlined.
+    pub inlinable: Option<Symbol>,
+}
+
+/// What is known of the program's functions, whatever the rule.
+pub(super) struct Known<'k> {
+    pub names: &'k Names,
+    pub inlined: &'k [(MdId, Name)],
+    pub sets: &'k Sets<'k>,
+    pub library: &'k Library,
+    pub optimised: Optimised<'k>,
 }
 
 impl<'j> Judge<'j> {
+    /// `is_about_async` tells whether the rule judges the body of an `async fn`.
     pub fn new(
         source: &'j Source<'j>,
-        names: &Names,
-        (models, library): (&Models, &Library),
-        forbidden: &Callees,
-        allowed: &[Callees],
+        known: &Known<'_>,
+        (forbidden, allowed): (&'j Callees, &'j [Callees]),
+        is_about_async: bool,
     ) -> Self {
-        let (panics, waits) = (PANICS.map(Pattern::new), WAITS.map(Pattern::new));
-        let is_among = |patterns: &[Pattern], name: &Name| {
-            name.plain().contains([':', '_']) && patterns.iter().any(|p| p.matches(name))
-        };
+        let (functions, inlined, panics) = Default::default();
+        let mut judge = Self { source, forbidden, allowed, functions, inlined, panics, inlinable: None };
         let allows_panics = allowed.iter().any(|callees| matches!(callees, Callees::Panic));
-        let by_name =
-            |name: &Name| match (allowed.iter().any(|callees| callees.names(name)), forbidden.names(name)) {
-                (true, _) => Some(Ruling::Allowed),
-                (false, is_named) => is_named.then_some(Ruling::Named),
-            };
-        let ruling = |name: &Name, id| {
-            let own = models
-                .of_allocator(name.symbol.as_bytes())
-                .or(is_among(&waits, name).then_some(Activities::LOCK));
-            let purpose =
-                own.or(library.activities(id)).and_then(|does| Callees::purpose(does, own.is_some()));
-            let is_allowed = allowed.iter().any(|callees| Some(callees.activities()) == purpose);
-            let panic = is_among(&panics, name).then_some(if allows_panics {
-                Ruling::Allowed
-            } else {
-                Ruling::Panics
-            });
-            by_name(name).or(panic).or(is_allowed.then_some(Ruling::Allowed)).or(own.map(Ruling::Does))
+        let by_panic = |name: &Name| {
+            let is_allowed = allows_panics || (is_about_async && known.sets.is_poller_at_fault(name));
+            known.sets.starts_panic(name).then_some(if is_allowed { Ruling::Allowed } else { Ruling::Panics })
         };
-        let mut rulings: Vec<_> =
-            names.of_functions().filter_map(|(name, id)| Some((id, ruling(name, id)?))).collect();
-        // A function and its aliases are one, and a pattern that names any of them comes first.
-        rulings.sort_by_key(|entry| (entry.1 == Ruling::Allowed, entry.1 == Ruling::Named));
-        let has_patterns =
-            allowed.iter().chain([forbidden]).any(|callees| matches!(callees, Callees::Matching(_)));
-        let subprograms = if has_patterns { source.places.all_inlined() } else { Vec::new() };
-        Self {
-            source,
-            functions: rulings.into_iter().collect(),
-            inlined: subprograms
-                .into_par_iter()
-                .filter_map(|id| Some((id, by_name(&source.places.name_of_subprogram(id))?)))
-                .collect(),
-            panics: names
-                .of_functions()
-                .filter(|entry| is_among(&panics, entry.0))
-                .map(|entry| entry.1)
-                .collect(),
+        let by_activities = |name: &Name, modelled: Option<Activities>| {
+            let own = known.sets.activities(name);
+            let purpose = own.or(modelled).and_then(|does| Callees::purpose(does, own.is_some()));
+            let is_allowed = allowed.iter().any(|callees| Some(callees.activities()) == purpose);
+            is_allowed.then_some(Ruling::Allowed).or(own.map(Ruling::Does))
+        };
+        let ruling = |(name, id): (&Name, GlobalId)| {
+            let by_set = || by_panic(name).or_else(|| by_activities(name, known.library.activities(id)));
+            (id, judge.by_name(name).or_else(by_set))
+        };
+        let mut rulings: Vec<(GlobalId, Option<Ruling>)> = known.names.of_functions().map(ruling).collect();
+        // A function and its aliases are one. An optimiser makes aliases of functions that are alike, so one that is
+        // allowed excuses no other.
+        rulings.sort_by_key(|&(id, ruling)| {
+            (id, ruling != Some(Ruling::Named), ruling == Some(Ruling::Allowed), ruling.is_none())
+        });
+        rulings.dedup_by_key(|entry| entry.0);
+        let of_inlined = |(id, name): &(MdId, Name)| {
+            Some((*id, judge.by_name(name).or_else(|| by_activities(name, None))?))
+        };
+        judge.inlined = known.inlined.par_iter().filter_map(of_inlined).collect();
+        judge.functions = rulings.into_iter().filter_map(|(id, ruling)| Some((id, ruling?))).collect();
+        let panics = known.names.of_functions().filter(|entry| known.sets.starts_panic(entry.0));
+        judge.panics = panics.map(|entry| entry.1).collect();
+        judge.inlinable = judge.find_inlinable(known).map(|symbol| source.module.pools.intern_symbol(symbol));
+        judge
+    }
+
+    fn find_inlinable<'k>(&self, known: &Known<'k>) -> Option<&'k str> {
+        let is_forbidden = |ruling: Option<&Ruling>| match ruling {
+            Some(Ruling::Named) => true,
+            Some(&Ruling::Does(does)) => does.intersects(self.forbidden.activities()),
+            _ => false,
+        };
+        // Rust's standard library has its own allocator and locks, whose copies always end in a call.
+        let is_own = |name: &Name| {
+            !matches!(self.forbidden, Callees::Alloc | Callees::Lock) || !name.plain().starts_with("std::")
+        };
+        let defined = known.names.of_functions().filter(|&(name, id)| {
+            is_forbidden(self.functions.get(&id)) && is_own(name) && known.optimised.may_have_inlined(id)
+        });
+        let inlined = known.inlined.par_iter().filter(|(id, name)| {
+            let may_be_meant =
+                matches!(self.forbidden, Callees::Matching(pattern) if pattern.may_contain(name));
+            (may_be_meant || is_forbidden(self.inlined.get(id)) && is_own(name))
+                && Optimised::marks(self.source.module, *id)
+        });
+        defined
+            .map(|entry| entry.0)
+            .chain(inlined.map(|entry| &entry.1))
+            .map(|name| name.symbol.as_str())
+            .min()
+    }
+
+    /// What the patterns say of a name.
+    pub fn by_name(&self, name: &Name) -> Option<Ruling> {
+        match self.allowed.iter().any(|callees| callees.names(name)) {
+            true => Some(Ruling::Allowed),
+            false => self.forbidden.covers(name).then_some(Ruling::Named),
         }
     }
 
@@ -168,7 +191,15 @@ impl<'j> Judge<'j> {
         if self.inlined.is_empty() {
             return None;
         }
-        self.source.places.inlined_from(function, inst).filter_map(|id| self.inlined.get(&id).copied()).last()
+        let rulings =
+            self.source.places.inlined_from(function, inst).filter_map(|id| self.inlined.get(&id).copied());
+        let decides = |ruling: &Ruling| match *ruling {
+            Ruling::Does(does) => {
+                does.intersects(self.forbidden.activities()) || matches!(self.forbidden, Callees::Lock)
+            }
+            _ => true,
+        };
+        rulings.filter(decides).last()
     }
 
     pub fn starts_panic(&self, function: GlobalId) -> bool {

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use attrium_attributes::why::Subject;
-use attrium_ir::metadata::Field;
 use attrium_ir::{GlobalId, InstId, MdId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -27,11 +26,7 @@ pub(super) fn copies(
         for inst in body.iter().flat_map(|body| body.insts()) {
             // A call that was merged from several places has no line, and may be any copy's.
             let is_call = body.is_some_and(|body| body[inst].op.call_id().is_some());
-            merged.extend(
-                (is_call
-                    && places.locations(caller, inst).next().is_some_and(|at| at.number(Field::Line) == 0))
-                .then_some(inst),
-            );
+            merged.extend((is_call && places.is_untraced(caller, inst)).then_some(inst));
             for &owner in places.inlined_from(caller, inst).filter_map(|id| owners.get(&id)).flatten() {
                 parts.entry(owner).or_default().push(inst);
             }

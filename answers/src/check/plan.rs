@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use attrium_attributes::models::Models;
 use attrium_ir::{GlobalId, MdId};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Findings, Requirement, Rule};
+use super::{Callees, Findings, Requirement, Rule};
 use crate::{Name, Names, Pattern, Source};
 
 /// One function that a requirement is about.
@@ -16,6 +17,11 @@ pub(super) struct Target {
     /// The debug info of the inlined copies that the definition does not stand for.
     pub inlined: Vec<MdId>,
     pub finding: usize,
+    /// Whether only wildcards have picked it.
+    pub is_by_wildcard: bool,
+    pub is_async_body: bool,
+    /// Whether it stands for a generic function that the users of a library may instantiate in other ways.
+    pub has_other_instances: bool,
 }
 
 /// One requirement of one rule.
@@ -35,7 +41,8 @@ struct Matches<'p> {
 struct Planner<'p> {
     source: &'p Source<'p>,
     names: &'p Names,
-    inlined: Vec<(MdId, Name)>,
+    inlined: &'p [(MdId, Name)],
+    models: &'p Models,
 }
 
 impl Planner<'_> {
@@ -43,7 +50,12 @@ impl Planner<'_> {
     fn add<'p>(&'p self, rule: &Rule, pattern: &Pattern, matches: &mut Matches<'p>) -> Result<(), String> {
         let (source, is_exception) =
             (self.source, |name: &Name| rule.allow.iter().any(|allowed| allowed.names(name)));
-        let inlined: Vec<_> = self.inlined.iter().filter(|entry| pattern.may_mean(&entry.1)).collect();
+        let is_taken = self
+            .names
+            .of_functions()
+            .any(|(name, id)| source.module[id].body().is_some() && pattern.spells(name));
+        let inlined: Vec<_> =
+            self.inlined.iter().filter(|entry| pattern.may_mean(&entry.1, is_taken)).collect();
         let mut found = match pattern.definitions(source.module, self.names) {
             Err(error) if inlined.is_empty() => return Err(error.to_string()),
             found => found.unwrap_or_default(),
@@ -79,6 +91,22 @@ impl Planner<'_> {
         }
     }
 
+    /// Looks at a forbidden pattern that matches nothing, which would pass if it were misspelt.
+    fn check_spelling(&self, rule: &Rule, pattern: &Pattern, findings: &mut Findings) {
+        let is_in_program = self.names.of_functions().any(|(name, _)| pattern.covers(name))
+            || self.inlined.iter().any(|entry| pattern.covers(&entry.1));
+        if is_in_program {
+            return;
+        }
+        let (text, missing) =
+            (pattern.to_string(), format!("no function of the program matches the callee `{pattern}`"));
+        let is_known = self.models.has(text.as_bytes());
+        match pattern.slip(self.names).filter(|_| !is_known) {
+            Some(meant) => findings.add_missing(rule, pattern, format!("{missing}; did you mean `{meant}`?")),
+            None => findings.warnings.push(missing + &pattern.near_matches(self.names, |_| true)),
+        }
+    }
+
     fn applies(&self, requirement: &Requirement, function: GlobalId) -> bool {
         !matches!(requirement, Requirement::Fact(fact) if fact.claims(self.source.module, function).is_empty())
     }
@@ -87,13 +115,12 @@ impl Planner<'_> {
 /// The tasks, each with an undecided finding for each function. A pattern that matches none gets a finding too.
 pub(super) fn plan<'r>(
     source: &Source<'_>,
-    names: &Names,
+    (names, inlined, models): (&Names, &[(MdId, Name)], &Models),
     rules: &'r [Rule],
     findings: &mut Findings,
 ) -> Vec<Task<'r>> {
-    let inlined =
-        source.places.all_inlined().into_par_iter().map(|id| (id, source.places.name_of_subprogram(id)));
-    let (planner, mut tasks) = (Planner { source, names, inlined: inlined.collect() }, Vec::new());
+    let (planner, mut tasks) = (Planner { source, names, inlined, models }, Vec::new());
+    let is_library = source.module.find_global("main").is_none();
     for rule in rules.iter().filter(|rule| !rule.requirements.iter().all(Requirement::is_about_data)) {
         let mut matches = Matches::default();
         for pattern in &rule.functions {
@@ -106,7 +133,13 @@ pub(super) fn plan<'r>(
             let defined = defined.map(|(&id, inlined)| (Some(id), source.name(id), inlined));
             let target = |(function, name, inlined): (Option<GlobalId>, &Name, &Vec<MdId>)| {
                 let place = function.and_then(|function| source.places.of_function(function));
+                let names_it = |pattern: &&Pattern| pattern.may_mean(name, false);
                 Target {
+                    is_by_wildcard: rule.functions.iter().filter(names_it).all(Pattern::has_wildcard),
+                    is_async_body: name.is_async_body,
+                    has_other_instances: is_library
+                        && name.is_instance
+                        && !rule.functions.iter().filter(names_it).any(Pattern::is_of_instance),
                     function,
                     inlined: inlined.clone(),
                     finding: findings.add(rule, requirement, name, place),
@@ -118,7 +151,9 @@ pub(super) fn plan<'r>(
                 requirement,
                 targets: defined.chain(only_inlined).map(target).collect(),
             });
-            findings.warnings.extend(requirement.warning(source, names));
+            if let Requirement::NeverCalls(Callees::Matching(pattern)) = requirement {
+                planner.check_spelling(rule, pattern, findings);
+            }
         }
     }
     tasks

@@ -3,12 +3,11 @@
 use std::fmt;
 
 use attrium_frontend::Error;
-use rayon::prelude::*;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::Callees;
-use crate::{Fact, Names, Pattern, Place, Source};
+use crate::{Fact, Pattern, Place};
 
 const VERSION: u32 = 1;
 
@@ -44,24 +43,6 @@ impl Requirement {
     /// Whether it is about what a function is given, and not about what it does.
     pub(crate) fn is_about_data(&self) -> bool {
         matches!(self, Self::NeverReceives(_))
-    }
-
-    /// A misspelt callee would pass.
-    pub(super) fn warning(&self, source: &Source<'_>, names: &Names) -> Option<String> {
-        let Self::NeverCalls(Callees::Matching(pattern)) = self else { return None };
-        let is_inlined = || {
-            source
-                .places
-                .all_inlined()
-                .into_iter()
-                .any(|id| pattern.matches(&source.places.name_of_subprogram(id)))
-        };
-        (!names.of_functions().any(|(name, _)| pattern.matches(name)) && !is_inlined()).then(|| {
-            format!(
-                "no function of the program matches the callee `{pattern}`{}",
-                pattern.near_matches(names, |_| true)
-            )
-        })
     }
 }
 

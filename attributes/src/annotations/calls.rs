@@ -86,19 +86,32 @@ impl Builder<'_> {
                 .is_some_and(|function| function.body.is_some() && !is_naked(function.attributes))
     }
 
-    /// The bytes that an argument stands for: a member's own if it is spelled as one, and else all that follow.
-    fn pointee_extent(&self, body: &Body, pointer: Value) -> Extent {
+    /// The type of the member whose address a pointer is spelled as.
+    fn member_type(&self, body: &Body, pointer: Value) -> Option<TypeId> {
         let pools = &self.module.pools;
-        let Some((Op::Gep(source), &[_, _, ref path @ .., last])) =
-            operation(self.module, Some(body), pointer)
+        let (Op::Gep(source), &[_, _, ref path @ .., last]) = operation(self.module, Some(body), pointer)?
         else {
-            return Extent::Bytes(0, None);
+            return None;
         };
         let step = |ty, &index| pools.element_type(ty, pools.as_unsigned(index).unwrap_or(0));
-        let outer = path.iter().try_fold(source, step).filter(|&outer| pools.struct_body(outer).is_some());
+        step(path.iter().try_fold(source, step).filter(|&outer| pools.struct_body(outer).is_some())?, &last)
+    }
+
+    /// The bytes that a pointer stands for: a member's own if it is spelled as one, and else all that follow.
+    fn pointee_extent(&self, body: &Body, pointer: Value) -> Extent {
+        let size = self
+            .member_type(body, pointer)
+            .and_then(|ty| self.module.layout.store_size(&self.module.pools, ty));
         // A member of no size is the start of an array that runs on.
-        let size = outer.and_then(|outer| self.module.layout.store_size(pools, step(outer, &last)?));
         Extent::Bytes(0, size.filter(|&size| size > 0))
+    }
+
+    /// The same for an argument. A struct inside another is often a header, from which a callee goes to the whole.
+    fn passed_extent(&self, body: &Body, pointer: Value) -> Extent {
+        match self.member_type(body, pointer).and_then(|ty| self.module.pools.struct_body(ty)) {
+            Some(_) => Extent::Object,
+            None => self.pointee_extent(body, pointer),
+        }
     }
 
     fn passed(&mut self, body: &Body, call: &Call<'_>) -> Vec<Passed> {
@@ -108,7 +121,9 @@ impl Builder<'_> {
             let (mut value, mut pointee) = (self.node(arg), Node::PLAIN);
             if pools.is_pointer(module.type_of(body, arg)) {
                 pointee = self.graph.add_node();
-                self.read_places(arg, self.pointee_extent(body, arg), pointee);
+                let extent = self.passed_extent(body, arg);
+                self.read_places(arg, extent, pointee);
+                self.read_beyond(arg, extent, pointee);
             }
             // The callee sees a copy, and a variadic one finds it among its arguments.
             if pools.attr_set(pools.attr_list(call.info.attributes).param(position)).has(AttrKind::ByVal) {

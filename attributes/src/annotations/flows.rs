@@ -9,7 +9,7 @@ use super::graph::{Edge, Frame, Graph, Node, Site, Source};
 use super::sources::{Annotation, constant_offset, global_annotations, operation};
 use crate::Options;
 use crate::models::Library;
-use crate::points_to::{CellId, Extent, Places, PointsTo};
+use crate::points_to::{CellId, Extent, Object, Places, PointsTo};
 
 pub(super) struct Builder<'a> {
     pub module: &'a Module,
@@ -20,6 +20,8 @@ pub(super) struct Builder<'a> {
     /// What is being visited.
     pub site: Site,
     pub place_nodes: Vec<Node>,
+    /// For each object, all that it holds and all that can be reached from it.
+    pub object_nodes: FxHashMap<Object, Node>,
     pub cell_nodes: FxHashMap<CellId, Node>,
     /// The nodes that all indirect calls with the same targets and signature share.
     pub hubs: FxHashMap<HubKey, (Vec<[Node; 2]>, Node)>,
@@ -32,7 +34,7 @@ pub(super) struct Builder<'a> {
 pub(super) fn build(module: &Module, options: &Options) -> Graph {
     let library = Library::bind(module, &options.models);
     let (places, points_to) = Places::solve(module, &library);
-    let (place_nodes, cell_nodes, hubs, stored, constants, indices) = Default::default();
+    let (place_nodes, object_nodes, cell_nodes, hubs, stored, constants, indices) = Default::default();
     let (graph, site) = (Graph::new(module), (GlobalId::from_u32(0), None));
     let (library, points_to) = (&library, &points_to);
     let mut builder = Builder {
@@ -43,6 +45,7 @@ pub(super) fn build(module: &Module, options: &Options) -> Graph {
         graph,
         site,
         place_nodes,
+        object_nodes,
         cell_nodes,
         hubs,
         stored,

@@ -18,16 +18,40 @@ impl Builder<'_> {
     /// The nodes of the places that an access touches, with `escaped` if it may touch escaped memory.
     fn place_nodes(&mut self, pointer: Value, extent: Extent, writes: bool, escaped: &[Node]) -> Vec<Node> {
         let (places, is_escaped) = self.places.access(self.site.0, pointer, extent, writes);
-        while places.iter().any(|&place| place >= self.place_nodes.len()) {
+        let escaped = if is_escaped { escaped } else { &[] };
+        places.iter().map(|&place| self.place_node(place)).chain(escaped.iter().copied()).collect()
+    }
+
+    fn place_node(&mut self, place: usize) -> Node {
+        while place >= self.place_nodes.len() {
             self.place_nodes.push(self.graph.add_node());
         }
-        let escaped = if is_escaped { escaped } else { &[] };
-        places.iter().map(|&place| self.place_nodes[place]).chain(escaped.iter().copied()).collect()
+        self.place_nodes[place]
     }
 
     pub fn read_places(&mut self, pointer: Value, extent: Extent, to: Node) {
         for place in self.place_nodes(pointer, extent, false, &[Node::OUTSIDE, Node::ESCAPED_STORAGE]) {
             self.mix(place, to);
+        }
+    }
+
+    /// Reads all that can be reached through the pointers in these bytes.
+    pub fn read_beyond(&mut self, pointer: Value, extent: Extent, to: Node) {
+        let mut pending = vec![(self.places.held_at(self.site.0, pointer, extent), to)];
+        while let Some(((objects, is_escaped), to)) = pending.pop() {
+            if is_escaped {
+                [Node::OUTSIDE, Node::ESCAPED_STORAGE].into_iter().for_each(|from| self.mix(from, to));
+            }
+            for object in objects {
+                if !self.object_nodes.contains_key(&object) {
+                    let (all, place) = (self.graph.add_node(), self.places.read_whole(object));
+                    let place = self.place_node(place);
+                    self.flow(place, all, false, None);
+                    self.object_nodes.insert(object, all);
+                    pending.push((self.places.held_in(object), all));
+                }
+                self.mix(self.object_nodes[&object], to);
+            }
         }
     }
 

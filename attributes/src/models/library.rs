@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use attrium_engine::meter;
+use attrium_ir::attributes::{Location, MemoryEffects};
 use attrium_ir::{
     AttrKind, AttrList, AttrListId, AttrSet, Attribute, Body, Call, GlobalId, Linkage, Module, SecondaryMap,
     Symbol, Type, TypeId,
@@ -33,6 +34,7 @@ struct Binding {
     name: Symbol,
     signature: TypeId,
     attributes: AttrListId,
+    activities: Activities,
     nobuiltin: bool,
     /// Whether its result is new only where the call says `noalias`. Clang leaves that off `operator new` under
     /// `-fno-assume-sane-operator-new`.
@@ -74,7 +76,7 @@ fn function_attributes(module: &Module, list: AttrListId) -> &AttrSet {
 }
 
 /// Whether a compiler made a declaration from source, so that what it leaves out means something too.
-fn is_from_compiler(attributes: &AttrSet) -> bool {
+pub(crate) fn is_from_compiler(attributes: &AttrSet) -> bool {
     attributes.as_slice().iter().any(|attribute| matches!(attribute, Attribute::String(..)))
 }
 
@@ -94,6 +96,9 @@ impl TypePattern {
 impl Model {
     pub(super) fn fits(&self, module: &Module, function: GlobalId) -> bool {
         let Some(signature) = module.signature(function) else { return false };
+        if self.fits_any_signature {
+            return true;
+        }
         let returned = Attribute::Flag(AttrKind::Returned);
         signature.variadic == self.variadic
             && signature.params.len() == self.params.len()
@@ -130,7 +135,10 @@ impl Library {
         };
         let replaces_allocator = ["malloc", "calloc", "realloc", "free"].into_iter().any(defines);
         let replaces_new = ["_Znwm", "_Znwj", "_ZdlPv", "_ZdlPvm"].into_iter().any(defines);
-        let has_glibc = String::from_utf8_lossy(module.pools.bytes(module.triple)).contains("-linux-gnu");
+        let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
+        let has_glibc = triple.contains("-linux-gnu");
+        let may_have_newlib =
+            !triple.is_empty() && !triple.contains("-linux") && !triple.contains("-windows");
         let mut library = Self {
             bindings: SecondaryMap::new(),
             callers: SecondaryMap::new(),
@@ -163,6 +171,11 @@ impl Library {
                 name: global.name,
                 signature: global.value_type,
                 attributes: model.intern(module),
+                activities: if may_have_newlib {
+                    model.activities | model.newlib_activities
+                } else {
+                    model.activities
+                },
                 nobuiltin,
                 is_new_by_call: nobuiltin
                     && is_from_compiler(attributes)
@@ -240,7 +253,21 @@ impl Library {
 
     /// What `callee` itself may do, apart from what it calls back; `None` if it has no model.
     pub fn activities(&self, callee: GlobalId) -> Option<Activities> {
-        self.bindings[callee].as_ref().map(|binding| binding.model.activities)
+        self.bindings[callee].as_ref().map(|binding| binding.activities)
+    }
+
+    /// Whether the model of `callee` holds at every indirect call.
+    pub(crate) fn holds_behind_pointers(&self, callee: GlobalId) -> bool {
+        self.bindings[callee].as_ref().is_some_and(|binding| binding.holds_at_indirect_calls)
+    }
+
+    /// Whether the model of `callee` says that it touches nothing but its arguments and `errno`.
+    pub(crate) fn only_computes(&self, callee: GlobalId) -> bool {
+        let is_local = |attribute: &Attribute| {
+            matches!(*attribute, Attribute::Int(AttrKind::Memory, bits)
+                if [Location::Other, Location::Inaccessible].iter().all(|&at| MemoryEffects::from_int(bits).at(at).is_empty()))
+        };
+        self.bindings[callee].as_ref().is_some_and(|binding| binding.model.attributes.iter().any(is_local))
     }
 
     /// Whether the user has a model of `callee` that is not used for its signature.
@@ -260,7 +287,7 @@ impl Library {
         call: &Call<'_>,
         callee: GlobalId,
     ) -> Option<Activities> {
-        self.binding_at(caller, call, callee).map(|binding| binding.model.activities)
+        self.binding_at(caller, call, callee).map(|binding| binding.activities)
     }
 
     /// How pointers pass through `callee` at this call, besides what its attributes allow.

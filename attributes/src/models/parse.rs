@@ -184,8 +184,9 @@ impl<'a> Parser<'a> {
         }
         let (mut params, mut variadic) = (Vec::new(), false);
         self.expect("(")?;
+        let fits_any_signature = self.eat("*");
         while !self.eat(")") {
-            if variadic {
+            if variadic || fits_any_signature {
                 return self.expected("`)`");
             } else if !params.is_empty() && !self.eat(",") {
                 return self.expected("a parameter's attribute, `,` or `)`");
@@ -196,16 +197,18 @@ impl<'a> Parser<'a> {
             }
         }
         let void = Position { ty: TypePattern::Exactly(TypeId::VOID), attributes: Vec::new() };
-        let ret = if self.eat("->") { self.position(false)? } else { void };
+        let ret = if !fits_any_signature && self.eat("->") { self.position(false)? } else { void };
         let mut model = Model {
             place,
             names,
             ret,
             params,
             variadic,
+            fits_any_signature,
             attributes: Vec::new(),
             flows: Vec::new(),
             activities: Activities::empty(),
+            newlib_activities: Activities::empty(),
             standard: false,
             unreserved: false,
             unless: Vec::new(),
@@ -344,8 +347,10 @@ impl<'a> Parser<'a> {
                 model.unless.push(parser.word("a symbol's name", |name| Some(name.to_owned()))?);
                 Ok(())
             })?,
-            ("does", _) => self.list(|parser| {
-                model.activities |= parser.word("`allocate`, `free`, `lock` or `io`", |word| {
+            ("does" | "newlib", _) => self.list(|parser| {
+                let activities =
+                    if word == "does" { &mut model.activities } else { &mut model.newlib_activities };
+                *activities |= parser.word("`allocate`, `free`, `lock` or `io`", |word| {
                     Activities::from_name(&word.to_ascii_uppercase()).filter(|_| word == word.to_lowercase())
                 })?;
                 Ok(())

@@ -18,6 +18,9 @@ const INERT_BUNDLES: [&[u8]; 3] = [b"funclet", b"kcfi", b"convergencectrl"];
 /// The longest `!callees` that is used, since each call pays for its own list.
 const MAX_LISTED_CALLEES: usize = 256;
 
+/// The size of a POSIX mutex, condition variable or semaphore, at most.
+const MAX_LOCK_BYTES: u64 = 64;
+
 /// The attributes of a call site, its callee and the callee's model. All of them hold.
 pub(crate) struct Promises<'a> {
     pub pools: &'a attrium_ir::Pools,
@@ -313,6 +316,11 @@ impl Translator<'_> {
                     self.touch(inspected, Region::ALL, Role::Inspect);
                 }
             }
+            Flow::Locks(position) => {
+                let lock = self.word(arg(position));
+                self.touch(lock, Region::ALL, Role::Inspect);
+                self.touch(lock, Region::bytes(Span::ZERO, Some(MAX_LOCK_BYTES)), Role::Fill(Fill::Anything));
+            }
             Flow::Calls { callee, ref args } => {
                 let callee = self.pointer(arg(callee));
                 let callee = self.query(call, callee, Some(args.clone()));
@@ -339,9 +347,10 @@ impl Flow {
                 return Some(Explained::Pointer);
             }
             Self::ReturnsNew { .. } | Self::ReturnsInto(_) => false,
-            Self::Reallocates(only) | Self::Inspects(only) | Self::Stores { to: only, .. } => {
-                only == position
-            }
+            Self::Reallocates(only)
+            | Self::Inspects(only)
+            | Self::Locks(only)
+            | Self::Stores { to: only, .. } => only == position,
             Self::Copies { to, from, .. } => to == position || from == position,
             Self::Calls { callee, ref args } => callee == position || args.contains(&Some(position)),
         };

@@ -22,7 +22,7 @@ impl Node {
 /// All the memory that one global, `alloca`, allocating call, `byval` parameter or list of variadic
 /// arguments ever has. Its number follows the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct Object(pub u32);
+pub(crate) struct Object(pub u32);
 
 /// Where the pointers in a word come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

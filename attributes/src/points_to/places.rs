@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::body::Translator;
-use super::constraint::{Base, Object, Word};
+use super::constraint::{Base, Constraints, Object, Word};
 use super::function_sets::FunctionSet;
 use super::program::Program;
 use super::solver::{Marks, Solver};
@@ -83,6 +83,8 @@ pub(crate) struct Places {
     places: Vec<(Object, Region, bool)>,
     /// The places that are read, and those that are written.
     indices: FxHashMap<Object, [RegionIndex<bool>; 2]>,
+    /// The pointers that each object may hold, and where.
+    held: FxHashMap<Object, Vec<(Region, Address)>>,
     /// The variables that have escaped, but cannot change.
     pub shared_constants: Vec<GlobalId>,
 }
@@ -100,7 +102,17 @@ impl Places {
         }
         for (id, _) in module.globals.iter().filter(|(_, global)| global.variable().is_some()) {
             places.addresses[id].insert(id.into(), Address::of(&solver, program.address(id).into()));
+            for initializer in module[id].operands() {
+                let mut named = Constraints::default();
+                program.escape_mentioned(initializer, &mut named);
+                let pointers =
+                    named.escapes.into_iter().map(|base| (Region::ALL, Address::of(&solver, base.into())));
+                places.held.entry(Object(id.as_u32())).or_default().extend(pointers);
+            }
             places.shared_constants.extend(solver.has_escaped(id.index()).then_some(id));
+        }
+        for (object, region, node) in solver.written_words() {
+            places.held.entry(object).or_default().push((region, Address::of(&solver, node.into())));
         }
         (places, PointsTo::from_solution(&solver, notes))
     }
@@ -114,20 +126,68 @@ impl Places {
         extent: Extent,
         writes: bool,
     ) -> (SmallVec<[usize; 2]>, bool) {
-        let Some(address) = self.addresses[owner].get(&pointer) else { return (SmallVec::new(), true) };
-        let place = |&(object, offsets): &(Object, Span)| {
-            let region = match extent {
-                Extent::Bytes(offset, size) => {
-                    Region::bytes(Span::at(offset as i64), size).placed_at(offsets)?
-                }
-                Extent::Object => Region::ALL,
-            };
-            let index = &mut self.indices.entry(object).or_default()[usize::from(writes)];
-            let place = index.insert(region, false, self.places.len() as u32) as usize;
-            self.places.extend((place == self.places.len()).then_some((object, region, writes)));
-            Some(place)
+        let Some((regions, is_private)) = self.regions(owner, pointer, extent) else {
+            return (SmallVec::new(), true);
         };
-        (address.objects.iter().filter_map(place).collect(), !address.is_private)
+        (
+            regions.into_iter().map(|(object, region)| self.place(object, region, writes)).collect(),
+            !is_private,
+        )
+    }
+
+    fn regions(
+        &self,
+        owner: GlobalId,
+        pointer: Value,
+        extent: Extent,
+    ) -> Option<(SmallVec<[(Object, Region); 2]>, bool)> {
+        let address = self.addresses[owner].get(&pointer)?;
+        let region = |&(object, offsets): &(Object, Span)| match extent {
+            Extent::Bytes(offset, size) => {
+                Some((object, Region::bytes(Span::at(offset as i64), size).placed_at(offsets)?))
+            }
+            Extent::Object => Some((object, Region::ALL)),
+        };
+        Some((address.objects.iter().filter_map(region).collect(), address.is_private))
+    }
+
+    fn place(&mut self, object: Object, region: Region, writes: bool) -> usize {
+        let index = &mut self.indices.entry(object).or_default()[usize::from(writes)];
+        let place = index.insert(region, false, self.places.len() as u32) as usize;
+        self.places.extend((place == self.places.len()).then_some((object, region, writes)));
+        place
+    }
+
+    /// The place that a read of all of an object touches.
+    pub fn read_whole(&mut self, object: Object) -> usize {
+        self.place(object, Region::ALL, false)
+    }
+
+    fn held(&self, regions: &[(Object, Region)]) -> (Vec<Object>, bool) {
+        let in_region = |&(object, region): &(Object, Region)| {
+            self.held
+                .get(&object)
+                .into_iter()
+                .flatten()
+                .filter(move |held| held.0.overlaps(region))
+                .map(|held| &held.1)
+        };
+        let pointers = || regions.iter().flat_map(in_region);
+        let mut objects: Vec<Object> =
+            pointers().flat_map(|pointer| &pointer.objects).map(|entry| entry.0).collect();
+        objects.sort_unstable();
+        objects.dedup();
+        (objects, pointers().any(|pointer| !pointer.is_private))
+    }
+
+    /// The objects that the pointers in some bytes may point into, and whether they may point to escaped memory as well.
+    pub fn held_at(&self, owner: GlobalId, pointer: Value, extent: Extent) -> (Vec<Object>, bool) {
+        self.held(&self.regions(owner, pointer, extent).unwrap_or_default().0)
+    }
+
+    /// The same for all of an object.
+    pub fn held_in(&self, object: Object) -> (Vec<Object>, bool) {
+        self.held(&[(object, Region::ALL)])
     }
 
     /// Pairs of places, where what is in the first may be seen in the second.

@@ -143,6 +143,11 @@ impl<'a> Solver<'a> {
         self.memory[shard_of(object)].reads(object, region)
     }
 
+    /// The words that are written to objects: where, and the node that has their pointers.
+    pub fn written_words(&self) -> impl Iterator<Item = (Object, Region, Node)> {
+        self.memory.iter().flat_map(MemoryShard::written_words)
+    }
+
     /// Frees it on all threads, and returns the limits that it has gone over.
     pub fn finish(self) -> Overruns {
         self.nodes.into_par_iter().zip(self.memory).for_each(meter::each(drop));

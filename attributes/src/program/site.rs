@@ -3,7 +3,7 @@
 use attrium_ir::effects::is_inert_bundle;
 use attrium_ir::{AttrKind, AttrListId, Call, ConstantKind, GlobalId, InstId};
 
-use super::assembly::runs_straight;
+use super::assembly::{self, Control};
 use super::{Intrinsic, Preparer, declared_attributes};
 use crate::contract::{Contract, Oddity, Terms};
 
@@ -49,6 +49,8 @@ impl<'a> Preparer<'a, '_> {
             Some(ConstantKind::InlineAsm(asm)) if !asm.can_unwind => Some(asm),
             _ => None,
         };
+        let control =
+            assembly.map(|asm| assembly::control(pools.bytes(module.triple), pools.bytes(asm.text)));
         let by_volatile_flag = |position: u8| match call
             .args
             .get(usize::from(position))
@@ -63,11 +65,8 @@ impl<'a> Preparer<'a, '_> {
             Some(Intrinsic::MemCopy | Intrinsic::MemSet) => by_volatile_flag(3),
             Some(Intrinsic::MaybeVolatile(position)) => by_volatile_flag(position),
             Some(Intrinsic::Lifetime) => Oddity::Quiet,
-            _ if assembly
-                .is_some_and(|asm| runs_straight(pools.bytes(module.triple), pools.bytes(asm.text))) =>
-            {
-                Oddity::StraightAssembly
-            }
+            _ if control == Some(Control::Straight) => Oddity::StraightAssembly,
+            _ if control == Some(Control::Local) => Oddity::LocalAssembly,
             _ if is_quiet_model => Oddity::Quiet,
             _ => Oddity::None,
         };

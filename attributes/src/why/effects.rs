@@ -34,6 +34,14 @@ impl Examiner<'_> {
         self.library.activities(function).is_some() || self.module().name(function).starts_with(b"llvm.")
     }
 
+    /// Whether a call names a function whose model holds there.
+    pub(super) fn is_modelled_at(&self, scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+        let parts = scope.view.call(call.site);
+        call.site
+            .callee
+            .is_some_and(|callee| self.library.activities_at(scope.function.id, &parts, callee).is_some())
+    }
+
     /// The last step of a chain, at a call whose callee's body is not analysed.
     pub(super) fn blind_call(&self, scope: Scope<'_>, call: LiveCall<'_>) -> Step {
         let step = self.step(scope.node, Some(call.site.inst), FALLS_SHORT);
@@ -47,6 +55,11 @@ impl Examiner<'_> {
             }
             _ if !call.site.plain => {
                 Step { text: "makes a call with an operand bundle or an unknown attribute", ..step }
+            }
+            Some(callee)
+                if self.library.activities(callee).is_some() && !self.is_modelled_at(scope, call) =>
+            {
+                Step { text: "calls {}, whose model is switched off here", ..step }
             }
             Some(callee) if self.is_described(callee) => step,
             Some(callee) => Step {
@@ -103,8 +116,11 @@ impl Examiner<'_> {
                 Some("calls {}, which frees memory")
             }
             AttrKind::NoSync if does == Activities::LOCK => Some("calls {}, which takes a lock or waits"),
-            AttrKind::NoUnwind if super::exits::throws(self.module().name(callee)) => {
+            AttrKind::NoUnwind if super::forbidden::throws(self.module().name(callee)) => {
                 Some("calls {}, which throws")
+            }
+            AttrKind::NoUnwind if self.module().name(callee).starts_with(b"_Zn") && !does.is_empty() => {
+                Some("calls {}, which throws when there is no memory")
             }
             AttrKind::WillReturn if call.site.contract.has(Traits::NO_RETURN | Traits::NO_UNWIND) => {
                 Some("calls {}, which does not return")

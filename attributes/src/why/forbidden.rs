@@ -1,19 +1,33 @@
 //! Whether a function can reach certain callees, over the live call graph.
 //!
 //! Code that cannot be seen into counts as a way to them. A library function does what its model lists, and
-//! calls what its model says.
+//! calls what its model says. Calls that the IR does not show count too: those inside `libraries`, those that
+//! `lowering` adds, and those that an optimiser has taken out.
+
+mod exits;
+mod libraries;
+mod lowering;
+mod spins;
 
 use attrium_ir::attributes::{Location, ModRef};
-use attrium_ir::{EntityRef, GlobalId, InstId};
+use attrium_ir::{ConstantKind, EntityRef, GlobalId, InstId, Symbol};
+use rustc_hash::FxHashMap;
 
-use super::exits::Exits;
+use self::exits::Exits;
+pub(super) use self::exits::throws;
+pub use self::libraries::replaced_by;
+use self::libraries::{Event, Handlers};
+use self::lowering::Target;
+use self::spins::Spins;
 use super::search::{Exploration, Reason};
-use super::{Examiner, Forest, Step};
+use super::{Examiner, Forest, Optimised, Step};
 use crate::contract::{Contract, Traits};
 use crate::graph::Node;
 use crate::models::{Activities, Flow};
 use crate::stage::{LiveCall, Scope};
 
+const RENAMED: &str = "has a call that the optimiser may have made from one of {}; check unoptimised code";
+const INLINABLE: &str = "is optimised, and may hold an inlined copy of {}; check unoptimised code";
 const BLIND_CALLBACK: &str = "calls {}, which calls back through a pointer whose targets are not known";
 
 /// What a rule says of a function.
@@ -37,6 +51,16 @@ pub struct Prohibition<'p> {
     pub panics: bool,
     /// Whether the activities and unknown code count even on paths that end the process.
     pub includes_exits: bool,
+    /// Whether the locks that the allocator and a `throw` take are excused.
+    pub allows_allocator: bool,
+    /// What tells optimised bodies from others.
+    pub optimised: Optimised<'p>,
+    /// The symbol of a forbidden function of which any optimised body may hold a copy.
+    pub inlinable: Option<Symbol>,
+    /// Whether an instruction has no line in the source, so that it may come from any function.
+    pub is_untraced: &'p (dyn Fn(GlobalId, InstId) -> bool + Sync),
+    /// What the rule's patterns say of a symbol, whether or not the module has it.
+    pub of_symbol: &'p (dyn Fn(&str) -> Option<Ruling> + Sync),
     /// What is said of a function.
     pub of_function: &'p (dyn Fn(GlobalId) -> Option<Ruling> + Sync),
     /// What is said of the functions that an instruction was inlined from.
@@ -66,14 +90,34 @@ pub struct Subject {
     pub part: Option<Vec<InstId>>,
 }
 
-/// A node, and the number of the subject whose part of it is meant.
-type Visit = (usize, Way, Option<usize>);
+/// Which of a node's code is meant.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    Body,
+    /// The instructions of the subject with this number.
+    Subject(usize),
+    /// What a library function calls, as far as that is known without its body.
+    Library,
+}
+
+type Visit = (usize, Way, Part);
 
 struct Search<'s> {
     examiner: &'s Examiner<'s>,
     rule: &'s Prohibition<'s>,
     exits: Exits<'s>,
+    handlers: Handlers,
+    spins: Option<Spins>,
+    /// The definitions that a library or generated code would call in place of its own, by symbol.
+    exported: FxHashMap<&'s [u8], usize>,
+    has_lazy_thread_locals: bool,
     subjects: &'s [Subject],
+}
+
+impl Prohibition<'_> {
+    fn is_pattern(&self) -> bool {
+        !self.panics && self.activities.is_empty()
+    }
 }
 
 /// What a library function does of the `wanted` activities, and whether that is its purpose.
@@ -102,27 +146,109 @@ fn is_inert(contract: &Contract) -> bool {
 }
 
 impl Search<'_> {
-    /// The verdict on calling `callee`, unless it takes a look at the body. `Some(None)` means no objection.
-    fn verdict(&self, callee: GlobalId, step: Step, way: Way) -> Option<Option<Step>> {
-        let (examiner, rule) = (self.examiner, self.rule);
-        let found = |text, is_certain: bool| {
-            Some(Step { text, other: Some(callee), is_certain: is_certain && step.is_certain, ..step })
-        };
-        let doing = |does| {
-            let (text, is_certain) = activity_text(does, rule.activities).filter(|_| way != Way::Doomed)?;
-            found(text, is_certain)
-        };
-        match (rule.of_function)(callee) {
-            Some(Ruling::Allowed) => Some(None),
-            Some(Ruling::Named) => Some(found("calls {}", true)),
-            Some(Ruling::Panics) if rule.panics => Some(found("calls {}, which panics", true)),
-            Some(Ruling::Panics) if !rule.activities.is_empty() && way != Way::Doomed => {
-                Some(found("calls {}, which panics, and so may allocate, lock and print", false))
-            }
-            Some(Ruling::Panics) if !rule.activities.is_empty() => Some(None),
-            Some(Ruling::Does(does)) if let Some(step) = doing(does) => Some(Some(step)),
-            _ => examiner.library.activities(callee).map(doing),
+    /// What is wrong with calling the function `name`, which `does` this.
+    fn objection(&self, name: &[u8], mut does: Activities, way: Way) -> Option<(&'static str, bool)> {
+        let uses_heap = does.intersects(Activities::ALLOCATE | Activities::FREE);
+        if !self.rule.allows_allocator {
+            does.set(Activities::LOCK, uses_heap || does.contains(Activities::LOCK));
+        } else if throws(name) {
+            does -= Activities::LOCK;
         }
+        activity_text(does, self.rule.activities).filter(|_| way != Way::Doomed)
+    }
+
+    /// Judges a call of `callee`, and returns false if that takes a look at its body or its attributes. `is_modelled`
+    /// tells whether its model holds at the call.
+    fn judge(
+        &self,
+        callee: GlobalId,
+        is_modelled: bool,
+        step: Step,
+        way: Way,
+        reasons: &mut Vec<Reason<Visit>>,
+    ) -> bool {
+        let (examiner, rule, name) = (self.examiner, self.rule, self.examiner.module().name(callee));
+        let found = |(text, is_certain): (&'static str, bool)| {
+            Reason::cause(Step {
+                text,
+                other: Some(callee),
+                is_certain: is_certain && step.is_certain,
+                ..step
+            })
+        };
+        let objection = match (rule.of_function)(callee) {
+            Some(Ruling::Allowed) => return true,
+            Some(Ruling::Named) => Some(("calls {}", true)),
+            Some(Ruling::Panics) if rule.panics => Some(("calls {}, which panics", true)),
+            Some(Ruling::Panics) if !rule.activities.is_empty() && way == Way::Doomed => return true,
+            Some(Ruling::Panics) if !rule.activities.is_empty() => {
+                Some(("calls {}, which panics, and so may allocate, lock and print", false))
+            }
+            Some(Ruling::Does(does)) => self.objection(name, does, way),
+            Some(Ruling::Panics) | None => None,
+        };
+        let does = examiner.library.activities(callee);
+        if let Some(objection) = objection.or_else(|| self.objection(name, does?, way)) {
+            reasons.push(found(objection));
+            return true;
+        }
+        // No program has a `strlen` of its own that does more than compute, and its own `operator new` would be an input.
+        let is_described = does.is_some()
+            && (is_modelled || name.starts_with(b"_Z") || examiner.library.only_computes(callee));
+        if let Some(node) = examiner.stage.program.number(callee).filter(|_| is_described) {
+            let text = if step.text.is_empty() && step.inst.is_some() { "calls {}" } else { step.text };
+            reasons
+                .push(Reason::link(Step { text, other: Some(callee), ..step }, (node, way, Part::Library)));
+        }
+        is_described
+    }
+
+    /// Judges a call that the IR does not show. `step` has the text, in which `{}` stands for `symbol`.
+    fn hidden_call(
+        &self,
+        (symbol, does): (&str, Activities),
+        step: Step,
+        way: Way,
+        reasons: &mut Vec<Reason<Visit>>,
+    ) {
+        let step = Step { is_certain: false, ..step };
+        let cause = || {
+            Reason::cause(Step { symbol: Some(self.examiner.module().pools.intern_symbol(symbol)), ..step })
+        };
+        match ((self.rule.of_symbol)(symbol), self.exported.get(symbol.as_bytes())) {
+            (Some(Ruling::Named), _) => reasons.push(cause()),
+            (Some(_), _) => {}
+            (None, Some(&node)) => {
+                self.follow(Step { other: Some(self.examiner.id(node)), ..step }, node, way, reasons)
+            }
+            (None, None) => reasons.extend(self.objection(symbol.as_bytes(), does, way).map(|_| cause())),
+        }
+    }
+
+    fn library_reasons(&self, node: usize, way: Way) -> Vec<Reason<Visit>> {
+        let (examiner, mut reasons) = (self.examiner, Vec::new());
+        let id = examiner.id(node);
+        let (name, does) = (examiner.module().name(id), examiner.library.activities(id).unwrap_or_default());
+        let step = |text| Step { is_certain: false, ..examiner.step(node, None, text) };
+        for symbol in libraries::inner_calls(name, does) {
+            self.hidden_call((symbol, Activities::empty()), step("may call {}"), way, &mut reasons);
+        }
+        for (event, handler) in self.handlers.run_by(name, does) {
+            let way = match (event, way) {
+                (Event::Failure, Way::Plain | Way::Guarded) => Way::Doomed,
+                (_, Way::Guarded) => Way::Plain,
+                _ => way,
+            };
+            match handler {
+                Some(handler) => {
+                    let step = Step { other: Some(examiner.id(handler)), ..step("may run the handler {}") };
+                    self.follow(step, handler, way, &mut reasons);
+                }
+                None if way == Way::Doomed => {}
+                None => reasons.push(Reason::cause(step("may run a handler that the program installs"))),
+            }
+        }
+        reasons
     }
 
     fn callback_reasons(
@@ -140,7 +266,7 @@ impl Search<'_> {
                 other: Some(examiner.id(callback.node)),
                 ..step("hands {} to a function that calls it")
             };
-            reasons.extend(self.follow(link, callback.node, way));
+            self.follow(link, callback.node, way, reasons);
         }
         let flows = call.site.callee.map_or(&[][..], |callee| examiner.library.flows(callee));
         let expected = flows.iter().filter(|flow| matches!(flow, Flow::Calls { .. })).count();
@@ -149,19 +275,38 @@ impl Search<'_> {
         }
     }
 
-    fn follow(&self, step: Step, node: usize, way: Way) -> Option<Reason<Visit>> {
-        let callee = self.examiner.stage.program.functions.get(node);
-        // Its callbacks are known only where a call names it.
-        let calls_back = |id| {
-            self.examiner.library.flows(id).iter().any(|flow| matches!(flow, Flow::Calls { .. }))
-                && (self.rule.of_function)(id) != Some(Ruling::Allowed)
+    fn follow(&self, step: Step, node: usize, way: Way, reasons: &mut Vec<Reason<Visit>>) {
+        let library = self.examiner.library;
+        let callee = self.examiner.stage.program.functions.get(node).map(|callee| callee.id);
+        let is_judged =
+            |&id: &GlobalId| self.judge(id, library.holds_behind_pointers(id), step, way, reasons);
+        let Some(callee) = callee.filter(is_judged) else {
+            return reasons.push(Reason::link(step, (node, way, Part::Body)));
         };
-        match callee.and_then(|callee| self.verdict(callee.id, step, way)) {
-            Some(None) if callee.is_some_and(|callee| calls_back(callee.id)) && way != Way::Doomed => {
-                Some(Reason::cause(Step { text: BLIND_CALLBACK, is_certain: false, ..step }))
-            }
-            Some(verdict) => verdict.map(Reason::cause),
-            None => Some(Reason::link(step, (node, way, None))),
+        // Its callbacks are known only where a call names it.
+        let calls_back = library.flows(callee).iter().any(|flow| matches!(flow, Flow::Calls { .. }));
+        if calls_back && (self.rule.of_function)(callee) != Some(Ruling::Allowed) && way != Way::Doomed {
+            reasons.push(Reason::cause(Step { text: BLIND_CALLBACK, is_certain: false, ..step }));
+        }
+    }
+
+    /// The call that the source may have made, where an optimiser has put this one.
+    fn renaming_reasons(&self, scope: Scope<'_>, call: LiveCall<'_>, reasons: &mut Vec<Reason<Visit>>) {
+        let module = self.examiner.module();
+        let Some(callee) = call.site.callee else { return };
+        let is_text = |&argument: &attrium_ir::Value| {
+            let variable = argument.as_global().and_then(|id| module[id].variable()).filter(|it| it.constant);
+            variable
+                .and_then(|it| module.pools.constant_kind(it.initializer?))
+                .is_some_and(|it| matches!(it, ConstantKind::Data(_)))
+        };
+        let originals = replaced_by(module.name(callee), scope.view.call(call.site).args.iter().any(is_text));
+        if let Some(original) =
+            originals.iter().find(|name| (self.rule.of_symbol)(name) == Some(Ruling::Named))
+        {
+            let step = self.examiner.step(scope.node, Some(call.site.inst), RENAMED);
+            let symbol = Some(module.pools.intern_symbol(original));
+            reasons.push(Reason::cause(Step { symbol, is_certain: false, ..step }));
         }
     }
 
@@ -172,25 +317,42 @@ impl Search<'_> {
             return;
         }
         // Inside a panic, a pattern is still looked for, as far as the code is known.
-        let is_pattern_rule = !self.rule.panics && self.rule.activities.is_empty();
+        let is_pattern_rule = self.rule.is_pattern();
         let way =
             if is_pattern_rule && callee.is_some_and(self.rule.starts_panic) { Way::Doomed } else { way };
         self.callback_reasons(scope, call, way, reasons);
         if let Some(node) = examiner.stage.graph.target(scope.node, call.id) {
-            return reasons.extend(self.follow(examiner.call_step(scope, call, node), node, way));
+            return self.follow(examiner.call_step(scope, call, node), node, way, reasons);
         }
         let direct = examiner.step(scope.node, Some(call.site.inst), "");
-        if let Some(verdict) = callee.and_then(|callee| self.verdict(callee, direct, way)) {
-            return reasons.extend(verdict.map(Reason::cause));
+        let direct =
+            Step { is_certain: !libraries::may_stay_in_memory(scope, call, examiner.library), ..direct };
+        if callee.is_some_and(|callee| {
+            self.judge(callee, examiner.is_modelled_at(scope, call), direct, way, reasons)
+        }) {
+            return;
         }
         let contract = call.site.contract;
         let is_straight_assembly = call.site.is_contained_asm && contract.has(Traits::NO_CALLBACK);
+        let may_spin = is_straight_assembly && !contract.has(Traits::WILL_RETURN) && way != Way::Doomed;
+        if may_spin && self.rule.activities.contains(Activities::LOCK) {
+            reasons.push(Reason::cause(Step {
+                text: "runs assembly that may wait",
+                is_certain: false,
+                ..direct
+            }));
+        }
         let is_plain_intrinsic = call.site.intrinsic.is_some() && !self.calls_its_operand(scope, call);
         let is_harmless =
-            is_straight_assembly || is_plain_intrinsic || (callee.is_some() && is_inert(contract));
+            is_straight_assembly || is_plain_intrinsic || (callee.is_some() && self.is_harmless(contract));
         if way != Way::Doomed && !is_harmless {
             reasons.push(Reason::cause(examiner.blind_call(scope, call)));
         }
+    }
+
+    /// Whether a function with no body keeps the rule by its attributes. One that only computes may still call another.
+    fn is_harmless(&self, contract: &Contract) -> bool {
+        is_inert(contract) && (!self.rule.is_pattern() || contract.has(Traits::NO_CALLBACK))
     }
 
     /// Whether an intrinsic is one of those that run other code.
@@ -206,56 +368,109 @@ impl Search<'_> {
         !call.site.contract.has(Traits::NO_CALLBACK) && CALLERS.iter().any(|start| name.starts_with(start))
     }
 
-    fn reasons(&self, (node, way, subject): Visit) -> Vec<Reason<Visit>> {
-        let (examiner, stage) = (self.examiner, self.examiner.stage);
+    fn reasons(&self, (node, way, part): Visit) -> Vec<Reason<Visit>> {
+        let (examiner, stage, mut reasons) = (self.examiner, self.examiner.stage, Vec::new());
         let function = match stage.graph.node(node) {
+            Node::Function(_) if part == Part::Library => return self.library_reasons(node, way),
             Node::Function(function) => function,
             Node::Group(group) => {
-                let members =
-                    stage.graph.members(group).map(|(member, _)| examiner.to_member(member, ()).step);
-                let follow = |(step, &member): (Step, &u32)| self.follow(step, member as usize, way);
-                return members.zip(&group.members).filter_map(follow).collect();
+                for (member, _) in stage.graph.members(group) {
+                    self.follow(examiner.to_member(member, ()).step, member, way, &mut reasons);
+                }
+                return reasons;
             }
         };
         let is_opaque = !function.exact
             && way != Way::Doomed
-            && !(function.view.is_none() && is_inert(function.contract));
-        let mut reasons: Vec<_> = is_opaque.then(|| examiner.opaque(node)).into_iter().collect();
+            && !(function.view.is_none() && self.is_harmless(function.contract));
+        reasons.extend(is_opaque.then(|| examiner.opaque(node)));
         let Some(scope) = stage.scope(node) else { return reasons };
+        let part =
+            if let Part::Subject(subject) = part { self.subjects[subject].part.as_deref() } else { None };
+        self.body_reasons(scope, way, part, &mut reasons);
+        reasons
+    }
+
+    fn body_reasons(
+        &self,
+        scope: Scope<'_>,
+        way: Way,
+        part: Option<&[InstId]>,
+        reasons: &mut Vec<Reason<Visit>>,
+    ) {
+        let (examiner, rule, id) = (self.examiner, self.rule, scope.function.id);
         let fates =
             matches!(way, Way::Plain | Way::Guarded).then(|| self.exits.fates(scope, way == Way::Guarded));
-        let part = subject.and_then(|subject| self.subjects[subject].part.as_ref());
         let is_meant = |inst| {
             part.is_none_or(|part| {
                 scope.view.original(inst).is_some_and(|inst| part.binary_search(&inst).is_ok())
             })
         };
+        let target = Target::of(examiner.module(), id, self.has_lazy_thread_locals);
+        let is_optimised = (rule.is_pattern() || rule.inlinable.is_some()) && rule.optimised.contains(id);
+        let polls = self.spins.iter().filter(|_| way != Way::Doomed).flat_map(|spins| spins.polls_in(scope));
+        let (polls, mut hides_copy): (Vec<InstId>, _) = (polls.collect(), rule.is_pattern());
         for inst in scope.view.body.insts().filter(|&inst| scope.reach.is_live(inst) && is_meant(inst)) {
-            match scope.view.original(inst).and_then(|original| (self.rule.of_inlined)(function.id, original))
-            {
+            let (original, step) =
+                (scope.view.original(inst), |text| examiner.step(scope.node, Some(inst), text));
+            match original.and_then(|original| (rule.of_inlined)(id, original)) {
                 Some(Ruling::Allowed) => continue,
-                Some(Ruling::Named) => {
-                    reasons.push(Reason::cause(examiner.step(node, Some(inst), "runs it, inlined")))
+                Some(Ruling::Named) => reasons.push(Reason::cause(step("runs it, inlined"))),
+                Some(Ruling::Does(does)) if let Some((_, is_certain)) = self.objection(b"", does, way) => {
+                    reasons.push(Reason::cause(Step { is_certain, ..step("is in the forbidden set") }));
                 }
                 _ => {}
             }
-            let Some(call) = scope.call_at(inst) else { continue };
-            let way = match &fates {
-                Some(fates) if fates.doomed.contains(call.id.index()) => Way::Doomed,
-                Some(fates) if fates.guarded.contains(call.id.index()) => Way::Guarded,
-                Some(_) => Way::Plain,
-                None => way,
+            // An allocator or a lock writes memory, so a copy of one leaves at least a write with no line.
+            let access = examiner.module().memory_access(&scope.view.body, inst);
+            hides_copy |= is_optimised
+                && way != Way::Doomed
+                && access.is_some_and(|access| access.kind.contains(ModRef::WRITE))
+                && original.is_some_and(|original| (rule.is_untraced)(id, original));
+            if polls.contains(&inst) {
+                reasons.push(Reason::cause(Step {
+                    is_certain: false,
+                    ..step("spins until another thread writes")
+                }));
+            }
+            let call = scope.call_at(inst);
+            let way = match (&fates, call) {
+                (Some(fates), Some(call)) if fates.doomed.contains(call.id.index()) => Way::Doomed,
+                (Some(fates), Some(call)) if fates.guarded.contains(call.id.index()) => Way::Guarded,
+                (Some(_), _) => Way::Plain,
+                (None, _) => way,
             };
-            self.call_reasons(scope, call, way, &mut reasons);
+            call.into_iter().for_each(|call| self.call_reasons(scope, call, way, reasons));
+            for (symbol, does) in lowering::calls(scope, &target, inst) {
+                self.hidden_call((&symbol, does), step("may be compiled to a call of {}"), way, reasons);
+            }
+            if let Some(call) = call.filter(|_| is_optimised) {
+                self.renaming_reasons(scope, call, reasons);
+            }
         }
-        reasons
+        if is_optimised && hides_copy && rule.inlinable.is_some() {
+            let step = examiner.step(scope.node, None, INLINABLE);
+            reasons.push(Reason::cause(Step { symbol: rule.inlinable, is_certain: false, ..step }));
+        }
     }
 }
 
 impl Examiner<'_> {
     /// For each subject, the shortest chains by which it may reach what `rule` forbids.
     pub fn reach(&self, subjects: &[Subject], rule: &Prohibition<'_>) -> Forest {
-        let search = Search { examiner: self, rule, exits: Exits::solve(self, rule.starts_panic), subjects };
+        let (module, functions) = (self.module(), self.stage.program.functions.iter().enumerate());
+        let exported = functions
+            .filter(|(_, function)| function.view.is_some() && !module[function.id].linkage.is_local());
+        let search = Search {
+            examiner: self,
+            rule,
+            exits: Exits::solve(self, rule.starts_panic),
+            handlers: Handlers::find(self.stage),
+            spins: rule.activities.contains(Activities::LOCK).then(|| Spins::find(self.stage)),
+            exported: exported.map(|(node, function)| (module.name(function.id), node)).collect(),
+            has_lazy_thread_locals: lowering::has_lazy_thread_locals(module),
+            subjects,
+        };
         let start = |(index, subject): (usize, &Subject)| {
             let scope = self.stage.scope(self.stage.program.number(subject.function)?)?;
             // A function that can only end the process has nothing else to be judged by.
@@ -263,7 +478,7 @@ impl Examiner<'_> {
             Some((
                 scope.node,
                 if is_whole { Way::Whole } else { Way::Plain },
-                subject.part.as_ref().map(|_| index),
+                subject.part.as_ref().map_or(Part::Body, |_| Part::Subject(index)),
             ))
         };
         Exploration::new(subjects.iter().enumerate().map(start), |visit| search.reasons(visit))

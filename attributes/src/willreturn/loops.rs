@@ -26,11 +26,11 @@ const ALIGNMENT_DEPTH: u32 = 3;
 const SIZE_LIMIT: usize = 1 << 26;
 
 /// A natural loop.
-struct Loop<'s> {
+pub(crate) struct Loop<'s> {
     scope: Scope<'s>,
-    header: BlockId,
+    pub header: BlockId,
     latches: Vec<BlockId>,
-    blocks: FixedBitSet,
+    pub blocks: FixedBitSet,
 }
 
 /// How far a value lies from a variable's value at the start of the round.
@@ -42,11 +42,8 @@ struct Advance {
     flags: Flags,
 }
 
-/// The header of the first loop that is not shown to end.
-pub(crate) fn endless_loop(scope: Scope<'_>) -> Option<BlockId> {
-    if scope.has(Traits::MUST_PROGRESS | Traits::QUIET) {
-        return None;
-    }
+/// The header of each live cycle, with its loop unless it has another way in or the body is too large.
+pub(crate) fn natural_loops(scope: Scope<'_>) -> impl Iterator<Item = (BlockId, Option<Loop<'_>>)> {
     let (view, reach) = (scope.view, scope.reach);
     let latches_of = |header: BlockId| {
         let is_latch =
@@ -58,8 +55,18 @@ pub(crate) fn endless_loop(scope: Scope<'_>) -> Option<BlockId> {
     if !is_small {
         scope.exceeds(Budget::LoopEnds);
     }
-    let ends = |header, latches| is_small && Loop::new(scope, header, latches).is_some_and(|l| l.ends());
-    loops.into_iter().find_map(|(header, latches)| (!ends(header, latches)).then_some(header))
+    loops
+        .into_iter()
+        .map(move |(header, latches)| (header, is_small.then(|| Loop::new(scope, header, latches)).flatten()))
+}
+
+/// The header of the first loop that is not shown to end.
+pub(crate) fn endless_loop(scope: Scope<'_>) -> Option<BlockId> {
+    if scope.has(Traits::MUST_PROGRESS | Traits::QUIET) {
+        return None;
+    }
+    natural_loops(scope)
+        .find_map(|(header, found)| (!found.is_some_and(|found| found.ends())).then_some(header))
 }
 
 impl<'s> Loop<'s> {

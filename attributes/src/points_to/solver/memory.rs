@@ -41,6 +41,14 @@ impl MemoryShard {
         self.objects.get(&object).is_some_and(|contents| contents.reads.overlapping(region).next().is_some())
     }
 
+    /// The words that are written to objects: where, and the node that has their pointers.
+    pub fn written_words(&self) -> impl Iterator<Item = (Object, Region, Node)> {
+        self.slots
+            .iter()
+            .filter(|slot| slot.writes)
+            .filter_map(|slot| Some((slot.object, slot.region, slot.node?)))
+    }
+
     /// From now on, unknown code may read and write the object.
     pub fn lose(&self, object: Object, out: &mut Constraints) {
         let Some(contents) = self.objects.get(&object) else { return };

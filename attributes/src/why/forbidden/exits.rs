@@ -1,17 +1,17 @@
 //! The code from which every path ends the process with an error.
 //!
-//! Such paths are `abort`, a failed assertion, `exit` with a constant other than 0, and an exception that meets
-//! `noexcept`. Whether a `throw` is one depends on the caller, so each body is judged twice. The rule is
+//! Such paths are `abort`, a failed assertion, and an exception that meets `noexcept`.
+//! Whether a `throw` is one depends on the caller, so each body is judged twice. The rule is
 //! inductive, and no loop counts: code that runs for ever does not end the process.
 
 use attrium_engine::{Inductive, Optimistic, Solver, Table};
 use attrium_ir::{BlockId, CallId, EntityRef, GlobalId, Op};
 use fixedbitset::FixedBitSet;
 
-use super::Examiner;
 use crate::contract::Traits;
 use crate::graph::Node;
 use crate::stage::{LiveCall, Scope};
+use crate::why::Examiner;
 
 const ABORTS: [&[u8]; 13] = [
     b"abort",
@@ -29,10 +29,13 @@ const ABORTS: [&[u8]; 13] = [
     b"_ZSt21__glibcxx_assert_failPKciS0_S0_",
 ];
 
-const EXITS: [&[u8]; 4] = [b"exit", b"_exit", b"_Exit", b"quick_exit"];
+/// Whether the library function of this name ends the process with an error.
+pub(super) fn aborts(name: &[u8]) -> bool {
+    ABORTS.contains(&name)
+}
 
 /// Whether the C++ runtime's function of this name always throws.
-pub(super) fn throws(name: &[u8]) -> bool {
+pub(in crate::why) fn throws(name: &[u8]) -> bool {
     let is_helper = name.starts_with(b"_ZSt") && name.windows(8).any(|part| part == b"__throw_");
     is_helper
         || [&b"__cxa_throw"[..], b"__cxa_rethrow", b"__cxa_bad_"].iter().any(|start| name.starts_with(start))
@@ -54,7 +57,7 @@ pub(super) struct Exits<'e> {
     panics: &'e (dyn Fn(GlobalId) -> bool + Sync),
     /// By node: whether it ends the process anyway, and whether it does if an exception would.
     ends: Vec<(bool, bool)>,
-    /// By node: whether control may leave it for good with no error, as by `longjmp` or `exit(0)`.
+    /// By node: whether control may never come back from it with no error, as by `longjmp`, `exit` or a loop.
     strays: Vec<bool>,
 }
 
@@ -68,9 +71,10 @@ impl<'e> Exits<'e> {
                 (Node::Group(group), _) => {
                     stage.graph.members(group).any(|(member, _)| cx.get(&strays, member))
                 }
-                (_, Some(scope)) => scope
-                    .calls()
-                    .any(|call| unsolved.may_stray(scope, call, |callee| cx.get(&strays, callee))),
+                (_, Some(scope)) => {
+                    let may_stray = |call| unsolved.may_stray(scope, call, |callee| cx.get(&strays, callee));
+                    !stage.loops_end[node] || scope.calls().any(may_stray)
+                }
                 (_, None) => !stage.traits[node].contains(Traits::WILL_RETURN),
             };
             cx.set(&strays, node, may);
@@ -96,11 +100,8 @@ impl<'e> Exits<'e> {
 
     fn never_comes_back(&self, scope: Scope<'_>, call: LiveCall<'_>, is_guarded: bool) -> bool {
         let (module, Some(callee)) = (self.examiner.module(), call.site.callee) else { return false };
-        let status =
-            scope.view.call(call.site).args.first().and_then(|&status| module.pools.as_unsigned(status));
         let name = if module[callee].is_declaration() { module.name(callee) } else { &[] };
-        ABORTS.contains(&name)
-            || (EXITS.contains(&name) && status.is_some_and(|status| status != 0))
+        aborts(name)
             || (is_guarded
                 && (throws(name) || ((self.panics)(callee) && scope.call_has(call, Traits::NO_RETURN))))
     }
