@@ -62,13 +62,15 @@ fn is_ordinary(module: &Module, id: GlobalId, body: &Body) -> bool {
                 .iter()
                 .any(|prefix| name.starts_with(prefix))
     };
+    let list = declared(module, id);
+    let mut sets = [&list.function, &list.ret].into_iter().chain(&list.params);
     !signature.variadic
         && !function.calling_conv.is_entry_point()
         && function.prefix.is_none()
         && function.prologue.is_none()
         && !has_any(of_function(module, id), &odd)
-        && !of_function(module, id).has_unknown()
-        && !declared(module, id).params.iter().any(lies_in_frame)
+        && !sets.any(|&set| module.pools.attr_set(set).has_unknown())
+        && !list.params.iter().any(lies_in_frame)
         && module[id].attachments.iter().all(|attachment| attachment.kind != MdKind::CALLBACK)
         && !body.calls().any(|(_, call)| is_tied(call))
 }

@@ -28,8 +28,10 @@ fn check_bitcode(what: &str, bytes: &[u8]) {
 /// Checks that the bitcode for some text is as good as that of `llvm-as-22`, and reads the latter.
 fn check_text(path: &Path) {
     let (what, source) = (path.display().to_string(), fs::read(path).unwrap());
-    let assembled = filter(&mut Command::new("llvm-as-22"), &source);
     let mut module = text::parse("<stdin>", &source).unwrap();
+    // Unlike `opt`, it would give a GPU module with no layout the default sizes.
+    let layout = module.layout.text_for_bitcode(module.pools.bytes(module.triple));
+    let assembled = filter(Command::new("llvm-as-22").arg(format!("--data-layout={layout}")), &source);
     upgrade::upgrade(&mut module);
     assert_same_text(&llvm_text_of(&written(&module)), &llvm_text_of(&assembled), &what);
     check_bitcode(&what, &assembled);

@@ -87,6 +87,9 @@ impl Examiner<'_> {
             None if is_described => "has attributes and a model that do not rule it out",
             None if self.library.has_misfit(id) => "has no body, and its model has another signature",
             None => "has no body and no model",
+            Some(_) if crate::program::function_attributes(module, id).has(AttrKind::NoIpa) => {
+                "is marked noipa"
+            }
             Some(_) if !module.has_exact_definition(id) => "has a body that the linker may replace",
             Some(_) => "has a body that does not say all that a call does",
         };

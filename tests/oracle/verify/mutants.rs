@@ -8,6 +8,7 @@ use attrium_frontend::intrinsics::Intrinsic;
 use attrium_frontend::text;
 use attrium_frontend::upgrade::upgrade;
 use attrium_frontend::verify::verify;
+use attrium_ir::Release;
 
 use super::instances::any_call;
 use super::mutate::Mutator;
@@ -185,6 +186,10 @@ fn a_mutant_gets_llvms_verdict() {
     let mut tally = BTreeMap::<Outcome, u64>::new();
     for seed in from..from + count {
         let mutant = sources.mutant(seed);
+        // `opt-22` is no judge of what only LLVM 23 reads.
+        if text::parse("mutant", mutant.as_bytes()).is_ok_and(|module| module.release > Release::Llvm22) {
+            continue;
+        }
         let (ours, theirs) = (our_complaint(&mutant), llvms_complaint(&mutant));
         let outcome = compare(&ours, theirs.as_deref());
         *tally.entry(outcome).or_default() += 1;
