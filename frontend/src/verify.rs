@@ -127,6 +127,8 @@ struct Worker {
     valid_constants: FxHashSet<Value>,
     /// Attribute lists, each with the type of a call that had it.
     valid_call_attributes: FxHashSet<(AttrListId, TypeId)>,
+    /// The same for functions.
+    valid_function_attributes: FxHashSet<(AttrListId, TypeId)>,
     scratch: Vec<(Value, Value)>,
 }
 

@@ -124,6 +124,25 @@ fn intels_intrinsics_are_checked_though_llvm_does_not_know_them() {
 }
 
 #[test]
+fn what_llvm_23_allows_is_valid_only_in_its_modules() {
+    for instructions in [
+        "call { float, float } @f(), !fpmath !{float 1.0}",
+        "call <2 x i8> @llvm.vector.splice.left(<2 x i8> poison, <2 x i8> poison, i32 9)",
+        "call void @llvm.assume(i1 true) [\"dereferenceable_or_null\"(ptr null, i32 %n)]",
+    ] {
+        let is_valid = [22, 23].map(|release| {
+            let ident = format!("!llvm.ident = !{{!0}} !0 = !{{!\"clang version {release}.1.0\"}}");
+            verify(&load(&format!("define void @f(i32 %n) {{ {instructions} ret void }} {ident}"))).is_empty()
+        });
+        assert_eq!(is_valid, [false, true], "{instructions}");
+    }
+    let slot =
+        "%a = call elementtype(i8) ptr @llvm.structured.alloca.p0() call void @llvm.lifetime.end.p0(ptr %a)";
+    let declaration = "declare ptr @llvm.structured.alloca.p0()";
+    assert_eq!(verify(&load(&format!("{declaration} define void @f() {{ {slot} ret void }}"))), []);
+}
+
+#[test]
 fn a_long_chain_of_aliases_is_valid() {
     let alias = |n: usize| format!("@a{} = alias i8, ptr @a{n}\n", n + 1);
     assert_eq!(verify(&load(&((0..50_000).map(alias).collect::<String>() + "@a0 = global i8 0"))), []);

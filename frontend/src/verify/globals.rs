@@ -35,7 +35,7 @@ impl Context<'_> {
             ensure!(global.value_type != TypeId::VOID, "its type cannot be void");
             global.operands().try_for_each(|operand| self.constant(worker, operand))?;
             match &global.kind {
-                GlobalKind::Function(function) => self.function(id, function),
+                GlobalKind::Function(function) => self.function(worker, id, function),
                 GlobalKind::Variable(variable) => self.variable(id, variable),
                 GlobalKind::Alias(target) => self.alias(id, *target),
                 GlobalKind::IFunc(resolver) => self.ifunc(id, *resolver),
@@ -44,14 +44,18 @@ impl Context<'_> {
         check().or_else(|inner| within(Err(inner), self.name(id)))
     }
 
-    fn function(&self, id: GlobalId, function: &Function) -> Check {
+    fn function(&self, worker: &mut Worker, id: GlobalId, function: &Function) -> Check {
         let (global, pools) = (&self.module[id], self.pools);
         let Some(ty) = self.module.signature(id) else {
             return self.expect_that("type", false, "a function type", global.value_type);
         };
         let is_intrinsic = self.intrinsics.is_reserved(id);
         let list = pools.attr_list(function.attributes);
-        self.attribute_list(list, ty, &ty.params)?;
+        let key = (function.attributes, global.value_type);
+        if !worker.valid_function_attributes.contains(&key) {
+            self.attribute_list(list, ty, &ty.params)?;
+            worker.valid_function_attributes.insert(key);
+        }
         let own = pools.attr_set(list.function);
         ensure!(!own.has(AttrKind::Builtin), "builtin applies only to a call");
         ensure!(

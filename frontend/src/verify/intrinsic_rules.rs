@@ -84,9 +84,15 @@ impl Site<'_, '_> {
     }
 
     fn lifetime(&self) -> Check {
+        // LLVM 23's slot for targets whose pointers are not numbers.
+        let is_structured = || {
+            let callee = self.args[0].as_inst().and_then(|slot| self.body.call(slot)?.callee.as_global());
+            callee.is_some_and(|id| self.module.name(id).starts_with(b"llvm.structured.alloca"))
+        };
         ensure!(
             matches!(self.op_of(self.args[0]), Some(Op::Alloca { .. }))
-                || self.pools.constant_kind(self.args[0]) == Some(ConstantKind::Poison),
+                || self.pools.constant_kind(self.args[0]) == Some(ConstantKind::Poison)
+                || is_structured(),
             "argument 0: expected an alloca or poison"
         );
         Ok(())

@@ -1,7 +1,8 @@
 //! The metadata of instructions: where each kind may stand, and its form.
 
-use attrium_ir::{Align, Attachment, CastOp, ConstantKind, InstId, MdId, MdKind, MdRef, Op, TypeId};
+use attrium_ir::{Align, Attachment, CastOp, ConstantKind, InstId, MdId, MdKind, MdRef, Op, Release, TypeId};
 
+use super::attributes::holds_floats;
 use super::{Check, Context, Definition, fault, within};
 use crate::intrinsics::TypeClass;
 
@@ -71,7 +72,9 @@ impl Definition<'_> {
                 of_pointer().map(|()| (only_number().is_some(), "one i64"))?
             }
             MdKind::FPMATH => {
-                self.expect_class("value", TypeClass::Float, ty)?;
+                if self.module.release == Release::Llvm22 || !holds_floats(self.pools, ty) {
+                    self.expect_class("value", TypeClass::Float, ty)?;
+                }
                 (matches!(*operands, [only] if self.is_positive_float(only)), "one positive float")
             }
             MdKind::CAPTURES => {
