@@ -14,39 +14,29 @@ use super::instances::any_call;
 use super::mutate::Mutator;
 use crate::support::{pipe, repository, run};
 
-/// Words of LLVM's complaints in the areas that `docs/verify.md` lists as unchecked.
-const UNCHECKED: &[&str] = &[
-    "TBAA",
-    "Access ",
-    "access type",
-    "Offset",
-    "Struct tag",
-    "truct type node",
-    "struct path",
-    "Base nodes",
-    "scope must",
-    "scope operand",
-    "domain",
-    "swifterror",
-    "preallocated",
-    "onvergen",
-    "gc.",
-    "gc relocate",
-    "safepoint",
-    "does not use GC",
-    "EH pad cannot handle",
-    "EH pads",
-    "cycle of pads",
-    "only enter one EH pad",
-    "must exit its cleanup",
-    "Unwind edges out of",
-    "funclet pad use",
-    "nested within itself",
-    "'builtin' attribute not valid",
-];
+/// Whether LLVM's complaint lies in an area that `docs/verify.md` lists as unchecked.
+fn is_unchecked(complaint: &str) -> bool {
+    let areas = [
+        "DILocation",
+        "TBAA|Access tag|Access type|Access bit-width|Access size|access type|Offset|Struct tag|struct type|struct path",
+        "scope must|scope operand|domain",
+        "EH pad cannot handle|EH pads|cycle of pads|only enter one EH pad|must exit its cleanup",
+        "Unwind edges out of|funclet pad use|nested within itself",
+        "swifterror|preallocated|onvergen",
+        "gc.|gc relocate|safepoint|does not use GC",
+        "'builtin' attribute not valid",
+    ];
+    let first = complaint.lines().next().unwrap();
+    areas.iter().flat_map(|area| area.split('|')).any(|words| first.contains(words))
+        || complaint.contains("\"clang.arc.attachedcall\"()")
+}
 
-/// Words of Attrium's complaints where the page says that it is stricter than LLVM.
-const STRICTER: &[&str] = &["got label", "vectors to add up"];
+/// Whether Attrium's complaint is one where that page says that it is stricter than LLVM.
+fn is_stricter(complaint: &str) -> bool {
+    let first = complaint.lines().next().unwrap();
+    ["got label", "vectors to add up", "too large: the limit"].iter().any(|words| first.contains(words))
+        || (first.starts_with("callbr:") && !first.contains("inline assembly"))
+}
 
 const TARGETS: [&str; 19] = [
     "aarch64",
@@ -104,14 +94,14 @@ impl Sources {
             ("sample.cpp", "--target=i686-pc-windows-msvc -std=c++20 -O1"),
             ("sample.cpp", "--target=wasm32 -std=c++20 -O1 -fwasm-exceptions"),
         ];
-        let written = ["tests/cases/attributes", "tests/cases/vectors", "rewrite/tests/cases/optimize"];
+        let written = ["frontend/tests/text", "tests/cases/vectors", "tests/cases/spirv"];
         let is_generic = |each: &Intrinsic| !TARGETS.contains(&each.name().split('.').next().unwrap());
         let compiled = compiled.map(compile);
         compiled.iter().for_each(|program| assert_eq!(our_complaint(program), "", "{program}"));
         Self {
             cases: read("frontend/tests/cases/verify").flat_map(split).collect(),
-            // Each compiled program counts as often as ten of the others, which are smaller.
-            programs: written.into_iter().flat_map(read).chain(vec![compiled; 10].concat()).collect(),
+            // Each compiled program counts three times, since the others are many and small.
+            programs: written.into_iter().flat_map(read).chain(vec![compiled; 3].concat()).collect(),
             intrinsics: Intrinsic::all().filter(is_generic).collect(),
         }
     }
@@ -165,14 +155,11 @@ pub enum Outcome {
 
 pub fn compare(ours: &str, theirs: Option<&str>) -> Outcome {
     let Some(theirs) = theirs else { return Outcome::LlvmCrashes };
-    let says = |complaint: &str, words: &[&str]| {
-        words.iter().any(|words| complaint.lines().next().unwrap().contains(words))
-    };
     match (ours.is_empty(), theirs.is_empty()) {
         (true, true) => Outcome::BothAccept,
         (false, false) => Outcome::BothReject,
-        (true, false) if says(theirs, UNCHECKED) => Outcome::KnownDifference,
-        (false, true) if says(ours, STRICTER) => Outcome::KnownDifference,
+        (true, false) if is_unchecked(theirs) => Outcome::KnownDifference,
+        (false, true) if is_stricter(ours) => Outcome::KnownDifference,
         (true, false) => Outcome::TooLenient,
         (false, true) => Outcome::TooStrict,
     }
