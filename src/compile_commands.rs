@@ -5,6 +5,7 @@ mod compiler;
 mod entry;
 mod flags;
 mod modules;
+mod precompiled;
 mod repeats;
 mod targets;
 mod toolchain;
@@ -71,7 +72,7 @@ impl Options {
         entries.iter().try_for_each(|entry| session.spare(&entry.source))?;
         let mut files = Vec::new();
         repeats::drop_side_effects(&mut entries);
-        entries.retain(|entry| entry.language != Language::Header);
+        precompiled::replace(&mut entries);
         repeats::select_variants(&mut entries, &self.variant)?;
         let all = entries.clone();
         if let Some(target) = &self.build_target {

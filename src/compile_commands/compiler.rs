@@ -122,13 +122,14 @@ impl Clang {
             return Err(Error::new(&entry.name, message).into());
         }
         let mut arguments = flags::for_clang(entry, goal, self.for_checking);
-        let mut program = &entry.compiler.program;
+        let (mut program, mut remedies) = (&entry.compiler.program, Vec::new());
         if let Some((clang, imitation)) =
             self.stand_in.as_ref().zip(self.imitations.get(&Toolchain::of(entry)))
         {
             program = &clang.program;
             if !entry.is_front_end() {
                 arguments = [&imitation.before[..], &arguments, &imitation.after].concat();
+                remedies.extend(&imitation.remedies);
             }
         }
         let mut dropped = BTreeSet::new();
@@ -142,11 +143,8 @@ impl Clang {
                 return Ok(Compiled { bytes: output.stdout, dropped });
             }
             let diagnostics = String::from_utf8_lossy(&output.stderr);
-            // clang's stdatomic.h defers to newlib's, which GCC never reads, and which lacks this header.
-            let lacks_integers =
-                diagnostics.contains("stdatomic.h") && diagnostics.contains("'int_least8_t'");
-            if lacks_integers && !arguments.iter().any(|word| word == "-includestdint.h") {
-                arguments.push("-includestdint.h".into());
+            if let Some(at) = remedies.iter().position(|remedy| diagnostics.contains(remedy.0)) {
+                arguments.extend_from_slice(&remedies.swap_remove(at).1);
                 continue;
             }
             let refused = flags::refused(&diagnostics, &arguments);

@@ -13,7 +13,7 @@ use super::entry::{Entry, Language, language, resolve};
 const DROPPED_WITH_VALUE: &str = "-MF -MT -MQ -MJ --serialize-diagnostics -serialize-diagnostics \
     -serialize-diagnostic-file -diagnostic-log-file -dependency-file -dependency-dot -header-include-file \
     -module-dependency-dir -gen-cdb-fragment-path -index-store-path -index-unit-output-path -opt-record-file \
-    -split-dwarf-file -split-dwarf-output -stack-usage-file -dumpdir -dumpbase -dumpbase-ext -aux-info -include-pch";
+    -split-dwarf-file -split-dwarf-output -stack-usage-file -dumpdir -dumpbase -dumpbase-ext -aux-info";
 
 /// These choose another kind of output, or ask for a further one.
 const DROPPED: &str = "-c -S -E -M -MM -MD -MMD -MP -MG -MV -H -v -### -- --compile --assemble --preprocess \
@@ -31,7 +31,7 @@ const DROPPED_PREFIXES: &str = "-MF -MT -MQ -MJ -save-temps --save-temps -save-s
     -fmodule-only -fmodules-cache-path -fdeps- -Wa,-a";
 
 /// Other options whose value is the next word, which may look like a file to compile or like a compiler.
-const WITH_VALUE: &str = "-x -o -u -D -U -I -L -B -F -T -include --include -imacros -isystem -iquote -idirafter \
+const WITH_VALUE: &str = "-x -o -u -D -U -I -L -B -F -T -include -include-pch --include -imacros -isystem -iquote -idirafter \
     -isysroot --sysroot -target -arch -ccbin -mllvm --param -specs --specs -main-file-name";
 
 fn is_in(list: &str, word: &str) -> bool {
@@ -42,6 +42,14 @@ pub fn takes_value(option: &str) -> bool {
     option.starts_with("-X") && !option.contains('=')
         || is_in(WITH_VALUE, option)
         || is_in(DROPPED_WITH_VALUE, option)
+}
+
+/// Each option, with its value if that is a word of its own.
+pub fn options(mut words: &[String]) -> impl Iterator<Item = &[String]> {
+    std::iter::from_fn(move || {
+        let count = 1 + usize::from(takes_value(words.first()?));
+        words.split_off(..count.min(words.len()))
+    })
 }
 
 fn is_dropped(word: &str) -> bool {
@@ -66,7 +74,6 @@ pub struct Sorted<'w> {
 impl<'w> Sorted<'w> {
     pub fn new(words: &'w [String], compiler: &Compiler, source: &Path) -> Self {
         let (mut sorted, mut kind) = (Self::default(), None);
-        let exists = |path: &&str| compiler.directory.join(path).is_file();
         let mut words = words.iter().map(String::as_str).peekable();
         while let Some(word) = words.next() {
             let mut value = |short: &str, long: &str| match word {
@@ -84,19 +91,6 @@ impl<'w> Sorted<'w> {
             } else if word == "-main-file-name" {
                 // bear leaves out its value.
                 words.next_if(|next| !next.starts_with('-'));
-            } else if word == "-include-pch" || word == "-include" {
-                // A precompiled header may be stale or GCC's, and the driver would take one that lies beside its source.
-                let given = words.next().unwrap_or_default();
-                let header = if word == "-include" {
-                    Some(given)
-                } else {
-                    given.rsplit_once('.').map(|split| split.0)
-                };
-                match header.filter(exists) {
-                    Some(header) => sorted.keep(&["-Xclang", "-include", "-Xclang", header]),
-                    None if word == "-include" || exists(&given) => sorted.keep(&[word, given]),
-                    None => {}
-                }
             } else if is_in(DROPPED_WITH_VALUE, word) {
                 words.next();
             } else if matches!(word, "-Xclang" | "-Xpreprocessor" | "-mllvm") {
@@ -146,9 +140,12 @@ fn language_of(source: &Path) -> Language {
     language(source.extension().and_then(|extension| extension.to_str()).unwrap_or_default())
 }
 
-/// To the preprocessor itself, `-MD` comes with the file to write.
+/// To the preprocessor itself, `-MD` comes with the file to write. A build that hands the front end a precompiled
+/// header includes its source as well.
 fn has_dropped_value(passed_by: &str, option: &str) -> bool {
-    is_in(DROPPED_WITH_VALUE, option) || passed_by == "-Xpreprocessor" && matches!(option, "-MD" | "-MMD")
+    is_in(DROPPED_WITH_VALUE, option)
+        || option == "-include-pch"
+        || passed_by == "-Xpreprocessor" && matches!(option, "-MD" | "-MMD")
 }
 
 /// What clang is to make of an entry.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::compiler::Clang;
 use super::entry::Entry;
-use super::flags::{Goal, takes_value};
+use super::flags::{Goal, options};
 use crate::cli::Failure;
 
 /// The starts of the flags that act only through the preprocessor, or only on how the code is placed and described.
@@ -90,15 +90,10 @@ pub fn select_variants(entries: &mut Vec<Entry>, words: &[String]) -> Result<(),
     Ok(())
 }
 
-fn essential_flags(entry: &Entry) -> Vec<&String> {
-    let (mut words, mut essential) = (entry.flags.iter(), Vec::new());
-    while let Some(word) = words.next() {
-        let value = takes_value(word).then(|| words.next()).flatten();
-        if !INCIDENTAL.iter().any(|start| word.starts_with(start)) {
-            essential.extend([word].into_iter().chain(value));
-        }
-    }
-    essential
+fn essential_flags(entry: &Entry) -> Vec<&[String]> {
+    options(&entry.flags)
+        .filter(|option| !INCIDENTAL.iter().any(|start| option[0].starts_with(start)))
+        .collect()
 }
 
 /// Keeps the first of the entries that give the same code, as those for a static and a shared library do.

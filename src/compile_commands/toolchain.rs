@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use super::command::{Compiler, is_compiler};
 use super::entry::{Entry, Language};
-use super::flags::{chooses_processor, takes_value};
+use super::flags::{chooses_processor, options};
 
 /// The starts of the flags that change a compiler's target, its headers or its macros for the target.
 const SELECTING: [&str; 13] = [
@@ -41,17 +41,14 @@ pub struct Toolchain {
 pub struct Imitation {
     pub before: Vec<String>,
     pub after: Vec<String>,
+    /// Flags that would harm other files, each with the complaint of clang's that calls for them.
+    pub remedies: Vec<(&'static str, Vec<String>)>,
 }
 
 impl Toolchain {
     pub fn of(entry: &Entry) -> Self {
-        let (mut words, mut flags) = (entry.flags.iter(), Vec::new());
-        while let Some(word) = words.next() {
-            let value = takes_value(word).then(|| words.next()).flatten();
-            if word != "-mllvm" && SELECTING.iter().any(|start| word.starts_with(start)) {
-                flags.extend([word].into_iter().chain(value).cloned());
-            }
-        }
+        let selects = |word: &str| word != "-mllvm" && SELECTING.iter().any(|start| word.starts_with(start));
+        let flags = options(&entry.flags).filter(|option| selects(&option[0])).flatten().cloned().collect();
         Self { compiler: entry.compiler.clone(), is_cxx: entry.language == Language::Cxx, flags }
     }
 
@@ -120,19 +117,23 @@ impl Answer {
     fn add_headers(&self, directory: &Path, imitation: &mut Imitation) {
         let Some((_, rest)) = self.log.split_once("#include <...> search starts here:") else { return };
         imitation.before.push("-nostdlibinc".into());
-        let mut is_after_own = false;
+        let mut own: Vec<String> = Vec::new();
         for line in rest.lines().skip(1).map_while(|line| line.strip_prefix(' ')) {
             let (list, option, path) = match line.strip_suffix(" (framework directory)") {
                 Some(path) => (&mut imitation.after, "-iframework", path),
                 None if directory.join(line).canonicalize().is_ok_and(is_compilers_own) => {
-                    is_after_own = true;
+                    own.extend(["-idirafter".into(), line.into()]);
                     continue;
                 }
-                None if is_after_own => (&mut imitation.before, "-idirafter", line),
+                None if !own.is_empty() => (&mut imitation.before, "-idirafter", line),
                 None => (&mut imitation.after, "-isystem", line),
             };
             list.extend([option.into(), path.into()]);
         }
+        // Some are the compiler's alone, such as `omp.h` and `quadmath.h`.
+        imitation.remedies.push(("file not found", own));
+        // clang's `stdatomic.h` defers to newlib's, which GCC never reads, and which forgets this header.
+        imitation.remedies.push(("unknown type name 'int_least8_t'", vec!["-includestdint.h".into()]));
     }
 }
 

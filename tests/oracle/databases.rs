@@ -130,8 +130,20 @@ fn modules_are_compiled_anew_whatever_the_build_has_left() {
 }
 
 #[test]
+fn the_source_of_a_precompiled_header_takes_its_place() {
+    let files = [("pch/all.h", "#define SIZE 12"), ("a.c", "int size = SIZE;"), ("app.p/all.h.pch", "stale")];
+    // As Meson has them.
+    for commands in [
+        ["gcc -o app.p/all.h.gch -c pch/all.h", "gcc -Iapp.p -include all.h -c a.c"],
+        ["clang-22 -o app.p/all.h.pch -c pch/all.h", "clang-22 -include-pch app.p/all.h.pch -c a.c"],
+    ] {
+        assert_ir(&project(&files, &commands), "", &["i32 12"]);
+    }
+}
+
+#[test]
 fn a_cross_compiler_lends_its_target_its_headers_and_its_types() {
-    let source = "#include <newlib.h>\n#include <stdatomic.h>\n#include <stdint.h>\n\
+    let source = "#include <newlib.h>\n#include <stdatomic.h>\n#include <stdint.h>\n#include <gcov.h>\n\
         enum small { ONE };\nint enum_bytes = sizeof(enum small);\n\
         int is_long = _Generic((int32_t)0, long: 1, default: 0);\n\
         #if defined _NANO_FORMATTED_IO && !defined __ARM_FP\nint nano_and_soft;\n#endif";
