@@ -48,6 +48,11 @@ impl Draft {
             .as_ref()
             .is_some_and(|earlier| !earlier.is_file() || links.iter().any(|link| is_descriptor(link)))
         {
+            // Opening a pipe would wait for its reader, and closing it would then send that away.
+            #[cfg(unix)]
+            if earlier.is_some_and(|earlier| !std::os::unix::fs::FileTypeExt::is_fifo(&earlier.file_type())) {
+                File::options().append(true).open(path)?;
+            }
             return Ok(Self::InPlace(path.into()));
         }
         let path = links.pop().expect("the path itself is the first");
