@@ -48,9 +48,16 @@ pub struct Options {
     /// For each file that was compiled in several ways, the words that pick one.
     #[arg(skip)]
     variants: OnceLock<HashMap<String, Vec<String>>>,
+    #[arg(skip)]
+    undefined: OnceLock<Vec<String>>,
 }
 
 impl Options {
+    /// The symbols that the link of the target asks for with `-u`, once it is compiled.
+    pub fn undefined(&self) -> impl Iterator<Item = &str> {
+        self.undefined.get().into_iter().flatten().map(String::as_str)
+    }
+
     /// The name of one of these options that was given.
     pub fn first_given(&self) -> Option<&'static str> {
         let given = [
@@ -76,7 +83,9 @@ impl Options {
         repeats::select_variants(&mut entries, &self.variant)?;
         let all = entries.clone();
         if let Some(target) = &self.build_target {
-            for library in targets::select(&mut entries, target, database.directory())? {
+            let link = targets::select(&mut entries, target, database.directory())?;
+            self.undefined.get_or_init(|| link.undefined);
+            for library in link.shared {
                 files.push(File::read(&library, Role::Native)?);
             }
         }

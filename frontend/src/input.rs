@@ -14,9 +14,8 @@ use std::{fmt, io};
 use attrium_engine::meter;
 use attrium_ir::Module;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
-use crate::link::{self, Unit};
+use crate::link::{self, Native, Unit};
 use crate::{Error, bitcode, text, upgrade};
 pub use file::{File, Role};
 pub use kind::Kind;
@@ -78,15 +77,16 @@ pub struct Program {
     pub module: Module,
     /// What is odd about the inputs, short of an error.
     pub warnings: Vec<String>,
-    native_names: FxHashSet<Box<[u8]>>,
+    natives: Vec<Native>,
 }
 
 impl Program {
     /// Makes internal what neither the `roots` nor a native input names, as [`link::close`] describes.
     /// Returns how many symbols that was.
     pub fn close(&mut self, roots: &[impl AsRef<[u8]>]) -> usize {
-        let roots: FxHashSet<&[u8]> = roots.iter().map(AsRef::as_ref).collect();
-        link::close(&mut self.module, |name| roots.contains(name) || self.native_names.contains(name))
+        let mut named = link::named_by(&self.natives);
+        named.extend(roots.iter().map(AsRef::as_ref));
+        link::close(&mut self.module, |name| named.contains(name))
     }
 }
 
@@ -98,13 +98,13 @@ pub fn load(paths: &[impl AsRef<Path>]) -> Result<Program, LoadError> {
 /// Modules that have been read and upgraded, each beside the file that it came from.
 pub struct Parsed {
     modules: Vec<(File, Module)>,
-    native_names: FxHashSet<Box<[u8]>>,
+    natives: Vec<Native>,
 }
 
 /// Valid modules, not yet linked.
 pub struct Verified {
     units: Vec<Unit>,
-    native_names: FxHashSet<Box<[u8]>>,
+    natives: Vec<Native>,
 }
 
 /// Unpacks, parses and upgrades the files, in parallel. At least one must hold IR.
@@ -120,19 +120,26 @@ pub fn parse_with(
 ) -> Result<Parsed, LoadError> {
     let first = files.first().map_or_else(|| "attrium".into(), |file| file.name.clone());
     let others = if files.len() > 1 { ", nor does any other input" } else { "" };
-    let unpack::Contents { ir, native_names } = unpack::all(files)?;
+    let unpack::Contents { ir, mut natives } = unpack::all(files)?;
     let read = |file: File| match file.kind() {
         Kind::SpirV => read_spirv(&file).map(|module| vec![(file, module)]),
         _ => parse_file(file),
     };
     let modules =
         gather(ir.into_par_iter().with_max_len(1).map(meter::each(|file| Ok(read(file)?))).collect())?;
+    // A file may hold several modules.
+    let ends = modules.iter().scan(0, |count, modules| {
+        *count += modules.len();
+        Some(*count)
+    });
+    let starts: Vec<usize> = [0].into_iter().chain(ends).collect();
+    natives.iter_mut().for_each(|native| native.position = starts[native.position]);
     let modules: Vec<_> = modules.into_iter().flatten().collect();
     if modules.is_empty() {
         let hint = "compile with clang's -flto, -emit-llvm or -fembed-bitcode, or give compile_commands.json";
         return Err(Error::new(&*first, format!("this holds no LLVM IR{others}; {hint}")).into());
     }
-    Ok(Parsed { modules, native_names })
+    Ok(Parsed { modules, natives })
 }
 
 fn parse_file(file: File) -> Result<Vec<(File, Module)>, Error> {
@@ -162,14 +169,19 @@ impl Parsed {
             if errors.is_empty() { Ok(unit) } else { Err(LoadError::Invalid(errors)) }
         };
         let units = gather(self.modules.into_par_iter().with_max_len(1).map(meter::each(unit)).collect())?;
-        Ok(Verified { units, native_names: self.native_names })
+        Ok(Verified { units, natives: self.natives })
     }
 }
 
 impl Verified {
     /// Links the modules into one.
     pub fn link(self) -> Result<Program, Error> {
-        let link::Linked { module, warnings } = link::link(self.units)?;
-        Ok(Program { module, warnings, native_names: self.native_names })
+        self.link_for(&[])
+    }
+
+    /// The same, and takes from the libraries what defines the `roots`, as a linker's `-u` does.
+    pub fn link_for(self, roots: &[&[u8]]) -> Result<Program, Error> {
+        let link::Linked { module, warnings } = link::link_beside(self.units, &self.natives, roots)?;
+        Ok(Program { module, warnings, natives: self.natives })
     }
 }

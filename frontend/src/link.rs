@@ -8,11 +8,17 @@
 //! about them, and keeps apart structs that differ in name.
 
 mod appending;
+mod assembly;
 mod close;
 mod flags;
 mod layout;
+mod lookups;
+mod members;
 mod mover;
+mod names;
+mod native;
 mod needed;
+mod replaced;
 mod resolve;
 #[cfg(test)]
 mod tests;
@@ -21,14 +27,16 @@ mod types;
 use std::sync::Arc;
 
 use attrium_ir::metadata::NamedMetadata;
-use attrium_ir::{DataLayout, EntityRef, Global, GlobalId, MdId, Module, Pools, Symbol, SyncScope};
+use attrium_ir::{DataLayout, EntityRef, Global, GlobalId, MdId, Module, Pools, Symbol, SyncScope, Value};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 use crate::limits::{MAX_ENTITIES, MAX_SYNC_SCOPES};
-pub use close::close;
+pub use close::{close, loads_libraries};
 use mover::{Mover, Tables};
+pub use native::Native;
+pub use replaced::mark_replaced;
 
 /// One module to link.
 #[non_exhaustive]
@@ -37,7 +45,7 @@ pub struct Unit {
     pub name: Arc<str>,
     /// The module, which must be valid.
     pub module: Module,
-    /// Whether it only supplies what the others use. Its definitions yield to theirs without an error.
+    /// Whether it is linked only if the others need it. Its definitions yield to theirs without an error.
     pub is_library: bool,
 }
 
@@ -74,13 +82,30 @@ impl Origin {
     }
 }
 
-/// Links the units. A single one is returned as it is. The result does not depend on the schedule.
-pub fn link(mut units: Vec<Unit>) -> Result<Linked, Error> {
+/// Links the units, with no native code beside them. The result does not depend on the schedule.
+pub fn link(units: Vec<Unit>) -> Result<Linked, Error> {
+    link_beside(units, &[], &[])
+}
+
+/// Links the units of a program that also has native code, and of which outside code needs the `roots`.
+pub(crate) fn link_beside(units: Vec<Unit>, natives: &[Native], roots: &[&[u8]]) -> Result<Linked, Error> {
+    let mut linked = merge(members::choose(units, natives, roots))?;
+    replaced::mark(&mut linked.module, natives);
+    Ok(linked)
+}
+
+/// The symbols that native code may use, replace or wrap.
+pub(crate) fn named_by(natives: &[Native]) -> FxHashSet<&[u8]> {
+    let names = || natives.iter().flat_map(Native::names);
+    names().chain(replaced::wrapped(names())).collect()
+}
+
+/// A single unit is returned as it is.
+fn merge(mut units: Vec<Unit>) -> Result<Linked, Error> {
     if units.len() <= 1 {
         let module = units.pop().map(|unit| unit.module).unwrap_or_default();
         return Ok(Linked { module, warnings: Vec::new() });
     }
-    units.sort_by_key(|unit| unit.is_library);
     let mut linked = Linked { module: Module::default(), warnings: Vec::new() };
     // This adds constants to the units, so it comes before the tables are sized.
     let mut appended = appending::collect(&units)?;
@@ -189,6 +214,17 @@ fn agree<'a>(
         warnings.push(format!("{name} has the {what} `{other}`; using `{chosen}`, that of {first}"));
     }
     chosen
+}
+
+/// Visits each of the constants, and each constant and global inside them.
+fn visit_constants(module: &Module, mut pending: Vec<Value>, mut visit: impl FnMut(Value)) {
+    let mut seen = FxHashSet::default();
+    while let Some(value) = pending.pop() {
+        if seen.insert(value) {
+            visit(value);
+            pending.extend(module.pools.constant_kind(value).iter().flat_map(|kind| kind.operands()));
+        }
+    }
 }
 
 /// A name, quoted for a message.

@@ -1,11 +1,35 @@
 //! What the linker may still change about a symbol.
 
+use crate::metadata::NamedMetadata;
 use crate::{AttrKind, Attribute, GlobalId, GlobalKind, Module, Value};
 
 /// The longest chain of aliases that is followed.
 const MAX_ALIASES: usize = 16;
 
+/// The named metadata that holds [`Module::replaced_names`]. It outlives a declaration that falls out of use.
+const REPLACED: &str = "attrium.replaced";
+
 impl Module {
+    /// The names of the run-time libraries for which the program has code of its own outside this module.
+    pub fn replaced_names(&self) -> impl Iterator<Item = &[u8]> {
+        let lists = self.metadata.named_nodes(&self.pools, REPLACED).iter();
+        let names = lists.filter_map(|&list| self.metadata.tuple(list)).flatten();
+        names.filter_map(|name| Some(self.pools.bytes(name.as_string()?)))
+    }
+
+    /// Adds to [`Self::replaced_names`].
+    pub fn add_replaced_names(&mut self, names: &[&[u8]]) {
+        let new = names.iter().filter(|&&name| self.replaced_names().all(|known| known != name));
+        let new: Vec<_> = new.map(|name| self.pools.intern_symbol(name).into()).collect();
+        if !new.is_empty() {
+            let (name, list) = (self.pools.intern_symbol(REPLACED), self.metadata.add_tuple(&new));
+            match self.metadata.named.iter_mut().find(|named| named.name == name) {
+                Some(named) => named.nodes.push(list),
+                None => self.metadata.named.push(NamedMetadata { name, nodes: vec![list] }),
+            }
+        }
+    }
+
     /// Whether the symbol may end up with a definition that does something else altogether.
     pub fn is_interposable(&self, id: GlobalId) -> bool {
         let global = &self[id];

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use attrium_frontend::input::{self, File, Kind, Role, Verified};
+use attrium_frontend::link;
 use attrium_ir::Module;
 use attrium_translator::from_spirv;
 
@@ -15,7 +16,7 @@ pub struct Inputs {
     /// IR as text or bitcode, SPIR-V, an object, an archive, compile_commands.json, a directory, @LIST, or -
     #[arg(required = true, value_name = "INPUT")]
     paths: Vec<PathBuf>,
-    /// An input of which only what the program uses is linked
+    /// An input that is linked only if the program needs it; an archive, member by member
     #[arg(long, value_name = "INPUT")]
     library: Vec<PathBuf>,
     /// An object or archive to take as unknown code, even if it has IR in it
@@ -96,8 +97,10 @@ impl Inputs {
     pub fn load(&self, world: &World, session: &Session) -> Result<&'static mut Module, Failure> {
         let (verified, database) = self.verify(session)?;
         let advice = |error: &_| self.build.advice(database.as_ref()?, error);
+        let roots = world.root.iter().map(|root| root.trim_start_matches('@'));
+        let needed: Vec<&[u8]> = roots.chain(self.build.undefined()).map(str::as_bytes).collect();
         let mut program = session
-            .phase("link", || verified.link())
+            .phase("link", || verified.link_for(&needed))
             .map_err(|error| error.clone().with_hint(advice(&error)))?;
         program.warnings.iter().for_each(warn);
         if world.closed_world {
@@ -108,6 +111,10 @@ impl Inputs {
             if roots.is_empty() && !program.module.globals.values().any(is_entry) {
                 warn(
                     "--closed-world leaves no function that can be called; name the entry points with --root",
+                );
+            } else if roots.is_empty() && link::loads_libraries(&program.module) {
+                warn(
+                    "the program loads libraries; if they use its symbols, give them with --native or name the symbols with --root",
                 );
             }
         }

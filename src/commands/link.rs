@@ -15,7 +15,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let output = self.output.prepare(Replaces::Ir, session)?;
-        let module = self.inputs.load(&self.world, session)?;
+        let module = self.inputs.for_checking().load(&self.world, session)?;
         output.write_module(module, session)
     }
 }

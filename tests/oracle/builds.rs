@@ -169,7 +169,7 @@ fn a_cmake_project_is_one_input() {
         let of_gcc = ["-fipa-pta -fno-gnu-unique", "g++, but the results describe"];
         assert_has(&warnings, if c == "gcc" { &of_gcc } else { &["not warning"] });
         let text = llvm_text(sandbox.path("app.ll"));
-        assert_has(&text, &["internal i32 @side(", "dso_local i32 @from_assembly(", "not @unused"]);
+        assert_has(&text, &["internal i32 @side(", "dso_local i32 @from_assembly(", "not 5678"]);
         assert_has(&text, &["dso_local i32 @same(", "not @plugin"]);
         sh(&sandbox, "clang++-22 app.ll -o app");
         assert_eq!(sh(&sandbox, "env ./app"), "hello there 1");

@@ -47,15 +47,24 @@ fn a_cmake_project_with_a_static_library_builds_and_runs() {
 }
 
 #[test]
-fn a_rust_program_builds_and_runs() {
+fn a_rust_program_with_a_build_script_builds_and_runs() {
     let sandbox = Sandbox::with(&[
         (
             "Cargo.toml",
             "[package]\nname = \"app\"\nedition = \"2021\"\n[profile.release]\nlto = \"fat\"\nopt-level = 1\n[workspace]",
         ),
+        ("driver.c", "int on_event(int);\nint poll_driver(void) { return on_event(7); }"),
+        (
+            "build.rs",
+            "fn main() {\n let out = std::env::var(\"OUT_DIR\").unwrap();\n\
+             let script = \"cc -fPIC -c driver.c -o \\\"$0/d.o\\\" && ar rcs \\\"$0/libdriver.a\\\" \\\"$0/d.o\\\"\";\n\
+             assert!(std::process::Command::new(\"sh\").args([\"-c\", script, &out]).status().unwrap().success());\n\
+             println!(\"cargo:rustc-link-search={out}\\ncargo:rustc-link-lib=static=driver\");\n}",
+        ),
         (
             "src/main.rs",
-            "fn main() {\n let words: Vec<String> = (1..4).map(|n| \"x\".repeat(n)).collect();\n\
+            "extern \"C\" { fn poll_driver() -> i32; }\n#[no_mangle]\nextern \"C\" fn on_event(kind: i32) -> i32 { 6 * kind }\n\
+             fn main() {\n assert_eq!(unsafe { poll_driver() }, 42);\n let words: Vec<String> = (1..4).map(|n| \"x\".repeat(n)).collect();\n\
              let caught = std::panic::catch_unwind(|| words[std::env::args().count() + 7].len()).is_err();\n\
              println!(\"{words:?} {caught}\");\n}",
         ),
@@ -98,7 +107,9 @@ fn what_cannot_be_optimised_is_said() {
     let sandbox = Sandbox::with(&C_FILES);
     link(&sandbox, "main.c native.c hook.c").exits(0, &["no input is LLVM bitcode"]);
     assert_eq!(sh(&sandbox, "./program"), "42\n");
-    link(&sandbox, "-flto=thin main.c native.c hook.c").exits(1, &["ThinLTO", "-flto=full"]);
+    link(&sandbox, "-flto=thin main.c native.c hook.c")
+        .exits(0, &["without optimising", "ThinLTO", "-flto=full"]);
+    assert_eq!(sh(&sandbox, "./program"), "42\n");
     link(&sandbox, "-flto=full main.c native.c").exits(1, &["undefined symbol: hook"]);
     link(&sandbox, "main.c -Wl,--attrium-disable=nothing").exits(1, &["the rewrites are constants, "]);
     link(&sandbox, "main.c -Wl,--attrium-linker=no-such-lld").exits(1, &["cannot find no-such-lld"]);

@@ -10,6 +10,7 @@ mod instrument;
 mod legalize;
 mod link;
 mod linker;
+mod linker_parity;
 mod opencl;
 mod optimize;
 mod points_to;

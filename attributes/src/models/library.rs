@@ -129,9 +129,12 @@ impl Library {
         let is_elsewhere =
             |id| module[id].is_declaration() || module[id].linkage == Linkage::AvailableExternally;
         let symbols: FxHashSet<&[u8]> = external().map(|(id, _)| module.name(id)).collect();
+        let replaced: FxHashSet<&[u8]> = module.replaced_names().collect();
         // `strdup` calls `malloc`. If that is the program's own, `strdup` may do whatever the program does.
         let defines = |name: &str| {
-            symbols.contains(name.as_bytes()) && module.find_global(name).is_some_and(|id| !is_elsewhere(id))
+            replaced.contains(name.as_bytes())
+                || symbols.contains(name.as_bytes())
+                    && module.find_global(name).is_some_and(|id| !is_elsewhere(id))
         };
         let replaces_allocator = ["malloc", "calloc", "realloc", "free"].into_iter().any(defines);
         let replaces_new = ["_Znwm", "_Znwj", "_ZdlPv", "_ZdlPvm"].into_iter().any(defines);
@@ -158,6 +161,7 @@ impl Library {
                 && !attributes.has(AttrKind::NoUnwind);
             if is_own
                 || model.unless.iter().any(|name| symbols.contains(name.as_bytes()))
+                || model.standard && replaced.contains(module.name(id))
                 || model.standard
                     && model.uses_heap()
                     && (replaces_allocator || replaces_new && module.name(id).starts_with(b"_ZN"))

@@ -18,7 +18,7 @@ const HEAD_BYTES: usize = 4096;
 pub enum Role {
     /// All its IR is linked.
     Program,
-    /// Only the IR that the rest of the program uses is linked.
+    /// It is linked only if the rest of the program needs it; an archive, member by member.
     Library,
     /// It is unknown code that may use any symbol that it names. IR in its sections is ignored.
     Native,

@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use object::read::archive::ArchiveFile;
-use object::{BinaryFormat, Object, ObjectSection, ObjectSymbol};
+use object::{Object, ObjectSection};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{File, Kind, LoadError, Role, gather};
+use crate::link::Native;
 
 /// Sections that hold bitcode or, as wllvm and gllvm write them, the paths of bitcode files.
 const IR_SECTIONS: [&str; 5] = [".llvm.lto", ".llvmbc", "__bitcode", ".llvm_bc", "__llvm_bc"];
@@ -20,7 +21,8 @@ const MAX_DEPTH: usize = 4;
 pub(super) struct Contents {
     /// Text, bitcode and SPIR-V.
     pub ir: Vec<File>,
-    pub native_names: FxHashSet<Box<[u8]>>,
+    /// Their positions count the files of `ir`.
+    pub natives: Vec<Native>,
 }
 
 pub(super) fn all(files: Vec<File>) -> Result<Contents, LoadError> {
@@ -33,8 +35,11 @@ pub(super) fn all(files: Vec<File>) -> Result<Contents, LoadError> {
     };
     let mut all = Contents::default();
     for contents in gather(files.par_iter().map(unpack).collect())? {
+        let is_runtime = contents.natives.iter().any(Native::is_runtime);
+        let placed =
+            |native: Native| Native { position: all.ir.len() + native.position, is_runtime, ..native };
+        all.natives.extend(contents.natives.into_iter().map(placed));
         all.ir.extend(contents.ir);
-        all.native_names.extend(contents.native_names);
     }
     Ok(all)
 }
@@ -128,18 +133,15 @@ impl Unpacker<'_> {
             return Ok(());
         }
 
-        let has_underscores = matches!(object.format(), BinaryFormat::MachO | BinaryFormat::Coff);
-        for symbol in object.symbols().chain(object.dynamic_symbols()).filter(|symbol| !symbol.is_local()) {
-            let name = symbol.name_bytes().map_err(damaged)?;
-            if name == b"__gnu_lto_slim" {
-                return Err(file.error(
-                    "this is GCC's LTO object, with no code or LLVM IR in it; give compile_commands.json",
-                ));
-            }
-            let unversioned = name.split(|&byte| byte == b'@').next().unwrap_or(name);
-            let bare = unversioned.strip_prefix(b"_").filter(|_| has_underscores).unwrap_or(unversioned);
-            self.contents.native_names.extend([name, unversioned, bare].map(Box::from));
+        let native = Native::read(&object).map_err(damaged)?;
+        if native.defined.iter().any(|name| **name == *b"__gnu_lto_slim") {
+            return Err(file.error(
+                "this is GCC's LTO object, with no code or LLVM IR in it; give compile_commands.json",
+            ));
         }
+        let is_member = file.role == Role::Library || file.role == Role::Native && depth > 0;
+        let is_library = is_member && !native.is_shared;
+        self.contents.natives.push(Native { is_library, position: self.contents.ir.len(), ..native });
         Ok(())
     }
 }

@@ -1,33 +1,32 @@
 //! Closes the world: makes internal every definition that no code outside the module can name.
 
-use std::sync::LazyLock;
-
 use attrium_ir::{
-    ComdatKind, ConstantKind, DllStorage, EntityRef, Global, GlobalId, GlobalKind, Linkage, MdRef, Module,
-    Value,
+    Attribute, ComdatKind, DllStorage, EntityRef, Global, GlobalId, GlobalKind, Linkage, MdRef, Module, Value,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::layout::make_internal;
+use super::lookups::Lookups;
 use super::resolve::base_object;
+use super::{assembly, names, replaced, visit_constants};
 
-/// What the C library defines and what compilers call unasked, other than reserved names.
-static RUNTIME_NAMES: LazyLock<FxHashSet<&[u8]>> = LazyLock::new(|| {
-    let lines = include_str!("runtime-names.txt").lines().filter(|line| !line.starts_with('#'));
-    lines.flat_map(str::split_whitespace).map(str::as_bytes).collect()
-});
+/// String attributes of what hardware or a host calls: interrupt handlers, and the entries of TrustZone and
+/// WebAssembly.
+const OUTWARD_ATTRIBUTES: [&str; 4] = ["interrupt", "signal", "cmse_nonsecure_entry", "wasm-export-name"];
 
-/// Where a program or library starts, on one system or another.
-const ENTRY_POINTS: [&str; 8] =
-    ["main", "wmain", "WinMain", "wWinMain", "DllMain", "_start", "_init", "_fini"];
+/// The conventions of interrupt handlers on MSP430, x86, AVR and M68k.
+const INTERRUPT_CONVENTIONS: [u16; 5] = [69, 83, 84, 85, 101];
 
 /// Makes definitions internal, and returns how many. These stay visible:
 ///
 /// - the symbols for which `is_used_outside` holds;
-/// - `main`, kernels, the members of `llvm.used` and `llvm.compiler.used`, and what assembly names;
-/// - appending, `available_externally`, `dllexport` and externally initialised symbols;
+/// - `main`, kernels, interrupt handlers, and the members of `llvm.used` and `llvm.compiler.used`;
+/// - what assembly, a linker option or a wrapper names, and what the program may look up with `dlsym`;
+/// - appending, `available_externally`, `dllexport` and externally initialised symbols, and those in a section;
 /// - what the C and C++ runtimes or the code generator may call;
+/// - what may override a weak default in firmware's start-up code, or in a library that is not among the inputs;
+/// - the data that all users of a C++ header share, if a C++ library is not among the inputs;
 /// - whatever shares a comdat with one of these.
 pub fn close(module: &mut Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync) -> usize {
     let stays = staying(module, is_used_outside);
@@ -64,104 +63,122 @@ pub fn close(module: &mut Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync
     closed
 }
 
-/// Whether each global has a reason of its own to stay visible.
-fn staying(module: &Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync) -> Vec<bool> {
-    let in_assembly = assembly_words(module);
-    let stays = |index| {
-        let (global, name) = (&module[GlobalId::new(index)], module.name(GlobalId::new(index)));
-        // `\01` asks for a name exactly as it is; without it, some systems put `_` in front.
-        let name = name.strip_prefix(b"\x01").unwrap_or(name);
-        stays_by_kind(global)
-            || belongs_to_the_runtime(name)
-            || is_used_outside(name)
-            || in_assembly.contains(name)
-            || is_in_listed_section(module, global)
-    };
-    let mut stays: Vec<bool> = (0..module.globals.len()).into_par_iter().map(stays).collect();
-    let lists = ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| module.find_global(name));
-    let mut pending: Vec<Value> = lists.flat_map(|list| module[list].operands()).collect();
-    // Before the `ptx_kernel` convention, a kernel was marked in this list.
-    for &entry in module.metadata.named_nodes(&module.pools, "nvvm.annotations") {
-        let first = module.metadata.tuple(entry).and_then(|operands| operands.first().copied());
-        pending.extend(first.and_then(MdRef::as_constant));
-    }
-    let mut seen = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        if let Some(id) = value.as_global() {
-            stays[id.index()] = true;
-        } else if let Some(kind) = module.pools.constant_kind(value).filter(|_| seen.insert(value)) {
-            pending.extend(kind.operands());
-        }
-    }
-    stays
+/// Whether the program loads other code while it runs, which could use any of its symbols.
+pub fn loads_libraries(module: &Module) -> bool {
+    Lookups::of(module, |_| false).opens_files
 }
 
-fn stays_by_kind(global: &Global) -> bool {
+/// Whether each global has a reason of its own to stay visible.
+fn staying(module: &Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync) -> Vec<bool> {
+    let mut named = assembly::words(module);
+    named.extend(linker_option_words(module));
+    named.extend(replaced::wrapped(module.globals.keys().map(|id| module.name(id))));
+    let lookups = Lookups::of(module, &is_used_outside);
+    let listed = among(module, listed(module));
+    let is_firmware = names::is_firmware(module);
+    let missing =
+        module.globals.keys().filter(|&id| is_from_other_library(module, id)).map(|id| module.name(id));
+    let missing: Vec<&[u8]> = missing.filter(|name| !is_used_outside(name)).collect();
+    let lacks_cxx_library = lookups.opens_files || missing.iter().any(|name| names::is_mangled(name));
+    let lacks_library = (lookups.opens_files || !missing.is_empty()) && module.find_global("main").is_some();
+    let used = (is_firmware || lacks_library).then(|| among(module, all_operands(module)));
+
+    let stays = |index| {
+        let id = GlobalId::new(index);
+        let (global, name) = (&module[id], names::plain(module.name(id)));
+        // A header may define these, but the program and its libraries must end up with one copy.
+        let is_type_information = name.starts_with(b"_ZTI") || name.starts_with(b"_ZTS");
+        let is_shared_data =
+            global.variable().is_some_and(|variable| !variable.constant || is_type_information);
+        // Nothing in the program uses it, so it may have been written for the code that is missing.
+        let is_spare =
+            |used: &Vec<bool>| !used[index] && global.linkage == Linkage::External && !names::is_rust(name);
+        global.linkage.is_local()
+            || listed[index]
+            || module.has_section(id)
+            || stays_by_kind(module, global)
+            || names::is_hook(name)
+            || is_used_outside(name)
+            || named.contains(name)
+            || lookups.may_find(name, global)
+            || used.as_ref().is_some_and(is_spare)
+            || is_firmware && names::is_firmware_hook(name)
+            || match global.linkage.is_odr() {
+                true => is_shared_data && (lacks_cxx_library || names::is_in_cxx_library(name)),
+                false => names::is_in_cxx_library(name) && !names::is_rust(name),
+            }
+    };
+    (0..module.globals.len()).into_par_iter().map(stays).collect()
+}
+
+fn stays_by_kind(module: &Module, global: &Global) -> bool {
+    let pools = &module.pools;
     global.is_declaration()
         || matches!(global.linkage, Linkage::Appending | Linkage::AvailableExternally)
         || global.dll_storage == DllStorage::Export
         || match &global.kind {
-            GlobalKind::Function(function) => function.calling_conv.is_entry_point(),
+            GlobalKind::Function(function) => {
+                let attributes = pools.attr_set(pools.attr_list(function.attributes).function);
+                let is_outward = |attribute: &Attribute| {
+                    matches!(*attribute, Attribute::String(key, _)
+                        if OUTWARD_ATTRIBUTES.iter().any(|outward| outward.as_bytes() == pools.bytes(key)))
+                };
+                function.calling_conv.is_entry_point()
+                    || INTERRUPT_CONVENTIONS.contains(&function.calling_conv.0)
+                    || attributes.as_slice().iter().any(is_outward)
+            }
             GlobalKind::Variable(variable) => variable.externally_initialized,
             GlobalKind::Alias(_) | GlobalKind::IFunc(_) => false,
         }
 }
 
-/// A variable in a section of its own may be reached with no name: through `__start_SECTION`, say.
-fn is_in_listed_section(module: &Module, global: &Global) -> bool {
-    global.variable().is_some() && !module.pools.bytes(global.section).is_empty()
+/// Whether it declares a function of C or C++ that is not the standard libraries'.
+fn is_from_other_library(module: &Module, id: GlobalId) -> bool {
+    let (global, name) = (&module[id], names::plain(module.name(id)));
+    global.is_declaration()
+        && global.function().is_some()
+        && global.linkage == Linkage::External
+        // A thunk comes with the method that it leads to.
+        && !name.starts_with(b"_ZT")
+        && !(names::is_in_cxx_library(name) || names::is_hook(name) || names::is_rust(name))
 }
 
-fn belongs_to_the_runtime(name: &[u8]) -> bool {
-    let starts_with_any =
-        |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix.as_bytes()));
-    match name {
-        // C++'s replaceable `operator new` and `operator delete`.
-        [b'_', b'Z', ..] => starts_with_any(&["_Znw", "_Zna", "_Zdl", "_Zda"]),
-        // Rust's allocator and panic hooks, which code that rustc adds at link time calls.
-        [b'_', b'R', b'A'..=b'Z', ..] => memchr::memmem::find(name, b"7___rustc").is_some(),
-        // C reserves these names for the implementation.
-        [b'_', b'_' | b'A'..=b'Z', ..] => true,
-        _ => {
-            starts_with_any(&[
-                "llvm.",
-                "LLVMFuzzer",
-                "rust_eh_",
-                "rust_begin_unwind",
-                "DW.ref.",
-                "??2@",
-                "??3@",
-                "??_U@",
-                "??_V@",
-            ]) || ENTRY_POINTS.iter().any(|entry| entry.as_bytes() == name)
-                || RUNTIME_NAMES.contains(name)
+/// For each global, whether one of the constants refers to it.
+fn among(module: &Module, constants: Vec<Value>) -> Vec<bool> {
+    let mut found = vec![false; module.globals.len()];
+    visit_constants(module, constants, |value| {
+        if let Some(id) = value.as_global() {
+            found[id.index()] = true;
         }
-    }
+    });
+    found
 }
 
-/// Everything in the module's assembly that might be a symbol.
-fn assembly_words(module: &Module) -> FxHashSet<&[u8]> {
-    let bodies: Vec<_> = module.definitions().map(|(_, body)| body).collect();
-    let text = |value: &Value| match module.pools.constant_kind(*value)? {
-        ConstantKind::InlineAsm(asm) => Some(module.pools.bytes(asm.text)),
-        _ => None,
-    };
-    let mut texts: FxHashSet<&[u8]> =
-        bodies.par_iter().flat_map_iter(|body| body.all_operands().iter().filter_map(text)).collect();
-    texts.insert(&module.asm);
+/// The lists of what must be kept.
+fn listed(module: &Module) -> Vec<Value> {
+    let lists = ["llvm.used", "llvm.compiler.used"].into_iter().filter_map(|name| module.find_global(name));
+    // Before the `ptx_kernel` convention, a kernel was marked in this list.
+    let annotations = module.metadata.named_nodes(&module.pools, "nvvm.annotations").iter();
+    let kernels = annotations
+        .filter_map(|&entry| module.metadata.tuple(entry)?.first().copied().and_then(MdRef::as_constant));
+    lists.flat_map(|list| module[list].operands()).chain(kernels).collect()
+}
 
-    let mut words = FxHashSet::default();
-    for text in texts {
-        let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || !byte.is_ascii();
-        // `.` and `$` may be part of a name, or may stand before or after one.
-        let long = text.split(|byte| !in_name(byte) && !b".$".contains(byte));
-        let without_dollars = text.split(|byte| !in_name(byte) && *byte != b'.');
-        let short = text.split(|byte| !in_name(byte));
-        let in_quotes = text.split(|&byte| byte == b'"');
-        for word in long.chain(without_dollars).chain(short).chain(in_quotes) {
-            words.extend([word, word.strip_prefix(b"_").unwrap_or(word)]);
-        }
-    }
-    words.remove(&b""[..]);
-    words
+fn all_operands(module: &Module) -> Vec<Value> {
+    let in_bodies = module.definitions().flat_map(|(_, body)| body.all_operands()).copied();
+    module
+        .globals
+        .values()
+        .flat_map(Global::operands)
+        .chain(in_bodies.filter(|value| value.is_constant()))
+        .collect()
+}
+
+/// The symbols in what `#pragma comment(linker, ...)` passes on, such as `/export:name=other`.
+fn linker_option_words(module: &Module) -> FxHashSet<&[u8]> {
+    let lists = module.metadata.named_nodes(&module.pools, "llvm.linker.options").iter();
+    let options = lists.filter_map(|&list| module.metadata.tuple(list)).flatten();
+    let texts = options.filter_map(|option| Some(module.pools.bytes(option.as_string()?)));
+    let words = texts.flat_map(|text| text.split(|byte| b" :=,\"".contains(byte)));
+    words.flat_map(|word| [word, word.strip_prefix(b"_").unwrap_or(word)]).collect()
 }

@@ -1,7 +1,7 @@
 //! Finds the globals that reach the linked module.
 //!
-//! Most do outright. The rest come only if something that comes refers to them: a library's globals, the
-//! members of a comdat that lost, and a definition that lost its name but that an alias or a
+//! Most do outright. The rest come only if something that comes refers to them: the globals of a crate
+//! that is a library, the members of a comdat that lost, and a definition that lost its name but that an alias or a
 //! `blockaddress` still means. Each unit is walked by one task, in rounds that pass requests between units.
 
 use attrium_ir::{ConstantKind, EntityRef, GlobalId, GlobalKind, Linkage, Value};
@@ -9,14 +9,16 @@ use rayon::prelude::*;
 
 use super::appending::Part;
 use super::resolve::{Merged, Resolution};
-use super::{Origin, Unit};
+use super::{Origin, Unit, members, names};
 
 /// For each unit, whether each of its globals is kept.
 pub(super) fn kept(units: &[Unit], resolution: &Resolution, appended: &[Part]) -> Vec<Vec<bool>> {
-    let has_optional_symbols = units.iter().any(|unit| unit.is_library)
-        || resolution.symbols.iter().any(|symbol| symbol.is_last_resort);
+    let is_pruned: Vec<bool> =
+        units.iter().map(|unit| unit.is_library && members::is_crate(&unit.module)).collect();
+    let has_optional_symbols =
+        is_pruned.contains(&true) || resolution.symbols.iter().any(|symbol| symbol.is_last_resort);
     let mut walks: Vec<Walk> =
-        (0..units.len()).into_par_iter().map(|unit| Walk::new(units, resolution, unit)).collect();
+        (0..units.len()).into_par_iter().map(|unit| Walk::new(units, resolution, &is_pruned, unit)).collect();
     if !has_optional_symbols {
         walks
             .par_iter_mut()
@@ -38,12 +40,14 @@ pub(super) fn kept(units: &[Unit], resolution: &Resolution, appended: &[Part]) -
 struct Walk<'a> {
     units: &'a [Unit],
     resolution: &'a Resolution,
+    /// By unit: whether it gives only what is used. Most of a crate has names that no other code can spell.
+    is_pruned: &'a [bool],
     unit: usize,
     kept: Vec<bool>,
     requested: Vec<bool>,
     /// By pool index: whether a constant was seen as a plain operand, and as an alias's target.
     seen: Vec<[bool; 2]>,
-    /// By comdat, the members of those that won in a library: they come together.
+    /// By comdat, the members of those that won in a pruned unit: they come together.
     members: Vec<Vec<GlobalId>>,
     /// Kept, but not yet looked into.
     pending: Vec<GlobalId>,
@@ -51,16 +55,17 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(units: &'a [Unit], resolution: &'a Resolution, unit: usize) -> Self {
-        let Unit { module, is_library, .. } = &units[unit];
+    fn new(units: &'a [Unit], resolution: &'a Resolution, is_pruned: &'a [bool], unit: usize) -> Self {
+        let module = &units[unit].module;
         let mut walk = Self {
             units,
             resolution,
+            is_pruned,
             unit,
             kept: vec![false; module.globals.len()],
             requested: vec![false; module.globals.len()],
             seen: vec![[false; 2]; module.pools.constant_count()],
-            members: vec![Vec::new(); if *is_library { module.comdats.len() } else { 0 }],
+            members: vec![Vec::new(); if is_pruned[unit] { module.comdats.len() } else { 0 }],
             pending: Vec::new(),
             requests: Vec::new(),
         };
@@ -69,7 +74,12 @@ impl<'a> Walk<'a> {
             if resolution.lost_its_comdat(units, origin) {
                 continue;
             }
-            if !is_library || global.linkage == Linkage::Appending {
+            let is_for_other_languages = || {
+                global.linkage == Linkage::External
+                    && !global.is_declaration()
+                    && !names::is_rust(module.name(id))
+            };
+            if !is_pruned[unit] || global.linkage == Linkage::Appending || is_for_other_languages() {
                 walk.refer(id);
             } else if let Some(comdat) = global.comdat {
                 walk.members[comdat.index()].push(id);
@@ -96,7 +106,7 @@ impl<'a> Walk<'a> {
                 None => self.keep(id),
                 Some(&Merged { winner, .. }) if winner.unit == self.unit => self.keep(winner.global),
                 Some(&Merged { winner, is_last_resort, .. }) => {
-                    if is_last_resort || self.units[winner.unit].is_library {
+                    if is_last_resort || self.is_pruned[winner.unit] {
                         self.requests.push(winner);
                     }
                 }

@@ -247,14 +247,156 @@ fn only_another_architecture_is_warned_about() {
 }
 
 #[test]
-fn a_library_gives_only_what_is_used_and_yields_to_the_program() {
-    let first = "; library\n@wanted = global ptr @deeper\n@deeper = external global i8\n@unused = global i8 1\n@own = global i8 2";
-    let second = "; library\n$deeper = comdat any\n@deeper = global ptr @own, comdat\n@mate = global i8 3, comdat($deeper)
-        @own = external global i8\ndeclare void @idle()";
-    let program = "@wanted = external global ptr\n@p = global ptr @wanted\n@own = global i8 4";
+fn a_library_gives_whole_members_and_yields_to_the_program() {
+    let early = "; library\n@deeper = global i8 1\n@entry = global i8 0, section \"table\"";
+    let wanted = "; library\n@wanted = global ptr @deeper\n@deeper = external global i8\n@own = global i8 2\n@default = global i8 7";
+    let spare =
+        "; library\n@spare = global i8 1\n@deeper = global i8 9\n@hook = global i8 5\n@optional = global i8 6
+        @list = appending global [1 x ptr] [ptr @spare]";
+    let program = "@wanted = external global ptr\n@own = global i8 4\n@default = weak global i8 3\n@hook = weak global i8 8
+        @optional = extern_weak global i8";
     links(
-        &[first, second, program],
-        &["@deeper = global ptr @own", "@mate", "i8 4", "not i8 2", "not @unused", "not @idle"],
+        &[early, wanted, spare, program],
+        &[
+            "@deeper = global i8 1",
+            "@entry",
+            "@own = global i8 4",
+            "@default = global i8 7",
+            "@hook = weak global i8 8",
+            "@optional = extern_weak",
+            "not @spare",
+            "not @list",
+        ],
+    );
+}
+
+#[test]
+fn assembly_intrinsics_and_the_start_up_code_need_members_too() {
+    let program = "module asm \"call from_asm\"\ndeclare void @in_asm()\ndeclare void @llvm.memset.p0.i64(ptr, i8, i64, i1)";
+    let members = ["from_asm", "memset", "main", "idle"]
+        .map(|name| format!("; library\ndefine void @{name}() {{ ret void }}"));
+    let assembly = "; library\nmodule asm \".globl in_asm; in_asm: ret\"";
+    let sources: Vec<&str> = members.iter().map(String::as_str).chain([assembly, program]).collect();
+    links(&sources, &["@from_asm()", "@memset()", "@main()", "in_asm: ret", "not @idle"]);
+}
+
+#[test]
+fn a_crate_is_always_linked_but_only_in_part() {
+    let library = r#"; library
+        @llvm.used = appending global [1 x ptr] [ptr @_RNvC1a4USED], section "llvm.metadata"
+        @_RNvC1a4USED = global i8 0
+        @_RNvC1a4IDLE = global i8 0
+        @_ZN1a4IDLE17h0123456789abcdefE = global i8 0
+        @for_c = global i8 0
+        !llvm.ident = !{!0}
+        !0 = !{!"rustc version 1.95.0"}"#;
+    links(&["@p = global i8 0", library], &["@_RNvC1a4USED =", "@for_c", "not IDLE"]);
+}
+
+#[test]
+fn a_wrapped_function_is_not_the_one_that_its_name_or_body_says() {
+    let source = "declare noalias ptr @malloc(i64) nounwind memory(inaccessiblemem: readwrite) \"alloc-family\"=\"malloc\"
+        declare ptr @__wrap_malloc(i64)\ndeclare void @__real_own()\ndefine void @own() { ret void }";
+    links(
+        &[source],
+        &["declare ptr @malloc(i64) #0", "{ nobuiltin nounwind }", "!{!\"malloc\"}", "define weak void @own"],
+    );
+}
+
+/// The definitions that closing leaves visible, in order.
+fn visible(source: &str) -> String {
+    let mut module = parse(source);
+    close(&mut module, |name| name == b"_Z5givenv");
+    let is_visible = |&id: &_| !module[id].is_declaration() && !module[id].linkage.is_local();
+    let names: Vec<_> = module.globals.keys().filter(is_visible).map(|id| module.display_name(id)).collect();
+    names.join(" ")
+}
+
+#[test]
+fn closing_keeps_what_the_program_looks_up() {
+    let looking = |code: &str| {
+        visible(&format!(
+            r#"@a = private constant [4 x i8] c"one\00"
+            @b = private constant [4 x i8] c"two\00"
+            @one = global i8 0
+            @two = global i8 0
+            @three = global i8 0
+            @unseen = hidden global i8 0
+            @_Z4four = global i8 0
+            declare ptr @dlopen(ptr, i32)
+            declare ptr @dlsym(ptr, ptr)
+            declare ptr @dlvsym(ptr, ptr, ptr)
+            declare ptr @GetProcAddress(ptr, ptr)
+            define internal void @f(ptr %text) {{ {code}
+            ret void }}"#
+        ))
+    };
+    assert_eq!(looking("call ptr @dlsym(ptr null, ptr @a)"), "one");
+    assert_eq!(looking("call ptr @dlvsym(ptr null, ptr @b, ptr @a)"), "two");
+    assert_eq!(looking("call ptr @GetProcAddress(ptr %text, ptr @a)"), "one");
+    assert_eq!(looking("call ptr @dlsym(ptr inttoptr (i64 -1 to ptr), ptr %text)"), "");
+    assert_eq!(looking("call ptr @dlsym(ptr null, ptr %text)"), "one two three");
+    let opening = |file: &str| {
+        looking(&format!("%h = call ptr @dlopen(ptr {file}, i32 1)\ncall ptr @dlsym(ptr %h, ptr %text)"))
+    };
+    assert_eq!(opening("null"), "one two three");
+    assert_eq!(opening("%text"), "one two");
+}
+
+#[test]
+fn closing_keeps_what_hardware_and_start_up_code_call() {
+    let source = r#"define void @tick() "interrupt"="IRQ" { ret void }
+        define avr_signalcc void @timer() { ret void }
+        define void @placed() section ".ramfunc" { ret void }
+        define void @USART1_IRQHandler() { ret void }
+        define void @_write() { ret void }
+        define void @board_init() { ret void }
+        define void @helper() { ret void }
+        define void @main() { call void @helper()
+          call void @USART1_IRQHandler()
+          call void @_write()
+          call void asm "incl a$$b", ""()
+          ret void }
+        @a$b = global i8 0
+        @setting = global i8 0 "data-section"="settings""#;
+    let on = |triple: &str| {
+        let names = visible(&format!("target triple = \"{triple}\"\n{source}"));
+        let mut names: Vec<_> = names.split(' ').collect();
+        names.sort_unstable();
+        names.join(" ")
+    };
+    assert_eq!(on("x86_64-pc-linux-gnu"), "a$b main placed setting tick timer");
+    assert_eq!(
+        on("thumbv7m-unknown-none-eabi"),
+        "USART1_IRQHandler _write a$b board_init main placed setting tick timer"
+    );
+}
+
+#[test]
+fn closing_keeps_what_may_override_the_default_of_a_missing_library() {
+    let source = "define void @on_error() { ret void }\ndefine void @helper() { ret void }
+        define void @main() { call void @helper()\nret void }\ndeclare void @puts()\ndeclare void @_Z5givenv()";
+    assert_eq!(visible(source), "main");
+    assert_eq!(visible(&format!("{source}\ndeclare void @library_run()")), "on_error main");
+}
+
+#[test]
+fn closing_keeps_what_cxx_libraries_share_with_the_program() {
+    let source = "@_ZZ8registryvE3all = linkonce_odr global i8 0
+        @_ZTI5Error = linkonce_odr constant i8 0
+        @_ZTV5Error = linkonce_odr constant i8 0
+        @_ZNSt8numpunctIcE2idE = linkonce_odr global i8 0
+        define void @_ZN9__gnu_cxx27__verbose_terminate_handlerEv() { ret void }
+        define void @_ZSt20__throw_length_errorPKc() { ret void }
+        define linkonce_odr void @_ZNSt6vectorIiE5clearEv() { ret void }
+        declare void @_ZSt9terminatev()
+        declare void @_Z5givenv()";
+    let standard =
+        "_ZNSt8numpunctIcE2idE _ZN9__gnu_cxx27__verbose_terminate_handlerEv _ZSt20__throw_length_errorPKc";
+    assert_eq!(visible(source), standard);
+    assert_eq!(
+        visible(&format!("{source}\ndeclare void @_Z7missingv()")),
+        format!("_ZZ8registryvE3all _ZTI5Error {standard}")
     );
 }
 

@@ -1,30 +1,39 @@
-//! Finds the bitcode among the files that lld read, and makes what stands in for them in the second link:
-//! for each, an archive of just its native code.
+//! Reads the files that lld loaded, and makes what stands in for those with bitcode in the second link: for each,
+//! an archive of just its native code. lld keeps a substitute's original name, for scripts and `--exclude-libs`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use attrium_frontend::bitcode;
+use attrium_frontend::link::Native;
 use object::Object;
 use object::read::archive::ArchiveFile;
+use rayon::prelude::*;
+
+use crate::lld::{Decisions, Input, base_name};
+use crate::symbols::Summary;
+
+/// What the files that lld loaded hold.
+#[derive(Default)]
+pub struct Contents {
+    /// The modules that lld took.
+    pub modules: Vec<Summary>,
+    /// What the native code that lld took defines, the run-time libraries aside.
+    pub own_symbols: Vec<Box<[u8]>>,
+    pub substitutes: Substitutes,
+}
 
 /// The files that hold bitcode, as lld names them, each with its substitute.
+#[derive(Default)]
 pub struct Substitutes(Vec<(String, PathBuf)>);
 
-fn read(path: &Path) -> Result<Vec<u8>, String> {
+pub fn read(path: &Path) -> Result<Vec<u8>, String> {
     fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))
 }
 
 fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), String> {
     fs::write(path, bytes).map_err(|error| format!("cannot write {}: {error}", path.display()))
-}
-
-/// The file in a line of `--trace`, and the member that was taken from it if it is an archive.
-fn traced(line: &str) -> Option<(&str, Option<&str>)> {
-    let member = |(at, _): (usize, &str)| Some((&line[..at], Some(line[at + 1..].strip_suffix(')')?)));
-    let mut readings = [(line, None)].into_iter().chain(line.match_indices('(').filter_map(member));
-    readings.find(|reading| Path::new(reading.0).is_file())
 }
 
 /// The names and contents of an archive's members; or else the one file, with no name.
@@ -65,46 +74,75 @@ fn archive(members: &[(String, Vec<u8>)]) -> Vec<u8> {
     bytes
 }
 
-impl Substitutes {
-    /// `trace` is what `--trace` printed.
-    pub fn make(trace: &[u8], takes_fat_objects: bool, directory: &Path) -> Result<Self, String> {
-        let trace = str::from_utf8(trace).map_err(|_| "the name of an input is not UTF-8")?;
-        let mut taken: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-        for (file, member) in trace.lines().filter_map(traced) {
-            taken.entry(file).or_default().push(member.unwrap_or_default());
+/// What lld took from one file.
+#[derive(Default)]
+struct Taken<'a> {
+    bitcode: HashSet<&'a str>,
+    /// Each member with its place in the order of loading.
+    native: HashMap<&'a str, usize>,
+}
+
+impl Contents {
+    /// The substitutes are written to `directory`.
+    pub fn read(decisions: &Decisions, takes_fat_objects: bool, directory: &Path) -> Result<Self, String> {
+        let mut files: BTreeMap<&str, Taken> = BTreeMap::new();
+        for Input { file, member } in &decisions.bitcode {
+            files.entry(file).or_default().bitcode.insert(member);
         }
-        let (mut substitutes, mut modules) = (Vec::new(), Vec::new());
-        for (file, mut taken) in taken {
-            taken.sort_unstable();
-            let mut members = members(Path::new(file))?;
-            let count = modules.len();
-            members.retain(|(name, contents)| {
-                let Some(bitcode) = bitcode_in(contents, takes_fat_objects) else { return true };
-                if taken.binary_search(&name.as_str()).is_ok() {
-                    modules.push((file, bitcode::is_for_thin_lto(bitcode)));
-                }
-                false
-            });
-            if modules.len() > count {
-                let path = directory.join(format!("{}.a", substitutes.len()));
-                write(&path, archive(&members))?;
-                substitutes.push((file.into(), path));
+        for (place, Input { file, member }) in decisions.native.iter().enumerate() {
+            files.entry(file).or_default().native.entry(member).or_insert(place);
+        }
+        let read = |(index, (file, taken))| {
+            Self::of_file(file, &taken, takes_fat_objects, directory.join(format!("{index}.a")))
+        };
+        let parts: Vec<Self> =
+            Vec::from_iter(files).into_par_iter().enumerate().map(read).collect::<Result<_, _>>()?;
+        let mut all = Self::default();
+        for part in parts {
+            all.modules.extend(part.modules);
+            all.own_symbols.extend(part.own_symbols);
+            all.substitutes.0.extend(part.substitutes.0);
+        }
+        Ok(all)
+    }
+
+    fn of_file(
+        file: &str,
+        taken: &Taken,
+        takes_fat_objects: bool,
+        substitute: PathBuf,
+    ) -> Result<Self, String> {
+        let mut contents = Self::default();
+        let (bitcode, mut native): (Vec<_>, Vec<_>) = members(Path::new(file))?
+            .into_iter()
+            .partition(|member| bitcode_in(&member.1, takes_fat_objects).is_some());
+
+        let bitcode = bitcode.par_iter().filter(|member| taken.bitcode.contains(base_name(&member.0)));
+        let summaries =
+            bitcode.filter_map(|member| Some(Summary::read(file, bitcode_in(&member.1, takes_fat_objects)?)));
+        contents.modules = summaries.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+
+        let place = |name: &str| taken.native.get(base_name(name)).copied();
+        let symbols = |bytes: &[u8]| Native::read(&object::File::parse(bytes).ok()?).ok();
+        for (name, symbols) in native.iter().filter_map(|(name, bytes)| Some((name, symbols(bytes)?))) {
+            if symbols.is_runtime() {
+                contents.own_symbols.clear();
+                break;
             }
+            contents.own_symbols.extend(symbols.defined.into_iter().filter(|_| place(name).is_some()));
         }
-        // lld would hand over only one of the modules, and not say so.
-        match modules.iter().find(|module| module.1) {
-            Some((file, _)) if modules.len() > 1 => Err(format!(
-                "{file} was compiled for ThinLTO, which never joins the program into one module; compile with \
-                 -flto=full (not CMake's INTERPROCEDURAL_OPTIMIZATION), or set Cargo's `lto` to \"fat\""
-            )),
-            _ => Ok(Self(substitutes)),
+
+        if !taken.bitcode.is_empty() {
+            // The second link needs all members from its start, and so takes them in the order of the archive.
+            native.sort_by_key(|member| place(&member.0).unwrap_or(usize::MAX));
+            write(&substitute, archive(&native))?;
+            contents.substitutes.0.push((file.into(), substitute));
         }
+        Ok(contents)
     }
+}
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
+impl Substitutes {
     /// Writes the file for `--remap-inputs-file`.
     pub fn write_list(&self, directory: &Path) -> Result<PathBuf, String> {
         let mut list = String::new();

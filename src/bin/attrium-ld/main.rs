@@ -1,29 +1,34 @@
 //! `attrium-ld`: a linker that runs `attrium optimize` between lld's LTO link and its code generation.
 //!
-//! It links twice. The first link stops at the whole program's IR, in which lld has made internal all that it
-//! may. The second has the optimised IR in place of the bitcode that went into the first. lld itself says
-//! which files those were, and swaps them, so its command line needs no parsing here.
+//! lld makes every decision. A first run resolves the symbols and stops at the whole program's IR, in which it
+//! has made internal all that it may. That IR is optimised, and takes the place of the bitcode. A second run
+//! shows whether lld then loads the same native code and picks the same definitions, and a third links.
+//! If any of this fails or shows a difference, lld links the original inputs.
 
+mod arguments;
 mod inputs;
+mod lld;
+mod symbols;
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus, Output, Stdio};
+use std::process::{ExitCode, ExitStatus, Stdio};
 
 use attrium_frontend::limits::STACK_BYTES;
-use attrium_frontend::{bitcode, input};
+use attrium_frontend::{bitcode, link, verify};
+use attrium_ir::Module;
 use attrium_rewrite::{Options, optimize};
 
-use inputs::Substitutes;
+use arguments::Arguments;
+use inputs::Contents;
+use lld::{Decisions, Extra, Input, Lld, NESTED, base_name, joined};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const LINKERS: [&str; 2] = ["ld.lld-22", "ld.lld"];
-/// Set for the real linker, so that a link to this program under its name does not go round for ever.
-const NESTED: &str = "ATTRIUM_LD_IS_RUNNING";
 
 const HELP: &str = "\
 Optimises a program with Attrium between lld's LTO link and its code generation.
@@ -35,107 +40,153 @@ It takes the options of ld.lld, and these, which clang passes on after -Wl,:
   --attrium-disable=NAME    Do not make this rewrite; may be repeated
   --attrium-linker=PATH     The lld to run [default: ld.lld-22, or else ld.lld]";
 
-struct Link {
-    linkers: Vec<OsString>,
-    /// The arguments for lld.
-    arguments: Vec<OsString>,
+struct Link<'a> {
+    lld: Lld,
+    arguments: Arguments,
     options: Options,
+    /// For temporary files.
+    directory: &'a Path,
 }
 
 fn say(line: impl std::fmt::Display) {
     let _ = writeln!(std::io::stderr(), "{line}");
 }
 
-fn joined(option: &str, value: impl AsRef<OsStr>) -> OsString {
-    [option.as_ref(), value.as_ref()].into_iter().collect()
-}
-
 fn exit_code(status: ExitStatus) -> ExitCode {
     ExitCode::from(status.code().and_then(|code| u8::try_from(code).ok()).unwrap_or(1))
 }
 
-impl Link {
-    fn new(given: impl Iterator<Item = OsString>) -> Result<Self, String> {
-        let (mut linkers, mut options) = (LINKERS.map(OsString::from).to_vec(), Options::default());
-        let mut arguments = Vec::new();
-        for argument in given {
-            match argument.to_str().and_then(|text| text.strip_prefix("--attrium-")) {
-                None => arguments.push(argument),
+/// The one valid module in a file that lld wrote.
+fn read_module(path: &Path) -> Result<Module, String> {
+    let bytes = inputs::read(path).map_err(|_| "none of the bitcode is used")?;
+    let modules = bitcode::read("the linked IR", &bytes).map_err(|error| error.to_string())?;
+    let module = modules.into_iter().next().unwrap_or_default();
+    match verify::verify(&module).first() {
+        Some(violation) => Err(format!("the linked IR is not valid: {}", violation.message)),
+        None => Ok(module),
+    }
+}
+
+impl<'a> Link<'a> {
+    fn new(given: Vec<OsString>, directory: &'a Path) -> Result<Self, String> {
+        let (mut programs, mut options) = (LINKERS.map(OsString::from).to_vec(), Options::default());
+        let mut arguments = Arguments::new(given);
+        for word in std::mem::take(&mut arguments.words) {
+            match word.to_str().and_then(|text| text.strip_prefix("--attrium-")) {
+                None => arguments.words.push(word),
                 Some("remarks") => options = options.remarks(true),
                 Some(own) => match own.split_once('=') {
-                    Some(("linker", path)) => linkers = vec![path.into()],
+                    Some(("linker", path)) => programs = vec![path.into()],
                     Some(("disable", name)) => options = options.disable(name.parse()?),
                     _ => return Err(format!("unknown option --attrium-{own}\n\n{HELP}")),
                 },
             }
         }
-        Ok(Self { linkers, arguments, options })
+        let has_flavor = matches!(&arguments.words[..], [first, _, ..] if first == "-flavor");
+        let flavor = arguments.words.drain(..if has_flavor { 2 } else { 0 }).collect();
+        let words = arguments.for_lld(&directory.join("arguments"));
+        let words = words.map_err(|error| format!("cannot write to {}: {error}", directory.display()))?;
+        Ok(Self { lld: Lld { programs, flavor, arguments: words }, arguments, options, directory })
     }
 
-    /// Runs lld with more arguments around the given ones. What it prints is kept only if `is_quiet`.
-    fn lld(&self, before: &[OsString], after: &[OsString], is_quiet: bool) -> Result<Output, String> {
-        let stream = || if is_quiet { Stdio::piped() } else { Stdio::inherit() };
-        // `-flavor gnu` has to come first.
-        let flavor = if self.arguments.first().is_some_and(|first| first == "-flavor") { 2 } else { 0 };
-        let (flavor, given) = self.arguments.split_at(flavor.min(self.arguments.len()));
-        for linker in &self.linkers {
-            let mut command = Command::new(linker);
-            command.args(flavor).args(before).args(given).args(after).env(NESTED, "1");
-            match command.stdout(stream()).stderr(stream()).output() {
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                result => return result.map_err(|error| format!("cannot run {}: {error}", linker.display())),
-            }
+    /// Under ThinLTO lld writes one module after another to `linked`, and does not say that it did.
+    fn join_modules(&self, contents: &Contents, linked: &Path) -> Result<(), String> {
+        let Some(thin) = contents.modules.iter().find(|module| module.is_thin && contents.modules.len() > 1)
+        else {
+            return Ok(());
+        };
+        let asks_for_thin = self.arguments.values("lto").last().is_some_and(|kind| kind == "thin");
+        if asks_for_thin || !contents.modules.iter().all(|module| module.is_unified) {
+            return Err(format!(
+                "{} was compiled for ThinLTO, which never joins the program into one module; compile with \
+                 -flto=full (not CMake's INTERPROCEDURAL_OPTIMIZATION), or set Cargo's `lto` to \"fat\"",
+                thin.file
+            ));
         }
-        let names: Vec<_> = self.linkers.iter().map(|linker| linker.to_string_lossy()).collect();
-        Err(format!("cannot find {}; name lld with --attrium-linker=PATH", names.join(" or ")))
+        self.lld.decide(&Extra { after: vec!["--lto=full".into()], ..Extra::default() }, linked).map(drop)
     }
 
-    fn optimize(&self, from: &Path, to: &Path) -> Result<(), String> {
-        let mut module =
-            input::load(&[from]).map_err(|error| format!("cannot read what lld linked: {error}"))?.module;
+    /// The symbols that `--exclude-libs` hides for coming from an archive, as the optimised module will not.
+    fn excluded<'d>(&self, module: &Module, decisions: &'d Decisions) -> Result<Vec<&'d [u8]>, String> {
+        let lists = self.arguments.values("exclude-libs").filter_map(|list| list.to_str());
+        let names: Vec<&str> = lists.flat_map(|list| list.split([',', ':'])).collect();
+        let excluded = symbols::excluded(module, decisions, |Input { file, member }| {
+            !member.is_empty() && names.iter().any(|&name| name == "ALL" || name == base_name(file))
+        });
+        let is_relocatable =
+            ["r", "i", "relocatable"].iter().any(|name| self.arguments.position(name).is_some());
+        match excluded.iter().min() {
+            Some(name) if is_relocatable || self.arguments.may_set_versions() => Err(format!(
+                "cannot tell whether --exclude-libs hides `{}` beside a script or -r",
+                name.escape_ascii()
+            )),
+            _ => Ok(excluded),
+        }
+    }
+
+    /// Links with the optimised IR, or says why that could not be done.
+    fn link_optimized(&self) -> Result<(), Option<String>> {
+        let [linked, optimized, unused] =
+            ["linked.bc", "optimized.bc", "unused.bc"].map(|name| self.directory.join(name));
+        if self.arguments.is_incomplete() {
+            return Err(Some("cannot read a response file as UTF-8 with POSIX quoting".into()));
+        }
+        let first = self.lld.decide(&Extra::default(), &linked)?;
+        if first.bitcode.is_empty() {
+            // With no inputs at all, lld was only asked for its version or the like.
+            return Err(first
+                .native
+                .first()
+                .map(|_| "no input is LLVM bitcode; compile with -flto=full".into()));
+        }
+        let takes_fat_objects =
+            self.arguments.position("fat-lto-objects") > self.arguments.position("no-fat-lto-objects");
+        let contents = Contents::read(&first, takes_fat_objects, self.directory)?;
+        self.join_modules(&contents, &linked)?;
+
+        let mut module = read_module(&linked)?;
+        let excluded = self.excluded(&module, &first)?;
+        let redirected =
+            first.symbols.iter().filter(|symbol| symbol.1.is_redirected).map(|symbol| &**symbol.0);
+        link::mark_replaced(&mut module, redirected.chain(contents.own_symbols.iter().map(|name| &**name)));
         let report = optimize(&mut module, &self.options).map_err(|fault| fault.to_string())?;
-        report.remarks.iter().for_each(say);
-        let written = fs::File::create(to).and_then(|mut file| bitcode::write(&module, &mut file));
-        written.map_err(|error| format!("cannot write {}: {error}", to.display()))
-    }
+        symbols::carry_over(&mut module, &contents.modules, &first, &excluded);
+        let written = fs::File::create(&optimized).and_then(|mut file| bitcode::write(&module, &mut file));
+        written.map_err(|error| format!("cannot write {}: {error}", optimized.display()))?;
+        drop(module);
 
-    /// The value of the last `NAME=VALUE` or `NAME VALUE` among the arguments.
-    fn value_of(&self, name: &str) -> Option<&str> {
-        let words: Vec<&str> = self.arguments.iter().map(|word| word.to_str().unwrap_or_default()).collect();
-        words.iter().enumerate().rev().find_map(|(index, word)| match word.strip_prefix(name)? {
-            "" => words.get(index + 1).copied(),
-            rest => rest.strip_prefix('='),
-        })
+        let swaps = contents.substitutes.write_list(self.directory)?;
+        // The first run has checked the version script, some of whose symbols are now gone.
+        let after = vec![
+            joined("--remap-inputs-file=", &swaps),
+            "--undefined-version".into(),
+            "--lto=default".into(),
+        ];
+        let extra = Extra { before: vec![optimized.clone().into()], after };
+        if let Some(difference) = symbols::difference(&first, &self.lld.decide(&extra, &unused)?) {
+            return Err(Some(difference));
+        }
+        let last = self.lld.run(&extra, Stdio::inherit, Stdio::piped)?;
+        if !last.status.success() {
+            return Err(Some(format!("lld could not link the optimised IR: {}", lld::complaint(&last))));
+        }
+        if let Some(path) = self.arguments.values("dependency-file").last() {
+            contents.substitutes.restore_dependencies(Path::new(path), &[&optimized, &swaps])?;
+        }
+        let warnings = String::from_utf8_lossy(&last.stderr);
+        first.warnings.lines().filter(|line| !warnings.contains(line)).chain(warnings.lines()).for_each(say);
+        report.remarks.iter().for_each(say);
+        Ok(())
     }
 
     fn run(&self) -> Result<ExitCode, String> {
-        let directory = tempfile::Builder::new().prefix("attrium-ld-").tempdir();
-        let directory = directory.map_err(|error| format!("cannot make a temporary directory: {error}"))?;
-        let [linked, optimized] = ["linked.bc", "optimized.bc"].map(|name| directory.path().join(name));
-        let stop_early = ["--lto-O0", "--lto-emit-llvm", "--trace", "-o"].map(OsString::from);
-        let first = self.lld(&[], &[&stop_early[..], &[linked.clone().into()]].concat(), true)?;
-        if !first.status.success() {
-            let _ = std::io::stderr().write_all(&first.stderr);
-            return Ok(exit_code(first.status));
+        let Err(reason) = self.link_optimized() else { return Ok(ExitCode::SUCCESS) };
+        let status = self.lld.run(&Extra::default(), Stdio::inherit, Stdio::inherit)?.status;
+        // If the plain link fails too, lld has said why.
+        if let Some(reason) = reason.filter(|_| status.success()) {
+            say(format_args!("attrium-ld: warning: linked without optimising: {reason}"));
         }
-        let takes_fat_objects = self.arguments.iter().any(|argument| argument == "--fat-lto-objects");
-        let substitutes = Substitutes::make(&first.stdout, takes_fat_objects, directory.path())?;
-        if substitutes.is_empty() {
-            if !first.stdout.is_empty() && self.value_of("-o").is_some() {
-                say(
-                    "attrium-ld: warning: no input is LLVM bitcode, so nothing is optimised; compile with -flto=full",
-                );
-            }
-            return Ok(exit_code(self.lld(&[], &[], false)?.status));
-        }
-        self.optimize(&linked, &optimized)?;
-
-        let swaps = substitutes.write_list(directory.path())?;
-        let last = self.lld(&[optimized.clone().into()], &[joined("--remap-inputs-file=", &swaps)], false)?;
-        if let Some(path) = self.value_of("--dependency-file").filter(|_| last.status.success()) {
-            substitutes.restore_dependencies(Path::new(path), &[&optimized, &swaps])?;
-        }
-        Ok(exit_code(last.status))
+        Ok(exit_code(status))
     }
 }
 
@@ -152,7 +203,9 @@ fn main() -> ExitCode {
             );
         }
         let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-        let link = Link::new(given.into_iter())?;
+        let directory = tempfile::Builder::new().prefix("attrium-ld-").tempdir();
+        let directory = directory.map_err(|error| format!("cannot make a temporary directory: {error}"))?;
+        let link = Link::new(given, directory.path())?;
         pool.map_err(|error| format!("cannot start threads: {error}"))?.install(|| link.run())
     };
     run().unwrap_or_else(|message: String| {
