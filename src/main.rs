@@ -43,7 +43,9 @@ fn main() -> ExitCode {
         }
         Err(error) => error.exit(),
     };
-    match Session::run(&settings, |session| command.run(session)) {
+    let result = Session::run(&settings, |session| command.run(session));
+    signals::give_way();
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }

@@ -1,14 +1,24 @@
-//! Temporary files and directories that are removed when a signal ends the process. Each binary has this module.
+//! Temporary files and directories that are removed when a signal ends the process. `attrium-ld` has this module too.
 
 use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempDir;
 
 /// Every temporary path so far. Their names are random, so one that is gone need not be struck off.
 static PATHS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+static IS_ENDING: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// Never returns once a signal has come. Ctrl-C ends the child processes too, which is then no failure to act on.
+pub fn give_way() {
+    while IS_ENDING.load(Ordering::SeqCst) {
+        std::thread::park();
+    }
+}
 
 fn paths() -> MutexGuard<'static, Vec<PathBuf>> {
     PATHS.lock().unwrap_or_else(PoisonError::into_inner)
@@ -28,13 +38,12 @@ fn list<T>(make: impl FnOnce() -> io::Result<(PathBuf, T)>) -> io::Result<T> {
 }
 
 /// Makes a file that must not exist yet.
-#[allow(dead_code, reason = "not every binary writes such a file")]
+#[allow(dead_code, reason = "`attrium-ld` needs only a directory")]
 pub fn temporary_file(path: &Path) -> io::Result<File> {
     list(|| Ok((path.into(), File::create_new(path)?)))
 }
 
 /// Makes a directory among the system's temporary files.
-#[allow(dead_code, reason = "not every binary needs a directory")]
 pub fn temporary_directory(prefix: &str) -> io::Result<TempDir> {
     list(|| tempfile::Builder::new().prefix(prefix).tempdir().map(|made| (made.path().into(), made)))
 }
@@ -45,7 +54,8 @@ fn watch() -> io::Result<()> {
 
     // What `nohup` or a shell's `&` has turned off stays off.
     let fatal = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2, SIGXCPU];
-    let mut signals = signal_hook::iterator::Signals::new(fatal.into_iter().filter(|&s| !is_ignored(s)))?;
+    let fatal: Vec<_> = fatal.into_iter().filter(|&signal| !is_ignored(signal)).collect();
+    let mut signals = signal_hook::iterator::Signals::new(&fatal)?;
     let wait = move || {
         for signal in signals.forever() {
             let paths = paths();
@@ -55,7 +65,8 @@ fn watch() -> io::Result<()> {
             let _ = signal_hook::low_level::emulate_default_handler(signal);
         }
     };
-    std::thread::Builder::new().spawn(wait).map(drop)
+    std::thread::Builder::new().spawn(wait)?;
+    fatal.into_iter().try_for_each(|signal| signal_hook::flag::register(signal, IS_ENDING.clone()).map(drop))
 }
 
 #[cfg(unix)]

@@ -186,3 +186,15 @@ fn control_and_bidirectional_characters_are_spelled_out() {
     let json = sandbox.attrium(&format!("analyze '{file}' --format json")).prints(&[]).stdout;
     assert_eq!(serde_json::from_str::<serde_json::Value>(&json).unwrap()["functions"][0]["name"], NAME);
 }
+
+#[test]
+fn a_signal_leaves_no_directory_of_the_linker() {
+    // The stand-in for lld sends the signal, and lasts until it has taken effect.
+    let lld = "#!/bin/sh\nls tmp > seen\nkill -TERM $PPID\nwhile kill -0 $PPID; do sleep 0.01; done";
+    let sandbox = Sandbox::with(&[("lld", lld), ("tmp/other", "")]);
+    fs::set_permissions(sandbox.path("lld"), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut link = sandbox.command(env!("CARGO_BIN_EXE_attrium-ld"), "--attrium-linker=./lld a.o -o a");
+    assert_eq!(link.env("TMPDIR", sandbox.path("tmp")).status().unwrap().signal(), Some(15));
+    assert_has(&String::from_utf8(sandbox.read("seen")).unwrap(), &["attrium-ld-"]);
+    assert_eq!(fs::read_dir(sandbox.path("tmp")).unwrap().count(), 1);
+}

@@ -8,6 +8,8 @@
 mod arguments;
 mod inputs;
 mod lld;
+#[path = "../../signals.rs"]
+mod signals;
 mod symbols;
 
 use std::ffi::OsString;
@@ -17,7 +19,7 @@ use std::path::Path;
 use std::process::{ExitCode, ExitStatus, Stdio};
 
 use attrium_frontend::limits::STACK_BYTES;
-use attrium_frontend::{bitcode, link, verify};
+use attrium_frontend::{bitcode, link, printable_lines, verify};
 use attrium_ir::Module;
 use attrium_rewrite::{Options, optimize};
 
@@ -49,7 +51,7 @@ struct Link<'a> {
 }
 
 fn say(line: impl std::fmt::Display) {
-    let _ = writeln!(std::io::stderr(), "{line}");
+    let _ = writeln!(std::io::stderr(), "{}", printable_lines(&line.to_string()));
 }
 
 fn exit_code(status: ExitStatus) -> ExitCode {
@@ -181,6 +183,7 @@ impl<'a> Link<'a> {
 
     fn run(&self) -> Result<ExitCode, String> {
         let Err(reason) = self.link_optimized() else { return Ok(ExitCode::SUCCESS) };
+        signals::give_way();
         let status = self.lld.run(&Extra::default(), Stdio::inherit, Stdio::inherit)?.status;
         // If the plain link fails too, lld has said why.
         if let Some(reason) = reason.filter(|_| status.success()) {
@@ -203,7 +206,7 @@ fn main() -> ExitCode {
             );
         }
         let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build();
-        let directory = tempfile::Builder::new().prefix("attrium-ld-").tempdir();
+        let directory = signals::temporary_directory("attrium-ld-");
         let directory = directory.map_err(|error| format!("cannot make a temporary directory: {error}"))?;
         let link = Link::new(given, directory.path())?;
         pool.map_err(|error| format!("cannot start threads: {error}"))?.install(|| link.run())
