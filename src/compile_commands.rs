@@ -37,6 +37,18 @@ pub struct Options {
     /// Take only the source files whose path, or an end of it, matches
     #[arg(long, value_name = "GLOB")]
     source: Vec<String>,
+    /// Leave out the source files that match; their objects count as unknown code
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// With --build-target: take the shared libraries that the build makes as IR too
+    #[arg(long, requires = "build_target")]
+    shared_as_ir: bool,
+    /// Compile with this flag too, as in --add-flag=-DNDEBUG
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    add_flag: Vec<String>,
+    /// Compile without the build's flags that match, as in --remove-flag='-fsanitize=*'
+    #[arg(long, value_name = "GLOB", allow_hyphen_values = true, value_parser = Glob::new)]
+    remove_flag: Vec<Glob>,
     /// Of the commands that compile one file, take only those that have this word, as in --variant=-DNDEBUG
     #[arg(long, value_name = "WORD", allow_hyphen_values = true)]
     variant: Vec<String>,
@@ -61,16 +73,15 @@ impl Options {
     /// The name of one of these options that was given.
     pub fn first_given(&self) -> Option<&'static str> {
         let given = [
-            self.build_target.is_some(),
-            !self.source.is_empty(),
-            !self.variant.is_empty(),
-            self.clang.is_some(),
+            ("--build-target", self.build_target.is_some()),
+            ("--source", !self.source.is_empty()),
+            ("--exclude", !self.exclude.is_empty()),
+            ("--add-flag", !self.add_flag.is_empty()),
+            ("--remove-flag", !self.remove_flag.is_empty()),
+            ("--variant", !self.variant.is_empty()),
+            ("--clang", self.clang.is_some()),
         ];
-        ["--build-target", "--source", "--variant", "--clang"]
-            .into_iter()
-            .zip(given)
-            .find(|o| o.1)
-            .map(|o| o.0)
+        given.into_iter().find(|option| option.1).map(|option| option.0)
     }
 
     /// The bitcode of each chosen entry, or its object where it has no IR.
@@ -81,23 +92,29 @@ impl Options {
         repeats::drop_side_effects(&mut entries);
         precompiled::replace(&mut entries);
         repeats::select_variants(&mut entries, &self.variant)?;
+        self.edit_flags(&mut entries);
         let all = entries.clone();
         if let Some(target) = &self.build_target {
-            let link = targets::select(&mut entries, target, database.directory())?;
+            let link = targets::select(&mut entries, target, database.directory(), self.shared_as_ir)?;
             self.undefined.get_or_init(|| link.undefined);
             for library in link.shared {
                 files.push(File::read(&library, Role::Native)?);
             }
         }
-        self.select_sources(&mut entries)?;
-
-        for entry in entries.extract_if(.., |entry| entry.language == Language::Other) {
+        if !self.source.is_empty() {
+            let mut is_chosen = matching("--source", &self.source, &entries)?.into_iter();
+            entries.retain(|_| is_chosen.next() == Some(true));
+        }
+        let mut is_excluded = matching("--exclude", &self.exclude, &entries)?.into_iter();
+        for entry in entries
+            .extract_if(.., |entry| is_excluded.next() == Some(true) || entry.language == Language::Other)
+        {
             let source = entry.source.display();
+            let reason =
+                if entry.language == Language::Other { "is not C, C++ or assembly" } else { "is excluded" };
             match entry.output.as_deref().filter(|object| object.is_file()) {
                 Some(object) => files.push(File::read(object, Role::Native)?),
-                None => {
-                    warn(format_args!("leaving out {source}: it is not C, C++ or assembly, and is not built"))
-                }
+                None => warn(format_args!("leaving out {source}: it {reason}, and is not built")),
             }
         }
         if entries.is_empty() {
@@ -137,29 +154,42 @@ impl Options {
         })
     }
 
-    fn select_sources(&self, entries: &mut Vec<Entry>) -> Result<(), Failure> {
-        let mut chosen = vec![self.source.is_empty(); entries.len()];
-        for pattern in &self.source {
-            let wrong = |error: globset::Error| Failure::Usage(format!("--source: {error}"));
-            let end = pattern.trim_start_matches("./").trim_matches('/');
-            let mut globs = GlobSetBuilder::new();
-            for glob in [format!("**/{end}"), format!("**/{end}/**")] {
-                globs.add(Glob::new(&glob).map_err(wrong)?);
-            }
-            let (globs, itself) = (globs.build().map_err(wrong)?, Path::new(pattern).canonicalize().ok());
-            let matches = |entry: &Entry| {
-                globs.is_match(&entry.source)
-                    || itself.as_ref().is_some_and(|path| entry.source.starts_with(path))
-            };
-            if !entries.iter().any(matches) {
-                return Err(Failure::Usage(format!("--source: no file of the build matches `{pattern}`")));
-            }
-            chosen.iter_mut().zip(&*entries).for_each(|(chosen, entry)| *chosen |= matches(entry));
+    fn edit_flags(&self, entries: &mut [Entry]) {
+        let removed: Vec<_> = self.remove_flag.iter().map(Glob::compile_matcher).collect();
+        for glob in removed
+            .iter()
+            .filter(|glob| !entries.iter().flat_map(|entry| &entry.flags).any(|flag| glob.is_match(flag)))
+        {
+            warn(format_args!("--remove-flag: no flag of the build matches `{}`", glob.glob()));
         }
-        let mut chosen = chosen.into_iter();
-        entries.retain(|_| chosen.next() == Some(true));
-        Ok(())
+        for entry in entries {
+            entry.flags.retain(|flag| !removed.iter().any(|glob| glob.is_match(flag)));
+            entry.flags.extend_from_slice(&self.add_flag);
+        }
     }
+}
+
+/// For each entry, whether its path or an end of that matches one of the `patterns` of `option`.
+fn matching(option: &str, patterns: &[String], entries: &[Entry]) -> Result<Vec<bool>, Failure> {
+    let mut found = vec![false; entries.len()];
+    for pattern in patterns {
+        let wrong = |error: globset::Error| Failure::Usage(format!("{option}: {error}"));
+        let end = pattern.trim_start_matches("./").trim_matches('/');
+        let mut globs = GlobSetBuilder::new();
+        for glob in [format!("**/{end}"), format!("**/{end}/**")] {
+            globs.add(Glob::new(&glob).map_err(wrong)?);
+        }
+        let (globs, itself) = (globs.build().map_err(wrong)?, Path::new(pattern).canonicalize().ok());
+        let matches = |entry: &Entry| {
+            globs.is_match(&entry.source)
+                || itself.as_ref().is_some_and(|path| entry.source.starts_with(path))
+        };
+        if !entries.iter().any(matches) {
+            return Err(Failure::Usage(format!("{option}: no file of the build matches `{pattern}`")));
+        }
+        found.iter_mut().zip(entries).for_each(|(found, entry)| *found |= matches(entry));
+    }
+    Ok(found)
 }
 
 fn compile_all(entries: &[Entry], clang: &Clang) -> Result<Vec<File>, Failure> {

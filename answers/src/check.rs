@@ -3,6 +3,7 @@
 //! What the usual analysis leaves undecided is tried again on a copy of the program in which each call of a helper
 //! has a helper of its own, and virtual calls are bounded by the class hierarchy.
 
+mod advice;
 mod callees;
 mod inlined;
 mod output;
@@ -36,11 +37,12 @@ struct Outcome {
     chain: Vec<Link>,
     breach: &'static str,
     left_out: Vec<Link>,
+    advice: Option<String>,
 }
 
 impl Outcome {
     fn new(verdict: Verdict, chain: Vec<Link>) -> Self {
-        Self { verdict, chain, breach: "it does", left_out: Vec::new() }
+        Self { verdict, chain, breach: "it does", left_out: Vec::new(), advice: None }
     }
 
     /// The worst outcome among a function's copies counts.
@@ -58,10 +60,22 @@ struct Checker<'c> {
     known: Known<'c>,
     facts: &'c Facts,
     examiner: &'c Examiner<'c>,
+    is_closed: bool,
 }
 
 impl Checker<'_> {
-    fn has_fact(&self, fact: &crate::Fact, functions: &[GlobalId]) -> Vec<Outcome> {
+    fn outcome(&self, forest: &why::Forest, causes: why::Causes, requirement: &Requirement) -> Outcome {
+        let (verdict, first) = (Verdict::of(causes), causes.certain.or(causes.possible));
+        let steps: Vec<_> = first
+            .filter(|_| verdict == Verdict::Undecided)
+            .into_iter()
+            .flat_map(|first| forest.chain(first))
+            .collect();
+        let advice = advice::next_step(&self.source, &steps, requirement, self.is_closed);
+        Outcome { advice, ..Outcome::new(verdict, self.source.chain(forest, first)) }
+    }
+
+    fn has_fact(&self, task: &Task<'_>, fact: &crate::Fact, functions: &[GlobalId]) -> Vec<Outcome> {
         let unmet = |&function: &GlobalId| {
             let claims = fact.claims(self.source.module, function);
             claims
@@ -74,9 +88,11 @@ impl Checker<'_> {
         let mut causes = forest.causes.iter();
         let mut outcome = |unmet: Option<(GlobalId, why::Claim)>| {
             let (claim, causes) = (unmet?.1, *causes.next()?);
-            let verdict = if causes.certain.is_some() { Verdict::Broken } else { Verdict::Undecided };
-            let chain = self.source.chain(&forest, causes.certain.or(causes.possible));
-            Some(Outcome { breach: crate::explain::breach(claim.property), ..Outcome::new(verdict, chain) })
+            let (verdict, breach) = (
+                if causes.certain.is_some() { Verdict::Broken } else { Verdict::Undecided },
+                crate::explain::breach(claim.property),
+            );
+            Some(Outcome { verdict, breach, ..self.outcome(&forest, causes, task.requirement) })
         };
         unmet
             .into_iter()
@@ -87,7 +103,7 @@ impl Checker<'_> {
     fn never_calls(&self, task: &Task<'_>, callees: &Callees, subjects: &[Subject]) -> Vec<Outcome> {
         let rule = task.rule;
         let is_about_async = task.targets.iter().any(|target| target.is_async_body);
-        let judge = Judge::new(&self.source, &self.known, (callees, &rule.allow), is_about_async);
+        let judge = Judge::new(&self.source, &self.known, (callees, rule), is_about_async);
         let search = |includes_exits| {
             let prohibition = Prohibition {
                 activities: callees.activities(),
@@ -111,7 +127,7 @@ impl Checker<'_> {
                 left_out: self
                     .source
                     .chain(&whole, all.certain.or(all.possible).filter(|_| verdict == Verdict::Holds)),
-                ..Outcome::new(verdict, self.source.chain(&forest, causes.certain.or(causes.possible)))
+                ..self.outcome(&forest, causes, task.requirement)
             }
         };
         forest.causes.iter().zip(&whole.causes).map(outcome).collect()
@@ -136,7 +152,7 @@ impl Checker<'_> {
         let (mut owners, copies): (Vec<usize>, Vec<GlobalId>) = called.clone().filter_map(owned).unzip();
         let outcomes = match task.requirement {
             _ if open.is_empty() => Vec::new(),
-            Requirement::Fact(fact) => self.has_fact(fact, &copies),
+            Requirement::Fact(fact) => self.has_fact(task, fact, &copies),
             Requirement::NeverCalls(callees) => {
                 let mut subjects: Vec<Subject> =
                     copies.into_iter().map(|function| Subject { function, part: None }).collect();
@@ -162,7 +178,10 @@ impl Checker<'_> {
                 outcome if target.has_other_instances && outcome.chain.is_empty() => {
                     finding.message = GENERIC.into()
                 }
-                outcome => finding.decide(outcome.verdict, outcome.breach, outcome.chain, outcome.left_out),
+                outcome => {
+                    finding.decide(outcome.verdict, outcome.breach, outcome.chain, outcome.left_out);
+                    finding.advice = outcome.advice;
+                }
             }
         }
     }
@@ -200,13 +219,13 @@ pub fn check(
 ) -> Findings {
     let about_data = crate::annotations::check(&Source::new(module, names), names, options, rules);
     let (options, mut findings) = (options.clone().opaque_locks(), Findings::default());
-    let (inlined, sets) = (crate::Places::new(module).inlined_names(), Sets::new(options.library()));
+    let (inlined, sets) = (crate::Places::new(module).inlined_names(), Sets::new(module, options.library()));
     let tasks = plan(&Source::new(module, names), (names, &inlined, options.library()), rules, &mut findings);
     let run = |findings: &mut Findings, facts: Facts, examiner: &Examiner<'_>, copies: &why::Copies| {
         let source = Source::new(examiner.module(), names).with_copies(copies);
         let (library, optimised) = (examiner.library(), Optimised::new(examiner.module()));
         let known = Known { names, inlined: &inlined, sets: &sets, library, optimised };
-        let checker = Checker { source, known, facts: &facts, examiner };
+        let checker = Checker { source, known, facts: &facts, examiner, is_closed };
         let suits = |task: &&Task<'_>| {
             copies.is_empty()
                 || !matches!(task.requirement, Requirement::Fact(fact) if fact.is_about_recursion())

@@ -77,7 +77,13 @@ pub struct Link {
 }
 
 /// Keeps the entries of `target` and of its libraries, the static ones in the order of the link.
-pub fn select(entries: &mut Vec<Entry>, target: &str, build: &Path) -> Result<Link, Failure> {
+/// `shared_as_ir` makes its shared libraries a part of the program.
+pub fn select(
+    entries: &mut Vec<Entry>,
+    target: &str,
+    build: &Path,
+    shared_as_ir: bool,
+) -> Result<Link, Failure> {
     let is_own = |entry: &Entry| target_of(entry).is_some_and(|(name, _)| name == target);
     let own: HashSet<PathBuf> =
         entries.iter().filter(|e| is_own(e)).filter_map(|e| e.output.clone()).collect();
@@ -112,13 +118,14 @@ pub fn select(entries: &mut Vec<Entry>, target: &str, build: &Path) -> Result<Li
             input.parent().filter(|_| is_stand_in).map_or(input.clone(), |up| up.with_extension(""));
         let Some(Step { inputs: objects, .. }) = steps.get(&library) else { continue };
         let is_static = library.extension().is_some_and(|extension| extension == "a" || extension == "lib");
-        if !is_static && library.is_file() {
+        if !is_static && !shared_as_ir && library.is_file() {
             shared.push(library);
             continue;
         }
         let role = match is_static {
             true if whole.contains(&library) => Role::Program,
             true => Role::Library,
+            false if shared_as_ir => Role::Program,
             false => Role::Native,
         };
         for object in objects {

@@ -250,7 +250,8 @@ fn a_pass_says_what_it_left_out() {
     let run = |options: &str| sandbox().attrium(&format!("check p.ll {options}"));
     run("--function asserts --never-calls @io").prints(&["left out", "asserts calls puts"]);
     run("--function quiet --never-calls @io").prints(&["not left out"]);
-    run("--function quiet --never-calls @io --never-calls strcpy").exits(1, &["warning", "the callee `strcpy`"]);
+    run("--function quiet --never-calls @io --never-calls strcpy")
+        .exits(1, &["warning", "the callee `strcpy`"]);
 }
 
 /// Two callbacks pass through one setter and one caller, and a third case of `manage` would mix them.

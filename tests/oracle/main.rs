@@ -17,6 +17,7 @@ mod points_to;
 mod programs;
 mod releases;
 mod report;
+mod rules;
 mod simulator;
 mod spirv_reverse;
 pub mod support;

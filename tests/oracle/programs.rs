@@ -14,9 +14,15 @@ use crate::support::{filter, pipe, repository, tempdir};
 const REWRITES: [&[&str]; 4] =
     [&["annotate"], &["annotate", "--closed-world"], &["optimize"], &["optimize", "--closed-world"]];
 
+/// What a comment of the source says after `key`.
+pub fn setting<'a>(source: &'a str, key: &str) -> Option<&'a str> {
+    source.lines().find_map(|line| {
+        Some(line.strip_prefix("// ").or(line.strip_prefix("; "))?.strip_prefix(key)?.trim())
+    })
+}
+
 fn words<'a>(source: &'a str, key: &str) -> Vec<&'a str> {
-    let line = source.lines().find_map(|line| line.trim_start_matches(['/', ';', ' ']).strip_prefix(key));
-    line.unwrap_or_else(|| panic!("no `{key}` in\n{source}")).split_whitespace().collect()
+    setting(source, key).unwrap_or_else(|| panic!("no `{key}` in\n{source}")).split_whitespace().collect()
 }
 
 fn failures(path: &Path) -> Vec<String> {

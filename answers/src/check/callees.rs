@@ -8,6 +8,7 @@ use attrium_ir::{GlobalId, InstId, MdId, Symbol};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Rule;
 use super::sets::Sets;
 use crate::{Name, Names, Pattern, Source};
 
@@ -110,15 +111,28 @@ impl<'j> Judge<'j> {
     pub fn new(
         source: &'j Source<'j>,
         known: &Known<'_>,
-        (forbidden, allowed): (&'j Callees, &'j [Callees]),
+        (forbidden, rule): (&'j Callees, &'j Rule),
         is_about_async: bool,
     ) -> Self {
+        let (allowed, includes_exits) = (&rule.allow[..], rule.include_exits);
         let (functions, inlined, panics) = Default::default();
         let mut judge = Self { source, forbidden, allowed, functions, inlined, panics, inlinable: None };
         let allows_panics = allowed.iter().any(|callees| matches!(callees, Callees::Panic));
-        let by_panic = |name: &Name| {
-            let is_allowed = allows_panics || (is_about_async && known.sets.is_poller_at_fault(name));
-            known.sets.starts_panic(name).then_some(if is_allowed { Ruling::Allowed } else { Ruling::Panics })
+        let by_panic = |name: &Name| match name.plain() {
+            // It reports that there is no memory, and aborts.
+            "std::alloc::rust_oom" if !includes_exits && !matches!(forbidden, Callees::Matching(_)) => {
+                Some(Ruling::Allowed)
+            }
+            _ if !known.sets.starts_panic(name) => None,
+            _ if allows_panics || (is_about_async && known.sets.is_poller_at_fault(name)) => {
+                Some(Ruling::Allowed)
+            }
+            // A chain should end at the panic that the user wrote, which comes before these.
+            "core::panicking::panic_in_cleanup" if matches!(forbidden, Callees::Panic) => {
+                Some(Ruling::Allowed)
+            }
+            "core::panicking::panic_cannot_unwind" => Some(Ruling::PanicsAgain),
+            _ => Some(Ruling::Panics),
         };
         let by_activities = |name: &Name, modelled: Option<Activities>| {
             let own = known.sets.activities(name);

@@ -45,6 +45,8 @@ pub struct Finding {
     pub chain: Vec<Link>,
     /// If it holds only because paths that end the process are left out: the shortest of those.
     pub left_out: Vec<Link>,
+    /// If it is undecided: the one step that would most likely decide it.
+    pub advice: Option<String>,
     #[serde(skip)]
     pub(super) rule_place: Option<Place>,
 }
@@ -85,6 +87,7 @@ impl Findings {
             message: String::new(),
             chain: Vec::new(),
             left_out: Vec::new(),
+            advice: None,
             rule_place: rule.place.clone(),
         })
     }
@@ -125,6 +128,9 @@ impl Findings {
             let message = if holds { String::new() } else { format!(": {}", printable(&finding.message)) };
             writeln!(out, "{mark} {title}{message}")?;
             Link::print_all(&finding.chain, "  ", palette, out)?;
+            if let Some(advice) = &finding.advice {
+                writeln!(out, "  hint: {}", printable(advice))?;
+            }
             if let Some(last) = finding.left_out.last() {
                 let note = "  note: paths that end the process are left out (--include-exits counts them), such as where";
                 writeln!(out, "{} {}", palette.faint(note), palette.faint(&last.text))?;

@@ -1,6 +1,8 @@
 //! The functions that belong to a set by their names, whatever their bodies do.
 
 use attrium_attributes::models::{Activities, Models};
+use attrium_attributes::why::Optimised;
+use attrium_ir::Module;
 
 use crate::{Name, Pattern};
 
@@ -25,6 +27,10 @@ const WAITS: &str = "std::sys::*::futex_wait std::sys::sync::*_contended std::sy
     osMutexAcquire osMutexWait osSemaphoreAcquire osSemaphoreWait osMessageQueueGet osEventFlagsWait osThreadFlagsWait \
     *tx_mutex_get *tx_semaphore_get *tx_queue_receive chMtxLock chSemWait* chCondWait* rt_mutex_take rt_sem_take \
     nxmutex_lock nxsem_wait* __malloc_lock __retarget_lock_acquire*";
+
+/// Through these, Rust's standard library calls the program's own allocator. An inlined copy of that has their lines.
+const INTO_RUST_HEAP: &str =
+    "alloc::alloc::alloc alloc::alloc::alloc_zeroed alloc::alloc::realloc* alloc::alloc::dealloc*";
 
 /// What an `async fn` does if it is polled after its end, which is the fault of whoever polls it.
 const POLLED_TOO_OFTEN: &str = "core::panicking::panic_const::panic_const_async_fn_resumed*";
@@ -51,8 +57,14 @@ pub(super) struct Sets<'s> {
 }
 
 impl<'s> Sets<'s> {
-    pub fn new(models: &'s Models) -> Self {
-        let [panics, heaps, waits, polled_too_often] = [PANICS, HEAPS, WAITS, POLLED_TOO_OFTEN].map(Set::new);
+    pub fn new(module: &Module, models: &'s Models) -> Self {
+        let [panics, mut heaps, waits, polled_too_often] =
+            [PANICS, HEAPS, WAITS, POLLED_TOO_OFTEN].map(Set::new);
+        let is_rust_allocator =
+            |id| module.name(id).ends_with(b"__rust_alloc") && Optimised::new(module).may_have_inlined(id);
+        if module.globals.keys().any(is_rust_allocator) {
+            heaps.0.extend(Set::new(INTO_RUST_HEAP).0);
+        }
         Self { models, panics, heaps, waits, polled_too_often }
     }
 

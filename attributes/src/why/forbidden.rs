@@ -39,6 +39,8 @@ pub enum Ruling {
     Named,
     /// It starts a panic, which allocates, locks and prints.
     Panics,
+    /// It panics if other code has begun to unwind.
+    PanicsAgain,
     /// It does these, whatever its body is.
     Does(Activities),
 }
@@ -180,12 +182,17 @@ impl Search<'_> {
             Some(Ruling::Allowed) => return true,
             Some(Ruling::Named) => Some(("calls {}", true)),
             Some(Ruling::Panics) if rule.panics => Some(("calls {}, which panics", true)),
-            Some(Ruling::Panics) if !rule.activities.is_empty() && way == Way::Doomed => return true,
-            Some(Ruling::Panics) if !rule.activities.is_empty() => {
+            Some(Ruling::PanicsAgain) if rule.panics => Some(("calls {}, which panics", false)),
+            Some(Ruling::Panics | Ruling::PanicsAgain)
+                if !rule.activities.is_empty() && way == Way::Doomed =>
+            {
+                return true;
+            }
+            Some(Ruling::Panics | Ruling::PanicsAgain) if !rule.activities.is_empty() => {
                 Some(("calls {}, which panics, and so may allocate, lock and print", false))
             }
             Some(Ruling::Does(does)) => self.objection(name, does, way),
-            Some(Ruling::Panics) | None => None,
+            Some(Ruling::Panics | Ruling::PanicsAgain) | None => None,
         };
         let does = examiner.library.activities(callee);
         if let Some(objection) = objection.or_else(|| self.objection(name, does?, way)) {
@@ -325,6 +332,11 @@ impl Search<'_> {
             return self.follow(examiner.call_step(scope, call, node), node, way, reasons);
         }
         let direct = examiner.step(scope.node, Some(call.site.inst), "");
+        if let Some(does) = libraries::futex(scope, call).filter(|_| !is_pattern_rule) {
+            let objection =
+                self.objection(b"", does, way).map(|_| Step { text: "waits on a futex", ..direct });
+            return reasons.extend(objection.map(Reason::cause));
+        }
         let direct =
             Step { is_certain: !libraries::may_stay_in_memory(scope, call, examiner.library), ..direct };
         if callee.is_some_and(|callee| {

@@ -13,8 +13,10 @@ use crate::artifacts::{self, Crate};
 use crate::{Failure, c_code, native, output_of, say, standard, this_program, wrapper};
 
 /// Where the build goes, below cargo's directories. Cargo does not notice a change in what the wrapper does,
-/// so such a change needs a new number here.
-const DIRECTORY: &str = "attrium/2";
+/// so such a change needs a new number here, and the two kinds of build need a directory each.
+fn directory(arguments: &Arguments) -> &'static str {
+    if arguments.writes_program() { "attrium/2" } else { "attrium/2-questions" }
+}
 
 /// The flags that `cargo metadata` shares with `cargo build`.
 const METADATA_FLAGS: [&str; 6] = ["--manifest-path", "--config", "--locked", "--offline", "--frozen", "-Z"];
@@ -53,7 +55,7 @@ fn build(arguments: &Arguments, metadata: &Metadata, work: &Path) -> Result<Vec<
     let mut build = cargo();
     build.args(["build", "--message-format=json-render-diagnostics", "--target-dir"]);
     build
-        .arg(metadata.target_directory.join(DIRECTORY))
+        .arg(metadata.target_directory.join(directory(arguments)))
         .args(arguments.for_cargo(|flag| flag != "--target-dir"));
     // A string in JSON is one in TOML too.
     let quoted = |text: &std::ffi::OsStr| serde_json::Value::from(text.to_string_lossy());
@@ -64,6 +66,9 @@ fn build(arguments: &Arguments, metadata: &Metadata, work: &Path) -> Result<Vec<
     build.args(["--config", &format!("profile.{profile}.build-override.codegen-units={units}")]);
     let records = work.join("records");
     build.env("RUSTC_WRAPPER", this_program()?).env(wrapper::MARKER, &records).env("CARGO_INCREMENTAL", "0");
+    // A question about the heap needs the calls of the program's own allocator, which would be inlined away.
+    let apart = if arguments.writes_program() { Vec::new() } else { standard::allocator_symbols()? };
+    build.env(wrapper::KEPT_APART, apart.join(" "));
     c_code::watch_compilers(&mut build, work)?;
     artifacts::parse(&output_of(&mut build, Failure(1, "the package does not build".into()))?, &records)
 }
@@ -71,7 +76,8 @@ fn build(arguments: &Arguments, metadata: &Metadata, work: &Path) -> Result<Vec<
 /// Builds the package, and returns the arguments that give it to attrium.
 pub fn inputs(arguments: &Arguments) -> Result<Vec<OsString>, Failure> {
     let metadata = metadata(arguments)?;
-    let work = metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).join(DIRECTORY);
+    let work =
+        metadata.build_directory.as_ref().unwrap_or(&metadata.target_directory).join(directory(arguments));
     let _lock = prepare(&work).map_err(Failure::io(&work))?;
     let built = build(arguments, &metadata, &work)?;
     built.iter().filter(|each| each.record.is_linked()).for_each(|each| wrapper::sweep(&each.record));

@@ -1,6 +1,6 @@
 //! The standard library, whose rlibs carry their bitcode.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::artifacts::Crate;
@@ -9,7 +9,23 @@ use crate::record::Record;
 use crate::{Failure, files_in, name_of, output_of};
 
 /// The crates whose bodies the questions about a program need.
-const MAIN_CRATES: [&str; 3] = ["core", "alloc", "std"];
+const MAIN_CRATES: [&str; 4] = ["core", "alloc", "std", "std_detect"];
+
+/// The symbols that a `#[global_allocator]` defines. They have a hash that depends on rustc's release.
+pub fn allocator_symbols() -> Result<Vec<String>, Failure> {
+    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+    let directory =
+        output_of(rustc.arg("--print=target-libdir"), Failure::usage("cannot find the standard library"))?;
+    let is_alloc =
+        |path: &PathBuf| name_of(path).starts_with("liballoc-") && name_of(path).ends_with(".rlib");
+    let library = files_in(Path::new(directory.trim_end())).into_iter().find(is_alloc);
+    let bytes = library.and_then(|path| std::fs::read(path).ok()).unwrap_or_default();
+    let mut symbols = bytes.split(|&byte| byte == 0).filter_map(|word| str::from_utf8(word).ok());
+    let start = symbols
+        .find_map(|symbol| symbol.strip_suffix("12___rust_alloc").filter(|start| start.starts_with("_R")));
+    let name = |name: &str| start.map_or(name.into(), |start| format!("{start}{}_{name}", name.len()));
+    Ok(["__rust_alloc", "__rust_alloc_zeroed", "__rust_realloc", "__rust_dealloc"].map(name).into())
+}
 
 /// Adds the library that `root` was compiled with. `is_whole` asks for all that a linker would need of it.
 pub fn add(inputs: &mut Inputs, root: &Record, built: &[&Crate], is_whole: bool) -> Result<(), Failure> {

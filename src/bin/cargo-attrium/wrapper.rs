@@ -12,6 +12,9 @@ use crate::{Failure, cannot_run, files_in, hand_over, name_of, status_of};
 /// Set in cargo's environment, so that this program knows its role. It names the directory of the records.
 pub const MARKER: &str = "ATTRIUM_WRAPS_RUSTC";
 
+/// In cargo's environment, the symbols of the functions whose calls the optimiser must leave, with spaces between.
+pub const KEPT_APART: &str = "ATTRIUM_KEEPS_APART";
+
 /// Cargo tells rustc nothing of whether a crate is for the program, or for a build script or a macro. So the
 /// profile gives those of the second kind this number of codegen units, which no one would choose.
 pub const BUILD_TIME_UNITS: &str = "251";
@@ -80,7 +83,11 @@ fn for_bitcode(record: &Record) -> Vec<String> {
     if !has_lines && !kept.contains(&"-g") {
         kept.push("-Cdebuginfo=line-tables-only");
     }
-    kept.into_iter().map(String::from).collect()
+    let apart = env::var(KEPT_APART).unwrap_or_default();
+    let forced = |symbol| {
+        ["noinline", "optnone"].map(|attribute| format!("-Cllvm-args=-force-attribute={symbol}:{attribute}"))
+    };
+    kept.into_iter().map(String::from).chain(apart.split_whitespace().flat_map(forced)).collect()
 }
 
 /// Compiles a crate that is linked, and keeps the bitcode of its allocator, which is among rustc's temporary files.

@@ -41,6 +41,25 @@ pub(super) fn may_stay_in_memory(scope: Scope<'_>, call: LiveCall<'_>, library: 
             .any(is_standard)
 }
 
+/// What a call does if it is `syscall(SYS_futex, ...)`, which waits or wakes and is no I/O.
+pub(super) fn futex(scope: Scope<'_>, call: LiveCall<'_>) -> Option<Activities> {
+    const NUMBERS: [(&str, u64); 6] =
+        [("x86_64", 202), ("aarch64", 98), ("riscv64", 98), ("arm", 240), ("i686", 240), ("i386", 240)];
+    const WAKE: u64 = 1;
+    const OPERATION_BITS: u64 = 0x7f;
+    let module = scope.stage.program.module;
+    call.site
+        .callee
+        .filter(|&callee| module.name(callee) == b"syscall" && module[callee].is_declaration())?;
+    let triple = Some(String::from_utf8_lossy(module.pools.bytes(module.triple)))
+        .filter(|triple| triple.contains("-linux"))?;
+    let argument =
+        |position: usize| module.pools.as_unsigned(*scope.view.call(call.site).args.get(position)?);
+    NUMBERS.iter().find(|&&(start, number)| triple.starts_with(start) && argument(0) == Some(number))?;
+    let wakes = argument(2).is_some_and(|operation| operation & OPERATION_BITS == WAKE);
+    Some(if wakes { Activities::empty() } else { Activities::LOCK })
+}
+
 /// The symbols that the library function `name`, which `does` this, may call.
 pub(super) fn inner_calls(name: &[u8], does: Activities) -> impl Iterator<Item = &'static str> {
     let is_cxx = name.starts_with(b"_Z");
