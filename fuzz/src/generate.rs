@@ -10,6 +10,7 @@ mod control;
 mod function;
 mod memory;
 mod prelude;
+mod settings;
 mod values;
 
 use fastrand::Rng;
@@ -17,6 +18,7 @@ use proptest::collection::vec;
 use proptest::prelude::{Strategy, any};
 
 use function::{Repertoire, Writer};
+use settings::Setting;
 
 /// The type of all structured data: a link, two integers, a callback and a number.
 pub const RECORD: &str = "{ ptr, i32, i32, ptr, double }";
@@ -107,6 +109,8 @@ struct Signature {
     parameters: Vec<Kind>,
     /// Whether the first parameter is a record passed by value.
     by_value: bool,
+    /// Its calling convention and a space, or nothing.
+    convention: &'static str,
 }
 
 /// What the functions of a module share.
@@ -117,6 +121,7 @@ struct Plan {
     repertoire: Repertoire,
     /// The kind of most values, in a module that goes deep and not wide.
     theme: Option<Kind>,
+    setting: Option<Setting>,
     /// Whether it has `undef`, `poison` and the flags that make poison.
     poisonous: bool,
     convergent: bool,
@@ -162,31 +167,37 @@ impl Recipe {
     }
 
     fn plan(&self, rng: &mut Rng) -> Plan {
-        let result = pick(rng, &[Some(Kind::Int), Some(Kind::Record), Some(Kind::Record), None]);
+        let setting = rng.choice(Setting::ALL).filter(|_| rng.bool());
+        let passes_control = matches!(setting, Some(Setting::MustTail | Setting::TailConvention));
+        let convention = if setting == Some(Setting::TailConvention) { "tailcc " } else { "" };
+        let usual = if passes_control { Kind::Int } else { Kind::Record };
+        let result = pick(rng, &[Some(Kind::Int), Some(Kind::Record), Some(usual), None]);
         let themes =
             [Kind::Int, Kind::Int, Kind::Byte, Kind::Real, Kind::Record, Kind::Record, Kind::IntPointer];
-        let theme = rng.choice(themes).filter(|_| rng.u8(..5) < 2);
+        let theme = rng.choice(themes).filter(|_| rng.u8(..5) < 2 && setting.is_none());
         let kind = |rng: &mut Rng| theme.filter(|_| rng.u8(..5) != 0).unwrap_or_else(|| Kind::any(rng));
         let parameters = vec![Kind::Record, Kind::Int];
-        let callback = Signature { name: "fn_unknown".into(), result, parameters, by_value: false };
+        let callback =
+            Signature { name: "fn_unknown".into(), result, parameters, by_value: false, convention };
         let signature = |(index, (seed, _)): (usize, &(u64, Vec<u64>))| {
             let rng = &mut Rng::with_seed(!seed);
-            if rng.u8(..3) == 0 && theme.is_none() {
+            if passes_control || rng.u8(..3) <= u8::from(setting.is_some()) && theme.is_none() {
                 return Signature { name: format!("callback{index}"), ..callback.clone() };
             }
             let parameters: Vec<Kind> = (0..rng.usize(..4)).map(|_| kind(rng)).collect();
             let result = if rng.bool() { rng.choice(&parameters).copied() } else { Some(kind(rng)) };
             let by_value = parameters.first() == Some(&Kind::Record) && rng.u8(..8) == 0;
-            Signature { name: format!("f{index}"), result, parameters, by_value }
+            Signature { name: format!("f{index}"), result, parameters, by_value, convention }
         };
         Plan {
             functions: self.functions.iter().enumerate().map(signature).collect(),
             callback,
             theme,
+            setting,
             repertoire: Repertoire::all().thinned(rng),
-            poisonous: rng.bool(),
+            poisonous: rng.bool() && (setting.is_none() || rng.u8(..4) == 0),
             convergent: rng.u8(..10) == 0,
-            closed: rng.bool(),
+            closed: rng.bool() || setting.is_some() && rng.bool(),
         }
     }
 

@@ -12,11 +12,14 @@ mod access;
 mod arithmetic;
 mod call;
 mod clause;
+mod frames;
+mod jumps;
 pub mod kernel;
 mod library;
 mod memory;
 pub(crate) mod observe;
 mod outside;
+mod placed;
 mod scalar;
 mod step;
 
@@ -89,6 +92,11 @@ pub struct Tally {
 #[derive(Clone, Copy, Debug)]
 enum Stop {
     Unwind(Scalar),
+    /// A `longjmp` to one of the calls of `setjmp`.
+    Jump {
+        landing: usize,
+        value: u64,
+    },
     /// The process ends.
     Halt,
     /// A state came round again, so this can go on for ever.
@@ -117,6 +125,9 @@ struct Machine<'m> {
     activations: Vec<Activation<'m>>,
     stack: Vec<usize>,
     links: Vec<Link>,
+    jumps: jumps::Jumps<'m>,
+    /// The most that recursion has held of the machine's stack.
+    recursive_bytes: u64,
     fuel: u32,
     /// Counts the volatile and synchronising operations, which are progress.
     interactions: u32,
@@ -138,6 +149,7 @@ pub fn execute(module: &Module, claims: &Claims, seed: u64, tally: &mut Tally) -
         let ending = match result {
             Ok(()) => "returned",
             Err(Stop::Unwind(_)) => "unwound",
+            Err(Stop::Jump { .. }) => unreachable!("a jump lands in a running call"),
             Err(Stop::Halt) => "halted",
             Err(Stop::Diverge) => "diverged",
             Err(Stop::Inconclusive(why)) => why,
@@ -172,6 +184,8 @@ impl<'m> Machine<'m> {
             activations: Vec::new(),
             stack: Vec::new(),
             links: Vec::new(),
+            jumps: jumps::Jumps::default(),
+            recursive_bytes: 0,
             fuel: FUEL,
             interactions: 0,
             suspected: None,

@@ -1,5 +1,6 @@
 //! Holds Attrium's facts against executions. docs/soundness.md says what that shows.
 
+pub mod differential;
 pub mod generate;
 pub mod illegal;
 pub mod interpret;
@@ -8,6 +9,7 @@ pub mod marks;
 pub mod number;
 mod optimized;
 pub mod payload;
+pub mod programs;
 pub mod properties;
 pub mod reduce;
 mod sheet;

@@ -21,6 +21,8 @@ enum Command {
     Run(Campaign),
     /// Hold the code generator to the interpreter, on random payload programs
     Payloads(attrium_fuzz::payload::Campaign),
+    /// Hold the commands to compiled code, on random C and C++ programs
+    Programs(attrium_fuzz::differential::Campaign),
     /// Print the module with this seed
     Show { seed: u64 },
     /// Check a module thoroughly, and print it shrunk if it fails
@@ -130,6 +132,7 @@ fn main() -> ExitCode {
     let passed = match Command::parse() {
         Command::Run(campaign) => campaign.run(),
         Command::Payloads(campaign) => campaign.run(),
+        Command::Programs(campaign) => campaign.run(),
         Command::Check { file } => check_file(&file),
         Command::Illegal { count } => Ok(check_seeds(count, |seed| {
             let source = illegal::generate(seed);

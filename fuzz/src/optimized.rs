@@ -24,6 +24,10 @@ fn difference(before: &Observation, after: &Observation) -> Option<(usize, Strin
             format!("{:?} became {:?}, at {at}, after {event:?}", before.sights[at], after.sights[at]);
         return Some((at + 1, "other behaviour".into(), detail));
     }
+    if after.recursive_bytes > before.recursive_bytes {
+        let detail = format!("{} bytes became {}", before.recursive_bytes, after.recursive_bytes);
+        return Some((before.sights.len(), "a recursion takes more stack".into(), detail));
+    }
     let why = after.cut_short.unwrap_or("it stops early");
     (after.sights.len() < before.sights.len() && !LIMITS.contains(&why)).then(|| {
         (
@@ -39,15 +43,19 @@ fn difference(before: &Observation, after: &Observation) -> Option<(usize, Strin
 fn with_readers(source: &str) -> String {
     let (mut text, mut readers) = (String::new(), String::new());
     let size = if source.len().is_multiple_of(2) { "minsize" } else { "" };
+    let uses_null = source.contains("null_pointer_is_valid");
     for (number, line) in source.lines().enumerate() {
         let words: Vec<&str> = line.split([' ', ',']).filter(|word| !word.is_empty()).collect();
         match words[..] {
             [name, "=", "load", ty, "ptr", pointer, "align", align] if line.len() % 3 != 0 => {
                 let writes = line.len() % 4 == 0 && source.contains("@int0 = ");
                 let write = if writes { "store i32 5, ptr @int0, align 4" } else { "" };
+                // The number keeps these readers apart, so that it pays to move their loads into their callers.
+                let null =
+                    if uses_null { format!("null_pointer_is_valid \"{number}\"") } else { String::new() };
                 text += &format!("  {name} = call {ty} @reader{number}(ptr {pointer})\n");
                 readers += &format!(
-                    "define internal {ty} @reader{number}(ptr %p) {size} {{\n  {write}\n  \
+                    "define internal {ty} @reader{number}(ptr %p) {size} {null} {{\n  {write}\n  \
                      %v = load {ty}, ptr %p, align {align}\n  ret {ty} %v\n}}\n"
                 );
             }
@@ -76,7 +84,9 @@ pub(crate) fn behaves_alike(source: &str, runs: u64, tally: &mut Tally) -> Resul
         }
         let is_certain = |count| {
             (1..=CHANCES).all(|chance| {
-                observe(given, world, chance, &nothing).sights.starts_with(&before.sights[..count])
+                let again = observe(given, world, chance, &nothing);
+                again.sights.starts_with(&before.sights[..count])
+                    && again.recursive_bytes <= before.recursive_bytes
             })
         };
         match difference(&before, &observe(&module, world, 0, &before)) {

@@ -26,7 +26,7 @@ pub fn expected_kinds() -> Vec<FactKind> {
         ("argument", "returned captures readnone readonly writeonly initializes noalias"),
         ("argument", "nonnull align dereferenceable dereferenceable_or_null noundef range nofpclass"),
         ("result", "nonnull align dereferenceable dereferenceable_or_null noundef range nofpclass noalias"),
-        ("call", "callees nounwind noreturn nosync nofree willreturn memory"),
+        ("call", "callees nounwind noreturn nosync nofree willreturn memory tail returns_twice"),
         ("instruction", "dead align"),
     ];
     let kinds = places.into_iter().flat_map(|(place, names)| names.split(' ').map(move |name| (place, name)));

@@ -9,6 +9,9 @@ const PRELUDE: &str = "
 declare void @unknown()
 declare void @free(ptr)
 declare ptr @malloc(i64)
+declare i32 @_setjmp(ptr) returns_twice
+declare void @longjmp(ptr, i32)
+declare ptr @map_code()
 ";
 
 /// The name of the first fact that some execution refutes, when `claim` stands in place of the `?`.
@@ -95,6 +98,60 @@ const CASES: &[(&str, &str, &str)] = &[
         "nofpclass(nnorm)",
     ),
     ("define weak void @f() ? { ret void } define void @h() { call void @f() ret void }", "nounwind", ""),
+    (
+        "define ? i32 @f() { %r = call i32 @_setjmp(ptr @slot) %c = icmp eq i32 %r, 0 br i1 %c, label %a, label %b
+         a: call void @longjmp(ptr @slot, i32 3) unreachable b: ret i32 %r }",
+        "range(i32 0, 3)",
+        "range(i32 3, 4)",
+    ),
+    (
+        "define internal void @w(ptr ? %p) { store i32 1, ptr %p call void @longjmp(ptr @slot, i32 1) ret void }
+         define i32 @f() { %p = call ptr @malloc(i64 4) %r = call i32 @_setjmp(ptr @slot) %c = icmp eq i32 %r, 0
+         br i1 %c, label %a, label %b a: call void @w(ptr %p) unreachable b: %x = load i32, ptr %p ret i32 %x }",
+        "noalias",
+        "captures(none) initializes((0, 4))",
+    ),
+    (
+        "define ? i32 @z() { ret i32 0 } define i32 @f() { %r = musttail call i32 @z() ret i32 %r }",
+        "range(i32 0, 1)",
+        "range(i32 0, 2)",
+    ),
+    (
+        "define tailcc i32 @z(i32 ? %x) { ret i32 %x }
+         define tailcc i32 @f() { %r = tail call tailcc i32 @z(i32 1) ret i32 %r }",
+        "returned",
+        "",
+    ),
+    (
+        "define internal ? ptr @m() { %p = call ptr @malloc(i64 4) store i32 1, ptr %p ret ptr %p }
+         define void @f() { %p = call ptr @m() call void @free(ptr %p) ret void }",
+        "dereferenceable(4)",
+        "nonnull",
+    ),
+    ("define void @f(ptr ? %p) null_pointer_is_valid { store i32 1, ptr %p ret void }", "nonnull", "writeonly"),
+    (
+        r#"define ? i32 @f() "no-builtins" { %x = load i32, ptr inttoptr (i64 520 to ptr) ret i32 %x }"#,
+        "range(i32 0, 1)",
+        "noundef",
+    ),
+    (
+        r#"@v = internal global i32 1, section "s" @__start_s = external global [0 x i8]
+         define ? i32 @f() { store i32 2, ptr @__start_s %x = load i32, ptr @v ret i32 %x }"#,
+        "range(i32 1, 2)",
+        "range(i32 2, 3)",
+    ),
+    (
+        "define internal void @c(i32 ? %x) { ret void } define void @f() { %p = call ptr @map_code()
+         %b = load i64, ptr @c, align 1 store i64 %b, ptr %p, align 1 call void %p(i32 2) ret void }",
+        "range(i32 1, 2)",
+        "range(i32 2, 3)",
+    ),
+    (
+        r#"@a$b = internal global i32 1 define ? i32 @f() { store i32 1, ptr @a$b
+         call void asm sideeffect "incl a$$b(%rip)", "~{memory}"() %x = load i32, ptr @a$b ret i32 %x }"#,
+        "range(i32 1, 2)",
+        "range(i32 2, 3)",
+    ),
 ];
 
 #[test]

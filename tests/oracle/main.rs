@@ -6,6 +6,7 @@ mod cargo;
 mod codegen;
 mod corpus;
 mod databases;
+mod differential;
 mod instrument;
 mod legalize;
 mod link;

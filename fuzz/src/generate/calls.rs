@@ -5,7 +5,7 @@ use super::{Kind, Signature};
 
 impl Writer<'_> {
     /// Calls `callee`, with `counter` as its first `i32` argument if there is one.
-    fn call(&mut self, callee: &str, signature: &Signature, mut counter: Option<String>) {
+    pub fn call(&mut self, callee: &str, signature: &Signature, mut counter: Option<String>) {
         let mut arguments = Vec::new();
         for (position, &kind) in signature.parameters.iter().enumerate() {
             let value = match counter.take_if(|_| kind == Kind::Int) {
@@ -30,7 +30,7 @@ impl Writer<'_> {
         };
         self.call_or_invoke(
             signature.result,
-            &format!("{result} {callee}({}){suffix}", arguments.join(", ")),
+            &format!("{}{result} {callee}({}){suffix}", signature.convention, arguments.join(", ")),
         );
     }
 
@@ -63,7 +63,7 @@ impl Writer<'_> {
         });
     }
 
-    fn call_function(&mut self, index: usize, counter: Option<String>) {
+    pub fn call_function(&mut self, index: usize, counter: Option<String>) {
         let signature = &self.plan.functions[index];
         if self.plan.closed && signature.parameters.contains(&Kind::Record) && self.rng.bool() {
             // An object that nothing else has seen, which is where `noalias` comes from.
@@ -143,7 +143,7 @@ impl Writer<'_> {
         };
         self.call(
             &format!("@{name}"),
-            &Signature { name: name.into(), result, parameters, by_value: false },
+            &Signature { name: name.into(), result, parameters, by_value: false, convention: "" },
             None,
         );
     }
@@ -169,15 +169,21 @@ impl Writer<'_> {
         if !parameters.iter().map(|parameter| parameter.0).eq(callee.parameters.iter().copied()) {
             return false;
         }
-        let ty = callee.result.map_or("void", Kind::ty);
-        let call = format!("musttail call {ty} @{}({})", callee.name, arguments.join(", "));
-        let result = if callee.result.is_some() {
+        self.return_call("musttail", callee, &format!("@{}({})", callee.name, arguments.join(", ")));
+        true
+    }
+
+    /// Leaves the function by a tail call.
+    pub fn return_call(&mut self, marker: &str, signature: &Signature, call: &str) {
+        let ty = signature.result.map_or("void", Kind::ty);
+        let call = format!("{marker} call {}{ty} {call}", signature.convention);
+        let result = if signature.result.is_some() {
             self.temporary(call)
         } else {
             self.emit(call);
             String::new()
         };
         self.emit(format!("ret {ty} {result}"));
-        true
+        self.block.clear();
     }
 }

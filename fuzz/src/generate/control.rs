@@ -4,6 +4,7 @@
 
 use super::Kind;
 use super::function::Writer;
+use super::settings::Setting;
 
 const MAX_DEPTH: u32 = 3;
 
@@ -24,6 +25,7 @@ impl Writer<'_> {
             (1 | 2, _) if self.depth > 0 => self.abort(),
             (3, _) if self.depth > 0 => self.emit("unreachable"),
             (4 | 5, _) if self.forward() => {}
+            (6..16, Some(Kind::Record)) if self.plan.setting == Some(Setting::Blocks) => self.return_block(),
             (_, None) => self.emit("ret void"),
             (_, Some(kind)) => {
                 let value = self.value(kind);

@@ -3,6 +3,7 @@
 use fastrand::Rng;
 
 use super::prelude::any_callback;
+use super::settings::Setting;
 use super::{Kind, Plan, pick};
 
 type Statement = fn(&mut Writer);
@@ -128,7 +129,11 @@ impl<'p> Writer<'p> {
             rng,
         };
         let header = writer.header();
-        for &seed in statements {
+        // A setting's constructs work together across functions, which only short ones let them do before an error.
+        if let Some(setting) = plan.setting {
+            writer.pick(setting.statements())(&mut writer);
+        }
+        for &seed in statements.iter().step_by(if plan.setting.is_some() { 4 } else { 1 }) {
             writer.rng.seed(seed);
             writer.statement();
         }
@@ -175,12 +180,23 @@ impl<'p> Writer<'p> {
         ];
         let promise = if rng.u8(..4) == 0 { pick(rng, &promises) } else { "" };
         let convergent = if plan.convergent { " convergent" } else { "" };
+        let first_callback = plan.functions.iter().position(|other| other.name.starts_with("callback"));
+        let setting = match plan.setting {
+            Some(Setting::Freestanding) => " \"no-builtins\"",
+            Some(Setting::ValidNull) if rng.u8(..3) != 0 => " null_pointer_is_valid",
+            Some(Setting::Sections) if first_callback == Some(self.index) => " section \"code\"",
+            _ => "",
+        };
         let personality = if self.catches { " personality ptr @__gxx_personality_v0" } else { "" };
         let (name, parameters) = (&signature.name, parameters.join(", "));
-        format!("define {linkage}{result} @{name}({parameters}){promise}{convergent}{personality}")
+        let (convention, rest) = (signature.convention, [promise, convergent, setting, personality].concat());
+        format!("define {linkage}{convention}{result} @{name}({parameters}){rest}")
     }
 
     pub fn statement(&mut self) {
+        if let Some(setting) = self.plan.setting.filter(|_| self.depth == 0 && self.rng.bool()) {
+            return self.pick(setting.statements())(self);
+        }
         if let Some(kind) = self.plan.theme.filter(|_| !self.one_in(4)) {
             return self.pick(theme(kind))(self);
         }
@@ -266,7 +282,9 @@ impl<'p> Writer<'p> {
         if self.plan.poisonous && self.one_in(24) {
             return self.pick(&["undef", "undef", "poison"]).into();
         }
+        let special = self.plan.setting.map_or(&[][..], |setting| setting.constants(kind));
         let choices: &[&str] = match kind {
+            _ if !special.is_empty() && self.one_in(3) => special,
             Kind::Bool => &["true", "false"],
             Kind::Byte | Kind::Int | Kind::Long if !self.one_in(5) => return self.rng.i32(-1..7).to_string(),
             Kind::Byte => &["127", "-128", "100", "-2"],

@@ -13,7 +13,7 @@ const FIELDS: [(u8, u8, Kind); 5] = [
 ];
 
 impl Writer<'_> {
-    fn field(&mut self, record: &str, index: usize) -> String {
+    pub fn field(&mut self, record: &str, index: usize) -> String {
         let (index, offset, _) = FIELDS[index];
         let flag = self.pick(&["", "inbounds ", "inbounds ", "inbounds nuw "]);
         match self.rng.bool() {

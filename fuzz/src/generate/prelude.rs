@@ -12,6 +12,13 @@ const FIXED: &str = "\
 @int_array = internal global [4 x i32] [i32 1, i32 2, i32 3, i32 4], align 4
 @int_lookup = internal constant [4 x i32] [i32 3, i32 0, i32 7, i32 5], align 4
 @int_missing = extern_weak global i32, align 4
+@int_source = internal global ptr @int_lookup, align 8
+@int_plain = internal global i32 3, align 4
+@int$named = internal global i32 3, align 4
+@__start_ints = external global [0 x i8], align 4 ; @int_placed
+@__start_code = external global [0 x i8], align 1
+@shown = global i32 0, align 4
+@armed = internal global i1 false, align 1
 @record_extern = external global %Record, align 8
 @typeinfo = external constant i32, align 8
 declare i32 @__gxx_personality_v0(...)
@@ -23,6 +30,9 @@ declare ptr @memcpy(ptr, ptr, i64)
 declare ptr @memchr(ptr, i32, i64)
 declare void @abort()
 declare void @exit(i32)
+declare i32 @_setjmp(ptr) returns_twice
+declare void @longjmp(ptr, i32) noreturn
+declare ptr @map_code()
 declare void @throw() noreturn
 declare void @barrier() convergent nounwind
 declare ptr @identity(ptr returned) nounwind willreturn memory(none)
@@ -110,7 +120,14 @@ fn optional_lines(plan: &Plan, rng: &mut Rng) -> Vec<String> {
     lines.push(format!("@fn_table = {} [2 x ptr] [{entries}], align 8", linkage(rng, 2)));
     lines.push(format!("declare void @register(ptr){}", promises(rng).0));
     let result = plan.callback.result.map_or("void", |kind| kind.ty());
-    lines.push(format!("declare {result} @fn_unknown(ptr, i32){}", promises(rng).0));
+    lines.push(format!(
+        "declare {}{result} @fn_unknown(ptr, i32){}",
+        plan.callback.convention,
+        promises(rng).0
+    ));
+    lines.push(format!("@jump_buffer = {} i64 0, align 8", linkage(rng, 1)));
+    let placement = pick(rng, &[", section \"ints\", align 4", ", align 4 \"data-section\"=\"ints\""]);
+    lines.push(format!("@int_placed = internal global i32 3{placement}"));
     for function in plan.functions.iter().filter(|function| !function.by_value) {
         let types: Vec<_> = function.parameters.iter().map(|kind| kind.ty()).collect();
         let ty = format!("{} ({})", function.result.map_or("void", |kind| kind.ty()), types.join(", "));

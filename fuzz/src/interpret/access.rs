@@ -32,7 +32,7 @@ struct Touch {
 /// What happened to a byte during a call, through one argument and otherwise.
 #[derive(Clone, Copy, Default)]
 pub struct Uses {
-    through: ModRef,
+    pub through: ModRef,
     otherwise: ModRef,
 }
 
@@ -153,7 +153,7 @@ impl<'m> Machine<'m> {
         // Reading a constant, or what the call itself wrote, cannot be observed. That excuses a claim;
         // the input's attributes are taken strictly, as LLVM takes them when it combines them.
         let is_claim = !clause.given || self.is_observing_a_rewrite();
-        let is_exempt = is_claim && object.storage == Storage::Constant;
+        let is_exempt = is_claim && object.storage.is_constant();
         let permits = |allowed: ModRef| {
             allowed.contains(touch.mode)
                 || is_claim
@@ -197,7 +197,7 @@ impl<'m> Machine<'m> {
     pub(super) fn has_initialized(&self, index: usize, position: usize, spans: &[(i64, i64)]) -> bool {
         let activation = &self.activations[index];
         let pointer = activation.arguments[position];
-        let Some(object) = pointer.object else { return false };
+        let Some(object) = self.memory.object_of(pointer) else { return false };
         let start = pointer.bits.wrapping_sub(self.memory.objects[object].address) as i64;
         spans.iter().flat_map(|span| span.0..span.1).all(|relative| {
             let uses = activation.uses.get(&(position, object, start.wrapping_add(relative) as usize));
@@ -212,10 +212,7 @@ impl<'m> Machine<'m> {
             self.memory.locate(pointer, size).ok_or(Stop::Inconclusive("an invalid access"))?;
         let writes = mode.contains(ModRef::WRITE);
         require(!self.memory.objects[object].dormant, "an access outside a lifetime")?;
-        require(
-            !writes || self.memory.objects[object].storage != Storage::Constant,
-            "a write to a constant",
-        )?;
+        self.check_place(object, mode)?;
         let size = size as usize;
         let touch = Touch { pointer, object, offset, size, mode, plain, origins: self.origins(pointer) };
 
@@ -224,6 +221,7 @@ impl<'m> Machine<'m> {
         self.break_where(&stack, how, |machine, index, clause| machine.forbids_touch(index, clause, &touch))?;
         let parts = if writes { CaptureParts::PROVENANCE } else { CaptureParts::READ_PROVENANCE };
         self.outlive(touch.origins.clone(), parts)?;
+        self.check_lost(object, offset..offset + size, mode)?;
 
         for index in stack {
             let activation = &mut self.activations[index];
@@ -233,7 +231,7 @@ impl<'m> Machine<'m> {
                 else {
                     continue;
                 };
-                if activation.arguments[position].object != Some(object) {
+                if self.memory.object_of(activation.arguments[position]) != Some(object) {
                     continue;
                 }
                 let through = touch.origins.iter().any(|o| (o.activation, o.argument) == (index, position));
@@ -253,7 +251,10 @@ impl<'m> Machine<'m> {
     pub(super) fn write(&mut self, pointer: Scalar, values: &[Scalar], plain: bool) -> Flow {
         let written = self.activations.len();
         let bytes = self.touch(pointer, values.len() as u64, ModRef::WRITE, plain)?;
-        bytes.iter_mut().zip(values).for_each(|(byte, &value)| *byte = Byte { value, written });
+        bytes
+            .iter_mut()
+            .zip(values)
+            .for_each(|(byte, &value)| *byte = Byte { value, written, is_plain: plain });
         Ok(())
     }
 
@@ -284,6 +285,12 @@ impl<'m> Machine<'m> {
                 _ => false,
             }
         })?;
+        let running = self.stack.iter().flat_map(|&index| &self.activations[index].lasting);
+        let promises: Vec<Clause> =
+            running.filter(|held| held.0 == pointer.object).map(|held| held.1).collect();
+        for clause in promises {
+            self.broken(clause, "the object is freed before the caller ends")?;
+        }
         self.write(pointer, &vec![Scalar::POISON; size as usize], true)?;
         if let Some(object) = pointer.object {
             self.memory.objects[object].freed = true;

@@ -7,6 +7,7 @@ use attrium_ir::{AttrKind, Attribute, GlobalId, InstId, Module, TypeId};
 
 use super::access::{Origin, Uses};
 use super::clause::{Clause, Owner, Position, attributes_of};
+use super::frames::{LINKAGE_BYTES, guaranteed_tail_call};
 use super::memory::Storage;
 use super::scalar::{Datum, Link, Scalar};
 use super::{Flow, MAX_DEPTH, Machine, Stop, require};
@@ -24,6 +25,12 @@ pub struct Activation<'m> {
     pub older_objects: usize,
     /// By argument, object and offset.
     pub uses: HashMap<(usize, usize, usize), Uses>,
+    /// The objects that its callees' results were said to be dereferenceable in. LLVM 22 takes that to last.
+    pub lasting: Vec<(Option<usize>, Clause<'m>)>,
+    /// What it holds of the machine's stack.
+    pub frame_bytes: u64,
+    /// Whether its function was running when it began.
+    pub is_recursive: bool,
     interactions: u32,
     /// The state when it began, if the function was already running.
     fingerprint: Option<u64>,
@@ -49,11 +56,7 @@ impl<'m> Machine<'m> {
         site: Option<(GlobalId, InstId)>,
     ) -> Flow<Datum> {
         callee.defined("a call of an undefined pointer")?;
-        let (Some(Storage::Code(function)), Some(_)) =
-            (self.memory.storage(callee), self.memory.locate(callee, 0))
-        else {
-            return Err(Stop::Inconclusive("a call of something that is no function"));
-        };
+        let function = self.code_at(callee)?;
         require(function.is_none_or(|id| self.module[id].value_type == signature), "a mismatched signature")?;
         require(self.stack.len() < MAX_DEPTH, "out of stack")?;
         let result_type = self.module.pools.function_type(signature).map_or(TypeId::VOID, |ty| ty.ret);
@@ -65,6 +68,14 @@ impl<'m> Machine<'m> {
             .collect();
         let clauses = self.clauses(&owners);
         self.in_force.extend(clauses.iter().filter(|clause| !clause.given).map(Clause::fact_kind));
+        let is_direct = site
+            .and_then(|(id, inst)| self.module[id].body()?.call(inst)?.callee.as_global())
+            .is_some_and(|id| Some(id) == function);
+        if let Some(kind) = site.and_then(|(id, inst)| guaranteed_tail_call(self.module[id].body()?, inst)) {
+            let known: Vec<Clause> =
+                clauses.iter().filter(|c| is_direct || c.is_at_site()).copied().collect();
+            self.give_up_frame(kind, &known)?;
+        }
         let index = self.activations.len();
         let older_objects = self.memory.objects.len();
         let mut passed = Vec::new();
@@ -80,11 +91,12 @@ impl<'m> Machine<'m> {
             arguments: passed.iter().map(|argument| argument.1[0]).collect(),
             clauses,
             is_void: result_type == TypeId::VOID,
-            is_direct: site
-                .and_then(|(id, inst)| self.module[id].body()?.call(inst)?.callee.as_global())
-                .is_some_and(|id| Some(id) == function),
+            is_direct,
             older_objects,
             uses: HashMap::new(),
+            lasting: Vec::new(),
+            frame_bytes: LINKAGE_BYTES,
+            is_recursive: false,
             interactions: self.interactions,
             fingerprint: None,
         });
@@ -93,6 +105,7 @@ impl<'m> Machine<'m> {
             Some(id) if !self.replaced.contains(&id) => self.run_body(id, &passed),
             _ => self.run_foreign(function, &passed, result_type),
         });
+        self.measure_stack();
         self.stack.pop();
         for object in &mut self.memory.objects[older_objects..] {
             object.freed |= object.storage == Storage::Stack;
@@ -106,6 +119,7 @@ impl<'m> Machine<'m> {
                 self.check_left_behind(index, exception)?;
                 result
             }
+            Err(Stop::Jump { .. }) => self.check_left_behind(index, Scalar::default()).and(result),
             Err(_) => result,
         }
     }
@@ -154,6 +168,7 @@ impl<'m> Machine<'m> {
             same(caller) && earlier.fingerprint.is_some_and(|seen| seen == states[earlier.older_objects])
         });
         self.activations[index].fingerprint = states.last().copied();
+        self.activations[index].is_recursive = function.is_some_and(|id| !self.replaced.contains(&id));
         let cycle = self.stack[first..].to_vec();
         self.break_where(&cycle, "it is on a cycle of calls", |_, _, clause| {
             clause.kind == AttrKind::NoRecurse && !clause.is_at_site()
@@ -221,7 +236,7 @@ impl<'m> Machine<'m> {
         )
     }
 
-    fn finish(&mut self, index: usize, ty: TypeId, mut datum: Datum) -> Flow<Datum> {
+    pub(super) fn finish(&mut self, index: usize, ty: TypeId, mut datum: Datum) -> Flow<Datum> {
         self.check_left_behind(index, Scalar::default())?;
         for part in &mut datum {
             if part.lineage.is_some() {
@@ -276,6 +291,12 @@ impl<'m> Machine<'m> {
                 })
                 .collect();
             datum = self.pass(datum, ty, &clauses)?;
+            let lasts =
+                |c: &Clause| matches!(c.kind, AttrKind::Dereferenceable | AttrKind::DereferenceableOrNull);
+            if let Some(&caller) = self.stack.last() {
+                let lasting = clauses.into_iter().filter(lasts).map(|clause| (datum[0].object, clause));
+                self.activations[caller].lasting.extend(lasting);
+            }
         }
         Ok(datum)
     }

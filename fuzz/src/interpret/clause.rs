@@ -4,6 +4,7 @@ use attrium_ir::attributes::{FpClass, MemoryEffects, ModRef};
 use attrium_ir::{AttrKind, AttrListId, Attribute, GlobalId, InstId, Module, TypeId};
 
 use super::arithmetic::float_class;
+use super::placed::null_is_valid;
 use super::scalar::{Datum, Scalar, State, truncate};
 use super::{FactKind, Flow, Machine, require};
 
@@ -79,7 +80,7 @@ pub fn attributes_of(module: &Module, owner: Owner) -> impl Iterator<Item = (Pos
 }
 
 /// The bounds of a `range`, which mean the same in both modules.
-fn bounds(module: &Module, attribute: &Attribute) -> Option<(u64, u64)> {
+pub fn bounds(module: &Module, attribute: &Attribute) -> Option<(u64, u64)> {
     let &Attribute::Range(low, high) = attribute else { return None };
     module.pools.as_unsigned(low).zip(module.pools.as_unsigned(high))
 }
@@ -154,6 +155,13 @@ impl<'m> Machine<'m> {
         }
     }
 
+    /// Whether a pointer is as dereferenceable as a clause says. Null can be so only where it is an address.
+    fn has_bytes(&self, pointer: Scalar, clause: &Clause) -> bool {
+        let (Owner::Callee(function) | Owner::Site(function, _)) = clause.owner;
+        self.memory.locate(pointer, clause.number()).is_some()
+            && (pointer.bits != 0 || !clause.given && null_is_valid(self.module, function))
+    }
+
     /// Passes a value through the attributes of its position, which may make it poison.
     pub(super) fn pass(&mut self, mut datum: Datum, ty: TypeId, clauses: &[Clause]) -> Flow<Datum> {
         let (width, parts) = (self.width(ty).unwrap_or(64), self.parts(ty)?.len());
@@ -177,7 +185,7 @@ impl<'m> Machine<'m> {
             };
             if undefined {
                 self.broken(clause, "the value is undef or poison")?;
-            } else if needs_bytes && self.memory.locate(datum[0], clause.number()).is_none() {
+            } else if needs_bytes && !self.has_bytes(datum[0], &clause) {
                 self.broken(clause, "the bytes are not allocated")?;
             }
         }

@@ -4,6 +4,7 @@ use attrium_ir::{BinaryOp, Flags, GlobalId, TypeId};
 
 use super::arithmetic::integer;
 use super::memory::{Storage, split};
+use super::placed::CODE_SIZE;
 use super::scalar::{Datum, Scalar, signed, truncate};
 use super::{Flow, Machine, Stop, require};
 
@@ -53,6 +54,11 @@ impl Machine<'_> {
                     }
                 }
                 Scalar::new(0)
+            }
+            "_setjmp" => self.set_jump(a)?,
+            "longjmp" => return self.long_jump(a, number(b)?),
+            "map_code" => {
+                self.touch_hidden_state().and_then(|()| self.allocate(Storage::Executable, CODE_SIZE, 1))?
             }
             "abort" | "exit" => return self.halt(),
             _ => {

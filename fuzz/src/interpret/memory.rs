@@ -5,6 +5,7 @@ use std::hash::{Hash, Hasher};
 use attrium_ir::{ConstantKind, GlobalId, GlobalKind, Linkage, Type, TypeId, Value};
 use rustc_hash::FxHasher;
 
+use super::placed::section_start;
 use super::scalar::{Datum, Scalar, State, truncate};
 use super::{Flow, Machine, Stop, require};
 
@@ -16,6 +17,14 @@ pub enum Storage {
     Constant,
     /// A function of the module, or `None` for one that only the outside knows.
     Code(Option<GlobalId>),
+    /// Memory that may be written and then run.
+    Executable,
+}
+
+impl Storage {
+    pub fn is_constant(self) -> bool {
+        matches!(self, Self::Constant | Self::Code(_))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,6 +32,8 @@ pub struct Byte {
     pub value: Scalar,
     /// How many calls had begun when it was last written.
     pub written: usize,
+    /// Whether that write was neither volatile nor atomic.
+    pub is_plain: bool,
 }
 
 pub struct Object {
@@ -37,13 +48,22 @@ pub struct Object {
 #[derive(Default)]
 pub struct Memory {
     pub objects: Vec<Object>,
+    /// The objects at fixed addresses, which any pointer may access.
+    pub low: Vec<usize>,
     end: u64,
 }
 
 impl Memory {
+    /// The object that a pointer may access.
+    pub fn object_of(&self, pointer: Scalar) -> Option<usize> {
+        pointer
+            .object
+            .or_else(|| self.low.iter().copied().rfind(|&id| self.objects[id].address <= pointer.bits))
+    }
+
     /// The object and offset of `size` bytes at `pointer`, if they are allocated.
     pub fn locate(&self, pointer: Scalar, size: u64) -> Option<(usize, usize)> {
-        let id = pointer.object.filter(|_| !pointer.is_certainly_undefined())?;
+        let id = self.object_of(pointer).filter(|_| !pointer.is_certainly_undefined())?;
         let object = &self.objects[id];
         let offset = pointer.bits.checked_sub(object.address)?;
         (!object.freed && offset.checked_add(size)? <= object.bytes.len() as u64)
@@ -86,7 +106,7 @@ impl Machine<'_> {
         }
         let address = (self.memory.end + 1).next_multiple_of(2 * align) + align * self.rng.u64(..2);
         self.memory.end = address + size;
-        let bytes = (0..size).map(|_| Byte { value: self.undef(8), written: 0 }).collect();
+        let bytes = (0..size).map(|_| Byte { value: self.undef(8), ..Byte::default() }).collect();
         self.memory.objects.push(Object { address, storage, bytes, freed: false, dormant: false });
         Ok(Scalar { object: Some(self.memory.objects.len() - 1), ..Scalar::new(address) })
     }
@@ -197,7 +217,7 @@ impl Machine<'_> {
     /// Does the work of the linker and loader, replacing some of what may be replaced.
     pub(super) fn load_program(&mut self) -> Flow {
         let module = self.module;
-        for (id, global) in &module.globals {
+        for (id, global) in module.globals.iter().filter(|entry| section_start(module, entry.0).is_none()) {
             let replaceable = matches!(global.linkage, Linkage::WeakAny | Linkage::LinkOnceAny);
             if global.is_declaration() || replaceable && self.world_decides(module.name(id)) {
                 self.replaced.insert(id);
@@ -207,7 +227,7 @@ impl Machine<'_> {
                 _ if global.linkage == Linkage::ExternWeak && self.world_decides(module.name(id)) => {
                     Scalar::new(0)
                 }
-                GlobalKind::Function(_) => self.allocate(Storage::Code(Some(id)), 0, align.unwrap_or(1))?,
+                GlobalKind::Function(_) => self.allocate_code(Some(id), align.unwrap_or(1))?,
                 GlobalKind::Variable(variable) => {
                     let storage = if variable.constant { Storage::Constant } else { Storage::Static };
                     self.allocate(storage, self.size(global.value_type)?, align.unwrap_or(16))?
@@ -217,16 +237,21 @@ impl Machine<'_> {
             self.addresses.insert(id, address);
         }
         self.create_outside()?;
+        self.create_low_memory();
         for (id, global) in &module.globals {
             if let GlobalKind::Alias(target) = global.kind {
                 let replaced = self.replaced.contains(&id) && module.signature(id).is_some();
                 let address = if replaced { self.outside.function } else { self.constant(target)?[0] };
                 self.addresses.insert(id, address);
             }
+            if let Some(&address) = section_start(module, id).and_then(|first| self.addresses.get(&first)) {
+                self.addresses.insert(id, address);
+            }
         }
         for (id, global) in &module.globals {
             let Some(&address) = self.addresses.get(&id) else { continue };
             match global.variable().map(|variable| variable.initializer) {
+                _ if section_start(module, id).is_some() => continue,
                 Some(Some(value)) if !self.replaced.contains(&id) => {
                     self.initialize(address, global.value_type, value)?;
                 }

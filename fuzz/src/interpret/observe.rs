@@ -38,6 +38,8 @@ pub struct Observation {
     pub sights: Vec<Sight>,
     /// The undefined behaviour or the limit that stopped the last call, of which nothing is among the sights.
     pub cut_short: Option<&'static str>,
+    /// The most bytes of the machine's stack that recursion held meanwhile.
+    pub recursive_bytes: u64,
     /// In an optimised module, the attribute that was broken.
     pub broken: Option<String>,
 }
@@ -84,10 +86,11 @@ pub fn observe(module: &Module, world: u64, chance: u64, expected: &Observation)
             Err(Stop::Halt) => machine.note("halted"),
             // One module may be seen to repeat itself a round sooner than the other.
             Err(Stop::Diverge) => result = Err(Stop::Inconclusive("a call that never ends")),
-            Ok(()) | Err(Stop::Inconclusive(_)) => {}
+            Ok(()) | Err(Stop::Jump { .. } | Stop::Inconclusive(_)) => {}
         }
         if !matches!(result, Err(Stop::Inconclusive(_))) {
             seen.sights = machine.observer().sights.clone();
+            seen.recursive_bytes = machine.recursive_bytes;
         }
     }
     if let Err(Stop::Inconclusive(why)) = result {
@@ -123,7 +126,8 @@ impl Machine<'_> {
 
     /// The state of the world, which is part of any state that is to come round again.
     pub(super) fn time(&self) -> Scalar {
-        Scalar::new(self.observer.as_ref().map_or(0, |observer| observer.sights.len() as u64))
+        let sights = self.observer.as_ref().map_or(0, |observer| observer.sights.len());
+        Scalar::new((sights + self.jumps.landings.len()) as u64)
     }
 
     fn note(&mut self, what: impl Into<String>) {

@@ -27,7 +27,7 @@ pub struct Knowledge {
 
 impl Machine<'_> {
     pub(super) fn create_outside(&mut self) -> Flow {
-        self.outside.function = self.allocate(Storage::Code(None), 0, 1)?;
+        self.outside.function = self.allocate_code(None, 1)?;
         let mut records = Vec::new();
         for storage in [Storage::Static, Storage::Static, Storage::Heap, Storage::Heap] {
             records.push(self.allocate(storage, RECORD_SIZE, 8)?);
@@ -247,6 +247,11 @@ impl Machine<'_> {
         }
         if has_state {
             self.keep(&known);
+        }
+        let buffer = known.iter().copied().find(|&pointer| self.landing(pointer).is_some());
+        if let Some(buffer) = buffer.filter(|_| has_state && may_call_back && !must_return && self.rng.bool())
+        {
+            return self.long_jump(buffer, 1);
         }
         match self.rng.u8(..if may_return { 16 } else { 3 }) {
             0 | 1 if may_unwind => Err(Stop::Unwind(self.outside.named[1])),

@@ -2,8 +2,8 @@
 
 use attrium_ir::attributes::CaptureParts;
 use attrium_ir::{
-    Access, AtomicOrdering, AttrKind, BinaryOp, BlockId, Body, EntityRef, Flags, GlobalId, InstId, Linkage,
-    MdKind, Module, Op, RmwOp, SyncScope, TypeId, Value, ValueKind,
+    Access, AtomicOrdering, AttrKind, BinaryOp, BlockId, Body, ConstantKind, EntityRef, Flags, GlobalId,
+    InstId, Linkage, MdKind, Module, Op, RmwOp, SyncScope, TypeId, Value, ValueKind,
 };
 
 use super::arithmetic::integer;
@@ -28,6 +28,8 @@ struct Frame<'m> {
 enum Next {
     Value(Datum),
     Jump(Value),
+    /// A second return from this call.
+    Resume(InstId, Datum),
     Return(Datum),
 }
 
@@ -72,6 +74,10 @@ impl<'m> Machine<'m> {
                     self.define(&mut frame, inst, datum);
                     InstId::new(inst.index() + 1)
                 }
+                Next::Resume(call, datum) => {
+                    self.define(&mut frame, call, datum);
+                    InstId::new(call.index() + 1)
+                }
                 Next::Jump(label) => self.jump(&mut frame, body.block_of(inst), label)?,
                 Next::Return(datum) => return self.check_returned(&frame, inst, datum).map(|()| datum),
             };
@@ -87,7 +93,9 @@ impl<'m> Machine<'m> {
 
     fn operand(&mut self, frame: &Frame, value: Value) -> Flow<Datum> {
         match value.kind() {
-            ValueKind::Inst(inst) => frame.results[inst.index()].ok_or(Stop::Inconclusive("invalid IR")),
+            ValueKind::Inst(inst) => {
+                frame.results[inst.index()].ok_or(Stop::Inconclusive("an indeterminate value"))
+            }
             ValueKind::Arg(position) => Ok(frame.arguments[position as usize]),
             _ => self.constant(value),
         }
@@ -204,7 +212,9 @@ impl<'m> Machine<'m> {
             }
             Op::Alloca { allocated, align } => {
                 let size = self.size(allocated)?.saturating_mul(first[0].defined("an undefined size")?);
-                self.allocate(Storage::Stack, size, align.bytes())?.alone()
+                let slot = self.allocate(Storage::Stack, size, align.bytes())?;
+                self.activations[self.stack[self.stack.len() - 1]].frame_bytes += size;
+                slot.alone()
             }
             Op::Fence(_, SyncScope::SINGLE_THREAD) => first,
             Op::Fence(..) => self.synchronize().map(|()| first)?,
@@ -260,7 +270,7 @@ impl<'m> Machine<'m> {
         if volatile {
             self.volatile(pointer)?;
             // An address with no object behind it may be a device, and a store to one need not return.
-            match (inst.op, pointer.object) {
+            match (inst.op, pointer.object.or(self.memory.locate(pointer, 1).map(|place| place.0))) {
                 (Op::Store(_), None) => return self.halt(),
                 (Op::Load(_), None) => return self.invent(inst.ty, b"", &[]),
                 _ => {}
@@ -328,9 +338,25 @@ impl<'m> Machine<'m> {
         Ok(datum)
     }
 
+    /// Returns a second time from a `setjmp`. A value that has changed since the first is indeterminate.
+    fn land(&mut self, frame: &mut Frame<'m>, landing: usize, value: u64) -> Flow<Next> {
+        let landing = self.jumps.landings[landing].clone();
+        let (call, then) = landing.resumption.ok_or(Stop::Inconclusive("invalid IR"))?;
+        let bits = |datum: Option<Datum>| datum.map(|parts| parts.map(|part| (part.bits, part.state)));
+        for (now, then) in frame.results.iter_mut().zip(then) {
+            *now = then.filter(|_| bits(*now) == bits(then));
+        }
+        self.in_force.push(("call", "returns_twice"));
+        self.finish(landing.call, TypeId::I32, Scalar::new(value).alone())
+            .map(|datum| Next::Resume(call, datum))
+    }
+
     fn step_call(&mut self, frame: &mut Frame<'m>, id: InstId) -> Flow<Next> {
         let body = frame.body;
         let call = body.call(id).ok_or(Stop::Inconclusive("invalid IR"))?;
+        if let Some(ConstantKind::InlineAsm(assembly)) = self.module.pools.constant_kind(call.callee) {
+            return self.run_assembly(assembly).map(Next::Value);
+        }
         let callee = self.operand(frame, call.callee)?[0];
         if let Some(listed) = attached(self.claims.annotated, frame.function, id, MdKind::CALLEES) {
             let mut addresses = listed.iter().filter_map(|value| self.addresses.get(&value.as_global()?));
@@ -350,7 +376,15 @@ impl<'m> Machine<'m> {
             }
         }
         let result = self.call(callee, call.info.function_type, &arguments, Some((frame.function, id)));
+        if let Some(landing) = self.jumps.landings.last_mut().filter(|landing| landing.resumption.is_none()) {
+            landing.resumption = Some((id, frame.results.clone()));
+        }
         match (result, call.destinations) {
+            (Err(Stop::Jump { landing, value }), _)
+                if self.stack.last() == Some(&self.jumps.landings[landing].caller) =>
+            {
+                self.land(frame, landing, value)
+            }
             (Ok(datum), &[normal, _]) => {
                 self.define(frame, id, datum);
                 Ok(Next::Jump(normal))
