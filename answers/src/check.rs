@@ -14,6 +14,7 @@ mod sets;
 
 use attrium_attributes::why::{self, Examiner, Optimised, Prohibition, Subject};
 use attrium_attributes::{Facts, Options};
+use attrium_frontend::link;
 use attrium_ir::{GlobalId, Module};
 use rustc_hash::FxHashMap;
 
@@ -238,7 +239,9 @@ pub fn check(
         });
     }
     if findings.has_undecided() {
-        why::examine_closely(module, &options, is_closed, |facts, examiner, copies| {
+        // A plug-in may derive from the program's classes.
+        let has_all_classes = is_closed && !link::loads_libraries(module);
+        why::examine_closely(module, &options, has_all_classes, |facts, examiner, copies| {
             run(&mut findings, facts, examiner, copies)
         });
     }

@@ -35,11 +35,18 @@ const SCHEMA: u32 = 1;
 
 /// Takes the one-definition rule at its word: whichever copy of such a function the linker picks, it does what
 /// this one does. That is true of the source, though not of every optimised copy, so the module must not be written.
-pub fn trust_one_definition(module: &mut Module) {
-    for global in
-        module.globals.values_mut().filter(|global| global.linkage.is_odr() && !global.is_declaration())
-    {
-        (global.linkage, global.dso_local) = (attrium_ir::Linkage::External, true);
+///
+/// An optimised body may do less than its source, so it does not speak for one of the `native_copies`.
+pub fn trust_one_definition(module: &mut Module, native_copies: &[attrium_ir::GlobalId]) {
+    let mut is_trusted: attrium_ir::SecondaryMap<_, bool> = attrium_ir::SecondaryMap::with_default(true);
+    if !native_copies.is_empty() {
+        let optimised = attrium_attributes::why::Optimised::new(module);
+        native_copies.iter().for_each(|&id| is_trusted[id] = !optimised.contains(id));
+    }
+    for (id, global) in module.globals.iter_mut() {
+        if global.linkage.is_odr() && !global.is_declaration() && is_trusted[id] {
+            (global.linkage, global.dso_local) = (attrium_ir::Linkage::External, true);
+        }
     }
 }
 

@@ -12,10 +12,10 @@ use std::path::{Path, PathBuf};
 use std::{fmt, io};
 
 use attrium_engine::meter;
-use attrium_ir::Module;
+use attrium_ir::{GlobalId, Module};
 use rayon::prelude::*;
 
-use crate::link::{self, Native, Unit};
+use crate::link::{self, Image, Native, Unit};
 use crate::{Error, bitcode, text, upgrade};
 pub use file::{File, Role};
 pub use kind::Kind;
@@ -88,6 +88,14 @@ impl Program {
         named.extend(roots.iter().map(AsRef::as_ref));
         link::close(&mut self.module, |name| named.contains(name))
     }
+
+    /// The symbols for which a linker may take a native object's definition in place of the module's.
+    pub fn native_copies(&self) -> Vec<GlobalId> {
+        let defined =
+            self.natives.iter().filter(|native| !native.is_shared).flat_map(|native| &native.defined);
+        let defined: rustc_hash::FxHashSet<&[u8]> = defined.map(|name| &**name).collect();
+        self.module.globals.keys().filter(|&id| defined.contains(self.module.name(id))).collect()
+    }
 }
 
 /// Reads files, directories and `@response` files as one program.
@@ -99,12 +107,14 @@ pub fn load(paths: &[impl AsRef<Path>]) -> Result<Program, LoadError> {
 pub struct Parsed {
     modules: Vec<(File, Module)>,
     natives: Vec<Native>,
+    images: Vec<Image>,
 }
 
 /// Valid modules, not yet linked.
 pub struct Verified {
     units: Vec<Unit>,
     natives: Vec<Native>,
+    images: Vec<Image>,
 }
 
 /// Unpacks, parses and upgrades the files, in parallel. At least one must hold IR.
@@ -120,7 +130,7 @@ pub fn parse_with(
 ) -> Result<Parsed, LoadError> {
     let first = files.first().map_or_else(|| "attrium".into(), |file| file.name.clone());
     let others = if files.len() > 1 { ", nor does any other input" } else { "" };
-    let unpack::Contents { ir, mut natives } = unpack::all(files)?;
+    let unpack::Contents { ir, mut natives, images } = unpack::all(files)?;
     let read = |file: File| match file.kind() {
         Kind::SpirV => read_spirv(&file).map(|module| vec![(file, module)]),
         _ => parse_file(file),
@@ -139,7 +149,7 @@ pub fn parse_with(
         let hint = "compile with clang's -flto, -emit-llvm or -fembed-bitcode, or give compile_commands.json";
         return Err(Error::new(&*first, format!("this holds no LLVM IR{others}; {hint}")).into());
     }
-    Ok(Parsed { modules, natives })
+    Ok(Parsed { modules, natives, images })
 }
 
 fn parse_file(file: File) -> Result<Vec<(File, Module)>, Error> {
@@ -169,7 +179,7 @@ impl Parsed {
             if errors.is_empty() { Ok(unit) } else { Err(LoadError::Invalid(errors)) }
         };
         let units = gather(self.modules.into_par_iter().with_max_len(1).map(meter::each(unit)).collect())?;
-        Ok(Verified { units, natives: self.natives })
+        Ok(Verified { units, natives: self.natives, images: self.images })
     }
 }
 
@@ -180,8 +190,12 @@ impl Verified {
     }
 
     /// The same, and takes from the libraries what defines the `roots`, as a linker's `-u` does.
-    pub fn link_for(self, roots: &[&[u8]]) -> Result<Program, Error> {
-        let link::Linked { module, warnings } = link::link_beside(self.units, &self.natives, roots)?;
+    pub fn link_for(mut self, roots: &[&[u8]]) -> Result<Program, Error> {
+        let (parts, mut warnings): (Vec<_>, Vec<_>) =
+            link::native_parts(&self.images, &self.units).into_iter().unzip();
+        self.natives.extend(parts);
+        let link::Linked { module, warnings: more } = link::link_beside(self.units, &self.natives, roots)?;
+        warnings.extend(more);
         Ok(Program { module, warnings, natives: self.natives })
     }
 }

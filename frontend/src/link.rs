@@ -11,6 +11,7 @@ mod appending;
 mod assembly;
 mod close;
 mod flags;
+mod images;
 mod layout;
 mod lookups;
 mod members;
@@ -34,7 +35,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Error;
 use crate::limits::{MAX_ENTITIES, MAX_SYNC_SCOPES};
 pub use close::{close, loads_libraries};
+pub(crate) use images::{Image, native_parts};
 use mover::{Mover, Tables};
+pub use names::is_in_c_library;
 pub use native::Native;
 pub use replaced::mark_replaced;
 

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use attrium_frontend::input::{self, File, Kind, Role, Verified};
+use attrium_answers::{Names, Pattern, trust_one_definition};
+use attrium_frontend::input::{self, File, Kind, Program, Role, Verified};
 use attrium_frontend::link;
-use attrium_ir::Module;
+use attrium_ir::{GlobalKind, Module};
 use attrium_translator::from_spirv;
 
 use super::{Failure, Session, warn};
@@ -35,7 +36,7 @@ pub struct World {
     /// Take the inputs for the whole program: make symbols internal, in the output too
     #[arg(long)]
     pub closed_world: bool,
-    /// A symbol that stays visible under --closed-world, as `main` does
+    /// A symbol, or a pattern of functions, that stays visible under --closed-world, as `main` does
     #[arg(long, value_name = "NAME", requires = "closed_world")]
     root: Vec<String>,
 }
@@ -95,6 +96,22 @@ impl Inputs {
 
     /// The program: valid, linked and, if asked, closed. It is never freed, as exiting does that faster.
     pub fn load(&self, world: &World, session: &Session) -> Result<&'static mut Module, Failure> {
+        Ok(Box::leak(Box::new(self.program(world, session)?.module)))
+    }
+
+    /// The same, for questions about the source: the module trusts the one-definition rule, and must not be written.
+    pub fn load_for_questions(
+        &self,
+        world: &World,
+        session: &Session,
+    ) -> Result<&'static mut Module, Failure> {
+        let mut program = self.program(world, session)?;
+        let native_copies = program.native_copies();
+        trust_one_definition(&mut program.module, &native_copies);
+        Ok(Box::leak(Box::new(program.module)))
+    }
+
+    fn program(&self, world: &World, session: &Session) -> Result<Program, Failure> {
         let (verified, database) = self.verify(session)?;
         let advice = |error: &_| self.build.advice(database.as_ref()?, error);
         let roots = world.root.iter().map(|root| root.trim_start_matches('@'));
@@ -123,23 +140,32 @@ impl Inputs {
             session.stat("functions", bodies().count());
             session.stat("instructions", bodies().map(|body| body.inst_count()).sum::<usize>());
         }
-        Ok(Box::leak(Box::new(program.module)))
+        Ok(program)
     }
 }
 
 impl World {
-    /// A misspelt root would silently be closed, so each must exist.
-    fn roots(&self, module: &Module) -> Result<Vec<&str>, Failure> {
-        let mut roots = Vec::new();
+    /// The symbols that the roots mean. A misspelt root would silently be closed, so each must exist.
+    fn roots(&self, module: &Module) -> Result<Vec<Vec<u8>>, Failure> {
+        let (mut roots, names) = (Vec::new(), std::cell::LazyCell::new(|| Names::new(module)));
         for root in &self.root {
             let mut spellings = [Some(root.as_str()), root.strip_prefix('@')].into_iter().flatten();
-            let Some(name) = spellings.find(|name| module.find_global(name).is_some()) else {
-                return Err(Failure::Usage(format!(
-                    "--root: the program has no symbol `{}`",
+            if let Some(name) = spellings.find(|name| module.find_global(name).is_some()) {
+                roots.push(name.into());
+                continue;
+            }
+            let functions = Pattern::new(root).definitions(module, &names).map_err(|error| {
+                Failure::Usage(format!(
+                    "--root: the program has no symbol `{}`, and {error}",
                     root.escape_debug()
-                )));
-            };
-            roots.push(name);
+                ))
+            })?;
+            // A match may be by the name of an alias, which must stay too.
+            let aliases = module.globals.keys().filter(|&id| {
+                matches!(module[id].kind, GlobalKind::Alias(target)
+                    if target.as_global().is_some_and(|target| functions.binary_search(&target).is_ok()))
+            });
+            roots.extend(aliases.chain(functions.iter().copied()).map(|id| module.name(id).into()));
         }
         Ok(roots)
     }

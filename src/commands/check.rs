@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use attrium_answers::check::{Callees, Requirement, Rule, check, read_rules};
-use attrium_answers::{Fact, Names, Pattern, trust_one_definition};
+use attrium_answers::{Fact, Names, Pattern};
 use clap::ArgGroup;
 
 use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, print_json, warn};
@@ -77,8 +77,7 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let (analyser, rules) = (self.analysis.prepare(session)?, self.all_rules()?);
         let inputs = self.inputs.for_checking();
-        let module = inputs.load(&self.world, session)?;
-        trust_one_definition(module);
+        let module = inputs.load_for_questions(&self.world, session)?;
         let names = Names::new(module);
         let mut findings =
             session.phase("check", || check(module, &names, &analyser.0, self.world.closed_world, &rules));

@@ -2,7 +2,7 @@
 
 use attrium_answers::check::{self, Callees, Requirement, Rule};
 use attrium_answers::explain::Explanations;
-use attrium_answers::{Fact, Names, Pattern, Source, trust_one_definition};
+use attrium_answers::{Fact, Names, Pattern, Source};
 use attrium_attributes::annotations::Annotations;
 
 use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
@@ -80,8 +80,7 @@ impl Args {
             return Err(Failure::Usage("--rank counts attributes only".into()));
         }
         let inputs = if requirements.is_empty() { self.inputs } else { self.inputs.for_checking() };
-        let module = inputs.load(&self.world, session)?;
-        trust_one_definition(module);
+        let module = inputs.load_for_questions(&self.world, session)?;
         let names = Names::new(module);
         let functions = pick(module, &names, &self.function)?;
         if let Some(fact) =

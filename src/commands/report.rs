@@ -1,6 +1,6 @@
 //! `attrium report`: writes one HTML file that works offline.
 
-use attrium_answers::{Names, Source, page, trust_one_definition};
+use attrium_answers::{Names, Source, page};
 
 use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World};
 
@@ -21,8 +21,7 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let output = self.output.prepare(Replaces::Nothing, session)?;
         let analyser = self.analysis.prepare(session)?;
-        let module = self.inputs.load(&self.world, session)?;
-        trust_one_definition(module);
+        let module = self.inputs.load_for_questions(&self.world, session)?;
         let names = Names::new(module);
         analyser.examine(module, session, |facts, examiner| {
             let html = session.phase("page", || {

@@ -24,5 +24,6 @@ mod spirv_reverse;
 pub mod support;
 mod text;
 mod to_spirv;
+mod unseen_code;
 mod verify;
 mod walkthroughs;

@@ -100,7 +100,8 @@ impl Planner<'_> {
         }
         let (text, missing) =
             (pattern.to_string(), format!("no function of the program matches the callee `{pattern}`"));
-        let is_known = self.models.has(text.as_bytes());
+        let is_known =
+            self.models.has(text.as_bytes()) || attrium_frontend::link::is_in_c_library(text.as_bytes());
         match pattern.slip(self.names).filter(|_| !is_known) {
             Some(meant) => findings.add_missing(rule, pattern, format!("{missing}; did you mean `{meant}`?")),
             None => findings.warnings.push(missing + &pattern.near_matches(self.names, |_| true)),

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{File, Kind, LoadError, Role, gather};
-use crate::link::Native;
+use crate::link::{Image, Native};
 
 /// Sections that hold bitcode or, as wllvm and gllvm write them, the paths of bitcode files.
 const IR_SECTIONS: [&str; 5] = [".llvm.lto", ".llvmbc", "__bitcode", ".llvm_bc", "__llvm_bc"];
@@ -23,6 +23,8 @@ pub(super) struct Contents {
     pub ir: Vec<File>,
     /// Their positions count the files of `ir`.
     pub natives: Vec<Native>,
+    /// The files, other than archives' members, that held their IR in sections.
+    pub images: Vec<Image>,
 }
 
 pub(super) fn all(files: Vec<File>) -> Result<Contents, LoadError> {
@@ -40,6 +42,7 @@ pub(super) fn all(files: Vec<File>) -> Result<Contents, LoadError> {
             |native: Native| Native { position: all.ir.len() + native.position, is_runtime, ..native };
         all.natives.extend(contents.natives.into_iter().map(placed));
         all.ir.extend(contents.ir);
+        all.images.extend(contents.images);
     }
     Ok(all)
 }
@@ -121,6 +124,9 @@ impl Unpacker<'_> {
             // `-fembed-bitcode=marker` leaves a section with nothing in it.
             if part.bytes().iter().all(|&byte| byte == 0) {
                 continue;
+            }
+            if depth == 0 {
+                self.contents.images.push(Image::read(file.name.clone(), &object).map_err(damaged)?);
             }
             if part.kind() == Kind::Bitcode || !section.name().is_ok_and(|name| name.ends_with("llvm_bc")) {
                 return self.file(part, depth + 1);

@@ -40,7 +40,8 @@ pub(super) fn plain(name: &[u8]) -> &[u8] {
     name.strip_prefix(b"\x01").unwrap_or(name)
 }
 
-pub(super) fn is_in_c_library(name: &[u8]) -> bool {
+/// Whether the C library defines a function or a variable of this name.
+pub fn is_in_c_library(name: &[u8]) -> bool {
     C_LIBRARY.contains(name)
 }
 

@@ -41,14 +41,10 @@ impl Native {
     /// Reads the symbol tables.
     pub fn read(object: &object::File<'_>) -> object::Result<Self> {
         let mut native = Self { is_shared: object.kind() == ObjectKind::Dynamic, ..Self::default() };
-        let has_underscores = matches!(
-            (object.format(), object.architecture()),
-            (BinaryFormat::MachO, _) | (BinaryFormat::Coff, Architecture::I386)
-        );
         for symbol in object.symbols().chain(object.dynamic_symbols()).filter(|symbol| !symbol.is_local()) {
             let name = symbol.name_bytes()?;
             let unversioned = name.split(|&byte| byte == b'@').next().unwrap_or(name);
-            let bare = unversioned.strip_prefix(b"_").filter(|_| has_underscores).unwrap_or(unversioned);
+            let bare = Self::spelling(object, unversioned);
             let list = match (symbol.is_undefined(), symbol.is_weak()) {
                 (false, _) => &mut native.defined,
                 (true, false) => &mut native.needed,
@@ -70,6 +66,15 @@ impl Native {
             }
         }
         Ok(native)
+    }
+
+    /// A symbol of `object` as the IR spells it.
+    pub(super) fn spelling<'a>(object: &object::File<'_>, symbol: &'a [u8]) -> &'a [u8] {
+        let has_underscores = matches!(
+            (object.format(), object.architecture()),
+            (BinaryFormat::MachO, _) | (BinaryFormat::Coff, Architecture::I386)
+        );
+        symbol.strip_prefix(b"_").filter(|_| has_underscores).unwrap_or(symbol)
     }
 
     /// Whether it defines a symbol that only a run-time library has. The rest of its archive is then one too.

@@ -108,7 +108,8 @@ impl<'r> Writer<'r> {
         let times = self.asked.entry(question.into()).or_default();
         *times += 1;
         let key = format!("{}{question} {times}", self.prefix);
-        let is_plain = self.recipe.plain.contains(&key) || self.roll(&format!("{key} plain"), 4) < self.plainness;
+        let is_plain =
+            self.recipe.plain.contains(&key) || self.roll(&format!("{key} plain"), 4) < self.plainness;
         let index = if is_plain { 0 } else { self.roll(&key, answers.len()) };
         self.program.choices.extend((index != 0).then_some(key));
         answers[index]
