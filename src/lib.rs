@@ -31,26 +31,24 @@
 //! What this crate exports is kept in every later release. The `attrium-*` crates behind it are its parts, and change.
 
 mod library {
-    pub mod analysis;
-    pub mod attribute;
-    pub mod code;
     pub mod edits;
     pub mod error;
     pub mod facts;
-    pub mod function;
     pub mod options;
+    mod pool;
     pub mod program;
 }
 mod whole_file;
 
 pub use attrium_attributes::Deduction;
-pub use attrium_engine::Lattice;
-pub use library::analysis::{Analysis, Context, Solution};
-pub use library::attribute::Attribute;
-pub use library::code::{Call, Instruction, Value};
+pub use attrium_attributes::framework::{
+    Analysis, Argument, Attribute, Call, Context, Direction, Function, Holds, Instruction, Place, Proved,
+    Solution, Target, Value, YesOrNo,
+};
+pub use attrium_engine::lattice::Meet;
+pub use attrium_engine::{Inductive, Lattice, Optimistic};
 pub use library::edits::Edits;
 pub use library::error::{Diagnostic, Error};
 pub use library::facts::Facts;
-pub use library::function::{Argument, Function, Place};
 pub use library::options::Options;
 pub use library::program::Program;

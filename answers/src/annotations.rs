@@ -1,18 +1,14 @@
-//! Annotations for people: what a value carries, the way by which it got there, and the rule that forbids it.
+//! Annotations for people: what a value carries, and the way by which it got there.
 
-use attrium_attributes::Options;
-use attrium_attributes::annotations::{Annotation, Annotations, Carrier, Step, Trace, global_annotations};
-use attrium_attributes::why::{self, Optimised};
-use attrium_ir::{GlobalId, InstId, Module, Op, Value};
-use rayon::prelude::*;
+use attrium_attributes::annotations::{Annotation, Annotations, Carrier, Step, Trace};
+use attrium_attributes::why;
+use attrium_ir::{GlobalId, InstId, Op, Value};
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::check::{Findings, Requirement, Rule};
 use crate::explain::{Answer, Explanations};
-use crate::pattern::is_slip;
-use crate::{Link, Name, Names, Pattern, Source, Verdict};
+use crate::{Link, Source, Verdict};
 
 /// The texts of the annotations that a value carries.
 #[derive(Serialize, JsonSchema)]
@@ -66,7 +62,7 @@ fn action(source: &Source<'_>, function: GlobalId, inst: InstId) -> Option<(&'st
     Some((text, callee))
 }
 
-fn chain(source: &Source<'_>, annotation: &Annotation, steps: &[Step]) -> Vec<Link> {
+pub(crate) fn chain(source: &Source<'_>, annotation: &Annotation, steps: &[Step]) -> Vec<Link> {
     let mut links: Vec<Link> = Vec::new();
     for &step in steps {
         let is_first = links.is_empty();
@@ -100,17 +96,17 @@ fn chain(source: &Source<'_>, annotation: &Annotation, steps: &[Step]) -> Vec<Li
 }
 
 /// Searches once for each text that is asked about.
-struct Traces<'a> {
+pub(crate) struct Traces<'a> {
     annotations: &'a Annotations,
     by_text: FxHashMap<String, Trace<'a>>,
 }
 
 impl<'a> Traces<'a> {
-    fn new(annotations: &'a Annotations) -> Self {
+    pub fn new(annotations: &'a Annotations) -> Self {
         Self { annotations, by_text: FxHashMap::default() }
     }
 
-    fn way(&mut self, text: &str, carrier: Carrier) -> Option<(&'a Annotation, Vec<Step>)> {
+    pub fn way(&mut self, text: &str, carrier: Carrier) -> Option<(&'a Annotation, Vec<Step>)> {
         self.by_text.entry(text.into()).or_insert_with(|| self.annotations.trace(text)).to(carrier)
     }
 }
@@ -156,134 +152,4 @@ impl Explanations {
         }
         is_found
     }
-}
-
-/// The functions that a rule's annotations must not reach. Unlike the subjects of other rules, they may be declared.
-fn sinks(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings) -> Vec<GlobalId> {
-    // An intrinsic is an operation, and the analysis keeps no account of what it is passed.
-    let is_function = |id| !module.name(id).starts_with(b"llvm.");
-    let (is_optimised, mut all) = (Optimised::new(module).is_any(), Vec::new());
-    for pattern in &rule.functions {
-        let before = all.len();
-        let stands_in = |id| {
-            is_optimised
-                && why::replaced_by(module.name(id), true)
-                    .iter()
-                    .any(|&name| pattern.covers(&Name::of(name.into())))
-        };
-        let matching = names
-            .of_functions()
-            .filter(|&(name, id)| is_function(id) && (pattern.covers(name) || stands_in(id)))
-            .map(|entry| entry.1);
-        all.par_extend(matching.filter(|&id| !rule.allow.iter().any(|allowed| allowed.names(&names[id]))));
-        if all.len() == before {
-            let message =
-                format!("no function matches `{pattern}`{}", pattern.near_matches(names, is_function));
-            findings.add_missing(rule, pattern, message);
-        }
-    }
-    all.sort_unstable();
-    all.dedup();
-    all
-}
-
-/// Why the IR may not show all that these sinks receive: the compiler has taken a call or an annotated value away.
-fn doubt(source: &Source<'_>, rule: &Rule, sinks: &[GlobalId], text: &str) -> Option<String> {
-    let (module, optimised) = (source.module, Optimised::new(source.module));
-    let is_sink = |name: &Name| {
-        rule.functions.iter().any(|pattern| pattern.covers(name))
-            && !rule.allow.iter().any(|allowed| allowed.names(name))
-    };
-    let inlined = source.places.inlined_names().into_iter().map(|entry| entry.1).find(is_sink);
-    let inlinable =
-        sinks.iter().find(|&&sink| optimised.may_have_inlined(sink)).map(|&sink| source.name(sink));
-    if let Some(name) = inlined.as_ref().or(inlinable) {
-        return Some(format!(
-            "{} may have inlined copies, which have no arguments; check unoptimised code",
-            name.short()
-        ));
-    }
-    // Clang folds a scalar even without optimisation.
-    let is_folded = |(id, annotation): &(GlobalId, Annotation)| {
-        let is_scalar = module.pools.element_type(module[*id].value_type, 0).is_none();
-        annotation.text == text
-            && module[*id].variable().is_some_and(|it| it.constant)
-            && (is_scalar || optimised.is_any())
-    };
-    let (constant, _) = global_annotations(module).into_iter().find(is_folded)?;
-    Some(format!(
-        "{} is constant, so the compiler uses its value without its annotation",
-        module.display_name(constant)
-    ))
-}
-
-/// Looks at a text that nothing is annotated with, which would pass if it were misspelt.
-fn check_spelling(annotations: &Annotations, rule: &Rule, text: &str, findings: &mut Findings) {
-    let (mut texts, missing) = (
-        annotations.all().iter().map(|each| &each.text),
-        format!("nothing in the program is annotated {text:?}"),
-    );
-    if texts.clone().all(|each| each != text) {
-        match texts.find(|each| is_slip(&text.to_lowercase(), &each.to_lowercase())) {
-            Some(meant) => {
-                findings.add_missing(rule, &Pattern::new(text), format!("{missing}; did you mean {meant:?}?"))
-            }
-            None => findings.warnings.push(missing),
-        }
-    }
-}
-
-/// Checks the requirements that an annotation never reaches a function's arguments, or what they point to.
-pub(crate) fn check(source: &Source<'_>, names: &Names, options: &Options, rules: &[Rule]) -> Findings {
-    let mut findings = Findings::default();
-    let rules: Vec<&Rule> =
-        rules.iter().filter(|rule| rule.requirements.iter().any(Requirement::is_about_data)).collect();
-    if rules.is_empty() {
-        return findings;
-    }
-    let annotations = Annotations::solve(source.module, options);
-    let mut traces = Traces::new(&annotations);
-    for rule in rules {
-        let sinks = sinks(source.module, names, rule, &mut findings);
-        for requirement in &rule.requirements {
-            let Requirement::NeverReceives(text) = requirement else { continue };
-            check_spelling(&annotations, rule, text, &mut findings);
-            let doubt = doubt(source, rule, &sinks, text);
-            for &sink in &sinks {
-                let index =
-                    findings.add(rule, requirement, source.name(sink), source.places.of_function(sink));
-                let fixed =
-                    source.module.signature(sink).map_or(0, |signature| signature.params.len() as u32);
-                let carriers = (0..=fixed).flat_map(|position| {
-                    let argument = if position < fixed {
-                        format!("argument {}", position + 1)
-                    } else {
-                        "a variadic argument".into()
-                    };
-                    [
-                        (Carrier::Value(sink, Value::arg(position)), format!("it reaches {argument}")),
-                        (Carrier::Pointee(sink, position), format!("it reaches what {argument} points to")),
-                    ]
-                });
-                let ways =
-                    carriers.filter_map(|(carrier, breach)| Some((traces.way(text, carrier)?, breach)));
-                let is_guess = |steps: &[Step]| steps.contains(&Step::Outside);
-                let (verdict, breach, links) =
-                    match ways.min_by_key(|((_, steps), _)| (is_guess(steps), steps.len())) {
-                        Some(((annotation, steps), breach)) => {
-                            let verdict = if is_guess(&steps) { Verdict::Undecided } else { Verdict::Broken };
-                            (verdict, breach, chain(source, annotation, &steps))
-                        }
-                        None => (Verdict::Holds, String::new(), Vec::new()),
-                    };
-                match doubt.as_ref().filter(|_| verdict == Verdict::Holds) {
-                    Some(doubt) => {
-                        findings.results[index].message = format!("could not be ruled out: {doubt}")
-                    }
-                    None => findings.results[index].decide(verdict, &breach, links, Vec::new()),
-                }
-            }
-        }
-    }
-    findings
 }

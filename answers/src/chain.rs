@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
-use attrium_attributes::why::{Causes, Copies, Forest, Step};
+use attrium_attributes::why::{Forest, Step};
 use attrium_frontend::printable;
 use attrium_frontend::text::Speller;
 use attrium_ir::{GlobalId, Module};
+use attrium_pointers::Copies;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -16,32 +17,6 @@ const MAX_QUOTED_CHARS: usize = 160;
 
 /// A longer chain loses its middle, which keeps the output linear.
 const STEPS_AT_EACH_END: usize = 20;
-
-/// The answer to a question.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    /// It is proved.
-    Holds,
-    /// Live code breaks it, and is reached by calls whose one target is known.
-    Broken,
-    /// That it is broken could not be ruled out.
-    Undecided,
-    /// No function has that name.
-    Missing,
-    /// The function is never called, so nothing about it was put to the test.
-    Unreachable,
-}
-
-impl Verdict {
-    pub(crate) fn of(causes: Causes) -> Self {
-        match (causes.certain, causes.possible) {
-            (Some(_), _) => Self::Broken,
-            (None, Some(_)) => Self::Undecided,
-            (None, None) => Self::Holds,
-        }
-    }
-}
 
 /// One step of a chain.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

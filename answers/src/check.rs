@@ -8,6 +8,7 @@ mod callees;
 mod inlined;
 mod output;
 mod plan;
+mod receives;
 mod rules;
 mod sarif;
 mod sets;
@@ -16,6 +17,7 @@ use attrium_attributes::why::{self, Examiner, Optimised, Prohibition, Subject};
 use attrium_attributes::{Facts, Options};
 use attrium_frontend::link;
 use attrium_ir::{GlobalId, Module};
+use attrium_pointers::Copies;
 use rustc_hash::FxHashMap;
 
 pub use callees::Callees;
@@ -91,7 +93,7 @@ impl Checker<'_> {
             let (claim, causes) = (unmet?.1, *causes.next()?);
             let (verdict, breach) = (
                 if causes.certain.is_some() { Verdict::Broken } else { Verdict::Undecided },
-                crate::explain::breach(claim.property),
+                claim.property.breach(),
             );
             Some(Outcome { verdict, breach, ..self.outcome(&forest, causes, task.requirement) })
         };
@@ -104,7 +106,8 @@ impl Checker<'_> {
     fn never_calls(&self, task: &Task<'_>, callees: &Callees, subjects: &[Subject]) -> Vec<Outcome> {
         let rule = task.rule;
         let is_about_async = task.targets.iter().any(|target| target.is_async_body);
-        let judge = Judge::new(&self.source, &self.known, (callees, rule), is_about_async);
+        let judge =
+            Judge::new(&self.source, &self.known, (callees, &rule.allow), rule.include_exits, is_about_async);
         let search = |includes_exits| {
             let prohibition = Prohibition {
                 activities: callees.activities(),
@@ -218,15 +221,15 @@ pub fn check(
     is_closed: bool,
     rules: &[Rule],
 ) -> Findings {
-    let about_data = crate::annotations::check(&Source::new(module, names), names, options, rules);
+    let about_data = receives::check(&Source::new(module, names), names, options, rules);
     let (options, mut findings) = (options.clone().opaque_locks(), Findings::default());
     let (inlined, sets) = (crate::Places::new(module).inlined_names(), Sets::new(module, options.library()));
     let tasks = plan(&Source::new(module, names), (names, &inlined, options.library()), rules, &mut findings);
-    let run = |findings: &mut Findings, facts: Facts, examiner: &Examiner<'_>, copies: &why::Copies| {
+    let run = |findings: &mut Findings, facts: &Facts, examiner: &Examiner<'_>, copies: &Copies| {
         let source = Source::new(examiner.module(), names).with_copies(copies);
         let (library, optimised) = (examiner.library(), Optimised::new(examiner.module()));
         let known = Known { names, inlined: &inlined, sets: &sets, library, optimised };
-        let checker = Checker { source, known, facts: &facts, examiner, is_closed };
+        let checker = Checker { source, known, facts, examiner, is_closed };
         let suits = |task: &&Task<'_>| {
             copies.is_empty()
                 || !matches!(task.requirement, Requirement::Fact(fact) if fact.is_about_recursion())
@@ -234,14 +237,14 @@ pub fn check(
         tasks.iter().filter(suits).for_each(|task| checker.run(task, &mut findings.results));
     };
     if findings.has_undecided() {
-        why::examine(module, &options, |facts, examiner| {
-            run(&mut findings, facts, examiner, &why::Copies::default())
+        attrium_attributes::examine(module, &options, |facts, examiner| {
+            run(&mut findings, facts, examiner, &Copies::default())
         });
     }
     if findings.has_undecided() {
         // A plug-in may derive from the program's classes.
         let has_all_classes = is_closed && !link::loads_libraries(module);
-        why::examine_closely(module, &options, has_all_classes, |facts, examiner, copies| {
+        attrium_attributes::examine_closely(module, &options, has_all_classes, |facts, examiner, copies| {
             run(&mut findings, facts, examiner, copies)
         });
     }

@@ -3,15 +3,13 @@
 use std::io::{self, Write};
 
 use attrium_attributes::Facts;
-use attrium_attributes::why::{Claim, Examiner, Property, Unknown};
+use attrium_attributes::why::{Claim, Examiner, Unknown};
 use attrium_frontend::printable;
-use attrium_ir::{AttrKind, GlobalId};
+use attrium_ir::GlobalId;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::check::{Finding, Findings};
 use crate::fact::{Question, Usual};
 use crate::{Fact, Link, Palette, Place, SCHEMA, Source, Verdict};
 
@@ -62,7 +60,7 @@ pub struct Answer {
     #[serde(skip)]
     breach: &'static str,
     #[serde(skip)]
-    outcome: &'static str,
+    pub(crate) outcome: &'static str,
 }
 
 /// An unknown function or call.
@@ -80,30 +78,6 @@ pub struct Ranked {
     pub alone: usize,
     /// Their number, if each is shared equally among all the unknown code in its way.
     pub cost: f64,
-}
-
-/// What a function does that breaks a property.
-pub(crate) fn breach(property: Property) -> &'static str {
-    match property {
-        Property::Trait(AttrKind::NoUnwind) => "it does throw",
-        Property::Trait(AttrKind::NoFree) => "it does free memory",
-        Property::Trait(AttrKind::NoSync) => "it does synchronise",
-        Property::Trait(AttrKind::NoRecurse) => "it does recurse",
-        Property::Trait(AttrKind::NoReturn) => "it does return",
-        Property::Trait(AttrKind::Convergent) => "it does need `convergent`",
-        Property::Trait(_) => "it does have a path that never returns",
-        Property::Memory(_) => "it does access more",
-        Property::Uses(_) => "it does more with the pointer",
-        _ => "it does have other values",
-    }
-}
-
-impl From<Finding> for Answer {
-    fn from(finding: Finding) -> Self {
-        let chain = if finding.verdict == Verdict::Holds { finding.left_out } else { finding.chain };
-        let outcome = if chain.is_empty() { "holds" } else { "holds, but for paths that end the process" };
-        Self { outcome, ..Self::new(finding.requirement, finding.verdict, chain) }
-    }
 }
 
 impl Answer {
@@ -203,7 +177,7 @@ impl Explanations {
                 };
                 Answer {
                     shorter_doubt: source.chain(&forest, causes.certain.and(causes.possible)),
-                    breach: breach(question.claim.property),
+                    breach: question.claim.property.breach(),
                     ..Answer::new(question.label(), verdict, chain)
                 }
             };
@@ -214,17 +188,6 @@ impl Explanations {
                 called: function.is_called(),
                 facts: questions.into_iter().zip(&mut causes).map(answer).collect(),
             });
-        }
-    }
-
-    /// Adds what a check has found of the functions that are being explained.
-    pub fn add_findings(&mut self, findings: Findings) {
-        let places: FxHashMap<String, usize> =
-            self.functions.iter().map(|function| function.name.clone()).zip(0..).collect();
-        for finding in findings.results {
-            if let Some(&place) = places.get(&finding.function) {
-                self.functions[place].facts.push(finding.into());
-            }
         }
     }
 

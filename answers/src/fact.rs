@@ -55,6 +55,9 @@ impl Question {
 }
 
 fn property(attribute: &str, on_function: bool) -> Option<Property> {
+    if let Some(flag) = Property::flag(attribute).filter(|_| on_function) {
+        return Some(flag);
+    }
     let keyword = attribute.split(['(', ' ']).next()?;
     let kind = AttrKind::from_keyword(if keyword == "nocapture" { "captures" } else { keyword })?;
     if keyword == attribute {

@@ -5,30 +5,28 @@
 mod annotations;
 mod chain;
 pub mod check;
-mod demangle;
 pub mod dot;
 pub mod explain;
 mod fact;
 mod json;
 pub mod listing;
-mod names;
 pub mod page;
 mod pattern;
 mod payloads;
-mod places;
 pub mod summary;
 mod terminal;
 mod uniformity;
+mod verdict;
 
 use attrium_ir::Module;
 
-pub use chain::{Link, Source, Verdict};
+pub use attrium_program::source::{Name, Names, Place, Places};
+pub use chain::{Link, Source};
 pub use fact::{Fact, FactError};
 pub use json::write_json;
-pub use names::{Name, Names};
 pub use pattern::{NoMatch, Pattern};
-pub use places::{Place, Places};
 pub use terminal::Palette;
+pub use verdict::Verdict;
 
 /// The number that every JSON output starts with. Keys may be added under it, and none is removed.
 const SCHEMA: u32 = 1;

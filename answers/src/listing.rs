@@ -52,6 +52,8 @@ struct Function {
     called: bool,
     #[serde(flatten)]
     function: Position,
+    /// The facts that it has and for which LLVM has no attribute.
+    properties: Vec<&'static str>,
     result: Operand,
     arguments: Vec<Argument>,
     returned: Returned,
@@ -154,6 +156,7 @@ fn describe(source: &Source<'_>, facts: &FunctionFacts, annotations: &Annotation
         exact: facts.is_exact(),
         called: facts.is_called(),
         function: position(module, before.function, after.function),
+        properties: facts.properties().into(),
         result: operand(before.ret, after.ret, Carrier::Result(id)),
         arguments: (0..body.arg_types().len()).map(argument).collect(),
         returned: Returned {

@@ -2,10 +2,10 @@
 
 use attrium_frontend::printable;
 use attrium_ir::{GlobalId, Module};
+use attrium_program::source::demangle::{before_redirection, plain};
 use globset::{GlobBuilder, GlobMatcher};
 use rayon::prelude::*;
 
-use crate::demangle::{before_redirection, plain};
 use crate::{Name, Names};
 
 const MAX_SUGGESTIONS: usize = 5;

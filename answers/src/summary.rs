@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use attrium_attributes::Facts;
-use attrium_attributes::models::Library;
 use attrium_frontend::printable;
 use attrium_ir::{AttrSetId, EntityRef, GlobalId};
+use attrium_program::models::Library;
 
 use crate::fact::is_fact;
 use crate::{Palette, Source};

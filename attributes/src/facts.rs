@@ -1,32 +1,43 @@
 //! The results of an analysis, and writing them into the module.
 
-mod calls;
-mod edit;
-mod function;
-mod openings;
-mod tail_calls;
-
 use std::ops::Range;
 use std::sync::Arc;
 
-use attrium_engine::Stratum;
-use attrium_engine::meter;
+use attrium_engine::{Stratum, meter};
 use attrium_ir::{
-    Align, Attachment, AttrListId, CallId, EntityRef, Global, GlobalId, GlobalKind, InstId, MdKind, MdRef,
+    Align, Attachment, AttrListId, BlockId, CallId, Global, GlobalId, GlobalKind, InstId, MdKind, MdRef,
     Module, Op, Value,
 };
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
-use crate::models::Library;
-use crate::norecurse::repeating_frames;
-use crate::options::{Deduction, Options};
-use crate::program::Program;
-use crate::returned::Returned;
-use crate::stage::{Scope, Stage};
-use crate::values::Values;
-use function::Reporter;
-pub use openings::Openings;
+/// What a function may return.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Returned {
+    /// Its arguments, instructions and constants that it may return, seen through phis, selects, private
+    /// stack slots and resolved calls. The order of the constants means nothing.
+    pub values: Vec<Value>,
+    /// The calls whose results it may return, and that are not resolved.
+    pub unresolved: Vec<InstId>,
+}
+
+/// What could be simplified in one body. It is empty unless [`Options::for_rewrites`] asks for it.
+///
+/// [`Options::for_rewrites`]: crate::Options::for_rewrites
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Simplifications {
+    /// Instructions and arguments, sorted, each with the constant that it is unless it is `undef` or poison.
+    pub constants: Vec<(Value, Value)>,
+    /// The edges that are never taken although their terminator runs, sorted.
+    pub dead_edges: Vec<(BlockId, BlockId)>,
+    /// The stores, `memset`s and copies whose bytes nothing reads, in order.
+    pub unread_writes: Vec<InstId>,
+    /// The calls at which a library model says that heap memory is taken or given back, in order.
+    pub heap_calls: Vec<InstId>,
+    /// Whether a recursion may put its frame on the stack many times, or that of a caller into which it is inlined.
+    pub frame_may_repeat: bool,
+}
 
 /// An indirect call whose possible callees are all known.
 #[derive(Clone, Debug)]
@@ -41,20 +52,21 @@ pub struct IndirectCall {
 /// What is proved of one function definition.
 #[derive(Clone, Debug)]
 pub struct FunctionFacts {
-    id: GlobalId,
-    attributes: AttrListId,
+    pub(crate) id: GlobalId,
+    pub(crate) attributes: AttrListId,
     /// The same, without those that would make LLVM lose a tail call.
-    written: AttrListId,
-    is_exact: bool,
-    is_called: bool,
-    relies_on_tail_calls: bool,
-    returned: Returned,
-    dead_code: Vec<Range<InstId>>,
-    indirect_calls: Vec<IndirectCall>,
+    pub(crate) written: AttrListId,
+    pub(crate) is_exact: bool,
+    pub(crate) is_called: bool,
+    pub(crate) relies_on_tail_calls: bool,
+    pub(crate) returned: Returned,
+    pub(crate) dead_code: Vec<Range<InstId>>,
+    pub(crate) indirect_calls: Vec<IndirectCall>,
     /// The calls whose attributes change, sorted.
-    calls: Vec<(CallId, AttrListId)>,
-    alignments: Vec<(InstId, Align)>,
-    openings: Openings,
+    pub(crate) calls: Vec<(CallId, AttrListId)>,
+    pub(crate) alignments: Vec<(InstId, Align)>,
+    pub(crate) simplifications: Simplifications,
+    pub(crate) properties: Vec<&'static str>,
 }
 
 impl FunctionFacts {
@@ -66,6 +78,11 @@ impl FunctionFacts {
     /// Its attributes: those that it had, and those that are proved.
     pub fn attributes(&self) -> AttrListId {
         self.attributes
+    }
+
+    /// Under [`Options::for_people`](crate::Options::for_people): the names of the facts that it has and for which LLVM has no attribute.
+    pub fn properties(&self) -> &[&'static str] {
+        &self.properties
     }
 
     /// Whether its body says all that a call does. If the linker may replace the body, or it is naked or a
@@ -101,8 +118,8 @@ impl FunctionFacts {
     }
 
     /// What a rewrite could simplify in it.
-    pub fn openings(&self) -> &Openings {
-        &self.openings
+    pub fn simplifications(&self) -> &Simplifications {
+        &self.simplifications
     }
 
     /// Whether the program may rely on its tail calls to run in constant stack. A simpler body could lose them.
@@ -115,88 +132,15 @@ impl FunctionFacts {
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     /// Sorted by id.
-    functions: Vec<FunctionFacts>,
-    callee_sets: Vec<Arc<[GlobalId]>>,
-    unwritten_variables: Vec<GlobalId>,
-    strata: Vec<Stratum>,
-    overruns: Vec<(&'static str, usize)>,
-    unstable: Option<String>,
-}
-
-fn dead_code(scope: Scope<'_>) -> Vec<Range<InstId>> {
-    let Some(body) = scope.stage.program.module[scope.function.id].body() else { return Vec::new() };
-    let view = scope.view;
-    let dead_run = |block| {
-        let last_live = scope.reach.insts_of(view, block).next_back().and_then(|inst| view.original(inst));
-        let start = last_live.map_or(body.first_inst(block), |inst| InstId::new(inst.index() + 1));
-        start..InstId::new(body.terminator(block).index() + 1)
-    };
-    body.blocks().filter(|&block| !scope.reach.is_live(view.body.terminator(block))).map(dead_run).collect()
+    pub(crate) functions: Vec<FunctionFacts>,
+    pub(crate) callee_sets: Vec<Arc<[GlobalId]>>,
+    pub(crate) unwritten_variables: Vec<GlobalId>,
+    pub(crate) strata: Vec<Stratum>,
+    pub(crate) overruns: Vec<(&'static str, usize)>,
+    pub(crate) unstable: Option<String>,
 }
 
 impl Facts {
-    pub(crate) fn collect(
-        stage: &Stage<'_>,
-        values: Option<&Values<'_>>,
-        mut returned: Vec<Returned>,
-        library: &Library,
-        options: &Options,
-    ) -> Self {
-        let reporter = Reporter::new(stage, values, options);
-        let count = stage.program.functions.len();
-        let repeating = if options.for_rewrites { repeating_frames(stage, library) } else { Vec::new() };
-        let attributes: Vec<AttrListId> =
-            (0..count).into_par_iter().map(meter::each(|node| reporter.function(node))).collect();
-        returned.resize(count, Returned::default());
-        let describe = |(node, returned): (usize, Returned)| {
-            let scope = stage.scope(node)?;
-            Some(FunctionFacts {
-                id: scope.function.id,
-                attributes: attributes[node],
-                written: reporter.written(node, attributes[node]),
-                is_exact: scope.function.exact,
-                is_called: stage.called[node] || !options.reports(Deduction::Liveness),
-                relies_on_tail_calls: reporter.tail_calls.are_relied_on(node),
-                returned,
-                dead_code: if options.reports(Deduction::Liveness) { dead_code(scope) } else { Vec::new() },
-                indirect_calls: reporter.indirect_calls(scope),
-                calls: reporter.calls(scope, &attributes),
-                alignments: reporter.alignments(scope),
-                openings: match options.for_rewrites {
-                    true => Openings::of(scope, values, library, repeating[node]),
-                    false => Openings::default(),
-                },
-            })
-        };
-        let functions = returned.into_par_iter().enumerate().filter_map(meter::each(describe)).collect();
-        let unwritten_variables = stage.program.points_to.usage.unwritten_variables.clone();
-        let mut facts = Self { functions, unwritten_variables, ..Self::default() };
-
-        // So far a call names a node of the call graph.
-        let (mut by_node, mut by_members) = (FxHashMap::default(), FxHashMap::default());
-        for call in facts.functions.iter_mut().flat_map(|function| &mut function.indirect_calls) {
-            call.callees = *by_node.entry(call.callees).or_insert_with(|| {
-                let members: Arc<[GlobalId]> = reporter.callees(call.callees).into();
-                *by_members.entry(members.clone()).or_insert_with(|| {
-                    facts.callee_sets.push(members);
-                    facts.callee_sets.len() - 1
-                })
-            });
-        }
-        facts
-    }
-
-    pub(crate) fn record(&mut self, program: &Program<'_>, strata: Vec<Stratum>) {
-        self.unstable = strata.iter().find_map(|stratum| {
-            let function = program.functions.get(stratum.unstable?);
-            let place = function
-                .map_or("an indirect call".into(), |f| format!("@{}", program.module.display_name(f.id)));
-            Some(format!("{} at {place}", stratum.name))
-        });
-        self.strata = strata;
-        self.overruns = program.points_to.overruns.counts();
-    }
-
     /// The results for each function definition, in the order of the module.
     pub fn functions(&self) -> &[FunctionFacts] {
         &self.functions
@@ -215,7 +159,7 @@ impl Facts {
         self.callee_sets.iter().map(|set| &**set)
     }
 
-    /// Under [`Options::for_rewrites`]: the variables that are not `constant`, but that nothing writes.
+    /// Under [`Options::for_rewrites`](crate::Options::for_rewrites): the variables that are not `constant`, but that nothing writes.
     pub fn unwritten_variables(&self) -> &[GlobalId] {
         &self.unwritten_variables
     }
@@ -230,7 +174,7 @@ impl Facts {
         &self.strata
     }
 
-    /// Under [`Options::check_fixpoint`]: the first analysis and function that one more sweep changed. That
+    /// Under [`Options::check_fixpoint`](crate::Options::check_fixpoint): the first analysis and function that one more sweep changed. That
     /// is a fault in Attrium, and the facts must then not be used.
     pub fn unstable(&self) -> Option<&str> {
         self.unstable.as_deref()

@@ -1,6 +1,6 @@
 //! What to deduce, and what to assume while doing so.
 
-use crate::models::Models;
+use attrium_program::models::Models;
 
 macro_rules! deductions {
     ($($(#[$doc:meta])* $variant:ident = $name:literal $(| $alias:literal)*,)*) => {
@@ -80,39 +80,43 @@ deductions! {
     NoFpClass = "nofpclass",
 }
 
-fn mask(deductions: impl IntoIterator<Item = Deduction>) -> u64 {
-    deductions.into_iter().fold(0, |mask, deduction| mask | 1 << deduction as u32)
+impl From<Deduction> for &'static str {
+    fn from(deduction: Deduction) -> Self {
+        deduction.name()
+    }
 }
 
 /// The settings of an analysis. By default it deduces everything, with the built-in library models.
 #[derive(Clone, Debug)]
 pub struct Options {
-    reported: u64,
-    skipped: u64,
+    /// The names of the kinds of fact that are reported, unless all are.
+    only: Option<Vec<&'static str>>,
+    skipped: Vec<&'static str>,
     pub(crate) models: Models,
     pub(crate) check_fixpoint: bool,
     pub(crate) for_rewrites: bool,
+    pub(crate) for_people: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let reported = mask(Deduction::ALL.iter().copied());
-        Self { reported, skipped: 0, models: Models::builtin(), check_fixpoint: false, for_rewrites: false }
+        let (only, skipped, check_fixpoint, for_rewrites, for_people) = Default::default();
+        Self { only, skipped, models: Models::builtin(), check_fixpoint, for_rewrites, for_people }
     }
 }
 
 impl Options {
     /// Reports only these kinds of fact. The others are still deduced, since these may rest on them.
     #[must_use]
-    pub fn only(mut self, deductions: impl IntoIterator<Item = Deduction>) -> Self {
-        self.reported = mask(deductions);
+    pub fn only(mut self, kinds: impl IntoIterator<Item: Into<&'static str>>) -> Self {
+        self.only = Some(kinds.into_iter().map(Into::into).collect());
         self
     }
 
     /// Does not report this kind of fact, and does not run an analysis that serves it alone.
     #[must_use]
-    pub fn skip(mut self, deduction: Deduction) -> Self {
-        self.skipped |= mask([deduction]);
+    pub fn skip(mut self, kind: impl Into<&'static str>) -> Self {
+        self.skipped.push(kind.into());
         self
     }
 
@@ -144,18 +148,27 @@ impl Options {
         &self.models
     }
 
-    /// Also finds what only a rewrite can use: [`Openings`](crate::Openings) and unwritten variables.
+    /// Also finds what only a rewrite can use: [`Simplifications`](crate::Simplifications) and unwritten variables.
     #[must_use]
     pub fn for_rewrites(mut self, wanted: bool) -> Self {
         self.for_rewrites = wanted;
         self
     }
 
-    pub(crate) fn reports(&self, deduction: Deduction) -> bool {
-        self.reported & !self.skipped & mask([deduction]) != 0
+    /// Also finds the facts for which LLVM has no attribute: see [`FunctionFacts::properties`](crate::FunctionFacts).
+    #[must_use]
+    pub fn for_people(mut self) -> Self {
+        self.for_people = true;
+        self
     }
 
-    pub(crate) fn runs(&self, deduction: Deduction) -> bool {
-        self.reported & !self.skipped != 0 && self.skipped & mask([deduction]) == 0
+    pub(crate) fn reports(&self, kind: impl Into<&'static str>) -> bool {
+        let name = kind.into();
+        !self.skipped.contains(&name) && self.only.as_ref().is_none_or(|only| only.contains(&name))
+    }
+
+    pub(crate) fn runs(&self, kind: impl Into<&'static str>) -> bool {
+        let reports_any = self.only.as_ref().is_none_or(|only| only.iter().any(|&name| self.reports(name)));
+        reports_any && !self.skipped.contains(&kind.into())
     }
 }

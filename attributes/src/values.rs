@@ -19,8 +19,12 @@ mod memory;
 mod sweep;
 mod transfer;
 
-use attrium_engine::{Lattice, Optimistic, Table, meter};
+use attrium_engine::{Lattice, Table, meter};
 use attrium_ir::{CallId, EntityRef, InstId, Op, TypeId, Value};
+use attrium_program::contract::{Promise, Traits};
+use attrium_program::graph::Node;
+use attrium_program::points_to::CellId;
+use attrium_program::reach::Reach;
 use fixedbitset::FixedBitSet;
 use parking_lot::Mutex;
 use rayon::prelude::*;
@@ -32,11 +36,8 @@ use fact::{Fact, Marks};
 use frame::Frame;
 use sweep::{Callee, Carried, Findings, Sweeper, call_may_free};
 
-use crate::contract::{Promise, Traits};
-use crate::graph::Node;
-use crate::liveness::Reach;
-use crate::points_to::CellId;
-use crate::stage::{Scope, Stage};
+use crate::arguments::needs;
+use crate::framework::{Analysis, Context, Function, Scope, Stage, Target};
 
 /// The arguments of a node, once it is called.
 type Arguments = Option<Vec<Fact>>;
@@ -106,12 +107,12 @@ fn at_entry(scope: Scope<'_>, position: usize, given: Option<&[Fact]>) -> Fact {
     let given = given.and_then(|given| given.get(position)).filter(|_| !parameter.copied).copied();
     let mut fact = given.unwrap_or(Fact::UNKNOWN).promised(&parameter.promises, int_bits(stage, ty));
     if parameter.copied {
-        fact =
-            fact.promised(&[crate::program::promise_of_copy(stage.program.module, function, position)], None);
+        fact = fact
+            .promised(&[attrium_program::promise_of_copy(stage.program.module, function, position)], None);
     }
     fact = fact.needed(stage.needs[scope.node].get(position).copied().unwrap_or_default());
     // Even where `dereferenceable` lasts, it does not in a coroutine and in `delete this`.
-    let is_kept = crate::contract::dereferenceable_lasts(stage.program.module.release)
+    let is_kept = attrium_program::contract::dereferenceable_lasts(stage.program.module.release)
         && function.exact
         && stage.uses[scope.node].get(position).is_some_and(|uses| !uses.frees);
     let declared = parameter.promises.iter().map(|promise| promise.bytes).max().filter(|_| is_kept);
@@ -119,6 +120,46 @@ fn at_entry(scope: Scope<'_>, position: usize, given: Option<&[Fact]>) -> Fact {
     fact.with_sizes(|p| {
         p.lasting = if keeps_all && function.exact { p.now } else { p.lasting.max(declared.unwrap_or(0)) }
     })
+}
+
+/// What a function may return.
+struct Results<'v> {
+    values: &'v Values<'v>,
+    carried: Vec<Mutex<Option<Carried>>>,
+}
+
+impl Analysis for Results<'_> {
+    /// Rounded, so that it settles around a cycle of calls; and exact, for the callers outside that cycle.
+    type State = (Option<Fact>, Option<Fact>);
+
+    const NAME: &'static str = "results";
+
+    fn update(&self, function: Function<'_>, cx: &Context<'_, Self::State>) -> Self::State {
+        let (stage, node) = (function.stage, function.node);
+        let callee = |callee: usize| match (stage.graph.order.share_component(node, callee), cx.get(callee)) {
+            (true, (rounded, _)) => rounded.map(|fact| Fact { marks: fact.marks | Marks::RECURSED, ..fact }),
+            (false, (_, exact)) => exact,
+        };
+        let result = match function.exact_scope() {
+            None => declared_result(stage, node),
+            // Nobody asks, and the solve for the arguments finds its result too.
+            _ if !stage.graph.has_callers.contains(node) => Some(Fact::UNKNOWN),
+            Some(scope) => match scope.returns().next() {
+                Some(ret) if !scope.view.body.operands(ret).is_empty() => {
+                    let result = self.values.result_of_body(scope, callee, &self.carried[node]);
+                    result.map(|fact| returned(scope, fact))
+                }
+                ret => ret.map(|_| Fact::UNKNOWN),
+            },
+        };
+        (result.map(|fact| unmarked(fact.rounded(Marks::GROWS_IN_RECURSION))), result.map(unmarked))
+    }
+
+    fn at_target(&self, target: Target<'_>, (rounded, exact): Self::State) -> Self::State {
+        let result = if target.is_recursive { rounded } else { exact };
+        let result = result.map(|fact| if target.fits { fact } else { Fact::UNKNOWN });
+        (result, result)
+    }
 }
 
 impl<'a> Values<'a> {
@@ -132,7 +173,6 @@ impl<'a> Values<'a> {
             arguments: vec![None; count],
             cells: None,
             carried: vec![None; count],
-
             locals: Vec::new(),
         }
     }
@@ -217,38 +257,10 @@ impl<'a> Values<'a> {
 
     /// Solves for the results, with the arguments of the previous pass.
     fn solve_results(&mut self, stage: &Stage<'_>) {
-        let order = &stage.graph.order;
-        let rounded = Table::<Option<Fact>, Optimistic>::new(stage.graph.len());
-        let exact = Table::<Option<Fact>, Optimistic>::new(stage.graph.len());
-        let carried: Vec<Mutex<Option<Carried>>> = (0..stage.graph.len()).map(|_| Mutex::default()).collect();
-        stage.solver.solve("results", order.bottom_up(), |node, cx| {
-            let callee = |callee: usize| match order.share_component(node, callee) {
-                true => {
-                    cx.get(&rounded, callee).map(|fact| Fact { marks: fact.marks | Marks::RECURSED, ..fact })
-                }
-                false => cx.get(&exact, callee).map(unmarked),
-            };
-            let result = match (stage.graph.node(node), stage.exact_scope(node)) {
-                (Node::Group(group), _) => {
-                    stage.graph.members(group).fold(None, |mut all, (member, matches)| {
-                        all.join(&callee(member).map(|fact| if matches { fact } else { Fact::UNKNOWN }));
-                        all
-                    })
-                }
-                (_, None) => declared_result(stage, node),
-                // Nobody asks, and the solve for the arguments finds its result too.
-                _ if !stage.graph.has_callers.contains(node) => Some(Fact::UNKNOWN),
-                (_, Some(scope)) => match scope.returns().next() {
-                    Some(ret) if !scope.view.body.operands(ret).is_empty() => {
-                        self.result_of_body(scope, callee, &carried[node]).map(|fact| returned(scope, fact))
-                    }
-                    ret => ret.map(|_| Fact::UNKNOWN),
-                },
-            };
-            cx.join(&rounded, node, &result.map(|fact| unmarked(fact.rounded(Marks::GROWS_IN_RECURSION))));
-            cx.set(&exact, node, result.map(unmarked));
-        });
-        self.results = exact.finish();
+        let analysis =
+            Results { values: self, carried: (0..stage.graph.len()).map(|_| Mutex::default()).collect() };
+        let (results, carried) = (stage.solve(&analysis), analysis.carried);
+        self.results = results.into_iter().map(|(_, exact)| exact).collect();
         for (known, found) in self.carried.iter_mut().zip(carried) {
             *known = found.into_inner().or(known.take());
         }
@@ -335,6 +347,7 @@ impl<'a> Values<'a> {
 
     /// Runs one pass. It also narrows the stage's liveness.
     pub fn deduce(&mut self, stage: &mut Stage<'_>, is_last: bool) {
+        needs::deduce(stage);
         self.solve_results(stage);
         self.solve_arguments(stage, is_last);
         let of_group = |node: usize| {
@@ -423,7 +436,7 @@ mod tests {
         prop::sample::select(&[1u32, 3, 4, 8, 32, 64]).prop_flat_map(|bits| {
             let near = move |centre: u64| (-9..9i64).prop_map(move |by| centre.wrapping_add_signed(by));
             let number = prop_oneof![3 => near(0), 1 => near(1 << (bits - 1)), 1 => any::<u64>()];
-            let list = vec(number.prop_map(move |value| crate::liveness::truncate(value, bits)), 2..4);
+            let list = vec(number.prop_map(move |value| crate::flow::liveness::truncate(value, bits)), 2..4);
             (Just(bits), list.clone(), list)
         })
     }

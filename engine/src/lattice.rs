@@ -22,6 +22,20 @@ pub trait Lattice: Clone + PartialEq + Send + Sync {
     }
 }
 
+/// A lattice that also has greatest lower bounds.
+pub trait Meet: Lattice {
+    /// The greatest element below both.
+    #[must_use]
+    fn meet(&self, other: &Self) -> Self;
+}
+
+/// Element by element. Missing elements are least.
+impl<L: Meet> Meet for Vec<L> {
+    fn meet(&self, other: &Self) -> Self {
+        self.iter().zip(other).map(|(a, b)| a.meet(b)).collect()
+    }
+}
+
 /// Sets `slot` to `value`, and returns whether that changed it: the usual end of a `join`.
 pub fn replace<T: PartialEq>(slot: &mut T, value: T) -> bool {
     let changed = *slot != value;

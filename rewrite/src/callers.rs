@@ -1,11 +1,11 @@
 //! Which functions may be given another signature or be cloned, from how the module uses them.
 
-use attrium_attributes::points_to::PointsTo;
 use attrium_ir::cfg::Adjacency;
 use attrium_ir::{
     AttrKind, Body, Call, ComdatKind, ConstantKind, EntityRef, GlobalId, Linkage, MdKind, Module, Op,
     TailKind, ThreadLocal, Value,
 };
+use attrium_program::points_to::PointsTo;
 use rayon::prelude::*;
 
 use crate::attributes::{declared, has_any, of_function};

@@ -39,7 +39,8 @@ pub(crate) fn prepare(module: &mut Module, facts: &Facts) {
     for function in facts.functions() {
         let argument =
             |entry: &(Value, Value)| Some((entry.0.as_arg()? as usize, entry.1.as_global().is_some()));
-        replaced[function.id().index()].extend(function.openings().constants.iter().filter_map(argument));
+        replaced[function.id().index()]
+            .extend(function.simplifications().constants.iter().filter_map(argument));
     }
     if replaced.iter().all(Vec::is_empty) {
         return;
@@ -70,7 +71,7 @@ fn takes_globals(module: &Module, body: &Body) -> bool {
 
 pub(crate) fn replace(site: &mut Site<'_>, facts: &FunctionFacts) {
     let (module, old, id) = (site.module, site.old, site.id);
-    let constants = &facts.openings().constants;
+    let constants = &facts.simplifications().constants;
     if constants.is_empty() {
         return;
     }

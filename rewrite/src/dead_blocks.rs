@@ -79,7 +79,7 @@ fn prune(site: &mut Site<'_>, from: BlockId, is_dead: impl Fn(Value) -> bool) ->
 
 pub(crate) fn remove(site: &mut Site<'_>, facts: &FunctionFacts) {
     let (module, old) = (site.module, site.old);
-    for edges in facts.openings().dead_edges.chunk_by(|a, b| a.0 == b.0) {
+    for edges in facts.simplifications().dead_edges.chunk_by(|a, b| a.0 == b.0) {
         let from = edges[0].0;
         let is_dead =
             |label: Value| label.as_block().is_some_and(|to| edges.binary_search(&(from, to)).is_ok());
@@ -108,7 +108,7 @@ pub(crate) fn simplify_invokes(site: &mut Site<'_>, facts: &FunctionFacts) {
         let Some(pad) = call.destinations[1].as_block() else { continue };
         // Under asynchronous exceptions, other kinds of pad also catch the faults of code that never unwinds.
         let is_synchronous = matches!(old[old.first_non_phi(pad)].op, Op::LandingPad { .. });
-        let is_quiet = facts.openings().dead_edges.binary_search(&(block, pad)).is_ok()
+        let is_quiet = facts.simplifications().dead_edges.binary_search(&(block, pad)).is_ok()
             || Promises::of(module, &call).has(AttrKind::NoUnwind);
         if !is_synchronous || !is_quiet || site.is_removed(invoke) {
             continue;

@@ -11,7 +11,7 @@ use crate::remarks::Rewrite;
 
 /// Takes back `initializes`, which any of those writes may have made true. The next analysis restores it.
 pub(crate) fn prepare(module: &mut Module, facts: &Facts) {
-    if facts.functions().iter().all(|function| function.openings().unread_writes.is_empty()) {
+    if facts.functions().iter().all(|function| function.simplifications().unread_writes.is_empty()) {
         return;
     }
     edit_attributes(module, |pools, _, old| {
@@ -25,7 +25,7 @@ pub(crate) fn prepare(module: &mut Module, facts: &Facts) {
 }
 
 pub(crate) fn remove(site: &mut Site<'_>, facts: &FunctionFacts) {
-    for &write in &facts.openings().unread_writes {
+    for &write in &facts.simplifications().unread_writes {
         let is_plain = site.old.call(write).is_none_or(|call| {
             matches!(site.old[write].op, Op::Call(_))
                 && call.bundles().len() == 0

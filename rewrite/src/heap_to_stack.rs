@@ -5,7 +5,7 @@
 //! A frame that a recursion repeats never grows, since no small size is safe at every depth. Nor does one on
 //! a system with small stacks.
 
-use attrium_attributes::{FunctionFacts, has_operating_system};
+use attrium_attributes::FunctionFacts;
 use attrium_ir::attributes::CaptureParts;
 use attrium_ir::cfg::{Adjacency, Cfg};
 use attrium_ir::effects::PointerUse;
@@ -13,6 +13,7 @@ use attrium_ir::{
     Align, AttrKind, Attribute, BlockId, Body, Call, EntityRef, GlobalId, InstId, Module, Op, TailKind, Type,
     TypeId, Value,
 };
+use attrium_program::has_operating_system;
 use rustc_hash::FxHashSet;
 
 use crate::attributes::{Promises, SPECIAL, has_any};
@@ -49,7 +50,7 @@ fn callee_name<'m>(module: &'m Module, call: &Call<'_>) -> &'m [u8] {
 /// The largest value of an integer argument.
 fn bound(site: &Site<'_>, facts: &FunctionFacts, call: &Call<'_>, position: usize) -> Option<u64> {
     let (pools, value) = (&site.module.pools, *call.args.get(position)?);
-    let constants = &facts.openings().constants;
+    let constants = &facts.simplifications().constants;
     let known =
         constants.binary_search_by_key(&value, |entry| entry.0).map_or(value, |index| constants[index].1);
     pools.as_unsigned(known).or_else(|| {
@@ -156,14 +157,14 @@ fn confined(
 /// `memset` is the intrinsic that clears a slot, with a length of the type `i64`.
 pub(crate) fn run(site: &mut Site<'_>, facts: &FunctionFacts, memset: GlobalId) {
     let (module, old, pools) = (site.module, site.old, &site.module.pools);
-    let heap_calls = &facts.openings().heap_calls;
+    let heap_calls = &facts.simplifications().heap_calls;
     let is_in_the_way = |call: Call<'_>| {
         let is_guaranteed =
             call.info.tail == TailKind::Tail && call.info.calling_conv.guarantees_tail_calls();
         is_guaranteed || call.info.tail == TailKind::MustTail || module.returns_twice(&call)
     };
     if heap_calls.is_empty()
-        || facts.openings().frame_may_repeat
+        || facts.simplifications().frame_may_repeat
         || module.layout.alloca_address_space != 0
         // Firmware and WebAssembly size their stacks to fit, and a GPU's has no atomics.
         || !(module.triple.is_empty() || has_operating_system(module))

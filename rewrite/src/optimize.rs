@@ -112,7 +112,7 @@ fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {
     let empties =
         options.makes(Rewrite::DeadGlobals) && facts.functions().iter().any(|facts| !facts.is_called());
     let trap = empties.then(|| editor.intrinsic("llvm.trap", TypeId::VOID, &[])).flatten();
-    let allocates = facts.functions().iter().any(|facts| !facts.openings().heap_calls.is_empty());
+    let allocates = facts.functions().iter().any(|facts| !facts.simplifications().heap_calls.is_empty());
     let memset = (allocates && options.makes(Rewrite::HeapToStack))
         .then(|| {
             editor.intrinsic("llvm.memset", TypeId::VOID, &[TypeId::PTR, TypeId::I8, TypeId::I64, TypeId::I1])

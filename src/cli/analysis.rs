@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use attrium_attributes::models::Models;
-use attrium_attributes::why::{self, Examiner};
-use attrium_attributes::{Deduction, Facts, Options};
+use attrium_attributes::why::Examiner;
+use attrium_attributes::{Deduction, Facts, Options, kinds};
 use attrium_frontend::Error;
 use attrium_ir::Module;
+use attrium_program::models::Models;
 
 use super::{Failure, Session, warn};
 
@@ -31,12 +31,12 @@ pub struct Analysis {
 }
 
 #[derive(Clone)]
-struct Kinds(Option<Deduction>);
+struct Kinds(Option<&'static str>);
 
 fn kind_or_none(name: &str) -> Result<Kinds, String> {
-    let kind = Deduction::from_name(name);
+    let kind = Deduction::from_name(name).map(Deduction::name).or_else(|| kinds().find(|&kind| kind == name));
     if kind.is_none() && name != "none" {
-        let names: Vec<&str> = Deduction::ALL.iter().map(|kind| kind.name()).collect();
+        let names: Vec<&str> = kinds().collect();
         return Err(format!("the kinds of fact are {}", names.join(", ")));
     }
     Ok(Kinds(kind))
@@ -95,10 +95,10 @@ impl Analyser {
     ) -> Result<T, Failure> {
         self.check_models(module);
         let solving = session.begin("solve");
-        why::examine(module, &self.0, |facts, examiner| {
+        attrium_attributes::examine(module, &self.0, |facts, examiner| {
             drop(solving);
-            account(&facts, session)?;
-            ask(&facts, examiner)
+            account(facts, session)?;
+            ask(facts, examiner)
         })
     }
 }

@@ -4,7 +4,7 @@ use attrium_answers::listing::{self, Listing};
 use attrium_answers::summary::Summary;
 use attrium_answers::{Names, Source, dot};
 use attrium_attributes::annotations::Annotations;
-use attrium_attributes::models::Library;
+use attrium_program::models::Library;
 
 use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
 
@@ -39,7 +39,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let analyser = self.analysis.prepare(session)?;
+        let mut analyser = self.analysis.prepare(session)?;
+        analyser.0 = analyser.0.for_people();
         let module = &*self.inputs.load(&self.world, session)?;
         let names = Names::new(module);
         let wanted = pick(module, &names, &self.function)?;

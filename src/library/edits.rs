@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use attrium_attributes::framework::Raw;
 use attrium_frontend::verify::verify;
 use attrium_ir::{GlobalId, InstId, Module, Op};
 use attrium_rewrite::edit::{BodyEditor, Editor};
 
-use super::code::{Call, Instruction, Value};
 use super::error::Error;
-use super::function::Function;
+use crate::{Call, Function, Instruction, Value};
 
 #[derive(Debug)]
 enum Edit {
@@ -32,51 +32,53 @@ impl Edits {
     }
 
     fn add(&mut self, inst: Instruction<'_>, edit: Edit, mistake: Option<&str>) {
-        let is_foreign = std::ptr::from_ref(inst.function.facts.module).addr() != self.module;
+        let (module, function, id) = inst.raw();
+        let is_foreign = std::ptr::from_ref(module).addr() != self.module;
         match mistake.or(is_foreign.then_some("it is in another program")) {
             Some(mistake) => {
                 _ = self
                     .mistake
-                    .get_or_insert_with(|| format!("cannot edit `{inst}` in {}: {mistake}", inst.function))
+                    .get_or_insert_with(|| format!("cannot edit `{inst}` in {}: {mistake}", inst.function()))
             }
-            None => self.by_function.entry(inst.function.id).or_default().push((inst.id, edit)),
+            None => self.by_function.entry(function).or_default().push((id, edit)),
         }
     }
 
     /// What is wrong with putting `new` in the place of `old`, if anything.
     fn mismatch(old: Option<Value<'_>>, new: Value<'_>) -> Option<&'static str> {
         let Some(old) = old else { return Some("it has no such operand") };
-        let (module, body) = (old.function.facts.module, old.function.facts.module[old.function.id].body()?);
-        if new != (Value { value: new.value, ..old }) {
+        let ((module, function, old), (other, owner, new)) = (old.raw(), new.raw());
+        let body = module[function].body()?;
+        if !std::ptr::eq(module, other) || (owner != function && !new.is_constant()) {
             return Some("the new value is another function's");
         }
-        (module.type_of(body, old.value) != module.type_of(body, new.value))
-            .then_some("the new value has another type")
+        (module.type_of(body, old) != module.type_of(body, new)).then_some("the new value has another type")
     }
 
     /// Makes every use of an instruction's result a use of `value`: a constant, or a value of the same function.
     pub fn replace_uses(&mut self, inst: Instruction<'_>, value: Value<'_>) {
-        self.add(inst, Edit::ReplaceUses(value.value), Self::mismatch(Some(inst.result()), value));
+        self.add(inst, Edit::ReplaceUses(value.raw().2), Self::mismatch(Some(inst.result()), value));
     }
 
     /// Changes the operand at `position` of [`Instruction::operands`].
     pub fn set_operand(&mut self, inst: Instruction<'_>, position: usize, value: Value<'_>) {
         self.add(
             inst,
-            Edit::SetOperand(position, value.value),
+            Edit::SetOperand(position, value.raw().2),
             Self::mismatch(inst.operands().get(position).copied(), value),
         );
     }
 
     /// Makes a call name its callee.
     pub fn set_callee(&mut self, call: Call<'_>, callee: Function<'_>) {
-        self.set_operand(call.instruction(), 0, Value { function: callee, value: callee.id.into() });
+        self.set_operand(call.instruction(), 0, callee.address());
     }
 
     /// Removes an instruction; what still uses it gets poison. An `invoke` leaves a jump to where it returns. No
     /// other terminator can be removed.
     pub fn remove(&mut self, inst: Instruction<'_>) {
-        let op = inst.body()[inst.id].op;
+        let (module, function, id) = inst.raw();
+        let op = module[function].body().map_or(Op::Ret, |body| body[id].op);
         self.add(
             inst,
             Edit::Remove,

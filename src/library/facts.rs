@@ -2,42 +2,29 @@
 
 use std::sync::OnceLock;
 
-use attrium_answers::{Names, Pattern, Places};
-use attrium_attributes::models::Library;
-use attrium_ir::{EntityRef, GlobalId, Module};
+use attrium_answers::{Names, Pattern};
+use attrium_attributes::Solved;
+use attrium_engine::lattice::Meet;
+use attrium_ir::Module;
 
 use super::error::Error;
-use super::function::Function;
 use super::options::Options;
-use super::program::in_pool;
+use super::pool::in_pool;
+use crate::{Analysis, Function, Inductive, Solution};
 
 /// A program, and what is proved of it. A fact holds in every execution that has no undefined behaviour.
 pub struct Facts<'p> {
-    pub(super) module: &'p Module,
-    pub(super) proved: attrium_attributes::Facts,
-    pub(super) library: Library,
-    pub(super) places: Places<'p>,
-    pub(super) callee_sets: Vec<Vec<GlobalId>>,
+    module: &'p Module,
+    solved: Solved<'p>,
     names: OnceLock<Names>,
-    /// By global: whether the result of each instruction is used.
-    used: Vec<OnceLock<Vec<bool>>>,
 }
 
 impl<'p> Facts<'p> {
     pub(super) fn new(module: &'p Module, options: &Options) -> Self {
-        let proved = attrium_attributes::analyze(module, &options.0);
-        Self {
-            module,
-            library: Library::bind(module, options.0.library()),
-            places: Places::new(module),
-            callee_sets: proved.callee_sets().map(Vec::from).collect(),
-            names: OnceLock::new(),
-            used: module.globals.keys().map(|_| OnceLock::new()).collect(),
-            proved,
-        }
+        Self { module, solved: Solved::new(module, &options.0), names: OnceLock::new() }
     }
 
-    pub(super) fn names(&self) -> &Names {
+    fn names(&self) -> &Names {
         // Not `get_or_init`: while this waits for the pool, its thread may run work that asks again.
         self.names.get().unwrap_or_else(|| {
             let names = in_pool(|| Names::new(self.module));
@@ -45,21 +32,43 @@ impl<'p> Facts<'p> {
         })
     }
 
-    pub(super) fn used(&self, function: GlobalId) -> &[bool] {
-        self.used[function.index()].get_or_init(|| {
-            let Some(body) = self.module[function].body() else { return Vec::new() };
-            let mut used = vec![false; body.inst_count()];
-            body.all_operands()
-                .iter()
-                .filter_map(|operand| operand.as_inst())
-                .for_each(|inst| used[inst.index()] = true);
-            used
-        })
+    /// Finds the least fixpoint of an analysis, in parallel.
+    ///
+    /// ```
+    /// use attrium::{Analysis, Context, Function, Options, Program};
+    ///
+    /// struct MayDivide;
+    ///
+    /// impl Analysis for MayDivide {
+    ///     type State = bool;
+    ///
+    ///     fn update(&self, function: Function<'_>, cx: &Context<'_, bool>) -> bool {
+    ///         !function.is_exact()
+    ///             || function.instructions().any(|inst| inst.is_live() && inst.opcode().ends_with("div"))
+    ///             || function.live_calls().any(|call| cx.of_call(call).unwrap_or(true))
+    ///     }
+    /// }
+    ///
+    /// let program = Program::from_bytes("f.ll", "define void @spin() {\n call void @spin()\n ret void\n}")?;
+    /// let facts = program.solve(&Options::default());
+    /// assert!(!facts.solve(&MayDivide)[facts.function("spin")?]);
+    /// # Ok::<(), attrium::Error>(())
+    /// ```
+    pub fn solve<A: Analysis>(&self, analysis: &A) -> Solution<A::State> {
+        // A rule must not wait for the pool, as it would if it were the first to look a function up.
+        self.names();
+        in_pool(|| self.solved.solve(analysis))
+    }
+
+    /// The same for an analysis that assumes nothing around a cycle of calls.
+    pub fn solve_inductive<A: Analysis<Inductive, State: Meet>>(&self, analysis: &A) -> Solution<A::State> {
+        self.names();
+        in_pool(|| self.solved.solve(analysis))
     }
 
     /// The functions that have a body, in the order of the program.
     pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
-        self.module.definitions().map(|(id, _)| Function { facts: self, id })
+        self.module.definitions().filter_map(|(id, _)| self.solved.function(id))
     }
 
     /// The definitions whose symbol or demangled name matches, where `*` and `?` are wildcards.
@@ -70,7 +79,7 @@ impl<'p> Facts<'p> {
         let found = Pattern::new(pattern)
             .definitions(self.module, self.names())
             .map_err(|error| Error::Name(error.to_string()))?;
-        Ok(found.into_iter().map(|id| Function { facts: self, id }).collect())
+        Ok(found.into_iter().filter_map(|id| self.solved.function(id)).collect())
     }
 
     /// The function with this symbol, or else the one definition that [matches](Self::matching).
@@ -78,8 +87,9 @@ impl<'p> Facts<'p> {
     /// # Errors
     /// [`Error::Name`] if there is none, or more than one.
     pub fn function(&self, name: &str) -> Result<Function<'_>, Error> {
-        if let Some(id) = self.module.find_global(name).and_then(|id| self.module.direct_callee(id.into())) {
-            return Ok(Function { facts: self, id });
+        let named = self.module.find_global(name).and_then(|id| self.module.direct_callee(id.into()));
+        if let Some(function) = named.and_then(|id| self.solved.function(id)) {
+            return Ok(function);
         }
         match self.matching(name)?[..] {
             [only] => Ok(only),
@@ -90,6 +100,6 @@ impl<'p> Facts<'p> {
 
 impl std::fmt::Debug for Facts<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Facts").field("functions", &self.proved.functions().len()).finish_non_exhaustive()
+        f.debug_struct("Facts").field("functions", &self.functions().count()).finish_non_exhaustive()
     }
 }

@@ -32,7 +32,7 @@ impl Options {
     /// Forgets all models so far, the built-in ones too.
     #[must_use]
     pub fn without_models(self) -> Self {
-        Self(self.0.models(attrium_attributes::models::Models::none()))
+        Self(self.0.models(attrium_program::models::Models::none()))
     }
 
     /// Adds the models of external functions in `text`, which take precedence over earlier ones.

@@ -1,7 +1,6 @@
 //! Loading, annotating and writing a program.
 
 use std::path::Path;
-use std::sync::LazyLock;
 
 use attrium_frontend::input::{self, File, LoadError, Role};
 use attrium_frontend::{bitcode, text};
@@ -10,18 +9,8 @@ use super::edits::Edits;
 use super::error::Error;
 use super::facts::Facts;
 use super::options::Options;
+use super::pool::in_pool;
 use crate::whole_file::{Draft, emit_module};
-
-/// Runs `work` on the caller's pool, or else on one whose stacks are large enough.
-pub(super) fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    static POOL: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
-        rayon::ThreadPoolBuilder::new().stack_size(attrium_frontend::limits::STACK_BYTES).build().ok()
-    });
-    match rayon::current_thread_index().is_none().then(|| POOL.as_ref()).flatten() {
-        Some(pool) => pool.install(work),
-        None => work(),
-    }
-}
 
 /// A whole program: LLVM IR that is linked and valid.
 pub struct Program(input::Program);

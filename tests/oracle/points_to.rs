@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::process::Command;
 
-use attrium_attributes::models::{Library, Models};
-use attrium_attributes::points_to::{CellId, CellSetId, PointsTo};
 use attrium_frontend::text::{self, FunctionSpeller, Speller};
 use attrium_ir::{EntityRef, GlobalId, InstId, Module, Op, Type, TypeId};
+use attrium_program::models::{Library, Models};
+use attrium_program::points_to::{CellId, CellSetId, PointsTo};
 
 use crate::support::{SMALL_PROGRAMS, corpus, filter, repository, run, tempdir};
 
@@ -104,7 +104,7 @@ impl Checks<'_> {
 }
 
 fn instrument(module: &Module) -> String {
-    let result = PointsTo::solve(module, &Library::bind(module, &Models::builtin()));
+    let result = attrium_pointers::solve(module, &Library::bind(module, &Models::builtin()));
     let mut readers = vec![BTreeSet::new(); result.cell_count()];
     for (id, body) in module.definitions() {
         let loads = body.insts().filter(|&inst| matches!(body[inst].op, Op::Load(_)));

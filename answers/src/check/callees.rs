@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use attrium_attributes::models::{Activities, Library};
 use attrium_attributes::why::{Optimised, Ruling};
 use attrium_ir::{GlobalId, InstId, MdId, Symbol};
+use attrium_program::models::{Activities, Library};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Rule;
 use super::sets::Sets;
 use crate::{Name, Names, Pattern, Source};
 
@@ -111,10 +110,10 @@ impl<'j> Judge<'j> {
     pub fn new(
         source: &'j Source<'j>,
         known: &Known<'_>,
-        (forbidden, rule): (&'j Callees, &'j Rule),
+        (forbidden, allowed): (&'j Callees, &'j [Callees]),
+        includes_exits: bool,
         is_about_async: bool,
     ) -> Self {
-        let (allowed, includes_exits) = (&rule.allow[..], rule.include_exits);
         let (functions, inlined, panics) = Default::default();
         let mut judge = Self { source, forbidden, allowed, functions, inlined, panics, inlinable: None };
         let allows_panics = allowed.iter().any(|callees| matches!(callees, Callees::Panic));

@@ -3,10 +3,12 @@
 use std::io::{self, Write};
 
 use attrium_frontend::printable;
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Requirement, Rule};
+use crate::explain::{Answer, Explanations};
 use crate::{Link, Name, Palette, Pattern, Place, SCHEMA, Verdict};
 
 /// The output of `attrium check`.
@@ -143,5 +145,28 @@ impl Findings {
             .map(|name| format!(", in the {} profile", printable(name)))
             .collect::<String>();
         writeln!(out, "{passed} passed, {} failed{profile}", self.results.len() - passed)
+    }
+}
+
+impl From<Finding> for Answer {
+    fn from(finding: Finding) -> Self {
+        let chain = if finding.verdict == Verdict::Holds { finding.left_out } else { finding.chain };
+        let outcome = if chain.is_empty() { "holds" } else { "holds, but for paths that end the process" };
+        let mut answer = Self::new(finding.requirement, finding.verdict, chain);
+        answer.outcome = outcome;
+        answer
+    }
+}
+
+impl Explanations {
+    /// Adds what a check has found of the functions that are being explained.
+    pub fn add_findings(&mut self, findings: Findings) {
+        let places: FxHashMap<String, usize> =
+            self.functions.iter().map(|function| function.name.clone()).zip(0..).collect();
+        for finding in findings.results {
+            if let Some(&place) = places.get(&finding.function) {
+                self.functions[place].facts.push(finding.into());
+            }
+        }
     }
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use attrium_attributes::models::Models;
 use attrium_ir::{GlobalId, MdId};
+use attrium_program::models::Models;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 

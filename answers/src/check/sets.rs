@@ -1,8 +1,8 @@
 //! The functions that belong to a set by their names, whatever their bodies do.
 
-use attrium_attributes::models::{Activities, Models};
 use attrium_attributes::why::Optimised;
 use attrium_ir::Module;
+use attrium_program::models::{Activities, Models};
 
 use crate::{Name, Pattern};
 

@@ -1,10 +1,10 @@
 //! Integer operations on sets. Each gives the results that are not poison, and whether poison is possible.
 
 use attrium_ir::{BinaryOp, CastOp, Flags, IntPredicate};
+use attrium_program::Intrinsic;
 
 use super::int::Int;
-use crate::liveness::{fold_binary, sign_extend, truncate};
-use crate::program::Intrinsic;
+use crate::flow::liveness::{fold_binary, sign_extend, truncate};
 
 /// The results, if any, and whether poison is among them.
 pub(super) type Outcome = (Option<Int>, bool);
@@ -313,7 +313,7 @@ mod tests {
                 );
                 for &x in xs
                     .iter()
-                    .filter(|&&x| ys.iter().any(|&y| crate::liveness::compare(predicate, bits, x, y)))
+                    .filter(|&&x| ys.iter().any(|&y| crate::flow::liveness::compare(predicate, bits, x, y)))
                 {
                     assert!(kept.unwrap().contains(x), "{predicate:?} {x}");
                 }

@@ -6,6 +6,8 @@ use attrium_ir::attributes::FpClass;
 use attrium_ir::{
     BinaryOp, Body, CastOp, Flags, FloatPredicate, InstId, IntPredicate, Module, Op, TypeId, Value,
 };
+use attrium_program::Intrinsic;
+use attrium_program::contract::Need;
 use smallvec::{SmallVec, smallvec};
 
 use super::arithmetic;
@@ -13,8 +15,7 @@ use super::fact::{Fact, Marks, Pointer, Shape};
 use super::float;
 use super::frame::Frame;
 use super::int::Int;
-use crate::needs::Need;
-use crate::program::Intrinsic;
+use crate::arguments::needs::need_of_base;
 
 /// How many operations are looked through.
 const DEPTH: u32 = 6;
@@ -207,7 +208,7 @@ impl Frame<'_, '_> {
                 }
                 self.narrow(value, after);
             }
-            let Some(base) = need.of_base(&self.scope, value) else { break };
+            let Some(base) = need_of_base(&self.scope, value, need) else { break };
             (value, need) = base;
         }
         true

@@ -5,11 +5,11 @@ use attrium_ir::{
     CastOp, ConstantKind, Flags, Global, GlobalId, GlobalKind, Linkage, MdKind, Module, Op, PrimaryMap,
     ThreadLocal, Type, TypeId, Value,
 };
+use attrium_program::gep_sum;
 
 use super::fact::{Fact, Lanes, Pointer, Shape};
 use super::float;
 use super::int::Int;
-use crate::program::gep_sum;
 
 /// The longest vector or aggregate whose elements are looked at.
 const MAX_ELEMENTS: usize = 256;

@@ -5,7 +5,7 @@ use attrium_engine::{Context, Lattice, Optimistic, Table};
 use super::fact::{Fact, Marks};
 use super::sweep::Findings;
 use super::{Arguments, unmarked};
-use crate::stage::{Scope, Stage};
+use crate::framework::{Scope, Stage};
 
 /// The tables of the solve from callers to callees.
 pub(super) struct Downward {

@@ -3,10 +3,10 @@
 use attrium_engine::Lattice;
 use attrium_engine::lattice::replace;
 use attrium_ir::attributes::FpClass;
+use attrium_program::contract::Need;
+use attrium_program::contract::Promise;
 
 use super::int::Int;
-use crate::contract::Promise;
-use crate::needs::Need;
 
 /// A non-empty set of pointers. The sizes are dereferenceable bytes, unless the pointer is null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,8 +4,7 @@
 
 use attrium_ir::attributes::FpClass;
 use attrium_ir::{BinaryOp, FloatKind, FloatPredicate};
-
-use crate::program::Intrinsic;
+use attrium_program::Intrinsic;
 
 const NEGATIVE: FpClass = FpClass::from_bits_retain(0x03c);
 const POSITIVE: FpClass = FpClass::from_bits_retain(0x3c0);

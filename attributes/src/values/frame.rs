@@ -2,14 +2,14 @@
 
 use attrium_engine::Lattice;
 use attrium_ir::{BlockId, EntityRef, InstId, Module, Value};
+use attrium_program::Detail;
+use attrium_program::contract::Need;
+use attrium_program::points_to::CellId;
 use rustc_hash::FxHashMap;
 
 use super::constants::Constants;
 use super::fact::{Fact, Shape};
-use crate::needs::Need;
-use crate::points_to::CellId;
-use crate::program::Detail;
-use crate::stage::Scope;
+use crate::framework::Scope;
 
 /// A fact, and the epoch in which it was learnt. Nothing is freed within an epoch.
 #[derive(Clone, Copy)]

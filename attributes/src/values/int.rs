@@ -5,7 +5,7 @@
 
 use attrium_ir::IntPredicate;
 
-use crate::liveness::{sign_extend, truncate};
+use crate::flow::liveness::{sign_extend, truncate};
 
 /// A non-empty set of integers of one width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

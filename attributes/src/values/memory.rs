@@ -6,11 +6,11 @@
 
 use attrium_engine::Lattice;
 use attrium_ir::Value;
+use attrium_program::points_to::CellSetId;
 
 use super::fact::Fact;
 use super::frame::Frame;
-use crate::points_to::CellSetId;
-use crate::stage::LiveCall;
+use crate::framework::LiveCall;
 
 /// The bits for the part of a span of bytes that is followed.
 fn bytes(start: i64, end: i64) -> u64 {

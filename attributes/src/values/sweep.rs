@@ -9,18 +9,19 @@ mod calls;
 use attrium_engine::Lattice;
 use attrium_ir::effects::Effects;
 use attrium_ir::{BinaryOp, BlockId, CallId, EntityRef, InstId, IntPredicate, Op, TypeId, Value};
+use attrium_program::budgets::Budget;
+use attrium_program::contract::Need;
+use attrium_program::contract::Traits;
+use attrium_program::points_to::CellSetId;
+use attrium_program::reach::Reach;
+use attrium_program::{Detail, View};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fact::{Fact, Marks, Shape};
 use super::frame::Frame;
 use super::int::Int;
-use crate::budgets::Budget;
-use crate::contract::Traits;
-use crate::liveness::Reach;
-use crate::needs::{Need, needs_of};
-use crate::points_to::CellSetId;
-use crate::program::{Detail, View};
-use crate::stage::{LiveCall, Scope};
+use crate::arguments::needs::needs_of;
+use crate::framework::{LiveCall, Scope};
 
 /// The most phis on back edges times instructions for which loops are solved. A chain of n phis can take n
 /// sweeps, so beyond this they are taken to be anything.

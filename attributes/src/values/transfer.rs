@@ -5,6 +5,8 @@ use attrium_ir::attributes::FpClass;
 use attrium_ir::{
     BinaryOp, CastOp, ConstantKind, Flags, FloatKind, InstId, IntPredicate, MdKind, Op, Type, TypeId, Value,
 };
+use attrium_program::contract::Promise;
+use attrium_program::{Detail, Intrinsic};
 use smallvec::SmallVec;
 
 use super::arithmetic::{self, Outcome};
@@ -13,8 +15,6 @@ use super::fact::{Fact, Lanes, Marks, Pointer, Shape};
 use super::float;
 use super::frame::Frame;
 use super::int::Int;
-use crate::contract::Promise;
-use crate::program::{Detail, Intrinsic};
 
 /// A result of any value that is as undefined as its operands.
 pub(super) fn combined(operands: &[Fact]) -> Fact {
@@ -408,7 +408,7 @@ impl Frame<'_, '_> {
         let Some(index) = self.lane_index(operands[0], operands[2]) else { return Fact::UNKNOWN };
         let count = self.lane_count(self.type_of(operands[0])).unwrap_or(u64::MAX);
         let mut kept = lane(count - 1) | (lane(count - 1) - 1);
-        if operands.len() == 3 && (lane(index) != lane(u64::MAX) || count == Lanes::BITS.into()) {
+        if operands.len() == 3 && (lane(index) != lane(u64::MAX) || count == u64::from(Lanes::BITS)) {
             kept &= !lane(index);
         }
         (fact.poison, fact.unstable) = (fact.poison & kept, fact.unstable & kept);

@@ -1,13 +1,14 @@
 //! What can be asked of a function, and whether it is proved.
 
-use attrium_ir::attributes::{CaptureParts, Captures, FpClass, MemoryEffects, ModRef};
+use attrium_ir::attributes::{Captures, FpClass, MemoryEffects, ModRef};
 use attrium_ir::{AttrKind, AttrSet, Attribute, GlobalId, Module, Pools, Type, TypeId};
+use attrium_program::contract::{Promise, Traits, Uses, decode_uses};
+use attrium_program::graph::Node;
 
 use super::Examiner;
-use crate::Deduction;
-use crate::contract::{Promise, TRAIT_ATTRIBUTES, Traits, Uses, decode_uses};
-use crate::graph::Node;
-use crate::liveness::truncate;
+use crate::flow::liveness::truncate;
+use crate::options::Deduction;
+use crate::registry;
 
 /// What a claim is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -20,10 +21,6 @@ pub enum Position {
     Argument(usize),
 }
 
-/// A bound on what is done with a pointer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct UseBound(pub(super) Uses);
-
 /// A bound on a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ValueBound {
@@ -35,12 +32,12 @@ pub struct ValueBound {
 /// What a claim says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Property {
-    /// An attribute of a function with no payload. `convergent` stands for its being needless.
-    Trait(AttrKind),
+    /// A fact about a whole function that holds or does not, by its name. `convergent` stands for its being needless.
+    Flag(&'static str),
     /// `memory(...)`, or better.
     Memory(MemoryEffects),
     /// `captures(...)`, `readnone`, `readonly`, `writeonly` or `nofree`, on an argument.
-    Uses(UseBound),
+    Uses(Uses),
     /// An attribute of a value. If it has a payload and the bound says nothing, any payload will do.
     Value(AttrKind, ValueBound),
     /// `noalias`
@@ -66,25 +63,23 @@ pub(super) struct Goal {
     pub claim: Claim,
 }
 
-pub(super) fn traits_of(kind: AttrKind) -> Traits {
-    TRAIT_ATTRIBUTES.iter().find(|pair| pair.1 == kind).map_or(Traits::NOT_CONVERGENT, |pair| pair.0)
-}
-
 impl Property {
     /// `norecurse`, the one property that the copies of a function can have without its having it.
-    pub const NO_RECURSE: Self = Self::Trait(AttrKind::NoRecurse);
+    pub const NO_RECURSE: Self = Self::Flag(Deduction::NoRecurse.name());
+
+    /// The yes-or-no fact with this name, if there is one.
+    pub fn flag(name: &str) -> Option<Self> {
+        registry::flag(name).map(|(name, _)| Self::Flag(name))
+    }
 
     /// What the attribute `kind` of `set` says of a function, or else of a value. It need not be in the set:
     /// it then stands for the best of its kind on `memory` and `captures`, and for any of its kind elsewhere.
     pub fn of(pools: &Pools, set: &AttrSet, kind: AttrKind, on_function: bool) -> Option<Self> {
         use AttrKind::*;
         let only = |access| Some(Self::Memory(MemoryEffects::everywhere(access)));
-        let uses = |uses| Some(Self::Uses(UseBound(uses)));
+        let uses = |uses| Some(Self::Uses(uses));
         match (kind, on_function) {
-            (
-                NoUnwind | NoReturn | NoSync | NoFree | NoRecurse | WillReturn | MustProgress | Convergent,
-                true,
-            ) => Some(Self::Trait(kind)),
+            (_, true) if let Some(flag) = Self::flag(kind.keyword()) => Some(flag),
             (Memory, true) if set.has(kind) => Some(Self::Memory(set.memory())),
             (Memory | ReadNone, true) => only(ModRef::empty()),
             (ReadOnly, true) => only(ModRef::READ),
@@ -121,7 +116,7 @@ impl Property {
     pub fn positions(self, module: &Module, function: GlobalId) -> Vec<Position> {
         let (pools, Some(signature)) = (&module.pools, module.signature(function)) else { return Vec::new() };
         let fits = |ty: TypeId, is_result: bool| match self {
-            Self::Trait(_) | Self::Memory(_) => false,
+            Self::Flag(_) | Self::Memory(_) => false,
             Self::Value(AttrKind::NoUndef, _) => ty != TypeId::VOID,
             Self::Value(AttrKind::Range, bound) => pools
                 .int_bits(pools.scalar_type(ty))
@@ -131,36 +126,35 @@ impl Property {
             Self::Uses(_) | Self::Initializes => !is_result && pools.is_pointer(ty),
             Self::Returned => !is_result && ty == signature.ret,
         };
-        let whole = matches!(self, Self::Trait(_) | Self::Memory(_)).then_some(Position::Function);
+        let whole = matches!(self, Self::Flag(_) | Self::Memory(_)).then_some(Position::Function);
         let arguments = signature.params.iter().enumerate().filter(|entry| fits(*entry.1, false));
         let result = fits(signature.ret, true).then_some(Position::Result);
         whole.into_iter().chain(result).chain(arguments.map(|entry| Position::Argument(entry.0))).collect()
     }
 
-    pub(super) fn deduction(self) -> Deduction {
+    /// What is said of a function that is sure to lack it.
+    pub fn breach(self) -> &'static str {
         match self {
-            Self::Trait(kind) | Self::Value(kind, _) => {
-                Deduction::from_name(kind.keyword()).unwrap_or(Deduction::Align)
-            }
+            Self::Flag(name) => registry::flag(name).map_or("it does not", |(_, flag)| flag.breach),
+            Self::Memory(_) => "it does access more",
+            Self::Uses(_) => "it does more with the pointer",
+            _ => "it does have other values",
+        }
+    }
+
+    /// The kind of fact that it is, by its name.
+    pub(super) fn kind(self) -> &'static str {
+        Deduction::name(match self {
+            Self::Flag(name) => return name,
+            Self::Value(kind, _) => Deduction::from_name(kind.keyword()).unwrap_or(Deduction::Align),
             Self::Memory(_) => Deduction::Memory,
-            Self::Uses(UseBound(uses)) if uses.captures != Captures::ALL => Deduction::Captures,
-            Self::Uses(UseBound(uses)) if uses.frees => Deduction::Access,
+            Self::Uses(uses) if uses.captures != Captures::ALL => Deduction::Captures,
+            Self::Uses(uses) if uses.frees => Deduction::Access,
             Self::Uses(_) => Deduction::NoFree,
             Self::NoAlias => Deduction::NoAlias,
             Self::Returned => Deduction::Returned,
             Self::Initializes => Deduction::Initializes,
-        }
-    }
-}
-
-impl UseBound {
-    pub(super) fn allows(self, uses: Uses) -> bool {
-        // What may go anywhere may go into the result.
-        let returned: CaptureParts = self.0.captures.ret | self.0.captures.other;
-        self.0.captures.other.contains(uses.captures.other)
-            && returned.contains(uses.captures.ret)
-            && self.0.access.contains(uses.access)
-            && (self.0.frees || !uses.frees)
+        })
     }
 }
 
@@ -222,14 +216,14 @@ impl Examiner<'_> {
             promises.iter().any(|&known| bound.follows_from(kind, known, self.bits(goal)))
         };
         match (goal.claim.property, goal.claim.position) {
-            (Property::Trait(kind), _) => contract.has(traits_of(kind)),
+            (Property::Flag(name), _) => contract.traits.intersects(Traits::named(name)),
             (Property::Memory(bound), _) => contract.memory & bound == contract.memory,
             (Property::Value(kind, bound), Position::Argument(at)) => {
                 says(&contract.parameter(at).promises, kind, bound)
             }
             (Property::Value(kind, bound), _) => says(&contract.result, kind, bound),
             (Property::Uses(bound), Position::Argument(at)) if contract.parameter(at).copied => {
-                let set = crate::program::parameter_attributes(self.module(), function.id, at);
+                let set = attrium_program::parameter_attributes(self.module(), function.id, at);
                 bound.allows(decode_uses(set))
             }
             (Property::Uses(bound), Position::Argument(at)) => bound.allows(contract.parameter(at).uses),
@@ -246,7 +240,7 @@ impl Examiner<'_> {
     pub(super) fn meets(&self, goal: Goal) -> bool {
         let (stage, node) = (self.stage, goal.node);
         let is_deduced = match (goal.claim.property, goal.claim.position) {
-            (Property::Trait(kind), _) => stage.traits[node].contains(traits_of(kind)),
+            (Property::Flag(name), _) => stage.holds(name, node),
             (Property::Memory(bound), _) => stage.memory[node] & bound == stage.memory[node],
             (Property::Value(kind, bound), position) => self.values.is_some_and(|values| {
                 let known = match position {

@@ -11,20 +11,21 @@ mod spins;
 
 use attrium_ir::attributes::{Location, ModRef};
 use attrium_ir::{ConstantKind, EntityRef, GlobalId, InstId, Symbol};
+use attrium_program::contract::{Contract, Traits};
+use attrium_program::graph::Node;
+use attrium_program::models::{Activities, Flow};
 use rustc_hash::FxHashMap;
 
 use self::exits::Exits;
-pub(super) use self::exits::throws;
 pub use self::libraries::replaced_by;
 use self::libraries::{Event, Handlers};
 use self::lowering::Target;
 use self::spins::Spins;
-use super::search::{Exploration, Reason};
+use super::search::Exploration;
 use super::{Examiner, Forest, Optimised, Step};
-use crate::contract::{Contract, Traits};
-use crate::graph::Node;
-use crate::models::{Activities, Flow};
-use crate::stage::{LiveCall, Scope};
+use crate::control::nounwind::throws;
+use crate::framework::Reason;
+use crate::framework::{LiveCall, Scope};
 
 const RENAMED: &str = "has a call that the optimiser may have made from one of {}; check unoptimised code";
 const INLINABLE: &str = "is optimised, and may hold an inlined copy of {}; check unoptimised code";
@@ -236,7 +237,7 @@ impl Search<'_> {
         let (examiner, mut reasons) = (self.examiner, Vec::new());
         let id = examiner.id(node);
         let (name, does) = (examiner.module().name(id), examiner.library.activities(id).unwrap_or_default());
-        let step = |text| Step { is_certain: false, ..examiner.step(node, None, text) };
+        let step = |text| Step { is_certain: false, ..examiner.stage.step(node, None, text) };
         for symbol in libraries::inner_calls(name, does) {
             self.hidden_call((symbol, Activities::empty()), step("may call {}"), way, &mut reasons);
         }
@@ -266,7 +267,8 @@ impl Search<'_> {
         reasons: &mut Vec<Reason<Visit>>,
     ) {
         let (examiner, program) = (self.examiner, self.examiner.stage.program);
-        let step = |text| Step { is_certain: false, ..examiner.step(scope.node, Some(call.site.inst), text) };
+        let step =
+            |text| Step { is_certain: false, ..examiner.stage.step(scope.node, Some(call.site.inst), text) };
         let way = if way == Way::Guarded { Way::Plain } else { way };
         for callback in examiner.stage.graph.callbacks_at(scope.node, call.id) {
             let link = Step {
@@ -311,7 +313,7 @@ impl Search<'_> {
         if let Some(original) =
             originals.iter().find(|name| (self.rule.of_symbol)(name) == Some(Ruling::Named))
         {
-            let step = self.examiner.step(scope.node, Some(call.site.inst), RENAMED);
+            let step = self.examiner.stage.step(scope.node, Some(call.site.inst), RENAMED);
             let symbol = Some(module.pools.intern_symbol(original));
             reasons.push(Reason::cause(Step { symbol, is_certain: false, ..step }));
         }
@@ -329,9 +331,9 @@ impl Search<'_> {
             if is_pattern_rule && callee.is_some_and(self.rule.starts_panic) { Way::Doomed } else { way };
         self.callback_reasons(scope, call, way, reasons);
         if let Some(node) = examiner.stage.graph.target(scope.node, call.id) {
-            return self.follow(examiner.call_step(scope, call, node), node, way, reasons);
+            return self.follow(examiner.stage.call_step(scope, call, node), node, way, reasons);
         }
-        let direct = examiner.step(scope.node, Some(call.site.inst), "");
+        let direct = examiner.stage.step(scope.node, Some(call.site.inst), "");
         if let Some(does) = libraries::futex(scope, call).filter(|_| !is_pattern_rule) {
             let objection =
                 self.objection(b"", does, way).map(|_| Step { text: "waits on a futex", ..direct });
@@ -340,7 +342,7 @@ impl Search<'_> {
         let direct =
             Step { is_certain: !libraries::may_stay_in_memory(scope, call, examiner.library), ..direct };
         if callee.is_some_and(|callee| {
-            self.judge(callee, examiner.is_modelled_at(scope, call), direct, way, reasons)
+            self.judge(callee, examiner.stage.is_modelled_at(scope, call), direct, way, reasons)
         }) {
             return;
         }
@@ -358,7 +360,7 @@ impl Search<'_> {
         let is_harmless =
             is_straight_assembly || is_plain_intrinsic || (callee.is_some() && self.is_harmless(contract));
         if way != Way::Doomed && !is_harmless {
-            reasons.push(Reason::cause(examiner.blind_call(scope, call)));
+            reasons.push(Reason::cause(examiner.stage.blind_call(scope, call)));
         }
     }
 
@@ -387,7 +389,7 @@ impl Search<'_> {
             Node::Function(function) => function,
             Node::Group(group) => {
                 for (member, _) in stage.graph.members(group) {
-                    self.follow(examiner.to_member(member, ()).step, member, way, &mut reasons);
+                    self.follow(examiner.stage.to_member(member, ()).step, member, way, &mut reasons);
                 }
                 return reasons;
             }
@@ -395,7 +397,7 @@ impl Search<'_> {
         let is_opaque = !function.exact
             && way != Way::Doomed
             && !(function.view.is_none() && self.is_harmless(function.contract));
-        reasons.extend(is_opaque.then(|| examiner.opaque(node)));
+        reasons.extend(is_opaque.then(|| examiner.stage.opaque(node)));
         let Some(scope) = stage.scope(node) else { return reasons };
         let part =
             if let Part::Subject(subject) = part { self.subjects[subject].part.as_deref() } else { None };
@@ -424,7 +426,7 @@ impl Search<'_> {
         let (polls, mut hides_copy): (Vec<InstId>, _) = (polls.collect(), rule.is_pattern());
         for inst in scope.view.body.insts().filter(|&inst| scope.reach.is_live(inst) && is_meant(inst)) {
             let (original, step) =
-                (scope.view.original(inst), |text| examiner.step(scope.node, Some(inst), text));
+                (scope.view.original(inst), |text| examiner.stage.step(scope.node, Some(inst), text));
             match original.and_then(|original| (rule.of_inlined)(id, original)) {
                 Some(Ruling::Allowed) => continue,
                 Some(Ruling::Named) => reasons.push(Reason::cause(step("runs it, inlined"))),
@@ -461,7 +463,7 @@ impl Search<'_> {
             }
         }
         if is_optimised && hides_copy && rule.inlinable.is_some() {
-            let step = examiner.step(scope.node, None, INLINABLE);
+            let step = examiner.stage.step(scope.node, None, INLINABLE);
             reasons.push(Reason::cause(Step { symbol: rule.inlinable, is_certain: false, ..step }));
         }
     }

@@ -2,9 +2,8 @@
 
 use attrium_ir::metadata::Field;
 use attrium_ir::{AttrKind, Body, CallingConv, GlobalId, MdKind, Module, Op, TailKind, UnnamedAddr};
-
-use crate::models::is_from_compiler;
-use crate::program::function_attributes;
+use attrium_program::function_attributes;
+use attrium_program::models::is_from_compiler;
 
 /// `DISPFlagOptimized`
 const OPTIMISED_FLAG: u64 = 1 << 4;

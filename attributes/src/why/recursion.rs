@@ -3,15 +3,14 @@
 use std::collections::VecDeque;
 
 use attrium_ir::GlobalId;
+use attrium_program::contract::Traits;
+use attrium_program::graph::Node;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::claim::Goal;
 use super::{Causes, Claim, Examiner, Forest, Step};
-use crate::Deduction;
-use crate::contract::Traits;
-use crate::graph::Node;
-use crate::norecurse::may_call_back;
+use crate::options::Deduction;
 
 /// The functions that all the searches of one question may visit together, and that each may at least.
 const TOTAL_BUDGET: usize = 1 << 21;
@@ -21,30 +20,21 @@ impl Examiner<'_> {
     /// The calls of a node that may lead back to it, each with its target or none for unknown code.
     fn ways_back(&self, node: usize) -> Vec<(Step, Option<usize>)> {
         let is_open = |node: usize| !self.stage.traits[node].contains(Traits::NO_RECURSE);
-        let scope = match (self.stage.graph.node(node), self.scope(node)) {
-            (Node::Group(group), _) => {
-                let members =
-                    self.stage.graph.members(group).map(|member| member.0).filter(|&member| is_open(member));
-                return members.map(|member| (self.to_member(member, ()).step, Some(member))).collect();
-            }
-            (_, Some(scope)) if scope.function.exact => scope,
-            (Node::Function(function), None) if function.contract.has(Traits::NO_CALLBACK) => {
-                return Vec::new();
-            }
-            _ => return vec![(self.opaque::<()>(node).step, None)],
+        let reasons = match self.stage.graph.node(node) {
+            Node::Group(group) => self
+                .stage
+                .graph
+                .members(group)
+                .map(|(member, _)| self.stage.to_member(member, member))
+                .collect(),
+            Node::Function(_) => self.replay(Deduction::NoRecurse.name(), node).reasons,
         };
-        let mut ways = Vec::new();
-        for call in scope.calls().filter(|call| !call.site.contract.has(Traits::NO_RECURSE)) {
-            let target = self.stage.graph.target(node, call.id).filter(|&target| is_open(target));
-            ways.extend(target.map(|target| (self.call_step(scope, call, target), Some(target))));
-            ways.extend(may_call_back(call).then(|| (self.blind_call(scope, call), None)));
-        }
-        ways
+        reasons.into_iter().map(|way| (way.step, way.next)).filter(|way| way.1.is_none_or(is_open)).collect()
     }
 
     fn shortest_cycle(&self, root: usize, mut budget: usize) -> Vec<Step> {
-        let doubt = |text| Step { is_certain: false, ..self.step(root, None, text) };
-        if !self.options.runs(Deduction::NoRecurse) {
+        let doubt = |text| Step { is_certain: false, ..self.stage.step(root, None, text) };
+        if !self.stage.options.runs(Deduction::NoRecurse) {
             return vec![doubt("was not analysed for this kind of fact")];
         }
         let order = &self.stage.graph.order;

@@ -7,23 +7,7 @@ use attrium_ir::cfg::Adjacency;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Step;
-
-/// A step, and the question that it leads to unless it is a cause.
-pub(super) struct Reason<Q> {
-    pub step: Step,
-    pub next: Option<Q>,
-}
-
-impl<Q> Reason<Q> {
-    pub fn cause(step: Step) -> Self {
-        Self { step, next: None }
-    }
-
-    pub fn link(step: Step, next: Q) -> Self {
-        Self { step, next: Some(next) }
-    }
-}
+use crate::framework::{Reason, Step};
 
 /// Every question that some first ones lead to, numbered in the order of a breadth-first search.
 pub(super) struct Exploration {
@@ -93,8 +77,7 @@ impl Exploration {
         while !level.is_empty() {
             let found: Vec<_> = std::mem::take(&mut level).into_par_iter().map(&reasons_of).collect();
             for list in found {
-                let numbered =
-                    |Reason { step, next }| Reason { step, next: next.map(|q| number(q, &mut level)) };
+                let numbered = |reason: Reason<Q>| reason.map(|question| number(question, &mut level));
                 reasons.push(list.into_iter().map(numbered).collect());
             }
         }

@@ -1,13 +1,12 @@
 //! Why a result or an argument is not known to be as claimed: where the values that reach it come from.
 
 use attrium_ir::{CallId, InstId, Op, Value};
+use attrium_program::graph::Node;
 use rustc_hash::FxHashSet;
 
 use super::claim::Goal;
-use super::search::Reason;
 use super::{Examiner, Position, Property, Step};
-use crate::graph::Node;
-use crate::stage::{LiveCall, Scope};
+use crate::framework::{LiveCall, Reason, Scope};
 
 /// How a value leaves a function: what is said of a constant, of another's value, and of any other.
 struct Wording {
@@ -117,21 +116,22 @@ impl<'e> Examiner<'e> {
                 .result
                 .iter()
                 .any(|&known| bound.follows_from(kind, known, self.bits(goal))),
-            _ => call.site.contract.has(crate::contract::Traits::FRESH),
+            _ => call.site.contract.has(attrium_program::contract::Traits::FRESH),
         };
         match call.summary.map(|node| goal.at(node, Position::Result)) {
             _ if is_promised => None,
             Some(next) if self.meets(next) => None,
-            Some(next) => {
-                Some(Reason::link(Step { is_certain: false, ..self.call_step(scope, call, next.node) }, next))
-            }
-            None => Some(Reason::cause(self.blind_call(scope, call))),
+            Some(next) => Some(Reason::link(
+                Step { is_certain: false, ..self.stage.call_step(scope, call, next.node) },
+                next,
+            )),
+            None => Some(Reason::cause(self.stage.blind_call(scope, call))),
         }
     }
 
     fn passed_reasons(&self, goal: Goal, position: usize) -> Vec<Reason<Goal>> {
         let doubt =
-            |text| vec![Reason::cause(Step { is_certain: false, ..self.step(goal.node, None, text) })];
+            |text| vec![Reason::cause(Step { is_certain: false, ..self.stage.step(goal.node, None, text) })];
         if self.stage.program.functions[goal.node].open_arguments || !self.stage.called[goal.node] {
             return doubt("may be called with anything, by code that is not seen");
         }
@@ -148,8 +148,10 @@ impl<'e> Examiner<'e> {
                 }
                 _ => false,
             };
-            let at =
-                Step { other: Some(self.id(goal.node)), ..self.step(scope.node, Some(call.site.inst), "") };
+            let at = Step {
+                other: Some(self.id(goal.node)),
+                ..self.stage.step(scope.node, Some(call.site.inst), "")
+            };
             reasons.extend(if is_known { Vec::new() } else { self.sources(scope, value, goal, at, &PASSES) });
         }
         if reasons.is_empty() {
@@ -160,10 +162,10 @@ impl<'e> Examiner<'e> {
     }
 
     pub(super) fn value_reasons(&self, goal: Goal) -> Vec<Reason<Goal>> {
-        let Some(scope) = self.stage.scope(goal.node) else { return self.member_reasons(goal) };
+        let Some(scope) = self.stage.scope(goal.node) else { return Vec::new() };
         let returned = scope.returns().filter_map(|ret| Some((ret, *scope.view.body.operands(ret).first()?)));
         let doubt =
-            |inst, text| Reason::cause(Step { is_certain: false, ..self.step(goal.node, inst, text) });
+            |inst, text| Reason::cause(Step { is_certain: false, ..self.stage.step(goal.node, inst, text) });
         match (goal.claim.property, goal.claim.position) {
             (Property::Initializes, _) => {
                 vec![doubt(None, "is not shown to write fixed bytes of it first, on every path")]
@@ -175,7 +177,7 @@ impl<'e> Examiner<'e> {
             (_, Position::Argument(at)) => self.passed_reasons(goal, at),
             _ => {
                 let from = |(ret, value)| {
-                    self.sources(scope, value, goal, self.step(goal.node, Some(ret), ""), &RETURNS)
+                    self.sources(scope, value, goal, self.stage.step(goal.node, Some(ret), ""), &RETURNS)
                 };
                 let reasons: Vec<_> = returned.flat_map(from).collect();
                 if reasons.is_empty() {

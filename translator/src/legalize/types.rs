@@ -234,7 +234,7 @@ impl<'m> Types<'m> {
         self.vector(ty).is_some_and(|(element, _)| {
             !self.is_lowered(element)
                 && self.width(element).is_power_of_two()
-                && self.size(element).is_ok_and(|size| size * 8 == self.width(element).into())
+                && self.size(element).is_ok_and(|size| size * 8 == u64::from(self.width(element)))
                 && layout.abi_align(pools, element) <= layout.abi_align(pools, ty)
         })
     }

@@ -1,12 +1,12 @@
 //! A sweep's way through a call.
 
 use attrium_ir::TypeId;
+use attrium_program::Intrinsic;
+use attrium_program::contract::Traits;
 use smallvec::SmallVec;
 
 use super::{Sweeper, call_may_free};
-use crate::contract::Traits;
-use crate::program::Intrinsic;
-use crate::stage::LiveCall;
+use crate::framework::LiveCall;
 use crate::values::fact::{Fact, Marks, Pointer, Shape};
 use crate::values::transfer::{combined, mixed};
 

@@ -6,11 +6,12 @@
 
 use attrium_engine::{Inductive, Optimistic, Solver, Table};
 use attrium_ir::{BlockId, CallId, EntityRef, GlobalId, Op};
+use attrium_program::contract::Traits;
+use attrium_program::graph::Node;
 use fixedbitset::FixedBitSet;
 
-use crate::contract::Traits;
-use crate::graph::Node;
-use crate::stage::{LiveCall, Scope};
+use crate::control::nounwind::throws;
+use crate::framework::{LiveCall, Scope};
 use crate::why::Examiner;
 
 const ABORTS: [&[u8]; 13] = [
@@ -32,13 +33,6 @@ const ABORTS: [&[u8]; 13] = [
 /// Whether the library function of this name ends the process with an error.
 pub(super) fn aborts(name: &[u8]) -> bool {
     ABORTS.contains(&name)
-}
-
-/// Whether the C++ runtime's function of this name always throws.
-pub(in crate::why) fn throws(name: &[u8]) -> bool {
-    let is_helper = name.starts_with(b"_ZSt") && name.windows(8).any(|part| part == b"__throw_");
-    is_helper
-        || [&b"__cxa_throw"[..], b"__cxa_rethrow", b"__cxa_bad_"].iter().any(|start| name.starts_with(start))
 }
 
 /// What follows the calls of one body.
@@ -73,7 +67,7 @@ impl<'e> Exits<'e> {
                 }
                 (_, Some(scope)) => {
                     let may_stray = |call| unsolved.may_stray(scope, call, |callee| cx.get(&strays, callee));
-                    !stage.loops_end[node] || scope.calls().any(may_stray)
+                    stage.endless_loops[node].is_some() || scope.calls().any(may_stray)
                 }
                 (_, None) => !stage.traits[node].contains(Traits::WILL_RETURN),
             };
@@ -107,7 +101,7 @@ impl<'e> Exits<'e> {
     }
 
     fn may_stray(&self, scope: Scope<'_>, call: LiveCall<'_>, strays: impl Fn(usize) -> bool) -> bool {
-        let is_described = call.site.callee.is_some_and(|callee| self.examiner.is_described(callee));
+        let is_described = call.site.callee.is_some_and(|callee| self.examiner.stage.is_described(callee));
         !scope.call_has(call, Traits::WILL_RETURN)
             && !self.never_comes_back(scope, call, true)
             && call.summary.map_or(!is_described || scope.call_has(call, Traits::NO_RETURN), strays)
@@ -138,8 +132,8 @@ impl<'e> Exits<'e> {
                     };
                 // Streams unwind only when a thread is cancelled.
                 let does_io = call.site.callee.and_then(|callee| self.examiner.library.activities(callee));
-                let stays =
-                    is_guarded || does_io.is_some_and(|does| does.contains(crate::models::Activities::IO));
+                let stays = is_guarded
+                    || does_io.is_some_and(|does| does.contains(attrium_program::models::Activities::IO));
                 is_doomed = (is_doomed
                     && stays
                     && !self.may_stray(scope, call, |callee| self.strays[callee]))

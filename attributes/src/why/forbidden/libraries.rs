@@ -2,10 +2,11 @@
 //! name or the program may replace, and of the handlers that the program has installed.
 
 use attrium_ir::{ConstantKind, Module, Value};
+use attrium_program::models::{Activities, Library};
 
-use super::exits::{aborts, throws};
-use crate::models::{Activities, Library};
-use crate::stage::{LiveCall, Scope, Stage};
+use super::exits::aborts;
+use crate::control::nounwind::throws;
+use crate::framework::{LiveCall, Scope, Stage};
 
 const C_ALLOCATORS: [&str; 3] = ["malloc", "calloc", "realloc"];
 const NEW: [&str; 4] = ["_Znwm", "_Znwj", "_ZnwmSt11align_val_t", "_ZnwjSt11align_val_t"];

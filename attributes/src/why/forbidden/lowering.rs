@@ -7,10 +7,10 @@ use attrium_ir::{
     AtomicOrdering, Attribute, BinaryOp, CastOp, GlobalId, InstId, Module, Op, ThreadLocal, Type, TypeId,
     Value,
 };
+use attrium_program::function_attributes;
+use attrium_program::models::Activities;
 
-use crate::models::Activities;
-use crate::program::function_attributes;
-use crate::stage::Scope;
+use crate::framework::Scope;
 
 /// The intrinsics that stand for a function of libm.
 const MATHS: &str = "acos asin atan atan2 ceil copysign cos cosh exp exp10 exp2 fabs floor fma frexp ldexp llrint \

@@ -6,11 +6,11 @@
 
 use attrium_ir::attributes::ModRef;
 use attrium_ir::{AtomicOrdering, BlockId, EntityRef, Flags, InstId, Op, RmwOp, Value};
+use attrium_program::Intrinsic;
 use rustc_hash::FxHashSet;
 
-use crate::program::Intrinsic;
-use crate::stage::{Scope, Stage};
-use crate::willreturn::natural_loops;
+use crate::control::willreturn::natural_loops;
+use crate::framework::{Scope, Stage};
 
 /// What some code does with memory that outlives it.
 #[derive(Clone, Copy, Default)]

@@ -1,0 +1,13 @@
+//! What a function does to memory, to other threads and to the machine.
+
+mod objects;
+
+use crate::framework::{Registered, register};
+
+register! {
+    nosync => Registered::flag(&nosync::NoSync),
+    nofree => Registered::flag(&nofree::NoFree),
+    captures => captures::CAPTURES,
+    memory => memory::MEMORY,
+    nofloat => Registered::flag(&nofloat::NoFloat),
+}

@@ -1,0 +1,402 @@
+//! Sparse propagation through one body. Its state lasts between updates, so each redoes only what changed.
+
+use attrium_engine::{Context, Lattice, Optimistic};
+use attrium_ir::{BlockId, Call, CallId, EntityRef, InstId, Module, Op, Value};
+use attrium_program::contract::{Promise, Traits};
+use attrium_program::graph::CallGraph;
+use attrium_program::reach::Reach;
+use attrium_program::{Detail, Function, Intrinsic, Program, View};
+
+use super::fold::{constant, fold, is_undef};
+use super::{Constants, EVERYTHING, Entry, Exit, Tables, call_function, unknown_arguments, widest_exit};
+
+const BOTTOM: u32 = 0;
+const TOP: u32 = 1;
+
+/// What is known of one body so far.
+pub(super) struct State {
+    reach: Reach,
+    /// For each slot of the view, its place in `sets`. Most values share [`BOTTOM`] or [`TOP`].
+    places: Vec<u32>,
+    sets: Vec<Constants>,
+}
+
+impl State {
+    fn value(&self, module: &Module, view: &View<'_>, value: Value) -> Constants {
+        match view.slot(value) {
+            Some(slot) => self.sets[self.places[slot] as usize].clone(),
+            None => constant(module, value),
+        }
+    }
+
+    /// The functions that an indirect call may reach, if its callee is one of a few constants.
+    fn callees(
+        &self,
+        program: &Program<'_>,
+        function: &Function<'_>,
+        view: &View<'_>,
+        call: &Call<'_>,
+    ) -> Option<Vec<u32>> {
+        let module = program.module;
+        let bound =
+            program.points_to.targets(function.id, call.id).map(|set| program.points_to.target_set(set));
+        let mut callees = Vec::new();
+        for &callee in self.value(module, view, call.callee).members()? {
+            if callee.as_global().is_none() && (is_undef(module, callee) || !function.null_is_valid) {
+                continue;
+            }
+            let id = module.direct_callee(callee)?;
+            let number = program.number(id)?;
+            // Keep only what the call could also reach once its callee is unknown, or the rule would not be monotone.
+            if bound
+                .map_or(program.functions[number].unknown_callers, |bound| bound.binary_search(&id).is_ok())
+            {
+                callees.push(number as u32);
+            }
+        }
+        callees.sort_unstable();
+        callees.dedup();
+        Some(callees)
+    }
+
+    /// The instructions and arguments that are one constant, or else `undef`.
+    pub fn constants(&self, module: &Module, function: &Function<'_>) -> Vec<(Value, Value)> {
+        let Some(view) = &function.view else { return Vec::new() };
+        let arguments = (0..view.body.arg_types().len() as u32).map(Value::arg);
+        let only = |(value, &place): (Value, &u32)| {
+            let mut members =
+                self.sets[place as usize].members()?.iter().filter(|&&member| !is_undef(module, member));
+            members.next().filter(|_| members.next().is_none()).map(|&constant| (value, constant))
+        };
+        view.body.insts().map(Value::from).chain(arguments).zip(&self.places).filter_map(only).collect()
+    }
+
+    pub fn finish(self, program: &Program<'_>, node: usize) -> (Reach, Vec<(CallId, Vec<u32>)>) {
+        let function = &program.functions[node];
+        let Some(view) = &function.view else { return Default::default() };
+        let indirect =
+            view.sites.iter().filter(|site| site.callee.is_none() && self.reach.is_live(site.inst));
+        let calls = indirect.map(|site| view.call(site));
+        let callees =
+            calls.filter_map(|call| Some((call.id, self.callees(program, function, view, &call)?))).collect();
+        (self.reach, callees)
+    }
+}
+
+struct Propagation<'p, 'c, 'a> {
+    graph: &'p CallGraph<'a>,
+    module: &'a Module,
+    tables: &'p Tables,
+    cx: &'p mut Context<'c, Optimistic>,
+    node: usize,
+    function: &'a Function<'a>,
+    view: &'a View<'a>,
+    muted: bool,
+    state: &'p mut State,
+    /// Live instructions to evaluate.
+    pending: Vec<InstId>,
+    /// Values that have risen.
+    risen: Vec<Value>,
+    exit: Exit,
+}
+
+/// Brings the state of a function up to date. A muted one runs with unknown arguments and tells nobody.
+pub(super) fn update(
+    graph: &CallGraph<'_>,
+    tables: &Tables,
+    cx: &mut Context<'_, Optimistic>,
+    node: usize,
+    muted: bool,
+    state: &mut Option<State>,
+) {
+    let function = &graph.program.functions[node];
+    let Some(view) = &function.view else { return };
+    let topics = cx.changed_topics();
+    let mut arguments = None;
+    if state.is_none() || topics.contains(&EVERYTHING) {
+        arguments = if muted {
+            unknown_arguments(graph.program, node)
+        } else {
+            cx.watch(&tables.entries, node, EVERYTHING)
+        };
+        if arguments.is_none() {
+            return;
+        }
+    }
+    let state = state.get_or_insert_with(|| State {
+        reach: Reach::none(view),
+        places: vec![BOTTOM; view.slot_count()],
+        sets: vec![Constants::bottom(), Constants::TOP],
+    });
+    let watched = topics.into_iter().filter(|&topic| topic != EVERYTHING);
+    let mut pending: Vec<InstId> = watched.map(|topic| InstId::new(topic as usize)).collect();
+    pending.retain(|&inst| state.reach.is_live(inst));
+    pending.sort_unstable();
+    pending.dedup();
+    let (module, risen, exit) = (graph.program.module, Vec::new(), Exit::bottom());
+    let mut run =
+        Propagation { graph, module, tables, cx, node, function, view, muted, state, pending, risen, exit };
+    for (position, value) in arguments.into_iter().flatten().enumerate().take(view.body.arg_types().len()) {
+        let copied = function.contract.parameter(position).copied;
+        run.raise(Value::arg(position as u32), if copied { &Constants::TOP } else { &value });
+    }
+    run.reach(view.body.first_inst(BlockId::ENTRY));
+    run.settle();
+    let (returns, unwinds) = widest_exit(function.contract.traits);
+    let exit = (returns.and(run.exit.0), unwinds && run.exit.1);
+    if function.exact {
+        cx.join(&tables.exits, node, &exit);
+    }
+}
+
+impl Propagation<'_, '_, '_> {
+    fn value(&self, value: Value) -> Constants {
+        self.state.value(self.module, self.view, value)
+    }
+
+    /// The set without `undef` if one of the promises makes that undefined behaviour.
+    fn promised(&self, value: Constants, promises: &[Promise]) -> Constants {
+        match value.members() {
+            Some(members) if promises.iter().any(|promise| promise.noundef) => {
+                members.iter().copied().filter(|&member| !is_undef(self.module, member)).collect()
+            }
+            _ => value,
+        }
+    }
+
+    fn raise(&mut self, value: Value, to: &Constants) {
+        let Some(slot) = self.view.slot(value) else { return };
+        let State { places, sets, .. } = &mut *self.state;
+        match places[slot] {
+            TOP => return,
+            _ if to.is_top() => places[slot] = TOP,
+            BOTTOM if to.members() == Some(&[]) => return,
+            BOTTOM => {
+                places[slot] = sets.len() as u32;
+                sets.push(to.clone());
+            }
+            place if sets[place as usize].join(to) => {}
+            _ => return,
+        }
+        self.risen.push(value);
+    }
+
+    fn reach(&mut self, inst: InstId) {
+        if !self.state.reach.insts.put(inst.index()) {
+            self.pending.push(inst);
+        }
+    }
+
+    fn take_edge(&mut self, from: InstId, to: Value) {
+        let Some(to) = to.as_block() else { return };
+        let edge = self.view.cfg.edge(self.view.block(from), to);
+        if !self.state.reach.edges.put(edge) {
+            for &(phi, value) in self.view.moves(edge) {
+                self.raise(phi.into(), &self.value(value));
+            }
+            self.reach(self.view.body.first_inst(to));
+        }
+    }
+
+    fn settle(&mut self) {
+        let view = self.view;
+        let mut passed: Option<InstId> = None;
+        loop {
+            while let Some(value) = self.risen.pop() {
+                for &(user, index) in view.users(value) {
+                    let op = view.body[user].op;
+                    if matches!(op, Op::Phi) {
+                        if self.state.reach.edges.contains(view.phi_edge(user, index)) {
+                            self.raise(user.into(), &self.value(value));
+                        }
+                    } else if self.state.reach.is_live(user)
+                        && (self.state.places[user.index()] != TOP || op.call_id().is_some())
+                        && self.pending.last() != Some(&user)
+                    {
+                        self.pending.push(user);
+                    }
+                }
+            }
+            // Only now, so that it is not queued once more as a user of what came before it.
+            if let Some(inst) = passed {
+                self.reach(InstId::new(inst.index() + 1));
+            }
+            let Some(inst) = self.pending.pop() else { return };
+            passed = Some(inst).filter(|&inst| self.evaluate(inst) && !view.body[inst].op.is_terminator());
+        }
+    }
+
+    /// Evaluates a live instruction, and returns whether control may pass it.
+    fn evaluate(&mut self, id: InstId) -> bool {
+        let view = self.view;
+        let (inst, operands) = (&view.body[id], view.body.operands(id));
+        let result = match inst.op {
+            Op::Phi => return true,
+            Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => return self.call(id),
+            // The sign of a zero is free under `nsz`, but no rule here can tell the two apart.
+            Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Cast(_) => {
+                let (left, right) = (self.value(operands[0]), self.value(operands[operands.len() - 1]));
+                fold(self.module, inst, &left, &right, self.function.null_is_valid)
+            }
+            Op::Select => {
+                let condition = self.value(operands[0]);
+                let may_be = |bit: u64| {
+                    let allows = |&member: &Value| self.module.pools.as_unsigned(member) != Some(1 - bit);
+                    condition.members().is_none_or(|members| members.iter().any(allows))
+                };
+                let mut result = Constants::bottom();
+                for (bit, operand) in [(1, operands[1]), (0, operands[2])] {
+                    if may_be(bit) {
+                        result.join(&self.value(operand));
+                    }
+                }
+                result
+            }
+            Op::Load(_) => match view.detail(id) {
+                Detail::Access { cells: Some(cells), .. } if !self.muted => {
+                    let mut all = Constants::bottom();
+                    for cell in self.graph.program.points_to.cell_set(cells) {
+                        all.join(&self.cx.watch(&self.tables.cells, cell.index(), id.index() as u32));
+                        if all.is_top() {
+                            break;
+                        }
+                    }
+                    all
+                }
+                _ => Constants::TOP,
+            },
+            Op::Store(_) => {
+                if let Detail::Access { cells: Some(cells), .. } = view.detail(id)
+                    && !self.muted
+                {
+                    let stored = self.value(operands[0]);
+                    for cell in self.graph.program.points_to.cell_set(cells) {
+                        self.cx.join(&self.tables.cells, cell.index(), &stored);
+                    }
+                }
+                return true;
+            }
+            Op::CondBr | Op::Switch => {
+                self.branch(id, operands);
+                return false;
+            }
+            Op::Ret => {
+                let value = operands.first().map_or(Constants::TOP, |&value| self.value(value));
+                let value = Some(self.promised(value, &self.function.contract.result));
+                self.exit.0.join(&value);
+                return false;
+            }
+            op if op.is_terminator() => {
+                self.exit.1 |= matches!(op, Op::Resume | Op::CleanupRet | Op::CatchSwitch { .. });
+                self.raise(id.into(), &Constants::TOP);
+                operands.iter().for_each(|&operand| self.take_edge(id, operand));
+                return false;
+            }
+            _ => Constants::TOP,
+        };
+        self.raise(id.into(), &result);
+        true
+    }
+
+    fn branch(&mut self, id: InstId, operands: &[Value]) {
+        let condition = self.value(operands[0]);
+        let Some(members) = condition.members() else {
+            return operands.iter().for_each(|&operand| self.take_edge(id, operand));
+        };
+        // A branch on `undef` is undefined behaviour.
+        for &member in members.iter().filter(|&&member| !is_undef(self.module, member)) {
+            let destination = match self.view.body[id].op {
+                Op::CondBr => operands[if self.module.pools.as_unsigned(member) == Some(1) { 1 } else { 2 }],
+                _ => {
+                    operands[2..].chunks(2).find(|case| case[0] == member).map_or(operands[1], |case| case[1])
+                }
+            };
+            self.take_edge(id, destination);
+        }
+    }
+
+    fn call(&mut self, id: InstId) -> bool {
+        let view = self.view;
+        let Some(call) = view.body.call(id) else { return true };
+        let site = view.site(call.id);
+        let (mut returns, mut unwinds) = self.run_callee(id, &call);
+        if !site.plain {
+            (returns, unwinds) = widest_exit(Traits::empty());
+        }
+        returns = returns.filter(|_| !site.contract.has(Traits::NO_RETURN));
+        unwinds &= !site.contract.has(Traits::NO_UNWIND);
+        if let Some(value) = &returns {
+            let value = match site.intrinsic {
+                Some(Intrinsic::Identity) => self.value(call.args[0]),
+                _ => self.promised(value.clone(), &site.contract.result),
+            };
+            self.raise(id.into(), &value);
+        }
+        match (view.body[id].op, call.destinations) {
+            (Op::Invoke(_), &[normal, unwind]) => {
+                if returns.is_some() {
+                    self.take_edge(id, normal);
+                }
+                // Under asynchronous exceptions, a pad also catches the faults of code that never unwinds.
+                let pad = unwind.as_block().map(|block| view.body[view.body.first_non_phi(block)].op);
+                if unwinds || !matches!(pad, Some(Op::LandingPad { .. })) {
+                    self.take_edge(id, unwind);
+                }
+                // An exception that the pad does not catch passes it by.
+                self.exit.1 |= unwinds;
+            }
+            (_, destinations) => {
+                self.exit.1 |= unwinds;
+                destinations.iter().for_each(|&destination| self.take_edge(id, destination));
+            }
+        }
+        returns.is_some()
+    }
+
+    /// Passes the arguments on to all that the call may reach, and reads how those may end.
+    fn run_callee(&mut self, id: InstId, call: &Call<'_>) -> Exit {
+        let (program, tables, topic) = (self.graph.program, self.tables, id.index() as u32);
+        let site = self.view.site(call.id);
+        for callback in self.graph.callbacks_at(self.node, call.id).filter(|_| !self.muted) {
+            self.cx.join(&tables.entries, callback.node, &unknown_arguments(program, callback.node));
+        }
+        let target = self.graph.target(self.node, call.id);
+        let listed = site
+            .callee
+            .is_none()
+            .then(|| self.state.callees(program, self.function, self.view, call))
+            .flatten();
+        if target.is_none() && listed.is_none() {
+            return widest_exit(Traits::empty());
+        }
+        let argument = |(position, &value): (usize, &Value)| match site.contract.parameter(position) {
+            parameter if parameter.copied => Constants::TOP,
+            parameter => self.promised(self.value(value), &parameter.promises),
+        };
+        let is_open = |node: usize| program.functions.get(node).is_some_and(|callee| callee.unknown_callers);
+        let is_heard = !self.muted && (listed.is_some() || !target.is_some_and(is_open));
+        let entry: Entry = is_heard.then(|| call.args.iter().enumerate().map(argument).collect());
+        match (listed, target) {
+            (Some(listed), _) => listed.into_iter().fold(Exit::bottom(), |mut exit, callee| {
+                let matches = program.functions[callee as usize].signature == call.info.function_type;
+                exit.join(&call_function(
+                    program,
+                    tables,
+                    self.cx,
+                    (callee as usize, matches),
+                    &entry,
+                    topic,
+                ));
+                exit
+            }),
+            (None, Some(node)) if node < program.functions.len() => {
+                call_function(program, tables, self.cx, (node, true), &entry, topic)
+            }
+            (None, Some(group)) => {
+                self.cx.join(&tables.entries, group, &entry);
+                self.cx.watch(&tables.exits, group, topic)
+            }
+            (None, None) => widest_exit(Traits::empty()),
+        }
+    }
+}

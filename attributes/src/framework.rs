@@ -1,0 +1,20 @@
+//! What every attribute is built on: the [`Analysis`] trait, its solver, and the handles that a rule reads code with.
+//!
+//! The framework knows no attribute. `docs/internals/add-an-attribute.md` walks through adding one.
+
+mod analysis;
+mod attribute;
+mod handles;
+mod holds;
+mod registered;
+mod stage;
+mod steps;
+
+pub use analysis::{Analysis, Context, Direction, Proof, Solution, Target};
+pub use attribute::Attribute;
+pub use handles::{Argument, Call, Function, Instruction, Place, Raw, Value};
+pub use holds::{Holds, Proved, YesOrNo};
+pub(crate) use registered::{Flag, Registered, register};
+pub(crate) use stage::{LiveCall, Scope, Stage};
+pub(crate) use steps::{Reason, Trace};
+pub use steps::{Step, Unknown};

@@ -1,0 +1,215 @@
+//! The trait that an attribute implements, and how it is solved over the call graph.
+
+use std::cell::RefCell;
+
+use attrium_engine::lattice::Meet;
+use attrium_engine::{Inductive, Kind, Lattice, Optimistic, Table};
+use attrium_program::contract::Traits;
+use attrium_program::graph::{Group, Node};
+
+use super::handles::{Call, Function};
+use super::stage::Stage;
+use super::steps::Trace;
+
+/// An abstract attribute: one state for each function, and a rule that computes it from the states of others.
+///
+/// Every state starts at [`Lattice::bottom`] and only rises. By default that is the best case, so a fact may justify
+/// itself around a cycle of calls. That is sound for what only a finite execution can bring about, such as "may print",
+/// and not for "ends". For such a fact, implement `Analysis<Inductive>`, whose states start with nothing proved.
+pub trait Analysis<P: Kind = Optimistic>: Sync {
+    /// What is known of one function. It must have no endless rising chain.
+    type State: Lattice;
+
+    /// Its name, on the command line and in statistics.
+    const NAME: &'static str = "analysis";
+    /// What a function with the fact does, to follow that function's name in an explanation.
+    const RULE: &'static str = "keeps the rule";
+    /// What an explanation says of a function that is sure to lack the fact.
+    const BREACH: &'static str = "it does not";
+    /// Which way its states flow.
+    const DIRECTION: Direction = Direction::BottomUp;
+
+    /// The state of a function, defined or declared, given those that `cx` has so far. It is called again whenever
+    /// one that it has read rises. If its result rises with them, the solution is the same for any schedule.
+    fn update(&self, function: Function<'_>, cx: &Context<'_, Self::State>) -> Self::State;
+
+    /// What becomes of a state between an indirect call and one of its targets. A state that speaks of arguments or
+    /// of the result must give up here if the signatures differ.
+    fn at_target(&self, _target: Target<'_>, state: Self::State) -> Self::State {
+        state
+    }
+}
+
+/// The way in which states flow along calls.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    /// A function reads the states of its callees, with [`Context::of_call`].
+    BottomUp,
+    /// A function adds to the states of its callees, with [`Context::pass`].
+    TopDown,
+}
+
+/// One of the functions that a call through a pointer, or with another signature, may reach.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Target<'f> {
+    /// The function.
+    pub function: Function<'f>,
+    /// Whether its signature is that of the call. If not, it may receive any arguments, and the call may yield anything.
+    pub fits: bool,
+    /// Whether it may lead back to the call.
+    pub is_recursive: bool,
+    /// The number of the call's fixed arguments.
+    pub argument_count: usize,
+}
+
+/// How a kind of proof combines the states of the functions that one call may reach.
+pub trait Proof<S>: Kind {
+    /// Narrows `all` to what is also true of `one`, and returns whether no other state can change it.
+    fn combine(all: &mut S, one: &S) -> bool;
+}
+
+impl<S: Lattice> Proof<S> for Optimistic {
+    fn combine(all: &mut S, one: &S) -> bool {
+        all.join(one);
+        all.is_top()
+    }
+}
+
+impl<S: Meet> Proof<S> for Inductive {
+    fn combine(all: &mut S, one: &S) -> bool {
+        *all = all.meet(one);
+        *all == S::bottom()
+    }
+}
+
+/// The states by node of the call graph: in a running solve, or after one.
+pub(super) trait States<S> {
+    fn show(&self, node: usize, look: &mut dyn FnMut(&S));
+    fn raise(&self, _node: usize, _state: &S) {}
+}
+
+struct Running<'r, 'e, S, P> {
+    table: &'r Table<S, P>,
+    cx: RefCell<&'r mut attrium_engine::Context<'e, P>>,
+}
+
+impl<S: Lattice, P: Kind> States<S> for Running<'_, '_, S, P> {
+    fn show(&self, node: usize, look: &mut dyn FnMut(&S)) {
+        self.cx.borrow().read(self.table, node, look);
+    }
+
+    fn raise(&self, node: usize, state: &S) {
+        self.cx.borrow_mut().join(self.table, node, state);
+    }
+}
+
+/// The states so far. Reading one records the dependency.
+pub struct Context<'c, S> {
+    /// The function that is being updated.
+    pub(super) function: Function<'c>,
+    pub(super) states: &'c dyn States<S>,
+    /// The trait by which attributes and models declare the fact, if they can.
+    pub(super) declared: Traits,
+    /// Present if the rule is being replayed for an explanation.
+    pub(super) trace: Option<&'c RefCell<Trace>>,
+}
+
+impl<S: Lattice> Context<'_, S> {
+    /// Looks at the state of a node of the call graph, without copying it.
+    pub(crate) fn read<R>(&self, node: usize, look: impl Fn(&S) -> R) -> R {
+        let mut seen = None;
+        self.states.show(node, &mut |state| seen = Some(look(state)));
+        seen.expect("every node has a state")
+    }
+
+    /// The state of a node of the call graph.
+    pub(crate) fn get(&self, node: usize) -> S {
+        self.read(node, S::clone)
+    }
+
+    /// The state of a function of the program that is being solved.
+    pub fn of(&self, function: Function<'_>) -> S {
+        self.get(function.node)
+    }
+
+    /// The combined states of all that a call may call; `None` if that is not known.
+    pub fn of_call(&self, call: Call<'_>) -> Option<S> {
+        call.target().map(|node| self.get(node))
+    }
+
+    /// Joins `state` into those of all the functions with a body that a call is known to reach. Others may call them
+    /// too: see [`Function::has_unknown_callers`].
+    pub fn pass(&self, call: Call<'_>, state: &S) {
+        if let Some(node) = self.function.stage.graph.target(call.function.node, call.id) {
+            self.states.raise(node, state);
+        }
+    }
+}
+
+/// The final states of an [`Analysis`]. Index it with a function of the program that was solved.
+#[derive(Clone, Debug)]
+pub struct Solution<S>(pub(crate) Vec<S>);
+
+impl<S> std::ops::Index<Function<'_>> for Solution<S> {
+    type Output = S;
+
+    fn index(&self, function: Function<'_>) -> &S {
+        &self.0[function.node]
+    }
+}
+
+impl Stage<'_> {
+    /// The functions that the calls of a group may reach.
+    pub fn targets<'s>(&'s self, node: usize, group: &'s Group) -> impl Iterator<Item = Target<'s>> {
+        let argument_count = self.arity(node);
+        self.graph.members(group).map(move |(member, fits)| Target {
+            function: self.function(member),
+            fits,
+            is_recursive: self.graph.order.share_component(node, member),
+            argument_count,
+        })
+    }
+
+    /// The least fixpoint of an analysis, by node of the call graph.
+    pub fn solve<P: Proof<A::State>, A: Analysis<P>>(&self, analysis: &A) -> Vec<A::State> {
+        self.solve_declared(analysis, Traits::empty())
+    }
+
+    pub(super) fn solve_declared<P: Proof<A::State>, A: Analysis<P>>(
+        &self,
+        analysis: &A,
+        declared: Traits,
+    ) -> Vec<A::State> {
+        let table = Table::<A::State, P>::new(self.graph.len());
+        let sweep = match A::DIRECTION {
+            Direction::BottomUp => self.graph.order.bottom_up(),
+            Direction::TopDown => self.graph.order.top_down(),
+        };
+        self.solver.solve(A::NAME, sweep, |node, cx| {
+            let state = match (self.graph.node(node), A::DIRECTION) {
+                (Node::Function(_), _) => {
+                    let states = Running { table: &table, cx: RefCell::new(cx) };
+                    let function = self.function(node);
+                    analysis.update(function, &Context { function, states: &states, declared, trace: None })
+                }
+                (Node::Group(group), Direction::BottomUp) => {
+                    let mut states = self
+                        .targets(node, group)
+                        .map(|target| analysis.at_target(target, cx.get(&table, target.function.node)));
+                    let mut all = states.next().unwrap_or_else(A::State::bottom);
+                    states.any(|one| P::combine(&mut all, &one));
+                    all
+                }
+                (Node::Group(group), Direction::TopDown) => {
+                    let passed = cx.get(&table, node);
+                    return self.targets(node, group).for_each(|target| {
+                        cx.join(&table, target.function.node, &analysis.at_target(target, passed.clone()));
+                    });
+                }
+            };
+            cx.join(&table, node, &state);
+        });
+        table.finish()
+    }
+}

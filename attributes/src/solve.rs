@@ -1,0 +1,194 @@
+//! The order of the whole solve.
+//!
+//! The effects and the values feed each other: ranges rule out paths, and what a callee cannot do keeps a value's
+//! facts alive. So both are solved twice, the second time on what the first has proved.
+
+use attrium_engine::{Solver, meter};
+use attrium_ir::{GlobalId, Module};
+use attrium_pointers::{Copies, DeadBlocks};
+use attrium_program::models::Library;
+use attrium_program::points_to::PointsTo;
+use attrium_program::reach::{Liveness, Reach};
+use attrium_program::{Contracts, Program};
+use self_cell::self_cell;
+use tracing::debug_span;
+
+use crate::facts::Facts;
+use crate::flow::{liveness, returned};
+use crate::framework::{Analysis, Function, Proof, Registered, Solution, Stage};
+use crate::options::{Deduction, Options};
+use crate::values::Values;
+use crate::why::Examiner;
+use crate::{arguments, registry};
+
+const VALUES: [Deduction; 6] = [
+    Deduction::NonNull,
+    Deduction::Align,
+    Deduction::Dereferenceable,
+    Deduction::NoUndef,
+    Deduction::Range,
+    Deduction::NoFpClass,
+];
+
+/// What a [`Program`] borrows.
+struct Inputs<'m> {
+    module: &'m Module,
+    options: Options,
+    library: Library,
+    points_to: PointsTo,
+    contracts: Contracts,
+}
+
+/// The finished states.
+struct States<'a> {
+    stage: Stage<'a>,
+    values: Option<Values<'a>>,
+    /// For explanations: what was live when the effects were last solved. The values may have ruled out more since.
+    reach_of_effects: Vec<Reach>,
+}
+
+self_cell!(
+    struct Prepared<'m> {
+        owner: Inputs<'m>,
+        #[covariant]
+        dependent: Program,
+    }
+);
+
+self_cell!(
+    struct WithStates<'m> {
+        owner: Prepared<'m>,
+        #[covariant]
+        dependent: States,
+    }
+);
+
+fn deduce(stage: &mut Stage<'_>, attributes: impl IntoIterator<Item = &'static Registered>) {
+    let options = stage.options;
+    for attribute in attributes {
+        if options.runs(attribute.name) || attribute.also.iter().any(|&kind| options.runs(kind)) {
+            (attribute.deduce)(stage);
+        }
+    }
+}
+
+fn solve<'a>(program: &'a Program<'a>, options: &'a Options) -> States<'a> {
+    let (solver, finds_dead_code) = (Solver::new(options.check_fixpoint), options.runs(Deduction::Liveness));
+    let liveness =
+        if finds_dead_code { liveness::solve(program, &solver) } else { Liveness::everything(program) };
+    let mut stage = Stage::new(program, options, solver, liveness);
+    // These are defined on the code as the constants leave it, whatever ranges rule out later.
+    let returned = if options.reports(Deduction::Returned) { returned::list(&stage) } else { Vec::new() };
+
+    let mut values =
+        VALUES.iter().any(|&kind| options.runs(kind)).then(|| Values::new(&stage, finds_dead_code));
+    let mut reach_of_effects = Vec::new();
+    // A second pass feeds on the paths that the first rules out, and on what that sees stored.
+    let is_single = !finds_dead_code && !options.runs(Deduction::Callees);
+    for is_last in [false, true].into_iter().skip(usize::from(is_single)) {
+        deduce(&mut stage, registry::in_each_pass().filter(|attribute| !attribute.is_property()));
+        if is_last || values.is_none() {
+            deduce(&mut stage, arguments::ATTRIBUTES.iter().filter(|attribute| !attribute.is_property()));
+        }
+        if options.for_people {
+            reach_of_effects.clone_from(&stage.reach);
+        }
+        let Some(values) = &mut values else { break };
+        values.deduce(&mut stage, is_last);
+    }
+    stage.facts = debug_span!("collect").in_scope(|| Facts::collect(&stage, values.as_ref(), returned));
+    deduce(&mut stage, registry::all().filter(|attribute| options.for_people && attribute.is_property()));
+    Facts::complete(&mut stage);
+    States { stage, values, reach_of_effects }
+}
+
+/// A module with all its states, on which further analyses can be solved.
+pub struct Solved<'m>(WithStates<'m>);
+
+impl<'m> Solved<'m> {
+    /// Solves a module, as [`analyze`] does.
+    pub fn new(module: &'m Module, options: &Options) -> Self {
+        Self::without(module, options.clone(), &DeadBlocks::default())
+    }
+
+    /// Solves a module of which the `dead` blocks are known never to run.
+    fn without(module: &'m Module, options: Options, dead: &DeadBlocks) -> Self {
+        let library = Library::bind(module, &options.models);
+        let points_to = debug_span!("points-to").in_scope(|| match options.runs(Deduction::Callees) {
+            true => attrium_pointers::solve_with(module, &library, dead, options.for_rewrites),
+            false => PointsTo::conservative(module),
+        });
+        let inputs = Inputs { module, options, library, points_to, contracts: Contracts::default() };
+        let prepared = Prepared::new(inputs, |Inputs { module, options, library, points_to, contracts }| {
+            let mut program =
+                debug_span!("prepare").in_scope(|| Program::new(module, library, points_to, contracts));
+            program.for_rewrites = options.for_rewrites;
+            program
+        });
+        Self(WithStates::new(prepared, |it| solve(it.borrow_dependent(), &it.borrow_owner().options)))
+    }
+
+    fn stage(&self) -> &Stage<'_> {
+        &self.0.borrow_dependent().stage
+    }
+
+    /// The handle of a function.
+    pub fn function(&self, id: GlobalId) -> Option<Function<'_>> {
+        self.stage().program.number(id).map(|node| self.stage().function(node))
+    }
+
+    /// Finds the least fixpoint of one more analysis.
+    pub fn solve<P: Proof<A::State>, A: Analysis<P>>(&self, analysis: &A) -> Solution<A::State> {
+        Solution(self.stage().solve(analysis))
+    }
+
+    fn examine<R>(self, ask: impl FnOnce(&Facts, &Examiner<'_>) -> R) -> R {
+        let States { stage, values, reach_of_effects } = self.0.borrow_dependent();
+        let (values, library) = (values.as_ref(), stage.program.library);
+        let result = ask(
+            &stage.facts,
+            &Examiner { stage, values, library, reach_of_effects, callers: Default::default() },
+        );
+        self.into_facts();
+        result
+    }
+
+    /// Frees all else, on all threads.
+    fn into_facts(mut self) -> Facts {
+        let facts = self.0.with_dependent_mut(|_, States { stage, values, .. }| {
+            meter::join(
+                || *values = None,
+                || (stage.uses, stage.needs, stage.initializes) = Default::default(),
+            );
+            std::mem::take(&mut stage.facts)
+        });
+        self.0.into_owner().with_dependent_mut(|_, program| program.free());
+        facts
+    }
+}
+
+/// Proves facts about a module, on rayon's current pool. The module must have passed the verifier.
+///
+/// The result is the same for any number of threads and any order of the definitions.
+pub fn analyze(module: &Module, options: &Options) -> Facts {
+    Solved::new(module, options).into_facts()
+}
+
+/// Like [`analyze`], and lets `ask` question the result.
+pub fn examine<R>(module: &Module, options: &Options, ask: impl FnOnce(&Facts, &Examiner<'_>) -> R) -> R {
+    Solved::without(module, options.clone().for_people(), &DeadBlocks::default()).examine(ask)
+}
+
+/// Like [`examine`], and takes pains over the targets of indirect calls. `is_closed` tells whether the module is the
+/// whole program. It gains copies of functions, and is no longer one to write.
+pub fn examine_closely<R>(
+    module: &mut Module,
+    options: &Options,
+    is_closed: bool,
+    ask: impl FnOnce(&Facts, &Examiner<'_>, &Copies) -> R,
+) -> R {
+    let liveness = |program: &Program<'_>| liveness::solve(program, &Solver::default());
+    let (copies, dead) = attrium_pointers::sharpen(module, &options.models, is_closed, liveness);
+    Solved::without(module, options.clone().for_people(), &dead)
+        .examine(|facts, examiner| ask(facts, examiner, &copies))
+}

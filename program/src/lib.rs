@@ -1,0 +1,19 @@
+//! What all analyses start from: a module's library models, its declared attributes, its bodies in SSA form, and
+//! its call graph.
+
+#![expect(missing_docs, reason = "an item here has a comment where its name does not say it all")]
+
+pub mod address_taken;
+pub mod budgets;
+pub mod contract;
+pub mod graph;
+pub mod models;
+pub mod points_to;
+mod program;
+pub mod reach;
+pub mod source;
+
+pub use program::{
+    Contracts, Detail, Function, Intrinsic, Program, Site, Sum, View, Visit, declared_attributes,
+    function_attributes, gep_sum, has_operating_system, parameter_attributes, promise_of_copy,
+};

@@ -1,0 +1,252 @@
+//! What is known of functions whose bodies are not in the program: libc, libm, the C++ runtime, Rust's
+//! allocator, and whatever the user describes. `docs/models.md` defines the file format.
+//!
+//! [`Models`] is a table that knows no module. A [`Library`] is that table bound to one module.
+
+mod library;
+mod parse;
+
+use std::sync::{Arc, LazyLock};
+
+use attrium_ir::{Attribute, GlobalId, Module, TypeId};
+use rustc_hash::FxHashMap;
+
+pub use library::Library;
+pub use library::is_from_compiler;
+
+/// A table of library models.
+#[derive(Clone, Debug)]
+pub struct Models {
+    /// In the order that they were added: of those that fit a function, the last counts.
+    models: Vec<Arc<Model>>,
+    /// How many of the first are the built-in ones.
+    builtin_count: usize,
+    by_name: Arc<FxHashMap<Box<[u8]>, Vec<usize>>>,
+    by_prefix: Vec<(Box<[u8]>, usize)>,
+    by_suffix: Vec<(Box<[u8]>, usize)>,
+}
+
+/// A mistake in a file of models.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{file}:{line}:{column}: {message}")]
+#[non_exhaustive]
+pub struct ModelError {
+    /// The name of the file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: usize,
+    /// The column in characters, from 1.
+    pub column: usize,
+    /// What is wrong.
+    pub message: String,
+}
+
+impl ModelError {
+    /// Its place in bytes, in the text that it is about.
+    pub fn offset_in(&self, text: &str) -> usize {
+        let line_start: usize = parse::lines(text).take(self.line - 1).map(str::len).sum();
+        let before = text[line_start..].trim_start_matches('\u{feff}');
+        text.len() - before.len() + before.chars().take(self.column - 1).map(char::len_utf8).sum::<usize>()
+    }
+}
+
+bitflags::bitflags! {
+    /// What a library function may do that no attribute tells.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Activities: u8 {
+        /// It may take memory from the heap.
+        const ALLOCATE = 1;
+        /// It may give memory back to the heap.
+        const FREE = 2;
+        /// It may take a lock, or wait for another thread.
+        const LOCK = 4;
+        /// It may use files, devices or other processes.
+        const IO = 8;
+    }
+}
+
+/// The types that a model accepts at one position.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum TypePattern {
+    Exactly(TypeId),
+    Pointer,
+    Integer,
+    /// An integer as wide as an offset into memory.
+    Size,
+    Float,
+    Any,
+}
+
+/// A parameter or the result.
+#[derive(Clone, Debug)]
+struct Position {
+    ty: TypePattern,
+    attributes: Vec<Attribute>,
+}
+
+/// A way in which pointers pass through a function. Numbers are positions of parameters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// The result may be a new object.
+    ReturnsNew { zeroed: bool },
+    /// The result may point anywhere into this argument's object.
+    ReturnsInto(u32),
+    /// The result is a new object with the contents of this one.
+    Reallocates(u32),
+    /// Bytes are copied, as many as `length` says.
+    Copies { to: u32, from: u32, length: u32 },
+    /// A pointer into the object of `value` is stored at `to`.
+    Stores { to: u32, value: u32 },
+    /// The memory is not changed, and no pointer is taken from it.
+    Inspects(u32),
+    /// The state of a lock is changed. It holds none of the program's pointers, and the pointer to it is not kept.
+    Locks(u32),
+    /// As `!callback`: `callee` is called, with these arguments or unknown ones.
+    Calls { callee: u32, args: Box<[Option<u32>]> },
+}
+
+/// One entry of a file.
+#[derive(Clone, Debug)]
+struct Model {
+    /// The file and line that it starts at.
+    place: (Arc<str>, usize),
+    names: Vec<String>,
+    ret: Position,
+    params: Vec<Position>,
+    variadic: bool,
+    /// Whether it is written with `(*)`, and fits whatever parameters and result a function has.
+    fits_any_signature: bool,
+    attributes: Vec<Attribute>,
+    flows: Vec<Flow>,
+    activities: Activities,
+    /// What it does besides in newlib and in the BSDs' libraries.
+    newlib_activities: Activities,
+    /// Whether `nobuiltin` and its like switch it off.
+    standard: bool,
+    /// Whether ISO C leaves its names to the program.
+    unreserved: bool,
+    /// Symbols whose presence in a module switches it off.
+    unless: Vec<String>,
+}
+
+impl Models {
+    /// The models that come with Attrium.
+    pub fn builtin() -> Self {
+        static PARSED: LazyLock<Models> = LazyLock::new(|| {
+            let mut models = Models::none();
+            let text = include_str!("models/builtin.models");
+            models.add("builtin.models", text).expect("a test parses the table");
+            models.builtin_count = models.models.len();
+            models
+        });
+        PARSED.clone()
+    }
+
+    /// An empty table.
+    pub fn none() -> Self {
+        Self {
+            models: Vec::new(),
+            builtin_count: 0,
+            by_name: Arc::default(),
+            by_prefix: Vec::new(),
+            by_suffix: Vec::new(),
+        }
+    }
+
+    /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
+    pub fn add(&mut self, file: &str, text: &str) -> Result<(), ModelError> {
+        for model in parse::parse(file, text)? {
+            let index = self.models.len();
+            for name in &model.names {
+                match (name.strip_prefix('*'), name.strip_suffix('*')) {
+                    (Some(suffix), _) => self.by_suffix.push((suffix.as_bytes().into(), index)),
+                    (_, Some(prefix)) => self.by_prefix.push((prefix.as_bytes().into(), index)),
+                    _ => Arc::make_mut(&mut self.by_name)
+                        .entry(name.as_bytes().into())
+                        .or_default()
+                        .push(index),
+                }
+            }
+            self.models.push(Arc::new(model));
+        }
+        Ok(())
+    }
+
+    /// Whether a model has this name.
+    pub fn has(&self, name: &[u8]) -> bool {
+        self.named(name).next().is_some()
+    }
+
+    /// What the allocator of this name does, even where a program defines it.
+    pub fn of_allocator(&self, name: &[u8]) -> Option<Activities> {
+        let is_allocator = |model: &Model| {
+            let makes = |flow: &Flow| matches!(flow, Flow::ReturnsNew { .. } | Flow::Reallocates(_));
+            model.flows.iter().any(makes)
+                || (model.activities.contains(Activities::FREE)
+                    && model.flows == [Flow::Inspects(0)]
+                    && !model.activities.contains(Activities::ALLOCATE))
+        };
+        self.find(name, is_allocator).map(|model| model.activities)
+    }
+
+    /// Takes it that the program follows no pointer inside a lock, so that locking one does not let out the object
+    /// around it.
+    pub fn hide_lock_state(&mut self) {
+        const FAMILIES: [&str; 5] =
+            ["pthread_mutex_", "pthread_rwlock_", "pthread_spin_", "pthread_cond_", "sem_"];
+        let is_of_locks = |model: &&mut Arc<Model>| {
+            model.standard
+                && model.names.iter().all(|name| FAMILIES.iter().any(|family| name.starts_with(family)))
+        };
+        for model in self.models.iter_mut().filter(is_of_locks).map(Arc::make_mut) {
+            model.flows = (0..model.params.len() as u32).map(Flow::Locks).collect();
+        }
+    }
+
+    /// The numbers of the models of this name.
+    fn named(&self, name: &[u8]) -> impl Iterator<Item = usize> {
+        let exact = self.by_name.get(name).into_iter().flatten().copied();
+        let prefixed = self.by_prefix.iter().filter(|entry| name.starts_with(&entry.0));
+        let suffixed = self.by_suffix.iter().filter(|entry| name.ends_with(&entry.0));
+        exact.chain(prefixed.chain(suffixed).map(|entry| entry.1))
+    }
+
+    /// The last model of this name that `fits`.
+    fn find(&self, name: &[u8], fits: impl Fn(&Model) -> bool) -> Option<&Arc<Model>> {
+        self.named(name).filter(|&index| fits(&self.models[index])).max().map(|index| &self.models[index])
+    }
+
+    /// The user's last model of a declared function, if none of the user's models of it has its signature.
+    fn misfit(&self, module: &Module, function: GlobalId) -> Option<&Model> {
+        module[function].function().filter(|function| function.body.is_none())?;
+        let own = || self.named(module.name(function)).filter(|&index| index >= self.builtin_count);
+        let last = own().max().filter(|_| !own().any(|index| self.models[index].fits(module, function)))?;
+        Some(&self.models[last])
+    }
+
+    /// The user's models that name a function which `module` declares, and are left unused for their signature.
+    pub fn misfits(&self, module: &Module) -> Vec<ModelError> {
+        let describe = |function| {
+            let (file, line) = &self.misfit(module, function)?.place;
+            let name = module.display_name(function);
+            let message = format!(
+                "the model of `{name}` is not used: its signature does not fit the program's declaration"
+            );
+            Some(ModelError { file: file.to_string(), line: *line, column: 1, message })
+        };
+        module.globals.keys().filter_map(describe).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_builtin_table_parses_and_names_each_function_once() {
+        let models = Models::builtin();
+        assert!(models.by_name.len() > 400);
+        assert!(models.by_name.values().all(|entries| entries.len() == 1));
+        assert!(models.models.iter().all(|model| model.standard));
+    }
+}

@@ -1,0 +1,223 @@
+//! A module, prepared for the analyses: its functions numbered densely, each with a [`View`].
+
+mod assembly;
+mod gep;
+mod intrinsic;
+mod promote;
+mod site;
+mod view;
+
+use attrium_engine::meter;
+use attrium_ir::{
+    AttrKind, AttrListId, AttrSet, ConstantKind, GlobalId, Module, SecondaryMap, Symbol, TypeId, Value,
+};
+use dashmap::DashMap;
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+pub use gep::{Sum, gep_sum};
+pub use intrinsic::Intrinsic;
+pub use site::Site;
+pub use view::{Detail, View, Visit};
+
+use crate::contract::{CallKind, Contract, ContractKey, Promise};
+use crate::models::Library;
+use crate::points_to::PointsTo;
+
+/// The decoded contracts, which many calls share.
+#[derive(Default)]
+pub struct Contracts {
+    numbers: DashMap<ContractKey, usize, FxBuildHasher>,
+    decoded: boxcar::Vec<Contract>,
+}
+
+impl Contracts {
+    fn get(&self, module: &Module, key: ContractKey) -> &Contract {
+        let known = self.numbers.get(&key).map(|number| *number);
+        let decode = || self.decoded.push(Contract::decode(&module.pools, module.release, key));
+        &self.decoded[known.unwrap_or_else(|| *self.numbers.entry(key).or_insert_with(decode))]
+    }
+}
+
+/// A function, defined or declared.
+pub struct Function<'a> {
+    pub id: GlobalId,
+    pub signature: TypeId,
+    /// What its own attributes promise, with those of its model that hold at any call.
+    pub contract: &'a Contract,
+    pub view: Option<View<'a>>,
+    /// Whether the body says all that a call does.
+    pub exact: bool,
+    /// Whether code that the analyses cannot see may call it.
+    pub unknown_callers: bool,
+    /// Whether its arguments may be other than what the known calls pass.
+    pub open_arguments: bool,
+    /// Whether it may be called where it is not yet, so that it has to accept any arguments.
+    pub speculatable: bool,
+    pub null_is_valid: bool,
+    /// Whether its arithmetic may take subnormal numbers for zero.
+    pub flushes_subnormals: bool,
+}
+
+impl Function<'_> {
+    /// Whether nothing can lie at the null pointer of the type `ty`.
+    pub fn null_is_invalid(&self, ty: TypeId) -> bool {
+        ty == TypeId::PTR && !self.null_is_valid
+    }
+}
+
+/// All that the analyses read and never change.
+pub struct Program<'a> {
+    pub module: &'a Module,
+    pub library: &'a Library,
+    pub points_to: &'a PointsTo,
+    pub functions: Vec<Function<'a>>,
+    /// Whether to keep the values that are constant.
+    pub for_rewrites: bool,
+    /// Whether any function may access memory at null, so that passing null on may pass memory.
+    null_is_ever_valid: bool,
+    numbers: SecondaryMap<GlobalId, Option<u32>>,
+}
+
+/// What is needed to prepare one function.
+struct Preparer<'a> {
+    module: &'a Module,
+    library: &'a Library,
+    points_to: &'a PointsTo,
+    contracts: &'a Contracts,
+    intrinsics: SecondaryMap<GlobalId, Option<Intrinsic>>,
+    /// The functions that a `__try` calls by name.
+    tried: FxHashSet<GlobalId>,
+}
+
+/// Whether the target's triple names a system with virtual memory and large stacks.
+pub fn has_operating_system(module: &Module) -> bool {
+    let systems = ["linux", "darwin", "macos", "windows", "freebsd", "netbsd", "openbsd"];
+    let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
+    triple.split('-').any(|part| systems.iter().any(|system| part.starts_with(system)))
+}
+
+pub fn declared_attributes(module: &Module, id: GlobalId) -> AttrListId {
+    module[id].function().map_or(AttrListId::EMPTY, |function| function.attributes)
+}
+
+/// The attributes of a function itself.
+pub fn function_attributes(module: &Module, id: GlobalId) -> &AttrSet {
+    module.pools.attr_set(module.pools.attr_list(declared_attributes(module, id)).function)
+}
+
+/// The attributes of one of a function's parameters.
+pub fn parameter_attributes(module: &Module, id: GlobalId, position: usize) -> &AttrSet {
+    module.pools.attr_set(module.pools.attr_list(declared_attributes(module, id)).param(position))
+}
+
+/// What is true of the pointer to a function's own copy of an argument.
+pub fn promise_of_copy(module: &Module, function: &Function<'_>, position: usize) -> Promise {
+    let set = parameter_attributes(module, function.id, position);
+    let size = set.ty(AttrKind::ByVal).and_then(|ty| module.layout.store_size(&module.pools, ty));
+    let ty = module.signature(function.id).map(|signature| signature.params[position]);
+    Promise {
+        noundef: true,
+        nonnull: ty.is_some_and(|ty| function.null_is_invalid(ty)),
+        bytes: size.and_then(|size| size.try_into().ok()).unwrap_or(0),
+        ..Promise::decode(&module.pools, set, false)
+    }
+}
+
+impl<'a> Preparer<'a> {
+    fn function(&self, id: GlobalId) -> Function<'a> {
+        let (module, signature) = (self.module, self.module[id].value_type);
+        let key = ContractKey {
+            signature,
+            site: AttrListId::EMPTY,
+            callee: declared_attributes(module, id),
+            model: self.library.attributes(id),
+            null_is_valid_in_caller: false,
+            call_kind: CallKind::Ordinary,
+        };
+        let contract = self.contracts.get(module, key);
+        let has = |kind| function_attributes(module, id).has(kind);
+        let has_hidden_code = module[id].function().is_some_and(|function| function.prologue.is_some());
+        let null_is_valid = has(AttrKind::NullPointerIsValid);
+        let view = module[id].body().map(|body| View::new(self, id, body, null_is_valid));
+        let has_guard =
+            view.iter().flat_map(|view| &view.sites).any(|site| site.intrinsic == Some(Intrinsic::Guard));
+        // A naked function runs its assembly. A coroutine, or a failed guard, returns where its body does not.
+        // Under a `__try`, a bad access is a way to leave, and not undefined behaviour.
+        let misleading = has(AttrKind::Naked)
+            || has(AttrKind::PresplitCoroutine)
+            || has_hidden_code
+            || has_guard
+            || self.tried.contains(&id)
+            || contract.returns_twice
+            || contract.has_unknown;
+        // A call to a `nobuiltin` definition may be treated as one to the library's function.
+        let exact = module.has_exact_definition(id) && !misleading && !has(AttrKind::NoBuiltin);
+        let collected = module[id].function().is_some_and(|function| function.gc != Symbol::EMPTY);
+        let unknown_callers = self.points_to.has_unknown_callers(id) || !exact || has(AttrKind::Speculatable);
+        Function {
+            id,
+            signature,
+            contract,
+            view,
+            exact,
+            unknown_callers,
+            open_arguments: unknown_callers || collected,
+            speculatable: has(AttrKind::Speculatable),
+            null_is_valid,
+            flushes_subnormals: crate::contract::flushes_subnormals(
+                &module.pools,
+                function_attributes(module, id),
+            ),
+        }
+    }
+}
+
+impl Program<'_> {
+    /// Drops its functions on all threads, as they have many small allocations.
+    pub fn free(&mut self) {
+        std::mem::take(&mut self.functions).into_par_iter().for_each(meter::each(drop));
+    }
+}
+
+impl<'a> Program<'a> {
+    pub fn new(
+        module: &'a Module,
+        library: &'a Library,
+        points_to: &'a PointsTo,
+        contracts: &'a Contracts,
+    ) -> Self {
+        let ids: Vec<GlobalId> =
+            module.globals.keys().filter(|&id| module[id].function().is_some()).collect();
+        let (mut numbers, mut intrinsics) = (SecondaryMap::new(), SecondaryMap::new());
+        for (&id, number) in ids.iter().zip(0..) {
+            numbers[id] = Some(number);
+            intrinsics[id] = Intrinsic::named(module.name(id));
+        }
+        let catchers = module.definitions().filter(|&(id, _)| module.catches_faults(id));
+        let invokes =
+            catchers.flat_map(|(_, body)| body.calls()).filter(|(_, call)| !call.destinations.is_empty());
+        let tried = invokes.filter_map(|(_, call)| module.direct_callee(call.callee)).collect();
+        let preparer = Preparer { module, library, points_to, contracts, intrinsics, tried };
+        let functions =
+            ids.par_iter().with_max_len(64).map(meter::each(|&id| preparer.function(id))).collect();
+        let null_is_ever_valid =
+            ids.iter().any(|&id| function_attributes(module, id).has(AttrKind::NullPointerIsValid));
+        Self { module, library, points_to, functions, for_rewrites: false, null_is_ever_valid, numbers }
+    }
+
+    /// Whether no function can access anything through a constant.
+    pub fn points_nowhere(&self, value: Value) -> bool {
+        match self.module.pools.constant_kind(value) {
+            Some(ConstantKind::Zero) => {
+                !self.null_is_ever_valid && self.module.constant_type(value) == Some(TypeId::PTR)
+            }
+            kind => matches!(kind, Some(ConstantKind::Undef | ConstantKind::Poison)),
+        }
+    }
+
+    /// The place of a function in [`Self::functions`], which is also its node in every solve.
+    pub fn number(&self, id: GlobalId) -> Option<usize> {
+        self.numbers[id].map(|number| number as usize)
+    }
+}
