@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.20)
+project(driver CXX)
+option(BOX2D_BUILD_UNIT_TESTS "" OFF)
+option(BOX2D_BUILD_TESTBED "" OFF)
+add_subdirectory(${SOURCE} library)
+add_executable(driver driver.cpp)
+target_link_libraries(driver box2d)

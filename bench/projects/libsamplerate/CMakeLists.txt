@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.20)
+project(driver C)
+option(BUILD_TESTING "" OFF)
+add_subdirectory(${SOURCE} library)
+add_executable(driver driver.c)
+target_link_libraries(driver samplerate)

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.20)
+project(driver C)
+file(GLOB files ${SOURCE}/src/core/*.c ${SOURCE}/src/core/ipv4/*.c ${SOURCE}/src/netif/ethernet.c)
+add_library(lwip ${files})
+target_include_directories(lwip PUBLIC . ${SOURCE}/src/include)
+add_executable(driver driver.c)
+target_link_libraries(driver lwip)

@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.20)
+project(driver CXX)
+option(SOUNDSTRETCH "" OFF)
+add_subdirectory(${SOURCE} library)
+add_executable(driver driver.cpp)
+target_link_libraries(driver SoundTouch)

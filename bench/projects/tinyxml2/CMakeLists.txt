@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.20)
+project(driver CXX)
+option(tinyxml2_BUILD_TESTING "" OFF)
+add_subdirectory(${SOURCE} library)
+add_executable(driver driver.cpp)
+target_link_libraries(driver tinyxml2)
