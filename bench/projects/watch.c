@@ -151,12 +151,12 @@ HEAP(malloc) HEAP(calloc) HEAP(realloc) HEAP(memalign) HEAP(free)
 WRAP("@alloc", posix_memalign) WRAP("@alloc", aligned_alloc)
 
 LOCK(pthread_mutex_lock) LOCK(pthread_mutex_timedlock) LOCK(pthread_rwlock_rdlock) LOCK(pthread_rwlock_wrlock)
-LOCK(pthread_spin_lock) LOCK(pthread_join) LOCK(sem_wait) LOCK(__cxa_guard_acquire)
+LOCK(pthread_spin_lock) LOCK(pthread_join) LOCK(sem_wait) LOCK(__cxa_guard_acquire) LOCK(rand)
 
 IO(read) IO(write) IO(readv) IO(writev) IO(close) IO(lseek) IO(lseek64) IO(ioctl) IO(fsync)
 STREAM(fopen) STREAM(fopen64) STREAM(fclose) STREAM(fread) STREAM(fwrite) STREAM(fseek) STREAM(ftell) STREAM(fflush)
 STREAM(fgetc) STREAM(fgets) STREAM(fputc) STREAM(fputs) STREAM(putchar) STREAM(puts) STREAM(perror)
-STREAM(vprintf) STREAM(vfprintf)
+STREAM(fseeko64) STREAM(ftello64) STREAM(vprintf) STREAM(vfprintf)
 
 // In no set, but a question forbids it by name.
 WRAP("", strcpy)

@@ -28,6 +28,14 @@ void stretch(int channels, bool quick) {
   touch.clear();
 }
 
+// Clearing puts half the filter's length of silence in a buffer, which a long filter makes grow.
+void clear_with_long_filter() {
+  soundtouch::SoundTouch touch;
+  touch.setChannels(16);
+  touch.setSetting(SETTING_AA_FILTER_LENGTH, 128);
+  touch.clear();
+}
+
 template <typename Mistake> bool is_refused(Mistake mistake) {
   soundtouch::SoundTouch touch;
   try {
@@ -44,6 +52,7 @@ int main() {
   for (int i = 0; i < frames * most_channels; i++) input[i] = std::sin(i * 0.05f) * (i % 1000 < 200);
   for (int channels = 1; channels <= most_channels; channels++)
     for (bool quick : {false, true}) stretch(channels, quick);
+  clear_with_long_filter();
 
   soundtouch::BPMDetect beat(1, 8000);
   for (int block = 0; block < 20; block++) beat.inputSamples(input, frames);

@@ -62,7 +62,7 @@ static void buffer_packets(void) {
     if (i % 7) jitter_buffer_put(buffer, &packet);
     packet.len = i % 100 ? sizeof bytes : 1;
     spx_int32_t offset;
-    if (i < 150 || i > 380) jitter_buffer_get(buffer, &packet, FRAME, &offset);
+    if (i < 150 || i > 380) jitter_buffer_get(buffer, &packet, i % 10 ? FRAME : 3 * FRAME, &offset);
     jitter_buffer_tick(buffer);
   }
   jitter_buffer_destroy(buffer);
