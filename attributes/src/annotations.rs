@@ -5,7 +5,7 @@
 //! It **may** carry whatever reaches it at all.
 //!
 //! That is sound because all that is out of sight is one node: whatever is given to unknown code, or stored where
-//! such code can look, may come back from any of it. `docs/annotations.md` lists what counts as a flow.
+//! such code can look, may come back from any of it. `docs/using/annotations.md` lists what counts as a flow.
 
 mod calls;
 mod chains;

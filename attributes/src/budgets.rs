@@ -1,7 +1,7 @@
 //! The limits that keep the cost linear, and where a program has gone over one.
 //!
-//! Each depends on the size of the input or on a value, and beyond it the analysis knows less. `docs/attributes.md`
-//! has their sizes.
+//! Each depends on the size of the input or on a value, and beyond it the analysis knows less.
+//! `docs/reference/attributes.md` has their sizes.
 
 use std::collections::BTreeSet;
 

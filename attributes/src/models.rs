@@ -1,5 +1,5 @@
 //! What is known of functions whose bodies are not in the program: libc, libm, the C++ runtime, Rust's
-//! allocator, and whatever the user describes. `docs/models.md` defines the file format.
+//! allocator, and whatever the user describes. `docs/reference/models.md` defines the file format.
 //!
 //! [`Models`] is a table that knows no module. A [`Library`] is that table bound to one module.
 

@@ -151,7 +151,7 @@ proptest! {
 
 #[test]
 fn the_example_in_the_manual_is_read() {
-    let manual = include_str!("../../docs/models.md");
+    let manual = include_str!("../../docs/reference/models.md");
     Models::none().add("manual", manual.split("```").nth(1).unwrap()).unwrap();
 }
 

@@ -1,4 +1,4 @@
-//! Compiles kernels in LLVM IR to SIMD16 vISA for Intel's Xe-HPC GPUs. docs/codegen.md is the manual.
+//! Compiles kernels in LLVM IR to SIMD16 vISA for Intel's Xe-HPC GPUs. docs/using/codegen.md is the manual.
 //!
 //! `lower` turns IR into `mir`, machine operations in SSA form; `optimize` tidies those; `out_of_ssa` decides which
 //! values share a variable, and checks that; `emit` prints the text. Intel's finalizer allocates the registers.

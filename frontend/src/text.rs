@@ -1,4 +1,4 @@
-//! LLVM's textual IR, read and written in parallel. docs/text.md says what is accepted.
+//! LLVM's textual IR, read and written in parallel. docs/reference/text.md says what is accepted.
 
 mod float;
 mod number;

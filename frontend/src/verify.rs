@@ -1,8 +1,8 @@
 //! Checks that a module is valid LLVM IR, so that the analyses need not.
 //!
 //! It assumes only what the readers guarantee: well-formed types, ids in range and the right number
-//! of operands. `docs/verify.md` lists where its verdict differs from that of LLVM 22. Debug info is
-//! not checked: to LLVM, broken debug info is no error.
+//! of operands. `docs/reference/verify.md` lists where its verdict differs from that of LLVM 22. Debug info
+//! is not checked: to LLVM, broken debug info is no error.
 //!
 //! Globals are checked in parallel. Each reports its own first fault, and that of each instruction.
 

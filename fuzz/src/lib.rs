@@ -1,4 +1,4 @@
-//! Holds Attrium's facts against executions. docs/soundness.md says what that shows.
+//! Holds Attrium's facts against executions. docs/internals/soundness.md says what that shows.
 
 pub mod differential;
 pub mod generate;

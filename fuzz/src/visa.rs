@@ -1,4 +1,4 @@
-//! Executes vISA text for Xe-HPC at SIMD16. docs/simulator.md says what that shows.
+//! Executes vISA text for Xe-HPC at SIMD16. docs/internals/simulator.md says what that shows.
 //!
 //! It is written from the vISA specification and shares nothing with the code generator but the
 //! names of a kernel's inputs. Whatever the specification leaves undefined is an error. Each bit

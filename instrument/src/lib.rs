@@ -1,4 +1,4 @@
-//! Compiles the facts in a module into run-time checks. docs/instrument.md lists them.
+//! Compiles the facts in a module into run-time checks. docs/using/instrument.md lists them.
 //!
 //! This knows no analysis: it reads attributes and metadata, whoever wrote them. So it tests
 //! Attrium's facts and any compiler's alike.

@@ -315,8 +315,13 @@ fn rules_come_from_a_file_too() {
         sandbox.write("rules.toml", text);
         assert_eq!(verdicts(&sandbox, "--rules rules.toml"), "holds broken undecided broken");
     }
-    let documented =
-        include_str!("../../docs/check.md").split("```toml\n").nth(1).unwrap().split("```").next().unwrap();
+    let documented = include_str!("../../docs/using/check.md")
+        .split("```toml\n")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     sandbox.write("rules.toml", documented);
     assert_eq!(verdicts(&sandbox, "--rules rules.toml"), "missing missing missing");
 }

@@ -1,11 +1,11 @@
-//! Runs the commands of `docs/walkthroughs.md`, and holds their output to what it shows.
+//! Runs the commands of `docs/using/walkthroughs.md`, and holds their output to what it shows.
 
 use std::path::Path;
 use std::process::Command;
 
 use crate::support::{TempDir, pipe, repository, run, tempdir};
 
-const WALKTHROUGHS: &str = include_str!("../../docs/walkthroughs.md");
+const WALKTHROUGHS: &str = include_str!("../../docs/using/walkthroughs.md");
 
 /// Whether `text` is `pattern`, in which `...` stands for anything.
 fn fits(text: &str, pattern: &str) -> bool {

@@ -1,7 +1,8 @@
 //! Rewrites a module so that it has only the types that SPIR-V has.
 //!
 //! There are no patterns: every value of an illegal type is split into legal parts, and every operation is
-//! done on the parts. Memory keeps its layout to the byte. `docs/legalisation.md` says what each type becomes.
+//! done on the parts. Memory keeps its layout to the byte. `docs/reference/legalisation.md` says what each
+//! type becomes.
 
 mod code;
 mod constants;

@@ -1,4 +1,4 @@
-//! Rules, and the TOML files that hold them. `docs/check.md` defines the format.
+//! Rules, and the TOML files that hold them. `docs/using/check.md` defines the format.
 
 use std::fmt;
 

@@ -14,7 +14,7 @@ use super::instances::any_call;
 use super::mutate::Mutator;
 use crate::support::{pipe, repository, run};
 
-/// Whether LLVM's complaint lies in an area that `docs/verify.md` lists as unchecked.
+/// Whether LLVM's complaint lies in an area that `docs/reference/verify.md` lists as unchecked.
 fn is_unchecked(complaint: &str) -> bool {
     let areas = [
         "DILocation",
