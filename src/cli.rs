@@ -1,6 +1,7 @@
 //! What all the commands share: their common options, inputs, output, statistics and ways to fail.
 
 mod analysis;
+mod compile_commands;
 mod failure;
 mod inputs;
 pub mod output;
@@ -16,9 +17,9 @@ use attrium_frontend::{printable, printable_lines};
 pub use analysis::Analysis;
 pub use failure::Failure;
 pub use inputs::{Inputs, World};
-pub use output::{Output, Replaces};
+pub use output::Output;
 pub use questions::{palette, pick, print_json};
-pub use session::{Session, Settings};
+pub use session::{Replaces, Session, Settings};
 
 /// Prints on standard error, with no control characters. Unlike `eprintln!`, this does not panic if that is closed.
 pub fn say(lines: impl Display) {

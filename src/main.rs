@@ -2,7 +2,6 @@
 
 mod cli;
 mod commands;
-mod compile_commands;
 mod signals;
 mod whole_file;
 

@@ -9,7 +9,6 @@ mod liveness;
 #[doc(hidden)]
 pub mod merges;
 mod names;
-mod operation;
 mod origins;
 mod points;
 mod steps;
@@ -19,44 +18,14 @@ use attrium_ir::{BlockId, EntityRef, GlobalId, InstId, Module, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-pub use operation::{Access, Address, Malformed, Operation};
+pub use attrium_ir::block2d::{Access, Address, Field, Malformed, Operation};
 
 use crate::uniformity::functions::Functions;
 use liveness::{Backward, Live};
 use names::Names;
 use steps::Flow;
 
-const FIELD_COUNT: usize = 7;
-
-/// A field of a payload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Field {
-    /// The address of the surface.
-    Base,
-    /// Its width in bytes, less one.
-    Width,
-    /// Its height in rows, less one.
-    Height,
-    /// The bytes from one row to the next, less one.
-    Pitch,
-    /// The column of the first block, in elements.
-    X,
-    /// Its row.
-    Y,
-    /// The width, height and number of the blocks.
-    Shape,
-}
-
-impl Field {
-    /// The fields, in their order in the register.
-    pub const ALL: [Self; FIELD_COUNT] =
-        [Self::Base, Self::Width, Self::Height, Self::Pitch, Self::X, Self::Y, Self::Shape];
-
-    /// Its name in reports.
-    pub const fn name(self) -> &'static str {
-        ["base", "width", "height", "pitch", "x", "y", "shape"][self as usize]
-    }
-}
+const FIELD_COUNT: usize = Field::ALL.len();
 
 /// A set of fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -192,7 +161,7 @@ impl Payloads {
     }
 
     fn of(module: &Module, kernel: Option<GlobalId>) -> Self {
-        if !module.globals.keys().any(|id| operation::spelling(module.name(id)).is_some()) {
+        if !module.globals.keys().any(|id| Operation::is_named(module.name(id))) {
             return Self::default();
         }
         let (functions, solver) = (Functions::new(module, kernel), Solver::default());

@@ -4,6 +4,7 @@
 //! Payloads interfere field by field. An update in place is safe if the old value of that one field is dead, however
 //! long the others live.
 
+mod affinity;
 mod checker;
 mod coalesce;
 mod interference;
@@ -48,7 +49,7 @@ pub struct Allocated {
 
 pub fn allocate(function: Function, options: &Options) -> Result<Allocated> {
     let waits = Waits::new(&function);
-    let affinities = coalesce::affinities(&function);
+    let affinities = affinity::affinities(&function);
     let conflicts = match options.skip_interference_check {
         true => Conflicts::default(),
         false => Conflicts::find(&function, &affinities, &waits),

@@ -4,20 +4,18 @@
 //! its ids are in range, its instructions have their operands and its blocks are terminated. Whether it
 //! is valid is for the verifier to say.
 
-mod codes;
 mod fault;
 mod nodes;
 mod read;
 mod stream;
-pub(crate) mod unknown;
 mod write;
 
 use std::io::{self, Write};
 
 use attrium_ir::Module;
 
-use crate::Error;
 use crate::upgrade::upgrade_bitcode;
+use crate::{Error, codes};
 
 /// Whether `bytes` start as bitcode does, bare or in the wrapper that Apple's targets use.
 pub fn is_bitcode(bytes: &[u8]) -> bool {

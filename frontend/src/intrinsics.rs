@@ -3,7 +3,7 @@
 //! [`Intrinsic::find`] looks a name up, and [`Intrinsic::matches`] checks a function type against it.
 //! A failure is a structured [`Mismatch`], which only [`Mismatch::describe`] turns into words.
 
-mod describe;
+mod correct;
 mod mangle;
 mod matcher;
 mod retired;

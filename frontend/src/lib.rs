@@ -2,9 +2,14 @@
 
 pub mod bitcode;
 pub mod canonical;
+mod codes;
 mod error;
 pub mod limits;
+mod placement;
 mod printable;
+mod target_types;
+mod unknown;
+mod words;
 
 pub use error::{Error, Location};
 pub use printable::{is_unprintable, printable, printable_lines};

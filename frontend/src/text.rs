@@ -5,7 +5,6 @@ mod number;
 mod parse;
 mod print;
 mod spell;
-pub(crate) mod words;
 
 use attrium_ir::{BinaryOp, CastOp, Flags, Global, Linkage, Op, Pools, Sanitizer, Type, TypeId, Visibility};
 

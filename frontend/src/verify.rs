@@ -27,8 +27,8 @@ mod instructions;
 mod intrinsic_rules;
 mod intrinsics;
 mod metadata;
+mod mismatch;
 mod module_metadata;
-pub(crate) mod target_types;
 mod types;
 
 use std::cell::OnceCell;
@@ -39,7 +39,7 @@ use attrium_ir::{AttrListId, Body, EntityRef, GlobalId, InstId, Module, Pools, T
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-pub(crate) use attributes::{Place, fits_type, may_stand};
+pub(crate) use attributes::fits_type;
 
 use crate::intrinsics::Mismatch;
 use crate::text::{FunctionSpeller, Speller};

@@ -2,26 +2,14 @@
 
 use attrium_frontend::text::spell_attribute;
 use attrium_ir::{
-    AttrKind, Attribute, Body, Call, EntityRef, GlobalId, InstId, Linkage, Module, Op, TailKind, TypeId,
-    Value,
+    AttrKind, Attribute, Body, Call, EntityRef, GlobalId, InstId, Module, Op, TailKind, TypeId, Value,
 };
 
 use crate::Summary;
 use crate::edit::{Editor, Place};
 use crate::facts::{Baseline, Facts, Position};
-use crate::regions::Regions;
 use crate::roots::Roots;
 use crate::runtime::Runtime;
-
-/// Whether a function gets checks. Calls cannot be added to the others, or their stack frames are not their own.
-pub fn is_checked(module: &Module, id: GlobalId) -> bool {
-    let (Some(function), Some(body)) = (module[id].function(), module[id].body()) else { return false };
-    let attributes = module.pools.attr_set(module.pools.attr_list(function.attributes).function);
-    module[id].linkage != Linkage::AvailableExternally
-        && !attributes.has(AttrKind::Naked)
-        && !attributes.has(AttrKind::PresplitCoroutine)
-        && !body.insts().any(|inst| matches!(body[inst].op, Op::CatchSwitch { .. } | Op::CleanupPad))
-}
 
 pub struct Rewritten {
     pub body: Body,
@@ -66,6 +54,27 @@ impl<'m> Subject<'m> {
     pub fn is_copied(&self, index: usize) -> bool {
         let kinds = [AttrKind::ByVal, AttrKind::InAlloca, AttrKind::Preallocated];
         kinds.into_iter().any(|kind| self.has(Position::Argument(index), kind))
+    }
+}
+
+/// The values that keep track of the regions in this function: see [`crate::regions`].
+#[derive(Default)]
+pub struct Regions {
+    /// An address that stands for the function.
+    pub owner: Option<Value>,
+    /// The top of the list on entry, and while the function's own code runs.
+    pub outer: Option<Value>,
+    pub own: Option<Value>,
+    /// The slot for the region of a call, of which one runs at a time.
+    pub call: Option<Value>,
+    /// The flag that says that the function may be running.
+    pub entered: Option<Value>,
+    pub nounwind: Option<Value>,
+}
+
+impl Regions {
+    pub fn exist(&self) -> bool {
+        self.own.is_some()
     }
 }
 

@@ -42,7 +42,7 @@ pub fn instrument(
     let mut runtime = Runtime::new(name, module)?;
     let mut summary = Summary::default();
     let mut rewritten = Vec::new();
-    for (id, body) in module.definitions().filter(|&(id, _)| checker::is_checked(module, id)) {
+    for (id, body) in module.definitions().filter(|&(id, _)| runtime::is_checked(module, id)) {
         rewritten
             .push((id, Checker::new(module, id, body, baseline, &mut runtime, &mut summary).run(&dead(id))));
     }

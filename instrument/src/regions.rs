@@ -17,27 +17,6 @@ use crate::facts::Position;
 /// The fields of `%attrium.region`.
 const REGION_WORDS: u64 = 9;
 
-/// The state of the function that is being instrumented.
-#[derive(Default)]
-pub struct Regions {
-    /// An address that stands for the function.
-    owner: Option<Value>,
-    /// The top of the list on entry, and while the function's own code runs.
-    outer: Option<Value>,
-    own: Option<Value>,
-    /// The slot for the region of a call, of which one runs at a time.
-    call: Option<Value>,
-    /// The flag that says that the function may be running.
-    entered: Option<Value>,
-    nounwind: Option<Value>,
-}
-
-impl Regions {
-    pub fn exist(&self) -> bool {
-        self.own.is_some()
-    }
-}
-
 /// The facts of a region, in the order that `__attrium_enter` takes them.
 type Promises<'m> = [Option<&'m Attribute>; 4];
 

@@ -3,8 +3,8 @@
 use attrium_frontend::link::{Unit, link};
 use attrium_frontend::{Error, text, upgrade};
 use attrium_ir::{
-    Align, Body, ConstantKind, EntityRef, Function, FunctionType, Global, GlobalId, GlobalKind, Linkage,
-    Module, Pools, ThreadLocal, Type, TypeId, UnnamedAddr, Value, Variable,
+    Align, AttrKind, Body, ConstantKind, EntityRef, Function, FunctionType, Global, GlobalId, GlobalKind,
+    Linkage, Module, Op, Pools, ThreadLocal, Type, TypeId, UnnamedAddr, Value, Variable,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -23,6 +23,16 @@ pub struct Runtime {
     pub address_taken: FxHashSet<GlobalId>,
     /// Whether the target's unwinder calls personalities as the Itanium ABI says, and takes any number of them.
     pub watches_unwinding: bool,
+}
+
+/// Whether a function gets checks. Calls cannot be added to the others, or their stack frames are not their own.
+pub fn is_checked(module: &Module, id: GlobalId) -> bool {
+    let (Some(function), Some(body)) = (module[id].function(), module[id].body()) else { return false };
+    let attributes = module.pools.attr_set(module.pools.attr_list(function.attributes).function);
+    module[id].linkage != Linkage::AvailableExternally
+        && !attributes.has(AttrKind::Naked)
+        && !attributes.has(AttrKind::PresplitCoroutine)
+        && !body.insts().any(|inst| matches!(body[inst].op, Op::CatchSwitch { .. } | Op::CleanupPad))
 }
 
 fn address_taken(module: &Module) -> FxHashSet<GlobalId> {
@@ -67,7 +77,7 @@ impl Runtime {
             added: Vec::new(),
             by_name,
             messages: FxHashMap::default(),
-            checked: module.globals.keys().filter(|&id| crate::checker::is_checked(module, id)).collect(),
+            checked: module.globals.keys().filter(|&id| is_checked(module, id)).collect(),
             address_taken: address_taken(module),
             watches_unwinding: !begins(&["arm", "thumb", "wasm"]) && !triple.contains("apple"),
         })

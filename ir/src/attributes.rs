@@ -6,7 +6,7 @@ mod payload;
 pub use kind::AttrKind;
 pub use payload::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
 
-use crate::{Pools, Symbol, TypeId, Value};
+use crate::{Symbol, TypeId, Value};
 
 /// One attribute.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -44,14 +44,6 @@ impl Attribute {
     pub fn ty(&self) -> Option<TypeId> {
         if let Self::Type(_, ty) | Self::UnknownTyped(_, ty) = *self { Some(ty) } else { None }
     }
-
-    fn sort_key<'a>(&self, pools: &'a Pools) -> (u8, &'a [u8]) {
-        match *self {
-            Self::Unknown(text) | Self::UnknownTyped(text, _) => (u8::MAX - 1, pools.bytes(text)),
-            Self::String(key, _) => (u8::MAX, pools.bytes(key)),
-            _ => (self.kind().map_or(0, |kind| kind as u8), &[]),
-        }
-    }
 }
 
 entity!(
@@ -88,8 +80,8 @@ impl Default for AttrListId {
 /// The attributes at one position, in the order that LLVM prints them.
 #[derive(Debug)]
 pub struct AttrSet {
-    kinds: u128,
-    attributes: Box<[Attribute]>,
+    pub(crate) kinds: u128,
+    pub(crate) attributes: Box<[Attribute]>,
 }
 
 impl AttrSet {
@@ -171,54 +163,5 @@ impl AttrList {
             self.params.resize(position + 1, AttrSetId::EMPTY);
         }
         self.params[position] = set;
-    }
-}
-
-impl Pools {
-    pub(crate) fn seed_attributes(&self) {
-        assert_eq!(self.intern_attr_set(Vec::new()), AttrSetId::EMPTY);
-        assert_eq!(self.intern_attr_list(AttrList::default()), AttrListId::EMPTY);
-    }
-
-    /// The set of these attributes, given in any order. Of two with one name, the later wins.
-    pub fn intern_attr_set(&self, mut attributes: Vec<Attribute>) -> AttrSetId {
-        attributes.reverse();
-        attributes.sort_by_key(|attribute| attribute.sort_key(self));
-        attributes.dedup_by_key(|attribute| attribute.sort_key(self));
-        let make = || AttrSet {
-            kinds: attributes.iter().filter_map(Attribute::kind).fold(0, |mask, kind| mask | 1 << kind as u8),
-            attributes: attributes.as_slice().into(),
-        };
-        AttrSetId(self.attr_sets.intern(&attributes, |set| *set.attributes == *attributes, make))
-    }
-
-    /// The id of a list.
-    pub fn intern_attr_list(&self, mut list: AttrList) -> AttrListId {
-        while list.params.last() == Some(&AttrSetId::EMPTY) {
-            list.params.pop();
-        }
-        AttrListId(self.attr_lists.intern(&list, |stored| *stored == list, || list.clone()))
-    }
-
-    /// What `id` stands for.
-    #[inline]
-    pub fn attr_set(&self, id: AttrSetId) -> &AttrSet {
-        self.attr_sets.get(id.0)
-    }
-
-    /// What `id` stands for.
-    #[inline]
-    pub fn attr_list(&self, id: AttrListId) -> &AttrList {
-        self.attr_lists.get(id.0)
-    }
-
-    /// One more than the largest set id so far, for sizing side tables.
-    pub fn attr_set_count(&self) -> usize {
-        self.attr_sets.len()
-    }
-
-    /// One more than the largest list id so far, for sizing side tables.
-    pub fn attr_list_count(&self) -> usize {
-        self.attr_lists.len()
     }
 }

@@ -288,6 +288,10 @@ pub struct CallingConv(pub u16);
 impl CallingConv {
     /// `ccc`
     pub const C: Self = Self(0);
+    /// `spir_func`
+    pub const SPIR_FUNC: Self = Self(75);
+    /// `spir_kernel`
+    pub const SPIR_KERNEL: Self = Self(76);
 
     /// Whether a `tail` call in tail position reuses its caller's frame, which programs rely on.
     pub const fn guarantees_tail_calls(self) -> bool {

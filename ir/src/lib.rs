@@ -11,8 +11,8 @@
 #[macro_use]
 mod macros;
 
-mod assembly;
 pub mod attributes;
+pub mod block2d;
 mod body;
 pub mod cfg;
 mod constants;
@@ -30,7 +30,6 @@ mod release;
 mod types;
 mod value;
 
-pub use assembly::{AsmFragment, AsmProperties};
 pub use attributes::{AttrKind, AttrList, AttrListId, AttrSet, AttrSetId, Attribute};
 pub use body::{Body, BodyBuilder, Bundle, Call, CallInfo, DebugRecord, DebugRecordKind, MdOperand, Remap};
 pub use constants::{Constant, ConstantExpr, ConstantKind, InlineAsm};
@@ -45,8 +44,10 @@ pub use instruction::{
 };
 pub use layout::{DataLayout, LayoutError, StructLayout};
 pub use metadata::{Attachment, MdId, MdKind, MdRef, Metadata};
-pub use module::Module;
-pub use pools::{Pools, Symbol};
+pub use module::{AsmFragment, AsmProperties, Module};
+pub use pools::Pools;
 pub use release::Release;
 pub use types::{FloatKind, FunctionType, StructBody, Type, TypeId};
-pub use value::{BlockId, CallId, ComdatId, ConstId, GlobalId, InstId, MdOperandId, Value, ValueKind};
+pub use value::{
+    BlockId, CallId, ComdatId, ConstId, GlobalId, InstId, MdOperandId, Symbol, Value, ValueKind,
+};

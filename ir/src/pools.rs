@@ -1,38 +1,22 @@
 //! Everything that a module interns.
 
+mod attributes;
+mod constants;
+mod types;
+
+use crate::Symbol;
 use crate::attributes::{AttrList, AttrSet};
-use crate::constants::StoredConstant;
 use crate::interner::Interner;
-use crate::types::StoredType;
-
-entity!(
-    /// An interned string of bytes. LLVM's names and strings need not be UTF-8.
-    Symbol, "symbol"
-);
-
-impl Symbol {
-    /// The empty string, which also stands for "no name" and "no section".
-    pub const EMPTY: Self = Self(0);
-
-    /// Whether this is the empty string.
-    pub fn is_empty(self) -> bool {
-        self == Self::EMPTY
-    }
-}
-
-impl Default for Symbol {
-    fn default() -> Self {
-        Self::EMPTY
-    }
-}
+use constants::StoredConstant;
+use types::StoredType;
 
 /// Interned strings, types, constants and attributes. Any thread may add to them at any time.
 pub struct Pools {
     strings: Interner<Box<[u8]>>,
-    pub(crate) types: Interner<StoredType>,
-    pub(crate) constants: Interner<StoredConstant>,
-    pub(crate) attr_sets: Interner<AttrSet>,
-    pub(crate) attr_lists: Interner<AttrList>,
+    types: Interner<StoredType>,
+    constants: Interner<StoredConstant>,
+    attr_sets: Interner<AttrSet>,
+    attr_lists: Interner<AttrList>,
 }
 
 impl Default for Pools {

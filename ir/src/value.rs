@@ -27,6 +27,27 @@ entity!(
     MdOperandId, "mdoperand"
 );
 
+entity!(
+    /// An interned string of bytes. LLVM's names and strings need not be UTF-8.
+    Symbol, "symbol"
+);
+
+impl Symbol {
+    /// The empty string, which also stands for "no name" and "no section".
+    pub const EMPTY: Self = Self(0);
+
+    /// Whether this is the empty string.
+    pub fn is_empty(self) -> bool {
+        self == Self::EMPTY
+    }
+}
+
+impl Default for Symbol {
+    fn default() -> Self {
+        Self::EMPTY
+    }
+}
+
 /// An interned constant. Small integers live in the id itself, so these ids are not dense.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ConstId(pub(crate) u32);

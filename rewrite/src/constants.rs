@@ -9,8 +9,8 @@ use attrium_ir::attributes::{Location, MemoryEffects};
 use attrium_ir::{AttrKind, AttrListId, Body, ConstantKind, EntityRef, Module, Pools, TailKind, Value};
 
 use crate::attributes::{edit_attributes, with_memory, without};
-use crate::optimize::Site;
 use crate::remarks::Rewrite;
+use crate::site::Site;
 
 /// The attributes that hold once some arguments are replaced by constants, each perhaps by a global.
 fn weakened(pools: &Pools, old: AttrListId, replaced: impl Iterator<Item = (usize, bool)>) -> AttrListId {

@@ -10,8 +10,8 @@ use attrium_ir::{
 
 use crate::attributes::Promises;
 use crate::edit::{BodyEditor, Instruction};
-use crate::optimize::Site;
 use crate::remarks::Rewrite;
+use crate::site::Site;
 
 /// Whether only a `ret` may follow the instruction.
 fn must_return(module: &Module, body: &Body, inst: InstId) -> bool {

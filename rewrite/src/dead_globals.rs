@@ -10,8 +10,8 @@ use attrium_ir::{
 use crate::callers::listed_in_metadata;
 use crate::edit::constants::{Walk, named_global, used_constants};
 use crate::edit::{Editor, Instruction};
-use crate::optimize::Site;
 use crate::remarks::{Log, Rewrite};
+use crate::site::Site;
 
 /// Replaces a body by a trap. With no code at all, the function could share its address with the next.
 pub(crate) fn empty(site: &mut Site<'_>, trap: GlobalId) {

@@ -6,8 +6,8 @@ use attrium_attributes::{Facts, FunctionFacts};
 use attrium_ir::{AttrKind, Module, Op};
 
 use crate::attributes::{edit_attributes, without};
-use crate::optimize::Site;
 use crate::remarks::Rewrite;
+use crate::site::Site;
 
 /// Takes back `initializes`, which any of those writes may have made true. The next analysis restores it.
 pub(crate) fn prepare(module: &mut Module, facts: &Facts) {

@@ -12,8 +12,8 @@ use attrium_ir::{
 use crate::attributes::{Promises, prefers_size};
 use crate::edit::constants::{Walk, used_constants};
 use crate::edit::{BodyEditor, Instruction};
-use crate::optimize::Site;
 use crate::remarks::Rewrite;
+use crate::site::Site;
 
 const MAX_TARGETS: usize = 3;
 

@@ -4,6 +4,7 @@ pub(crate) mod invariant;
 pub(crate) mod narrow;
 mod origins;
 mod retype;
+mod version;
 
 use attrium_ir::{EntityRef, Module, TypeId};
 

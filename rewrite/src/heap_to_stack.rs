@@ -18,8 +18,8 @@ use rustc_hash::FxHashSet;
 use crate::attributes::{Promises, SPECIAL, has_any};
 use crate::edit::Instruction;
 use crate::loops::loop_depths;
-use crate::optimize::Site;
 use crate::remarks::Rewrite;
+use crate::site::Site;
 
 /// The most bytes that one frame gains.
 const MAX_BYTES: u64 = 1024;

@@ -20,14 +20,17 @@ mod heap_to_stack;
 mod loops;
 mod naming;
 mod optimize;
+mod options;
 mod remarks;
+mod site;
 mod specialize;
 mod unused;
 
 use attrium_attributes::Facts;
 use attrium_ir::Module;
 
-pub use optimize::{Fault, Options, Report, optimize};
+pub use optimize::{Fault, Report, optimize};
+pub use options::Options;
 pub use remarks::{Remark, Rewrite};
 
 /// Writes the facts into the module that they are about, for LLVM to use. The code stays as it is, but for some empty

@@ -7,12 +7,14 @@
 use attrium_attributes::annotations::repair_chains;
 use attrium_attributes::{Deduction, Facts, analyze};
 use attrium_frontend::verify::verify;
-use attrium_ir::{Body, GlobalId, InstId, Module, TypeId};
+use attrium_ir::{Module, TypeId};
 
 use crate::attributes::is_frozen;
-use crate::edit::{BodyEditor, Editor};
+use crate::edit::Editor;
 use crate::naming::Naming;
+use crate::options::Options;
 use crate::remarks::{Log, Remark, Rewrite};
+use crate::site::Site;
 use crate::{
     by_value, constant_globals, constants, dead_blocks, dead_globals, dead_stores, direct_calls, duplicates,
     gpu, guards, heap_to_stack, specialize, unused,
@@ -21,41 +23,6 @@ use crate::{
 const MAX_ROUNDS: usize = 4;
 /// The rounds that may clone. A clone needs two more: for its constants, and for what those leave unused.
 const CLONING_ROUNDS: usize = MAX_ROUNDS - 2;
-
-/// The settings of [`optimize`]. By default it makes every rewrite, with every fact.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    analysis: attrium_attributes::Options,
-    disabled: Vec<Rewrite>,
-    remarks: bool,
-}
-
-impl Options {
-    /// Computes the facts with these settings.
-    #[must_use]
-    pub fn analysis(mut self, analysis: attrium_attributes::Options) -> Self {
-        self.analysis = analysis;
-        self
-    }
-
-    /// Leaves out one kind of rewrite.
-    #[must_use]
-    pub fn disable(mut self, rewrite: Rewrite) -> Self {
-        self.disabled.push(rewrite);
-        self
-    }
-
-    /// Whether to fill [`Report::remarks`].
-    #[must_use]
-    pub fn remarks(mut self, wanted: bool) -> Self {
-        self.remarks = wanted;
-        self
-    }
-
-    pub(crate) fn makes(&self, rewrite: Rewrite) -> bool {
-        !self.disabled.contains(&rewrite)
-    }
-}
 
 /// What [`optimize`] did.
 #[derive(Clone, Debug, Default)]
@@ -71,31 +38,6 @@ pub struct Report {
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}; please report this")]
 pub struct Fault(String);
-
-/// One body, which is copied for editing only when a rewrite wants to change it.
-pub(crate) struct Site<'a> {
-    pub module: &'a Module,
-    pub id: GlobalId,
-    /// What the facts are about.
-    pub old: &'a Body,
-    pub naming: &'a Naming,
-    pub log: &'a Log,
-    edited: Option<BodyEditor>,
-}
-
-impl Site<'_> {
-    pub fn body(&mut self) -> &mut BodyEditor {
-        self.edited.get_or_insert_with(|| BodyEditor::new(self.old))
-    }
-
-    pub fn is_removed(&self, inst: InstId) -> bool {
-        self.edited.as_ref().is_some_and(|body| body.is_removed(inst))
-    }
-
-    pub fn note(&self, rewrite: Rewrite, inst: InstId, message: impl FnOnce() -> String) {
-        self.log.note_at(self.module, rewrite, self.id, inst, message);
-    }
-}
 
 /// The rewrites that rest on facts about single instructions.
 fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {

@@ -12,7 +12,7 @@ use attrium_ir::{
 use crate::attributes::{Promises, has_any, is_frozen, of_function, of_parameter};
 use crate::callers::Callers;
 use crate::edit::{BodyEditor, Editor, NewSignature};
-use crate::optimize::Options;
+use crate::options::Options;
 use crate::remarks::{Log, Rewrite};
 
 /// An argument or the result of a function.

@@ -8,8 +8,7 @@ use attrium_frontend::link;
 use attrium_ir::{GlobalKind, Module};
 use attrium_translator::from_spirv;
 
-use super::{Failure, Session, warn};
-use crate::compile_commands;
+use super::{Failure, Session, compile_commands, warn};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Inputs")]

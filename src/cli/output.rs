@@ -1,11 +1,11 @@
 //! Where a command writes: to a file, or to standard output until its reader has had enough.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use attrium_frontend::input::{File, Kind, Role};
 use attrium_ir::Module;
 
+use super::session::{Replaced, Replaces};
 use super::{Failure, Session};
 use crate::signals;
 use crate::whole_file::{Draft, buffered, emit_module};
@@ -18,22 +18,8 @@ pub struct Output {
     output: PathBuf,
 }
 
-/// The inputs that a command may write over: those that its output is a new version of.
-#[derive(Clone, Copy)]
-pub enum Replaces {
-    Ir,
-    SpirV,
-    Nothing,
-}
-
 /// An output that has been found writable.
 pub struct Destination(PathBuf);
-
-/// The file that the output will replace, which each input is compared with.
-pub struct Replaced {
-    canonical: PathBuf,
-    may_be: Replaces,
-}
 
 impl Output {
     pub fn new(output: PathBuf) -> Self {
@@ -69,33 +55,6 @@ impl Destination {
             Draft::begin(&self.0, signals::temporary_file).and_then(|draft| draft.finish(emit)),
             self.0.display(),
         )
-    }
-}
-
-impl Session {
-    /// Fails if the output would replace this file, which the command reads.
-    pub fn spare(&self, input: &Path) -> Result<(), Failure> {
-        match self.replaced.get() {
-            Some(output) if input.canonicalize().is_ok_and(|input| input == output.canonical) => {
-                Err(Failure::Usage(format!(
-                    "the output would replace the input {}; name another file with -o",
-                    input.display()
-                )))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// The same for what `paths` stood for, except that a part of the program may get a new version in its place.
-    pub fn spare_inputs(&self, paths: &[PathBuf], files: &[File], role: Role) -> Result<(), Failure> {
-        let Some(output) = self.replaced.get() else { return Ok(()) };
-        let mut lists = paths.iter().filter_map(|path| path.to_str()?.strip_prefix('@'));
-        lists.try_for_each(|list| self.spare(list.as_ref()))?;
-        files.iter().try_for_each(|file| match (role, output.may_be, file.kind()) {
-            (Role::Program, Replaces::Ir, Kind::Text | Kind::Utf16 | Kind::Bitcode)
-            | (Role::Program, Replaces::SpirV, Kind::SpirV) => Ok(()),
-            _ => self.spare(file.path().unwrap_or(Path::new("/dev/stdin"))),
-        })
     }
 }
 

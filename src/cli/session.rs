@@ -2,15 +2,16 @@
 
 use std::fmt::Display;
 use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::Instant;
 
 use attrium_engine::meter::{self, Reading, Stopwatch};
+use attrium_frontend::input::{File, Kind, Role};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::time::Uptime;
 
-use super::output::Replaced;
 use super::progress::Progress;
 use super::{Failure, say};
 
@@ -27,6 +28,20 @@ pub struct Settings {
     /// Trace the work on standard error; repeat for more, or set RUST_LOG
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     verbose: u8,
+}
+
+/// The inputs that a command may write over: those that its output is a new version of.
+#[derive(Clone, Copy)]
+pub enum Replaces {
+    Ir,
+    SpirV,
+    Nothing,
+}
+
+/// The file that the output will replace, which each input is compared with.
+pub struct Replaced {
+    pub canonical: PathBuf,
+    pub may_be: Replaces,
 }
 
 pub struct Session {
@@ -125,6 +140,31 @@ impl Session {
 
     fn time(&self, name: &str, start: Instant) {
         self.stat(&format!("time-{name}"), format_args!("{:.3} s", start.elapsed().as_secs_f64()));
+    }
+
+    /// Fails if the output would replace this file, which the command reads.
+    pub fn spare(&self, input: &Path) -> Result<(), Failure> {
+        match self.replaced.get() {
+            Some(output) if input.canonicalize().is_ok_and(|input| input == output.canonical) => {
+                Err(Failure::Usage(format!(
+                    "the output would replace the input {}; name another file with -o",
+                    input.display()
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The same for what `paths` stood for, except that a part of the program may get a new version in its place.
+    pub fn spare_inputs(&self, paths: &[PathBuf], files: &[File], role: Role) -> Result<(), Failure> {
+        let Some(output) = self.replaced.get() else { return Ok(()) };
+        let mut lists = paths.iter().filter_map(|path| path.to_str()?.strip_prefix('@'));
+        lists.try_for_each(|list| self.spare(list.as_ref()))?;
+        files.iter().try_for_each(|file| match (role, output.may_be, file.kind()) {
+            (Role::Program, Replaces::Ir, Kind::Text | Kind::Utf16 | Kind::Bitcode)
+            | (Role::Program, Replaces::SpirV, Kind::SpirV) => Ok(()),
+            _ => self.spare(file.path().unwrap_or(Path::new("/dev/stdin"))),
+        })
     }
 }
 

@@ -45,3 +45,25 @@ pub fn extended_named(name: &str) -> Option<OpenclStd100Op> {
         LazyLock::new(|| extended_instructions().map(|(op, inst)| (inst.opname, op)).collect());
     BY_NAME.get(name).copied()
 }
+
+pub fn is_conversion(op: Op) -> bool {
+    use Op::*;
+    matches!(
+        op,
+        ConvertFToU
+            | ConvertFToS
+            | ConvertSToF
+            | ConvertUToF
+            | UConvert
+            | SConvert
+            | FConvert
+            | SatConvertSToU
+            | SatConvertUToS
+    )
+}
+
+/// Whether the operand of a conversion is signed, and whether its result is.
+pub fn conversion_signs(op: Op) -> (bool, bool) {
+    let from = !matches!(op, Op::ConvertUToF | Op::UConvert | Op::SatConvertUToS);
+    (from, !matches!(op, Op::ConvertFToU | Op::UConvert | Op::SatConvertSToU))
+}

@@ -7,6 +7,7 @@ mod code;
 mod constants;
 mod convert;
 mod function;
+mod globals;
 mod helpers;
 mod integer;
 mod integer_intrinsics;
@@ -19,7 +20,7 @@ use attrium_frontend::intrinsics::Intrinsic;
 use attrium_ir::{Body, Function, FunctionType, Global, GlobalId, GlobalKind, InstId, Module, Type, TypeId};
 
 use self::constants::Constants;
-use self::helpers::Helpers;
+use self::globals::Helpers;
 use self::types::Types;
 use crate::Error;
 

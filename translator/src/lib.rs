@@ -10,6 +10,6 @@ mod read;
 mod write;
 
 pub use error::Error;
-pub use options::{Options, TargetEnv, Version};
-pub use read::{SpecConstant, from_spirv};
+pub use options::{Options, SpecConstant, TargetEnv, Version};
+pub use read::from_spirv;
 pub use write::to_spirv;

@@ -3,6 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
+use rustc_apfloat::ieee::{Double, Half, Single};
+use rustc_apfloat::{Float, Round, Status};
+
 /// A version of SPIR-V.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -72,6 +75,50 @@ impl FromStr for TargetEnv {
     }
 }
 
+/// A value for the specialisation constants with one `SpecId`. It parses from `ID:TYPE:VALUE`, such as
+/// `3:i32:-1`, `4:f32:0.5` or `4:f32:0x3f000000`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SpecConstant {
+    pub(crate) id: u32,
+    pub(crate) width: u32,
+    pub(crate) bits: u64,
+}
+
+impl FromStr for SpecConstant {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let [id, ty, value] = text.split(':').collect::<Vec<_>>()[..] else {
+            return Err("expected ID:TYPE:VALUE");
+        };
+        let (width, parse_float): (u32, Option<fn(&str) -> _>) = match ty {
+            "i1" => (1, None),
+            "i8" => (8, None),
+            "i16" => (16, None),
+            "i32" => (32, None),
+            "i64" => (64, None),
+            "f16" => (16, Some(nearest::<Half>)),
+            "f32" => (32, Some(nearest::<Single>)),
+            "f64" => (64, Some(nearest::<Double>)),
+            _ => return Err("the types are i1, i8, i16, i32, i64, f16, f32 and f64"),
+        };
+        let number = match (value.strip_prefix("0x"), parse_float) {
+            (Some(digits), _) => u64::from_str_radix(digits, 16).ok().map(i128::from),
+            (None, Some(parse)) => parse(value),
+            (None, None) => value.parse().ok(),
+        };
+        let number = number.filter(|number| (-(1 << (width - 1))..1 << width).contains(number));
+        let bits = number.ok_or("the value is not one of that type")? as u64 & u64::MAX >> (64 - width);
+        Ok(Self { id: id.parse().map_err(|_| "the id is not a 32-bit number")?, width, bits })
+    }
+}
+
+/// The encoding of the float that is nearest to a decimal number, unless that is too large.
+fn nearest<F: Float>(text: &str) -> Option<i128> {
+    let parsed = F::from_str_r(text, Round::NearestTiesToEven).ok()?;
+    (!parsed.status.contains(Status::OVERFLOW)).then(|| parsed.value.to_bits() as i128)
+}
+
 /// The options of a translation.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -109,5 +156,24 @@ impl Options {
     /// Whether the extension was allowed or forbidden. If neither, it may be read but is not written.
     pub fn extension(&self, name: &str) -> Option<bool> {
         self.extensions.iter().rfind(|(named, _)| named == name || named == "all").map(|entry| entry.1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_given_value_must_fit_its_type() {
+        let bits = |text: &str| text.parse::<SpecConstant>().ok().map(|given| given.bits);
+        assert_eq!(bits("1:i8:-1"), Some(0xff));
+        assert_eq!(bits("1:i64:18446744073709551615"), Some(u64::MAX));
+        assert_eq!(bits("1:f16:5.5"), Some(0x4580));
+        assert_eq!(bits("1:f32:0x12345678"), Some(0x1234_5678));
+        for wrong in
+            ["1:i8:256", "1:i8:-129", "1:f32:4.5e38", "1:f32:", "1:i9:0", "x:i8:0", "1:i8", "1:i8:0x100"]
+        {
+            assert_eq!(bits(wrong), None, "{wrong}");
+        }
     }
 }

@@ -13,6 +13,7 @@ mod builtins;
 mod code;
 mod constants;
 mod context;
+mod effects;
 mod fold;
 mod functions;
 mod kernels;
@@ -29,7 +30,6 @@ use rayon::prelude::*;
 
 use crate::{Error, Options};
 use binary::Binary;
-pub use constants::SpecConstant;
 use context::Context;
 use fault::{Fault, Result};
 use lower::Lowering;
@@ -39,9 +39,10 @@ use notes::Notes;
 ///
 /// An error gives the offset in words and the text of the instruction at fault.
 pub fn from_spirv(file: &str, bytes: &[u8], options: &Options) -> std::result::Result<Module, Error> {
-    let mut binary = Binary::new(bytes, options).map_err(|fault| fault.into_error(None))?;
+    let mut binary = Binary::new(bytes, options).map_err(|fault| fault.into_error(|_| None))?;
     let module = binary.scan().and_then(|()| translate(file, &binary, options));
-    module.map_err(|fault| fault.into_error(Some(&binary)))
+    let locate = |index| Some((binary.offset(index), binary.instruction(index).to_string()));
+    module.map_err(|fault| fault.into_error(locate))
 }
 
 fn translate(file: &str, binary: &Binary, options: &Options) -> Result<Module> {

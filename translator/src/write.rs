@@ -40,6 +40,7 @@ mod metadata;
 mod needs;
 mod pointees;
 mod reach;
+mod recognize;
 mod signatures;
 mod types;
 mod variables;

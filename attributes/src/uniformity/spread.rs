@@ -1,5 +1,6 @@
 //! Spreads divergence through one body, from its sources along uses and branches.
 
+use attrium_ir::block2d::Operation;
 use attrium_ir::cfg::Adjacency;
 use attrium_ir::{AtomicOrdering, AttrKind, BlockId, Body, EntityRef, Flags, InstId, Op, TypeId, Value};
 
@@ -7,7 +8,6 @@ use super::builtins::{Gives, gives};
 use super::functions::{Functions, Node};
 use super::joins::joins;
 use super::{Divergence, FunctionUniformity};
-use crate::payload::Operation;
 
 /// Past this many steps for each edge of the body, joins are no longer sought: every block counts as one.
 const STEPS_PER_EDGE: usize = 256;

@@ -4,7 +4,7 @@ use attrium_attributes::payload::merges::{dissolve, resolve};
 use attrium_attributes::payload::{Field, Fields};
 use rustc_hash::FxHashMap;
 
-use super::coalesce::{Affinity, webs};
+use super::affinity::{Affinity, webs};
 use super::liveness::{Live, Liveness};
 use super::waits::Waits;
 use crate::mir::{Class, Function, Op, Reg};

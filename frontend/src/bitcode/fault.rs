@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::codes::block;
+use crate::codes::block;
 
 pub type Result<T> = std::result::Result<T, Fault>;
 

@@ -8,9 +8,9 @@ use attrium_ir::{Body, ConstantKind, EntityRef, MdOperand, MdRef, Module, Op, Va
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use super::codes::{MAGIC, block, constant, inst, module, ty};
 use super::read::expand::is_constant_op;
 use super::stream::{Abbrev, BlockWriter, Entry, Format, Record, Scalar, Sink, Span, Stream, Tail};
+use crate::codes::{MAGIC, block, constant, inst, module, ty};
 use crate::text::to_string;
 use crate::verify::verify;
 

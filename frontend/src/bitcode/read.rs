@@ -11,6 +11,8 @@ mod globals;
 mod instruction;
 mod metadata;
 mod module;
+mod operations;
+mod tables;
 mod types;
 
 use std::sync::Arc;
@@ -18,9 +20,9 @@ use std::sync::Arc;
 use attrium_ir::Module;
 
 use self::budget::Budget;
-use super::codes::{self, MAGIC, WRAPPER_MAGIC, block, identification};
 use super::fault::{Result, bail, ensure};
 use super::stream::{Entry, Record, Span, Stream};
+use crate::codes::{self, MAGIC, WRAPPER_MAGIC, block, identification};
 use crate::release;
 
 /// The releases whose output is tested. Others are tried, and named if they fail.

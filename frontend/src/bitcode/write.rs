@@ -21,8 +21,8 @@ use self::formats::Formats;
 use self::function::FunctionWriter;
 use self::numbering::Numbering;
 use self::uses::Uses;
-use super::codes::{self, MAGIC, SOLE_RECORD, block, identification, module};
 use super::stream::{BlockWriter, Format, Sink};
+use crate::codes::{self, MAGIC, SOLE_RECORD, block, identification, module};
 
 /// The width of abbreviation ids outside any block.
 const TOP_LEVEL: u32 = 2;

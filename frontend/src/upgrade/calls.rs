@@ -6,18 +6,36 @@ use attrium_ir::metadata::NodeKind;
 use attrium_ir::{
     Access, Align, AtomicOrdering, Attachment, AttrKind, AttrList, AttrListId, Attribute, BinaryOp, Body,
     Bundle, Call, CallInfo, CallingConv, CastOp, ConstantKind, DebugRecord, DebugRecordKind, Flags,
-    FunctionType, GlobalId, Inst, InstId, MdKind, MdOperand, MdRef, Module, Op, Symbol, SyncScope, TailKind,
-    Type, TypeId, Value,
+    FunctionType, GlobalId, Inst, InstId, MdId, MdKind, MdOperand, MdRef, Module, Op, Symbol, SyncScope,
+    TailKind, Type, TypeId, Value,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::declarations::{Nodes, Request, Rules};
 use super::rewrite::Rewriter;
 use super::rules::{Rule, Wanted};
 use crate::canonical::is_zero;
 
 /// How many casts are looked through. Unreachable code may have a cycle of them.
 const MAX_CASTS: usize = 1000;
+
+/// The outdated declarations, with the rule for each.
+pub(super) type Rules = FxHashMap<GlobalId, Rule>;
+
+/// The metadata that new instructions need. It is made beforehand, since bodies are rewritten in parallel.
+pub(super) struct Nodes {
+    /// `!{}`
+    pub empty: Option<MdId>,
+    /// What each expression of an `llvm.dbg.addr` becomes.
+    pub dereferenced: FxHashMap<MdRef, MdRef>,
+}
+
+/// A new call that has no callee yet.
+pub(super) struct Request {
+    pub call: InstId,
+    pub wanted: Wanted,
+    /// The declaration that the old call named.
+    pub outdated: GlobalId,
+}
 
 /// The body with its calls rewritten, and the callees that it lacks; `None` if nothing in it is outdated.
 pub(super) fn upgrade(

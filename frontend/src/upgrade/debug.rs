@@ -4,7 +4,7 @@ use attrium_ir::metadata::NodeKind;
 use attrium_ir::{Attachment, GlobalId, MdId, MdKind, MdOperand, MdRef, Metadata, Module};
 use rustc_hash::FxHashMap;
 
-use crate::text::words::{OPERATIONS, argument_count};
+use crate::words::{OPERATIONS, argument_count};
 
 const DEBUG_INFO_VERSION: u64 = 3;
 const DW_OP_DEREF: u64 = 0x06;

@@ -2,35 +2,14 @@
 //!
 //! As in LLVM, a replacement goes to the end of the module.
 
-use attrium_ir::{
-    Body, CallingConv, Function, Global, GlobalId, GlobalKind, InstId, MdId, MdRef, Module, Symbol, Type,
-    TypeId,
-};
+use attrium_ir::{Body, CallingConv, Function, Global, GlobalId, GlobalKind, Module, Symbol, Type, TypeId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::calls::{self, Nodes, Request, Rules};
 use super::rules::{self, Rule, Wanted};
-use super::{Form, calls, debug, renumber};
+use super::{Form, debug, renumber};
 use crate::intrinsics::Intrinsic;
-
-/// The outdated declarations, with the rule for each.
-pub(super) type Rules = FxHashMap<GlobalId, Rule>;
-
-/// The metadata that new instructions need. It is made beforehand, since bodies are rewritten in parallel.
-pub(super) struct Nodes {
-    /// `!{}`
-    pub empty: Option<MdId>,
-    /// What each expression of an `llvm.dbg.addr` becomes.
-    pub dereferenced: FxHashMap<MdRef, MdRef>,
-}
-
-/// A new call that has no callee yet.
-pub(super) struct Request {
-    pub call: InstId,
-    pub wanted: Wanted,
-    /// The declaration that the old call named.
-    pub outdated: GlobalId,
-}
 
 pub(super) fn upgrade(module: &mut Module, form: Form) {
     let mut declared = Declared::default();

@@ -1,10 +1,11 @@
-//! Attributes: where each may stand, on which types, and which exclude each other.
+//! Attributes: which types each may stand on, and which exclude each other.
 
 use attrium_ir::attributes::{Location, ModRef};
 use attrium_ir::{Align, AttrKind, AttrList, AttrSet, Attribute, FunctionType, Pools, Release, Type, TypeId};
 
 use super::types::primitive_size;
 use super::{Check, Context, fault, within};
+use crate::placement::{Place, may_stand};
 
 /// Whether a value of type `ty` may have `attribute`.
 pub(crate) fn fits_type(pools: &Pools, attribute: &Attribute, ty: TypeId) -> bool {
@@ -82,44 +83,6 @@ const CLASHES: &[(AttrKind, AttrKind)] = {
         (SanitizeRealtime, SanitizeRealtimeBlocking),
     ]
 };
-
-/// What an attribute stands on.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Place {
-    Function,
-    Return,
-    Argument,
-}
-
-impl Place {
-    pub(crate) fn description(self) -> &'static str {
-        ["a function", "a return value", "an argument"][self as usize]
-    }
-}
-
-pub(crate) fn may_stand(kind: AttrKind, place: Place) -> bool {
-    use AttrKind::*;
-    match kind {
-        StackAlignment => true,
-        NoFree | Preallocated => place != Place::Return,
-        Alignment
-        | NoUndef
-        | Dereferenceable
-        | DereferenceableOrNull
-        | InReg
-        | NoFPClass
-        | NoAlias
-        | NoExt
-        | NonNull
-        | Range
-        | SExt
-        | ZExt => place != Place::Function,
-        AllocAlign | AllocatedPointer | ByVal | ByRef | ElementType | InAlloca | Initializes | Nest
-        | Captures | DeadOnUnwind | DeadOnReturn | ReadNone | ReadOnly | Returned | ImmArg | StructRet
-        | SwiftError | SwiftSelf | SwiftAsync | Writable | WriteOnly => place == Place::Argument,
-        _ => place == Place::Function,
-    }
-}
 
 impl Context<'_> {
     /// The attributes of a function or call of type `ty`. `arguments` includes the variadic ones of a call.

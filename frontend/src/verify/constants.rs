@@ -5,10 +5,11 @@ use attrium_ir::{
     Value, ValueKind,
 };
 
-use super::{Check, Context, Worker, fault, target_types, within};
+use super::{Check, Context, Worker, fault, within};
 use crate::canonical::{data_element_size, is_zero};
 use crate::intrinsics::TypeClass;
 use crate::limits::MAX_CONSTANT_DEPTH;
+use crate::target_types;
 
 impl Context<'_> {
     /// Checks a global or another constant that is used as data: not as a callee.

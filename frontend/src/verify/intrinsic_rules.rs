@@ -9,6 +9,7 @@ use attrium_ir::{
 };
 
 use super::{Check, Definition, fault, within};
+use crate::placement::{Place, may_stand};
 
 /// A call that has the signature of its intrinsic.
 struct Site<'a, 'module> {
@@ -193,7 +194,7 @@ impl Site<'_, '_> {
                 is_pointer(pointer) && is_integer(size)
             }
             (Some(kind), _) if kind.takes_int() => matches!(operands, [_, number] if is_number(number)),
-            (Some(kind), _) => operands.len() == usize::from(super::may_stand(kind, super::Place::Argument)),
+            (Some(kind), _) => operands.len() == usize::from(may_stand(kind, Place::Argument)),
         };
         ensure!(valid, "the bundle has the wrong operands");
         Ok(())

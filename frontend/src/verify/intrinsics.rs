@@ -8,6 +8,7 @@ use attrium_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::mismatch::spell_declaration;
 use super::{Check, Context, Definition, Violation, Worker, within};
 use crate::intrinsics::{Intrinsic, Mismatch};
 
@@ -81,6 +82,7 @@ impl Context<'_> {
         called.filter_map(|(&id, known)| {
             let (mismatch, name) = (known.mismatch.as_ref()?, self.module.name(id));
             let correct = known.intrinsic.correct_declaration(self.pools, name, self.module.signature(id)?);
+            let correct = correct.map(|(name, ty)| spell_declaration(self.pools, &name, &ty));
             Some(Violation {
                 global: Some(id),
                 inst: None,

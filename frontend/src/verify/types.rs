@@ -5,8 +5,9 @@ use std::sync::atomic::{AtomicU8, Ordering};
 
 use attrium_ir::{Align, BinaryOp, CastOp, ConstantKind, Pools, Type, TypeId, Value};
 
-use super::{Check, Context, target_types};
+use super::{Check, Context};
 use crate::intrinsics::TypeClass;
+use crate::target_types;
 
 const KNOWN: u8 = 1;
 const UNSIZED: u8 = 2;

@@ -12,8 +12,8 @@ use attrium_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Target;
-use super::narrow::Version;
 use super::origins::{Origins, derives};
+use super::version::{Version, without_null};
 use crate::edit::{BodyEditor, Editor, Instruction};
 use crate::remarks::{Log, Rewrite};
 
@@ -242,7 +242,7 @@ pub(super) fn retype(
         let callee = editor.intrinsic(name, TypeId::VOID, &types).expect("it takes pointers of any type");
         let mut info = body[call].call?;
         let mut list = editor.pools.attr_list(info.attributes).clone();
-        list.params.iter_mut().for_each(|set| *set = super::narrow::without_null(editor, *set));
+        list.params.iter_mut().for_each(|set| *set = without_null(editor, *set));
         (info.function_type, info.attributes) =
             (editor[callee].value_type, editor.pools.intern_attr_list(list));
         (body[call].call, body[call].operands[0]) = (Some(info), callee.into());

@@ -92,3 +92,11 @@ fn have_same_contents(left: &Path, right: &Path) -> bool {
     let size = |path| fs::metadata(path).ok().filter(fs::Metadata::is_file).map(|metadata| metadata.len());
     size(left).is_some() && size(left) == size(right) && fs::read(left).ok() == fs::read(right).ok()
 }
+
+/// attrium's inputs, by their roles.
+#[derive(Default)]
+pub struct Inputs {
+    pub program: Vec<PathBuf>,
+    pub libraries: Vec<PathBuf>,
+    pub native: Vec<PathBuf>,
+}

@@ -9,7 +9,7 @@ use std::{env, fs};
 use serde::Deserialize;
 
 use crate::arguments::Arguments;
-use crate::artifacts::{self, Crate};
+use crate::artifacts::{self, Crate, Inputs};
 use crate::{Failure, c_code, native, output_of, say, standard, this_program, wrapper};
 
 /// Where the build goes, below cargo's directories. Cargo does not notice a change in what the wrapper does,
@@ -27,14 +27,6 @@ struct Metadata {
     /// Where rustc's own outputs go. Cargo has it from release 1.91 on.
     build_directory: Option<PathBuf>,
     workspace_members: HashSet<String>,
-}
-
-/// attrium's inputs, by their roles.
-#[derive(Default)]
-pub struct Inputs {
-    pub program: Vec<PathBuf>,
-    pub libraries: Vec<PathBuf>,
-    pub native: Vec<PathBuf>,
 }
 
 fn cargo() -> Command {

@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use attrium_frontend::input::Kind;
 
-use crate::artifacts::Crate;
-use crate::build::Inputs;
+use crate::artifacts::{Crate, Inputs};
 use crate::record::Record;
 use crate::{Failure, c_code, files_in};
 

@@ -3,8 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::artifacts::Crate;
-use crate::build::Inputs;
+use crate::artifacts::{Crate, Inputs};
 use crate::record::Record;
 use crate::{Failure, files_in, name_of, output_of};
 

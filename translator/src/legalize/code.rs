@@ -9,7 +9,7 @@ use attrium_ir::{
 };
 use smallvec::SmallVec;
 
-use super::helpers::Helpers;
+use super::globals::Helpers;
 use super::types::{Part, Types};
 
 /// The parts of a value, or the limbs of an integer.

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowered;
 use super::code::{Code, Values};
-use super::helpers::Helpers;
+use super::globals::Helpers;
 use super::integer::Int;
 use super::types::Types;
 

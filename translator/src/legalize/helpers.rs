@@ -1,49 +1,17 @@
 //! The functions that new code calls: intrinsics on legal types, and helpers for the few operations that branch.
 
-use std::cell::RefCell;
-
 use attrium_frontend::intrinsics::{Intrinsic, type_suffix};
 use attrium_ir::BinaryOp::{Or, Shl, Sub};
 use attrium_ir::{
     Align, AttrListId, BlockId, Body, CallInfo, CallingConv, EntityRef, Flags, Function, FunctionType,
-    Global, GlobalId, GlobalKind, IntPredicate, Linkage, Module, Op, Symbol, TailKind, Type, TypeId, Value,
+    Global, GlobalId, GlobalKind, IntPredicate, Linkage, Op, TailKind, Type, TypeId, Value,
 };
-use rustc_hash::FxHashMap;
 
 use super::Lowered;
 use super::code::{Code, Values};
 use super::integer::Int;
 use super::memory::Place;
 use super::types::Part;
-
-const SPIR_FUNC: CallingConv = CallingConv(75);
-
-/// The globals to append to the module, in the order of their first use.
-pub(super) struct Helpers {
-    first: usize,
-    existing: FxHashMap<Symbol, GlobalId>,
-    by_name: RefCell<FxHashMap<Vec<u8>, GlobalId>>,
-    added: RefCell<Vec<Global>>,
-}
-
-impl Helpers {
-    pub fn new(module: &Module) -> Self {
-        let existing = module.globals.iter().map(|(id, global)| (global.name, id)).collect();
-        Self { first: module.globals.len(), existing, by_name: RefCell::default(), added: RefCell::default() }
-    }
-
-    /// A name that starts with `name` and that the module does not use.
-    pub fn unused_name(&self, module: &Module, mut name: Vec<u8>) -> Symbol {
-        while self.existing.contains_key(&module.pools.intern_symbol(&name)) {
-            name.push(b'_');
-        }
-        module.pools.intern_symbol(name)
-    }
-
-    pub fn into_globals(self) -> Vec<Global> {
-        self.added.into_inner()
-    }
-}
 
 fn block(index: usize) -> Value {
     BlockId::new(index).into()
@@ -85,7 +53,7 @@ impl Code<'_> {
             function_type,
             attributes: AttrListId::EMPTY,
             arg_count: args.len() as u32,
-            calling_conv: if is_intrinsic { CallingConv::C } else { SPIR_FUNC },
+            calling_conv: if is_intrinsic { CallingConv::C } else { CallingConv::SPIR_FUNC },
             tail: TailKind::None,
         };
         Ok(self.call(info, flags, &[&[callee.into()], args].concat()))
@@ -119,7 +87,7 @@ impl Code<'_> {
             code.block = Some(0);
             fill(&mut code, &(0..args.len() as u32).map(Value::arg).collect::<Vec<_>>())?;
             let body = Some(Box::new(code.finish(&Body::default(), |_| None)));
-            Ok(Function { calling_conv: SPIR_FUNC, body, ..Function::default() })
+            Ok(Function { calling_conv: CallingConv::SPIR_FUNC, body, ..Function::default() })
         })
     }
 

@@ -173,7 +173,7 @@ fn is_translated(decoration: &notes::Decoration, op: Op) -> bool {
         Some(Alignment | AlignmentId) => {
             matches!(op, Op::Variable | Op::UntypedVariableKHR | Op::FunctionParameter)
         }
-        Some(FPRoundingMode) => super::builtins::is_conversion(op),
+        Some(FPRoundingMode) => crate::grammar::is_conversion(op),
         Some(
             LinkageAttributes | BuiltIn | SpecId | FuncParamAttr | Constant | Restrict | UserSemantic
             | NoSignedWrap | NoUnsignedWrap | FPFastMathMode | SaturatedConversion | AliasScopeINTEL

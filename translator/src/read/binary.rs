@@ -251,3 +251,10 @@ impl fmt::Display for Instruction<'_> {
         f.write_str(if self.operands.len() > MAX_SHOWN_OPERANDS { " ..." } else { "" })
     }
 }
+
+impl Fault {
+    /// The same fault at `inst`, unless it has a place.
+    pub fn at(self, inst: Instruction) -> Self {
+        self.at_index(Some(inst.index))
+    }
+}

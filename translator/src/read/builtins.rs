@@ -15,53 +15,22 @@ mod variables;
 
 use std::mem;
 
-use attrium_ir::attributes::MemoryEffects;
-use attrium_ir::{AttrKind, AttrList, AttrListId, Attribute, Pools, TypeId};
+use attrium_ir::{AttrListId, CallingConv, TypeId};
 use rspirv::spirv::{Op, Scope};
 
 use super::binary::{Id, Instruction};
 use super::code::Import;
+use super::effects::Effects;
 use super::fault::Result;
-use super::functions::SPIR_FUNC;
 use super::lower::{Lowering, Operand, Operands};
 use crate::TargetEnv;
 use crate::opencl::mangling::{CType, mangle};
-pub use numbers::is_conversion;
 use signature::Argument;
+
 pub use signature::source_name;
-pub use variables::VariablePointer;
 
 /// The address space of generic pointers.
 const GENERIC: u32 = 4;
-
-/// What a built-in function may do.
-#[derive(Clone, Copy)]
-pub enum Effects {
-    /// Its result depends only on its arguments and on which work-item calls it.
-    None,
-    /// It may access memory.
-    Memory,
-    /// It may also need the other work-items of a group to call it.
-    Collective,
-}
-
-impl Effects {
-    pub const ALL: [Self; 3] = [Self::None, Self::Memory, Self::Collective];
-
-    pub fn attributes(self, pools: &Pools) -> AttrListId {
-        let mut attributes = vec![Attribute::Flag(AttrKind::NoUnwind)];
-        match self {
-            Self::None => attributes.extend([
-                Attribute::Flag(AttrKind::WillReturn),
-                Attribute::Int(AttrKind::Memory, MemoryEffects::NONE.to_int()),
-            ]),
-            Self::Memory => {}
-            Self::Collective => attributes.push(Attribute::Flag(AttrKind::Convergent)),
-        }
-        pools
-            .intern_attr_list(AttrList { function: pools.intern_attr_set(attributes), ..AttrList::default() })
-    }
-}
 
 impl Lowering<'_> {
     pub fn builtin(&mut self, inst: Instruction, ty: TypeId) -> Result<Operand> {
@@ -125,8 +94,9 @@ impl Lowering<'_> {
             return Ok(self.poison(ret));
         }
         let attributes = self.context.builtin_attributes[effects as usize];
-        let callee = self.import(Import::Function { name, ty, calling_conv: SPIR_FUNC, attributes });
-        self.call(callee, ty, SPIR_FUNC, AttrListId::EMPTY, args)
+        let callee =
+            self.import(Import::Function { name, ty, calling_conv: CallingConv::SPIR_FUNC, attributes });
+        self.call(callee, ty, CallingConv::SPIR_FUNC, AttrListId::EMPTY, args)
     }
 
     /// Calls a function whose name is not mangled.

@@ -1,15 +1,12 @@
 //! Constants, and specialisation constants, which become ordinary ones.
 
-use std::str::FromStr;
-
 use attrium_frontend::limits::MAX_CONSTANT_DEPTH;
-use attrium_ir::{ConstantKind, FloatKind, InlineAsm, Type, TypeId, Value};
+use attrium_ir::{ConstantKind, InlineAsm, Type, TypeId, Value};
 use rspirv::spirv::{Decoration, Op};
 
 use super::binary::{Id, Instruction, split_text};
-use super::context::{Context, Entity};
+use super::context::{Context, Entity, Extent};
 use super::fault::{Fault, Result};
-use super::fold;
 use super::lower::Lowering;
 use crate::opencl::opaque;
 
@@ -18,51 +15,6 @@ const MAX_DEFERRED_DEPTH: u32 = 32;
 
 /// How many more elements than the module has words a constant may have when it is spelled out.
 const MAX_EXPANSION: u64 = 1 << 24;
-
-/// A value for the specialisation constants with one `SpecId`. It parses from `ID:TYPE:VALUE`, such as
-/// `3:i32:-1`, `4:f32:0.5` or `4:f32:0x3f000000`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SpecConstant {
-    id: u32,
-    width: u32,
-    bits: u64,
-}
-
-impl FromStr for SpecConstant {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let [id, ty, value] = text.split(':').collect::<Vec<_>>()[..] else {
-            return Err("expected ID:TYPE:VALUE");
-        };
-        let (width, float) = match ty {
-            "i1" => (1, None),
-            "i8" => (8, None),
-            "i16" => (16, None),
-            "i32" => (32, None),
-            "i64" => (64, None),
-            "f16" => (16, Some(FloatKind::Half)),
-            "f32" => (32, Some(FloatKind::Float)),
-            "f64" => (64, Some(FloatKind::Double)),
-            _ => return Err("the types are i1, i8, i16, i32, i64, f16, f32 and f64"),
-        };
-        let number = match (value.strip_prefix("0x"), float) {
-            (Some(digits), _) => u64::from_str_radix(digits, 16).ok().map(i128::from),
-            (None, Some(kind)) => fold::parse_float(kind, value).map(i128::from),
-            (None, None) => value.parse().ok(),
-        };
-        let number = number.filter(|number| (-(1 << (width - 1))..1 << width).contains(number));
-        let bits = number.ok_or("the value is not one of that type")? as u64 & u64::MAX >> (64 - width);
-        Ok(Self { id: id.parse().map_err(|_| "the id is not a 32-bit number")?, width, bits })
-    }
-}
-
-/// How deep a constant nests, and how many elements it has when it is spelled out.
-#[derive(Clone, Copy, Default)]
-pub struct Extent {
-    depth: usize,
-    elements: u64,
-}
 
 impl<'b> Context<'b> {
     /// A value that is given for no constant is a mistake.
@@ -204,25 +156,6 @@ impl<'b> Context<'b> {
         match self.entity(id)? {
             Entity::Value(value, _) => Ok(value),
             _ => Err(Fault::new(format!("%{id} is not a constant that IR can express"))),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_given_value_must_fit_its_type() {
-        let bits = |text: &str| text.parse::<SpecConstant>().ok().map(|given| given.bits);
-        assert_eq!(bits("1:i8:-1"), Some(0xff));
-        assert_eq!(bits("1:i64:18446744073709551615"), Some(u64::MAX));
-        assert_eq!(bits("1:f16:5.5"), Some(0x4580));
-        assert_eq!(bits("1:f32:0x12345678"), Some(0x1234_5678));
-        for wrong in
-            ["1:i8:256", "1:i8:-129", "1:f32:4.5e38", "1:f32:", "1:i9:0", "x:i8:0", "1:i8", "1:i8:0x100"]
-        {
-            assert_eq!(bits(wrong), None, "{wrong}");
         }
     }
 }

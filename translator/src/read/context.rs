@@ -7,14 +7,12 @@ use attrium_frontend::text::spell_type;
 use attrium_ir::{
     Align, AttrListId, DataLayout, EntityRef, GlobalId, MdKind, Module, Pools, Symbol, Type, TypeId, Value,
 };
-use rspirv::spirv::{Decoration, Op};
+use rspirv::spirv::{BuiltIn, Decoration, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::binary::{Binary, Id, Instruction, is_continuation};
-use super::builtins::{Effects, VariablePointer};
-use super::constants::Extent;
+use super::effects::Effects;
 use super::fault::{Budget, Fault, Result};
-use super::functions::Definition;
 use super::names::Names;
 use super::notes::{InstructionSet, Notes};
 use crate::Options;
@@ -37,6 +35,44 @@ pub enum Entity {
     VariableVector(Id),
     /// An image with a sampler, which OpenCL C passes apart.
     SampledImage,
+}
+
+#[derive(Clone, Copy)]
+pub struct VariablePointer {
+    pub builtin: BuiltIn,
+    /// What the variable holds.
+    pub ty: TypeId,
+    pub place: Place,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Place {
+    /// So many bytes from the start.
+    Offset(u32),
+    /// The lane that this integer selects.
+    Lane(Id),
+}
+
+impl VariablePointer {
+    pub fn new(builtin: BuiltIn, ty: TypeId) -> Self {
+        Self { builtin, ty, place: Place::Offset(0) }
+    }
+}
+
+/// How deep a constant nests, and how many elements it has when it is spelled out.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
+    pub depth: usize,
+    pub elements: u64,
+}
+
+/// A body to lower.
+pub struct Definition {
+    pub global: GlobalId,
+    /// From its `OpFunction` to its `OpFunctionEnd`, without that.
+    pub instructions: Range<u32>,
+    /// Whether it is a kernel that only calls that function.
+    pub is_wrapper: bool,
 }
 
 pub struct Context<'b> {
@@ -92,7 +128,7 @@ impl<'b> Context<'b> {
             struct_names: Names::default(),
             type_depths: FxHashMap::default(),
             extents: FxHashMap::default(),
-            budget: Budget::for_words(binary.word_count(), binary),
+            budget: Budget::for_words(binary.word_count(), binary.word_count()),
         })
     }
 

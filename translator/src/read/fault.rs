@@ -1,6 +1,5 @@
 //! What is wrong with a SPIR-V module, and the bound on what it may make the reader do.
 
-use super::binary::{Binary, Instruction};
 use crate::Error;
 
 pub type Result<T = ()> = std::result::Result<T, Fault>;
@@ -31,21 +30,16 @@ impl Fault {
         Self(Box::new((message.into(), None)))
     }
 
-    /// The same fault at `inst`, unless it has a place.
-    pub fn at(self, inst: Instruction) -> Self {
-        self.at_index(Some(inst.index))
-    }
-
     pub fn at_index(mut self, index: Option<u32>) -> Self {
         self.0.1 = self.0.1.or(index);
         self
     }
 
-    pub fn into_error(self, binary: Option<&Binary>) -> Error {
+    /// `locate` gives the offset in words and the text of the instruction with an index.
+    pub fn into_error(self, locate: impl FnOnce(u32) -> Option<(usize, String)>) -> Error {
         let (message, index) = *self.0;
-        match binary.zip(index) {
-            Some((binary, index)) => Error::new(format!("word {}: {message}", binary.offset(index)))
-                .with_instruction(binary.instruction(index).to_string()),
+        match index.and_then(locate) {
+            Some((offset, text)) => Error::new(format!("word {offset}: {message}")).with_instruction(text),
             None => Error::new(message),
         }
     }
@@ -60,9 +54,9 @@ impl Budget {
     /// What the parts of a module share beyond that, so that a small one is not held to its size.
     const SHARED: usize = 1 << 22;
 
-    /// The budget for a part of `binary` that has so many words.
-    pub fn for_words(words: usize, binary: &Binary) -> Self {
-        Self(words.saturating_mul(Self::PER_WORD + Self::SHARED / binary.word_count()))
+    /// The budget for so many of the `total` words of a module.
+    pub fn for_words(words: usize, total: usize) -> Self {
+        Self(words.saturating_mul(Self::PER_WORD + Self::SHARED / total))
     }
 
     pub fn spend(&mut self, amount: usize) -> Result {

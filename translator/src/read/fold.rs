@@ -6,7 +6,7 @@ use attrium_ir::{
     BinaryOp, CastOp, ConstantExpr, ConstantKind, FloatKind, Inst, IntPredicate, Op, Type, TypeId, Value,
 };
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
-use rustc_apfloat::{Float, FloatConvert, Round, Status};
+use rustc_apfloat::{Float, FloatConvert, Status};
 
 use super::context::Context;
 use super::fault::Budget;
@@ -25,14 +25,6 @@ macro_rules! with_format {
             _ => None,
         }
     };
-}
-
-/// The encoding of the float that is nearest to a decimal number, unless that is too large.
-pub fn parse_float(kind: FloatKind, text: &str) -> Option<u64> {
-    with_format!(kind, F => {
-        let parsed = F::from_str_r(text, Round::NearestTiesToEven).ok()?;
-        (!parsed.status.contains(Status::OVERFLOW)).then(|| parsed.value.to_bits() as u64)
-    })
 }
 
 /// The constant that `inst` gives for these constant operands.

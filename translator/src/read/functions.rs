@@ -11,20 +11,8 @@ use rspirv::spirv::{LinkageType, Op};
 use rustc_hash::FxHashMap;
 
 use super::binary::{Id, Instruction};
-use super::context::{Context, Entity};
+use super::context::{Context, Definition, Entity};
 use super::fault::Result;
-
-pub const SPIR_FUNC: CallingConv = CallingConv(75);
-const SPIR_KERNEL: CallingConv = CallingConv(76);
-
-/// A body to lower.
-pub struct Definition {
-    pub global: GlobalId,
-    /// From its `OpFunction` to its `OpFunctionEnd`, without that.
-    pub instructions: Range<u32>,
-    /// Whether it is a kernel that only calls that function.
-    pub is_wrapper: bool,
-}
 
 pub struct Kernel<'b> {
     pub global: GlobalId,
@@ -69,7 +57,7 @@ impl<'b> Context<'b> {
                     Some(&global) => global,
                     None => {
                         let linkage = linkage.as_ref().map(|(name, kind)| (&name[..], *kind));
-                        self.add_function(&mut plan, range, linkage, SPIR_FUNC, false)
+                        self.add_function(&mut plan, range, linkage, CallingConv::SPIR_FUNC, false)
                     }
                 };
                 if let Some((name, _)) = linkage.filter(|(name, _)| !name.is_empty()) {
@@ -108,7 +96,8 @@ impl<'b> Context<'b> {
         };
         let function = forwarded.filter(|callee| !is_wrapper && is_mergeable(callee)).unwrap_or(named);
         let linkage = Some((&name[..], LinkageType::Export));
-        let global = self.add_function(plan, &ranges[&function.index], linkage, SPIR_KERNEL, is_wrapper);
+        let global =
+            self.add_function(plan, &ranges[&function.index], linkage, CallingConv::SPIR_KERNEL, is_wrapper);
         if !is_wrapper {
             for each in [named, function] {
                 self.entities[each.index as usize] = Entity::Value(global.into(), TypeId::PTR);

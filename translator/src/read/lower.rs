@@ -23,9 +23,8 @@ use rustc_hash::FxHashMap;
 
 use super::binary::{Id, Instruction};
 use super::code::Code;
-use super::context::{Context, Entity};
+use super::context::{Context, Definition, Entity};
 use super::fault::{Budget, Result};
-use super::functions::Definition;
 
 /// A value with its type.
 #[derive(Clone, Copy)]
@@ -100,7 +99,7 @@ impl<'c> Lowering<'c> {
         let (binary, range) = (context.binary, definition.instructions.clone());
         let function = binary.instruction(range.start);
         let words = binary.offset(range.end) - binary.offset(range.start);
-        let mut this = Self::new(context, range.start, Budget::for_words(words, binary));
+        let mut this = Self::new(context, range.start, Budget::for_words(words, binary.word_count()));
         if definition.is_wrapper {
             this.forward_to(function).map_err(|fault| fault.at(function))?;
             return Ok((definition.global, this.code));

@@ -67,7 +67,7 @@ impl<'b> Notes<'b> {
             decorations: Vec::new(),
             groups: FxHashMap::default(),
             function: None,
-            budget: Budget::for_words(binary.word_count(), binary),
+            budget: Budget::for_words(binary.word_count(), binary.word_count()),
         };
         for index in 0..binary.instruction_count() {
             let inst = binary.instruction(index);

@@ -6,8 +6,7 @@ use attrium_ir::{
 use rspirv::spirv::{BuiltIn, Decoration, LinkageType, Op, StorageClass};
 
 use super::binary::{Id, Instruction, split_text};
-use super::builtins::VariablePointer;
-use super::context::{Context, Entity};
+use super::context::{Context, Entity, VariablePointer};
 use super::fault::{Fault, Result};
 
 impl<'b> Context<'b> {

@@ -13,6 +13,7 @@ use super::entry_points::{self, EntryPoint};
 use super::items::Item;
 use super::metadata::Operands;
 use super::reach::Reach;
+use super::recognize::is_kernel;
 use crate::{Error, Version};
 
 /// The limits of the specification.
@@ -34,7 +35,7 @@ fn is_root(module: &Module, id: GlobalId, unit: &Result<Unit, Failure>) -> bool 
         GlobalKind::Variable(ref variable) if variable.constant && global.ty == TypeId::PTR => {
             !global.linkage.is_local()
         }
-        _ => unit.is_ok() || !global.linkage.is_local() || entry_points::is_kernel(module, id),
+        _ => unit.is_ok() || !global.linkage.is_local() || is_kernel(module, id),
     }
 }
 
@@ -131,7 +132,7 @@ impl<'a> Assembler<'a> {
             }
         }
         let (mut cache, mut entry_points, mut reach) = (Cache::default(), Vec::new(), None);
-        for kernel in module.globals.keys().filter(|&id| entry_points::is_kernel(module, id)) {
+        for kernel in module.globals.keys().filter(|&id| is_kernel(module, id)) {
             let reach = reach.get_or_insert_with(|| Reach::solve(cx, &self.needed));
             let (variables, forbids_contraction) =
                 (reach.variables(kernel), reach.forbids_contraction(kernel));

@@ -7,12 +7,12 @@ use rspirv::spirv::{Capability, Decoration, Op, OpenclStd100Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Result;
-use super::builtins::{self, Builtin};
 use super::code::{self, Code, Id, Ty, Val, Word};
 use super::items::{Item, Items};
 use super::metadata::Kinds;
 use super::needs::Needs;
 use super::pointees::Pointees;
+use super::recognize::{self, Builtin};
 use crate::annotations::Decorations;
 use crate::{Error, Options, Version};
 
@@ -32,7 +32,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(module: &'a Module, options: &'a Options, annotations: Decorations) -> Self {
-        let builtins: Vec<_> = module.globals.keys().map(|id| builtins::classify(module, id)).collect();
+        let builtins: Vec<_> = module.globals.keys().map(|id| recognize::classify(module, id)).collect();
         let kinds = Kinds::new(module);
         let pointees = Pointees::infer(module, &kinds, &builtins);
         let architecture =

@@ -1,6 +1,6 @@
 //! Calls of functions, and the way to intrinsics and built-ins.
 
-use attrium_ir::{Call, ConstantKind, EntityRef, GlobalId, GlobalKind, Module, TypeId, Value};
+use attrium_ir::{Call, EntityRef, GlobalId, TypeId, Value};
 use rspirv::spirv::{Capability, Op};
 
 use super::Result;
@@ -8,26 +8,7 @@ use super::builder::Builder;
 use super::code::{Ty, Val, Word};
 use super::constants::Words;
 use super::items::{Item, Shape};
-
-/// How many aliases and casts are looked through.
-const MAX_STEPS: usize = 256;
-
-/// The global behind aliases and casts of pointers.
-pub fn underlying_global(module: &Module, mut value: Value) -> Option<GlobalId> {
-    use attrium_ir::{CastOp, Op};
-    for _ in 0..MAX_STEPS {
-        value = match (value.as_global(), module.pools.constant_kind(value)) {
-            (Some(global), _) if let GlobalKind::Alias(target) = module[global].kind => target,
-            (None, Some(ConstantKind::Expr(expr)))
-                if matches!(expr.op, Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast)) =>
-            {
-                expr.operands[0]
-            }
-            (global, _) => return global,
-        };
-    }
-    None
-}
+use super::recognize::underlying_global;
 
 impl<'a> Builder<'a> {
     /// A call whose result has type `ty`.

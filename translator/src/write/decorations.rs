@@ -12,9 +12,9 @@ use super::Result;
 use super::builder::Builder;
 use super::code::{self, Id, Val, Word};
 use super::constants::Words;
-use super::entry_points::is_kernel;
 use super::items::Shape;
 use super::metadata::Operands;
+use super::recognize::is_kernel;
 use crate::Version;
 
 /// The first number that the core leaves to extensions.

@@ -1,6 +1,6 @@
 //! Kernels as entry points, with their execution modes, and what else a module says of itself.
 
-use attrium_ir::{CallingConv, GlobalId, Module, Type};
+use attrium_ir::{GlobalId, Module, Type};
 use rspirv::dr::Operand;
 use rspirv::spirv::{Capability, ExecutionMode, FunctionControl, Op, SourceLanguage};
 
@@ -12,15 +12,6 @@ use super::decorations::{FIRST_EXTENSION, literal_operands};
 use super::items::Item;
 use super::metadata::Operands;
 use crate::Version;
-
-pub const SPIR_KERNEL: CallingConv = CallingConv(76);
-
-/// Whether `id` is the definition of a kernel.
-pub fn is_kernel(module: &Module, id: GlobalId) -> bool {
-    module[id]
-        .function()
-        .is_some_and(|function| function.calling_conv == SPIR_KERNEL && function.body.is_some())
-}
 
 /// The operands of `OpSource`.
 pub fn source(module: &Module) -> [u32; 2] {

@@ -2,14 +2,13 @@
 //! and the lists of constructors and destructors.
 
 use attrium_ir::{
-    Body, BodyBuilder, CallInfo, Flags, Function, FunctionType, Global, GlobalId, GlobalKind, Inst, MdRef,
-    Module, Op, TailKind, Type, TypeId, Value,
+    Body, BodyBuilder, CallInfo, CallingConv, Flags, Function, FunctionType, Global, GlobalId, GlobalKind,
+    Inst, MdRef, Module, Op, TailKind, Type, TypeId, Value,
 };
 use rspirv::spirv::ExecutionMode;
 
 use super::Result;
-use super::calls::underlying_global;
-use super::entry_points::SPIR_KERNEL;
+use super::recognize::underlying_global;
 use crate::Error;
 
 /// Each list, the kernel that runs it, and that kernel's mode.
@@ -92,7 +91,7 @@ fn run_list(module: &mut Module, list: GlobalId, name: &str, mode: ExecutionMode
             Error::new(format!("its entries must be functions, and no symbol may be called `{name}`"));
         return Err(error.at(module, list, None));
     }
-    let function = Function { calling_conv: SPIR_KERNEL, body, ..Function::default() };
+    let function = Function { calling_conv: CallingConv::SPIR_KERNEL, body, ..Function::default() };
     let kernel = Global::new(pools.intern_symbol(name), TypeId::PTR, ty, GlobalKind::Function(function));
     let kernel = Value::from(module.globals.push(kernel));
     for operands in [&[mode as u32][..], &[ExecutionMode::LocalSize as u32, 1, 1, 1]] {

@@ -15,8 +15,8 @@ use attrium_engine::{Lattice, Optimistic, Order, Solver, Table};
 use attrium_ir::{EntityRef, GlobalId, Module, TypeId, Value};
 use rayon::prelude::*;
 
-use super::builtins::Builtin;
 use super::metadata::Kinds;
+use super::recognize::Builtin;
 use classes::Classes;
 
 /// A pointer, and the pointers that are stored where it points, each have a cell.

@@ -4,18 +4,18 @@
 //! gets a copy. So it does of a constant in address space 0, if the copy lives long enough. Any other variable in
 //! address space 0 or 4 goes to global memory. Such an address can be used, or cast to generic, but not kept as it is.
 
-use attrium_ir::{self as ir, ConstantKind, EntityRef, GlobalId, GlobalKind, Type, TypeId, Value, Variable};
+use ::attrium_ir as ir;
+use attrium_ir::{ConstantKind, EntityRef, GlobalId, GlobalKind, Type, TypeId, Value, Variable};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use super::Result;
 use super::builder::Builder;
-use super::builtins::Builtin;
-use super::calls::underlying_global;
 use super::code::{Ty, Val, Word};
 use super::constants::MAX_CONSTITUENTS;
 use super::decorations::Target;
 use super::items::{Item, Shape};
 use super::memory::alignment;
+use super::recognize::{Builtin, is_kernel, underlying_global};
 use crate::opencl::builtins::{self, VARIABLES};
 
 impl<'a> Builder<'a> {
@@ -162,9 +162,7 @@ impl<'a> Builder<'a> {
             (ir::Op::Store(_), &[value, pointer]) => may_be_private(value) && !is_slot(pointer),
             _ => false,
         };
-        *self.keeps_stack.get_or_insert_with(|| {
-            super::entry_points::is_kernel(module, self.global) || !body.insts().any(leaks)
-        })
+        *self.keeps_stack.get_or_insert_with(|| is_kernel(module, self.global) || !body.insts().any(leaks))
     }
 
     fn copy_builtin(&mut self, builtin: BuiltIn, id: GlobalId) -> Result<Val> {

@@ -1,17 +1,16 @@
 //! Reads attributes, and turns those that `memory` and `captures` replaced into these.
 
 use attrium_ir::attributes::{Captures, Location, MemoryEffects, ModRef};
-use attrium_ir::{Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, Pools, Symbol, Value};
+use attrium_ir::{Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, Pools, Symbol};
 use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
-use super::constants::integer;
-use super::module::Tables;
-use super::types::int_width;
-use crate::bitcode::codes::{attribute, decode_attribute};
+use super::constants::read_range;
+use super::tables::Tables;
 use crate::bitcode::fault::{Result, bail, ensure, fault};
 use crate::bitcode::stream::{Fields, unfold_sign};
-use crate::bitcode::unknown;
+use crate::codes::{attribute, decode_attribute};
+use crate::unknown;
 
 /// The sets of attributes that lists are made of, each with its position.
 #[derive(Default)]
@@ -210,13 +209,4 @@ fn read_string(fields: &mut Fields<'_>, pools: &Pools) -> Result<Symbol> {
     let text = Fields::new(fields.take(len as u64)?).text();
     fields.next()?;
     Ok(pools.intern_symbol(text))
-}
-
-/// A width, then two bounds of that width.
-pub fn read_range(fields: &mut Fields<'_>, pools: &Pools, budget: &Budget) -> Result<(Value, Value)> {
-    let bits = int_width(fields.next()?)?;
-    budget.spend_on_integer(bits)?;
-    let counts = if bits > 64 { fields.next()? } else { 1 << 32 | 1 };
-    let (ty, lower) = (pools.int_type(bits), fields.take(counts & u64::from(u32::MAX))?);
-    Ok((integer(pools, ty, bits, lower), integer(pools, ty, bits, fields.take(counts >> 32)?)))
 }

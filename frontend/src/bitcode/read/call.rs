@@ -6,9 +6,9 @@ use attrium_ir::{
 };
 
 use super::function::FunctionReader;
-use crate::bitcode::codes::{MAX_CALLING_CONV, decode_flags, inst};
 use crate::bitcode::fault::{Result, ensure, pick};
 use crate::bitcode::stream::Fields;
+use crate::codes::{MAX_CALLING_CONV, decode_flags, inst};
 
 /// The intrinsics that took a type from a pointer and now take it from `elementtype`, with that argument.
 const NEED_ELEMENT_TYPE: [(&str, usize); 9] = [

@@ -1,4 +1,4 @@
-//! Reads blocks of constants, and holds the numbered values that records refer to.
+//! Reads blocks of constants.
 //!
 //! A constant may use one that comes later, so those with operands are built once the block has ended.
 
@@ -10,63 +10,16 @@ use attrium_ir::{
 };
 use smallvec::SmallVec;
 
-use super::attributes::read_range;
-use super::instruction::{binary_op, compare_op};
-use super::module::Tables;
+use super::budget::Budget;
+use super::operations::{binary_op, compare_op};
+use super::tables::{Slot, Tables, Values};
+use super::types::int_width;
 use super::{expand, fold};
-use crate::bitcode::codes::{constant, decode_cast, decode_flags};
 use crate::bitcode::fault::{Result, bail, ensure, fault};
 use crate::bitcode::stream::{Block, Fields, Record, unfold_sign};
 use crate::canonical;
+use crate::codes::{constant, decode_cast, decode_flags};
 use crate::limits::{MAX_CONSTANT_DEPTH, MAX_ENTITIES};
-
-/// A numbered value.
-#[derive(Clone, Copy)]
-pub struct Slot {
-    /// While a block is read, an index stands for the pending constant at that position.
-    pub value: Value,
-    pub ty: TypeId,
-    depth: u16,
-    needs_code: bool,
-}
-
-impl Slot {
-    #[inline]
-    pub fn new(value: Value, ty: TypeId) -> Self {
-        Self { value, ty, depth: 0, needs_code: false }
-    }
-
-    /// Whether it holds an old constant expression, which must become instructions where it is used.
-    #[inline]
-    pub fn needs_code(self) -> bool {
-        self.needs_code
-    }
-}
-
-/// The module's values, followed by one function's.
-pub struct Values<'a> {
-    pub shared: &'a [Slot],
-    pub own: Vec<Slot>,
-}
-
-impl Values<'_> {
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.shared.len() + self.own.len()
-    }
-
-    #[inline]
-    pub fn find(&self, number: usize) -> Option<Slot> {
-        match number.checked_sub(self.shared.len()) {
-            Some(own) => self.own.get(own).copied(),
-            None => Some(self.shared[number]),
-        }
-    }
-
-    pub fn get(&self, number: u64) -> Result<Slot> {
-        self.find(number as usize).ok_or_else(|| fault!("there is no value {number}"))
-    }
-}
 
 #[derive(Clone, Copy)]
 enum Shape {
@@ -98,6 +51,15 @@ pub fn integer(pools: &Pools, ty: TypeId, bits: u32, folded: &[u64]) -> Value {
     let mut words: Vec<u64> = (0..bits.div_ceil(64) as usize).map(|index| word(index) as u64).collect();
     words[(bits as usize - 1) / 64] &= u64::MAX >> (bits.wrapping_neg() % 64);
     pools.intern_constant(ty, ConstantKind::WideInt(&words))
+}
+
+/// A width, then two bounds of that width.
+pub fn read_range(fields: &mut Fields<'_>, pools: &Pools, budget: &Budget) -> Result<(Value, Value)> {
+    let bits = int_width(fields.next()?)?;
+    budget.spend_on_integer(bits)?;
+    let counts = if bits > 64 { fields.next()? } else { 1 << 32 | 1 };
+    let (ty, lower) = (pools.int_type(bits), fields.take(counts & u64::from(u32::MAX))?);
+    Ok((integer(pools, ty, bits, lower), integer(pools, ty, bits, fields.take(counts >> 32)?)))
 }
 
 fn number(pools: &Pools, ty: TypeId, code: u32, mut fields: Fields<'_>) -> Result<Value> {

@@ -12,7 +12,7 @@ use attrium_ir::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::constants::Slot;
+use super::tables::Slot;
 use crate::bitcode::fault::{Result, fault};
 
 /// Whether LLVM 22 has constant expressions with this operation.
@@ -81,7 +81,7 @@ impl Expansions {
                 operands.extend([slot.value, detour.block.into()]);
             }
             None => {
-                self.wanted.extend(slot.needs_code().then_some(edge));
+                self.wanted.extend(slot.needs_code.then_some(edge));
                 operands.extend([slot.value, from.into()]);
             }
         }

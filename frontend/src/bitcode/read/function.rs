@@ -10,13 +10,14 @@ use attrium_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::constants::{ConstantReader, Slot, Values};
+use super::constants::ConstantReader;
 use super::expand::Expansions;
-use super::metadata::{self as md, Numbered};
-use super::module::Tables;
-use crate::bitcode::codes::{block, inst, metadata, name};
+use super::metadata as md;
+use super::metadata::Numbered;
+use super::tables::{Slot, Tables, Values};
 use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
 use crate::bitcode::stream::{Entry, Fields, Record, Span, Stream};
+use crate::codes::{block, inst, metadata, name};
 use crate::limits::MAX_ENTITIES;
 
 /// A placeholder is an argument whose position is this much above the number of its value.
@@ -132,7 +133,7 @@ impl<'a> FunctionReader<'a> {
         ensure!(self.bundles.is_empty(), "an operand bundle has no call");
         for &(number, ty) in &self.ahead {
             let slot = self.values.get(number.into())?;
-            ensure!(slot.ty == ty && !slot.needs_code(), "value {number} is used with the wrong type");
+            ensure!(slot.ty == ty && !slot.needs_code, "value {number} is used with the wrong type");
         }
         if !self.ahead.is_empty() {
             self.builder.map_values(|value| {
@@ -222,7 +223,7 @@ impl<'a> FunctionReader<'a> {
     /// A slot as an operand of the next instruction.
     #[inline]
     pub fn materialize(&mut self, slot: Slot) -> Result<Value> {
-        if slot.needs_code() {
+        if slot.needs_code {
             return self.expansions.expand(slot.value, &mut self.builder, self.module);
         }
         Ok(slot.value)

@@ -10,12 +10,11 @@ use attrium_ir::{
 use rustc_hash::FxHashSet;
 
 use super::budget::Budget;
-use super::constants::Slot;
-use super::module::Tables;
+use super::tables::{Slot, Tables};
 use super::types::address_space;
-use crate::bitcode::codes::{MAX_CALLING_CONV, decode_linkage, module};
 use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
 use crate::bitcode::stream::Fields;
+use crate::codes::{MAX_CALLING_CONV, decode_linkage, module};
 use crate::limits::MAX_ENTITIES;
 
 pub struct GlobalReader<'a> {
@@ -240,7 +239,7 @@ impl<'a> GlobalReader<'a> {
                 let Some(number) = numbers[index].checked_sub(1) else { return Ok(None) };
                 let slot = pick(&tables.values, number, "value")?;
                 ensure!(ty.is_none_or(|ty| ty == slot.ty), "@{name} has a value of the wrong type");
-                ensure!(!slot.needs_code(), "@{name} holds a constant expression that LLVM no longer has");
+                ensure!(!slot.needs_code, "@{name} holds a constant expression that LLVM no longer has");
                 Ok(Some(slot.value))
             };
             match &mut global.kind {

@@ -1,33 +1,18 @@
 //! Reads the records of instructions, and works out the types of their results.
 
 use attrium_ir::{
-    Access, Align, AtomicOrdering, Flags, FloatPredicate, Inst, IntPredicate, Op, Pools, StructBody,
-    SyncScope, Type, TypeId, Value,
+    Access, Align, AtomicOrdering, Flags, Inst, Op, Pools, StructBody, SyncScope, Type, TypeId, Value,
 };
 
-use super::constants::Slot;
 use super::function::FunctionReader;
 use super::globals::alignment;
+use super::operations::{binary_op, compare_op};
+use super::tables::Slot;
 use super::types::address_space;
-use crate::bitcode::codes::{decode_binary, decode_cast, decode_flags, decode_rmw, inst};
 use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
 use crate::bitcode::stream::{Fields, unfold_sign};
+use crate::codes::{decode_cast, decode_flags, decode_rmw, inst};
 use crate::limits::MAX_ENTITIES;
-
-/// The operation that `code` stands for on operands of type `ty`.
-#[inline]
-pub fn binary_op(pools: &Pools, code: u64, ty: TypeId) -> Result<Op> {
-    let is_float = ty > TypeId::I64 && matches!(pools.ty(pools.scalar_type(ty)), Type::Float(_));
-    decode_binary(code, is_float).map(Op::Binary).ok_or_else(|| fault!("there is no binary operation {code}"))
-}
-
-#[inline]
-pub fn compare_op(code: u64) -> Result<Op> {
-    match code.checked_sub(inst::FIRST_INT_PREDICATE) {
-        Some(index) => pick(IntPredicate::ALL, index, "integer predicate").map(Op::ICmp),
-        None => pick(FloatPredicate::ALL, code, "floating-point predicate").map(Op::FCmp),
-    }
-}
 
 /// A vector of `element` with the length of `shape`, if that is a vector.
 #[inline]
@@ -219,7 +204,7 @@ impl FunctionReader<'_> {
                 self.label(f)?;
                 while let Some(number) = f.optional() {
                     let case = self.values.get(number)?;
-                    let is_constant = case.value.as_const().is_some() && !case.needs_code();
+                    let is_constant = case.value.as_const().is_some() && !case.needs_code;
                     ensure!(is_constant && case.ty == ty, "a case is not a constant of the condition's type");
                     self.operands.push(case.value);
                     self.label(f)?;

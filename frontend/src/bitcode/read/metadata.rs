@@ -7,15 +7,15 @@ use attrium_ir::metadata::{Field, FieldType, MdChunk, NamedMetadata, NodeBuilder
 use attrium_ir::{Attachment, ConstantKind, EntityRef, MdId, MdRef, Module, Pools, Symbol, TypeId, Value};
 
 use super::budget::Budget;
-use super::constants::{Slot, integer};
-use super::module::Tables;
+use super::constants::integer;
+use super::tables::{Slot, Tables};
 use super::types::int_width;
-use crate::bitcode::codes::metadata;
 use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
 use crate::bitcode::nodes::{Layout, NAMED_LANGUAGE, PTR_AUTH, Part};
 use crate::bitcode::stream::{Bits, Block, Fields, Record};
+use crate::codes::metadata;
 use crate::limits::{MAX_ENTITIES, MAX_NODE_OPERANDS};
-use crate::text::words::{Words, must_be_distinct};
+use crate::words::{Words, must_be_distinct};
 
 /// The kind of fixed-point type that has a numerator and a denominator.
 const RATIONAL: u64 = 2;
@@ -34,7 +34,7 @@ pub struct Numbered<'a> {
 
 /// A constant as metadata. An expression that needs code has nowhere to run, so its value is lost.
 pub fn constant(pools: &Pools, slot: Slot) -> Value {
-    if slot.needs_code() { pools.intern_constant(slot.ty, ConstantKind::Poison) } else { slot.value }
+    if slot.needs_code { pools.intern_constant(slot.ty, ConstantKind::Poison) } else { slot.value }
 }
 
 /// Stands for the metadata with one less than this number, until the block ends.

@@ -4,50 +4,23 @@ use std::sync::Arc;
 
 use attrium_engine::meter;
 use attrium_ir::{
-    AsmProperties, AttrListId, BlockId, DataLayout, EntityRef, GlobalId, MdId, MdKind, MdRef, Module, Symbol,
-    SyncScope,
+    AsmProperties, BlockId, DataLayout, EntityRef, GlobalId, MdId, MdKind, MdRef, Module, Symbol, SyncScope,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::attributes::Groups;
 use super::budget::Budget;
-use super::constants::{ConstantReader, Slot, Values};
+use super::constants::ConstantReader;
 use super::function::FunctionReader;
 use super::globals::GlobalReader;
 use super::metadata;
+use super::tables::{Tables, Values};
 use super::types::Types;
-use crate::bitcode::codes::{self, block, module};
-use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
+use crate::bitcode::fault::{Result, bail, ensure, fault};
 use crate::bitcode::stream::{Entry, Fields, Record, Span, Stream};
+use crate::codes::{self, block, module};
 use crate::limits::{MAX_ENTITIES, MAX_SYNC_SCOPES};
-
-/// What the numbers in a module's records stand for.
-#[derive(Default)]
-pub struct Tables {
-    pub budget: Arc<Budget>,
-    pub types: Types,
-    pub attribute_lists: Vec<AttrListId>,
-    pub values: Vec<Slot>,
-    pub metadata: Vec<MdRef>,
-    pub bundle_tags: Vec<Symbol>,
-    pub scopes: Vec<SyncScope>,
-    kinds: FxHashMap<u64, MdKind>,
-}
-
-impl Tables {
-    /// Lists are numbered from 1.
-    #[inline]
-    pub fn attributes(&self, number: u64) -> Result<AttrListId> {
-        let pick = |index| pick(&self.attribute_lists, index, "attribute list");
-        number.checked_sub(1).map_or(Ok(AttrListId::EMPTY), pick)
-    }
-
-    #[inline]
-    pub fn kind(&self, number: u64) -> Result<MdKind> {
-        self.kinds.get(&number).copied().ok_or_else(|| fault!("there is no metadata kind {number}"))
-    }
-}
 
 struct ModuleReader<'a> {
     stream: Stream<'a>,

@@ -5,9 +5,9 @@ use std::ops::Range;
 use attrium_ir::{FloatKind, FunctionType, Pools, StructBody, Symbol, Type, TypeId};
 use rustc_hash::FxHashSet;
 
-use crate::bitcode::codes::ty;
 use crate::bitcode::fault::{Result, bail, ensure, fault, pick};
 use crate::bitcode::stream::{Block, Fields, Record};
+use crate::codes::ty;
 use crate::limits::{MAX_ADDRESS_SPACE, MAX_ENTITIES, MAX_INT_BITS, MAX_TYPE_DEPTH};
 
 /// The types of a module, by number.

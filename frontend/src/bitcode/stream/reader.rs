@@ -6,8 +6,8 @@ use super::{
     Abbrev, Bits, CHAR6, DEFINE_ABBREV, END_BLOCK, ENTER_BLOCK, FIRST_ABBREV, SET_BLOCK_ID, Scalar, Tail,
     UNABBREVIATED,
 };
-use crate::bitcode::codes::block;
 use crate::bitcode::fault::{Fault, Result, bail, ensure, fault};
+use crate::codes::block;
 
 /// Literals take no bits, so without a bound a few bytes could stand for any number of fields.
 const MAX_ABBREV_FIELDS: u64 = 64;

@@ -6,7 +6,7 @@ use super::{
     Abbrev, CHAR6, DEFINE_ABBREV, END_BLOCK, ENTER_BLOCK, FIRST_ABBREV, SET_BLOCK_ID, Scalar, Sink, Tail,
     UNABBREVIATED,
 };
-use crate::bitcode::codes::block;
+use crate::codes::block;
 
 /// Each byte's index in [`CHAR6`], or 64.
 const CHAR6_INDEX: [u8; 256] = {

@@ -4,9 +4,9 @@ use attrium_ir::{AttrKind, Attribute, Module, Release};
 
 use super::constants::integer_words;
 use super::numbering::{Numbering, groups};
-use crate::bitcode::codes::{attribute, block, encode_attribute};
 use crate::bitcode::stream::{BlockWriter, Format, fold_sign};
-use crate::bitcode::unknown;
+use crate::codes::{attribute, block, encode_attribute};
+use crate::unknown;
 
 pub fn write(outer: &mut BlockWriter<'_>, module: &Module, numbering: &Numbering) {
     let pools = &module.pools;

@@ -1,43 +1,14 @@
 //! Writes a block of constants, the module's or a function's.
 
 use attrium_ir::{
-    ConstId, Constant, ConstantExpr, ConstantKind, EntityRef, Flags, FloatKind, Module, Op, Pools, Type,
-    TypeId, Value,
+    Constant, ConstantExpr, ConstantKind, EntityRef, FloatKind, Module, Op, Pools, Type, TypeId, Value,
 };
 
 use super::numbering::Numbering;
-use crate::bitcode::codes::{constant, encode_binary, encode_cast, encode_flags};
+use super::uses::stored;
 use crate::bitcode::stream::{BlockWriter, fold_sign};
 use crate::canonical::data_element_size;
-
-/// A constant as its record has it. A splat of a number is that number with the vector's type, and another
-/// splat of a scalable vector is a shuffle.
-#[inline]
-pub fn stored(pools: &Pools, id: ConstId) -> Constant<'_> {
-    let constant = pools.constant(id);
-    if let ConstantKind::Splat(element) = constant.kind {
-        stored_splat(pools, constant, element)
-    } else {
-        constant
-    }
-}
-
-fn stored_splat<'a>(pools: &'a Pools, splat: Constant<'a>, element: Value) -> Constant<'a> {
-    use ConstantKind::{Float, Int, WideInt};
-    let ty = splat.ty;
-    if let Some(kind @ (Int(_) | WideInt(_) | Float(_))) = pools.constant_kind(element) {
-        return Constant { ty, kind };
-    }
-    let Type::Vector { len, scalable: true, .. } = *pools.ty(ty) else { return splat };
-    let expr = |op, operands: &[Value]| {
-        let expr = ConstantExpr { op, flags: Flags::empty(), operands, in_range: None };
-        pools.intern_constant(ty, ConstantKind::Expr(expr))
-    };
-    let poison = pools.intern_constant(ty, ConstantKind::Poison);
-    let mask = pools.zero(pools.intern_type(Type::Vector { element: TypeId::I32, len, scalable: true }));
-    let first = expr(Op::InsertElement, &[poison, element, pools.zero(TypeId::I64)]);
-    expr(Op::ShuffleVector, &[first, poison, mask]).as_const().map_or(splat, |id| pools.constant(id))
-}
+use crate::codes::{constant, encode_binary, encode_cast, encode_flags};
 
 /// The width of an integer constant, and its words with their signs folded.
 pub fn integer_words(pools: &Pools, value: Value) -> (u64, Vec<u64>) {

@@ -1,8 +1,8 @@
 //! The abbreviations for the common records of each block. A record that fits none is written in full.
 
-use crate::bitcode::codes::{SOLE_RECORD, block, constant, inst, metadata, module, name, ty};
-use crate::bitcode::stream::Scalar::{Char6, Fixed, Literal, Vbr};
-use crate::bitcode::stream::{Abbrev, Format, Scalar, Tail};
+use crate::bitcode::stream::Scalar::{self, Char6, Fixed, Literal, Vbr};
+use crate::bitcode::stream::{Abbrev, Format, Tail};
+use crate::codes::{SOLE_RECORD, block, constant, inst, metadata, module, name, ty};
 
 pub struct Formats {
     pub module: Format,

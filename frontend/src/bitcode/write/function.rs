@@ -11,8 +11,8 @@ use super::formats::Formats;
 use super::numbering::Numbering;
 use super::uses::{inline_location, md_operands};
 use super::{constants, metadata};
-use crate::bitcode::codes::{self, inst, name};
 use crate::bitcode::stream::{BlockWriter, Sink};
+use crate::codes::{self, inst, name};
 
 /// Writes bodies one after another, reusing its buffers.
 pub struct FunctionWriter<'a> {

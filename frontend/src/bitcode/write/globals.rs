@@ -4,8 +4,8 @@ use attrium_ir::{Align, EntityRef, Global, GlobalKind, Module, Symbol, Value};
 
 use super::numbering::{Numbering, variable_attributes};
 use super::uses::Ordered;
-use crate::bitcode::codes::{encode_linkage, module};
 use crate::bitcode::stream::BlockWriter;
+use crate::codes::{encode_linkage, module};
 
 const MAX_FIELDS: usize = 24;
 

@@ -6,8 +6,8 @@ use attrium_ir::{
 
 use super::function::FunctionWriter;
 use super::globals::alignment;
-use crate::bitcode::codes::{encode_binary, encode_cast, encode_flags, encode_rmw, inst};
 use crate::bitcode::stream::{BlockWriter, fold_sign};
+use crate::codes::{encode_binary, encode_cast, encode_flags, encode_rmw, inst};
 
 impl FunctionWriter<'_> {
     pub fn instruction(&mut self, block: &mut BlockWriter<'_>, body: &Body, id: InstId) {

@@ -7,9 +7,9 @@ use rayon::prelude::*;
 
 use super::constants::integer_words;
 use super::numbering::Numbering;
-use crate::bitcode::codes::metadata;
 use crate::bitcode::nodes::{Layout, NAMED_LANGUAGE, PTR_AUTH, Part};
 use crate::bitcode::stream::{BlockWriter, Format, Sink};
+use crate::codes::metadata;
 
 const NODES_PER_TASK: usize = 4096;
 

@@ -7,7 +7,7 @@ use attrium_ir::{
 };
 
 use super::uses::{Ordered, Uses, add_constant};
-use crate::bitcode::codes::attribute::FUNCTION_POSITION;
+use crate::codes::attribute::FUNCTION_POSITION;
 
 const UNNUMBERED: u32 = u32::MAX;
 /// A node whose operands are being numbered.

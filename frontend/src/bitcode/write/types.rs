@@ -3,8 +3,8 @@
 use attrium_ir::{FloatKind, Pools, Symbol, Type, TypeId};
 
 use super::numbering::Numbering;
-use crate::bitcode::codes::ty;
 use crate::bitcode::stream::BlockWriter;
+use crate::codes::ty;
 
 pub fn write(mut block: BlockWriter<'_>, pools: &Pools, numbering: &Numbering) {
     block.define_abbrevs();

@@ -4,11 +4,10 @@ use std::hash::Hash;
 
 use attrium_ir::metadata::{Field, Node, NodeKind};
 use attrium_ir::{
-    AttrListId, Body, ConstantKind, MdOperand, MdRef, Module, Op, Pools, Symbol, TypeId, Value,
+    AttrListId, Body, ConstId, Constant, ConstantExpr, ConstantKind, Flags, MdOperand, MdRef, Module, Op,
+    Pools, Symbol, Type, TypeId, Value,
 };
 use rustc_hash::FxHashMap;
-
-use super::constants::stored;
 
 /// A set that numbers its items in the order that they were added.
 pub struct Ordered<T> {
@@ -51,6 +50,35 @@ impl<T: Copy + Eq + Hash> Ordered<T> {
     pub fn len(&self) -> usize {
         self.items.len()
     }
+}
+
+/// A constant as its record has it. A splat of a number is that number with the vector's type, and another
+/// splat of a scalable vector is a shuffle.
+#[inline]
+pub fn stored(pools: &Pools, id: ConstId) -> Constant<'_> {
+    let constant = pools.constant(id);
+    if let ConstantKind::Splat(element) = constant.kind {
+        stored_splat(pools, constant, element)
+    } else {
+        constant
+    }
+}
+
+fn stored_splat<'a>(pools: &'a Pools, splat: Constant<'a>, element: Value) -> Constant<'a> {
+    use ConstantKind::{Float, Int, WideInt};
+    let ty = splat.ty;
+    if let Some(kind @ (Int(_) | WideInt(_) | Float(_))) = pools.constant_kind(element) {
+        return Constant { ty, kind };
+    }
+    let Type::Vector { len, scalable: true, .. } = *pools.ty(ty) else { return splat };
+    let expr = |op, operands: &[Value]| {
+        let expr = ConstantExpr { op, flags: Flags::empty(), operands, in_range: None };
+        pools.intern_constant(ty, ConstantKind::Expr(expr))
+    };
+    let poison = pools.intern_constant(ty, ConstantKind::Poison);
+    let mask = pools.zero(pools.intern_type(Type::Vector { element: TypeId::I32, len, scalable: true }));
+    let first = expr(Op::InsertElement, &[poison, element, pools.zero(TypeId::I64)]);
+    expr(Op::ShuffleVector, &[first, poison, mask]).as_const().map_or(splat, |id| pools.constant(id))
 }
 
 /// Adds a constant and its parts, and reports the types that their records name.

@@ -14,10 +14,9 @@ use super::constants::is_constant_word;
 use super::cursor::{Result, ensure, fault, is_name_byte};
 use super::instructions::is_instruction_word;
 use super::types::is_type_word;
-use crate::bitcode::unknown;
 use crate::text::flag_words;
-use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, DENORMAL_MODES, RISCV_VLS_CONVENTIONS};
-use crate::verify;
+use crate::words::{ALLOC_KINDS, CALLING_CONVENTIONS, DENORMAL_MODES, RISCV_VLS_CONVENTIONS};
+use crate::{placement, unknown};
 
 static KINDS: LazyLock<FxHashMap<&[u8], AttrKind>> =
     LazyLock::new(|| AttrKind::ALL.iter().map(|&kind| (kind.keyword().as_bytes(), kind)).collect());
@@ -211,13 +210,13 @@ impl Parser<'_, '_> {
     fn check_place(&self, kind: AttrKind, place: Place) -> Result<()> {
         let place = match place {
             Place::Function | Place::Group | Place::Call if kind == AttrKind::Alignment => return Ok(()),
-            Place::Function | Place::Group | Place::Call => verify::Place::Function,
+            Place::Function | Place::Group | Place::Call => placement::Place::Function,
             // That depends on the release, which only the verifier knows.
             Place::Result if kind == AttrKind::ElementType => return Ok(()),
-            Place::Result => verify::Place::Return,
-            Place::Parameter => verify::Place::Argument,
+            Place::Result => placement::Place::Return,
+            Place::Parameter => placement::Place::Argument,
         };
-        if verify::may_stand(kind, place) {
+        if placement::may_stand(kind, place) {
             return Ok(());
         }
         Err(fault(self.at, format_args!("'{}' does not apply to {}", kind.keyword(), place.description())))

@@ -10,7 +10,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::cursor::{Result, ensure, excerpt, fault};
 use crate::limits::{MAX_ENTITIES, MAX_NODE_OPERANDS};
-use crate::text::words::{ENCODINGS, OPERATIONS};
+use crate::words::{ENCODINGS, OPERATIONS};
 
 /// Where a new node goes.
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use super::cursor::{Result, ensure, excerpt, fault};
 use super::metadata::Home;
 use crate::limits::MAX_INT_BITS;
 use crate::text::number::active_bits;
-use crate::text::words::{
+use crate::words::{
     DEFINITION, DW_OP_CONSTS, FLAGS, SUBPROGRAM_FLAGS, VIRTUALITIES, Words, must_be_distinct,
 };
 

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::cursor::{Fault, Name, Result, ensure, excerpt, fault, is_name_byte};
 use crate::limits::{MAX_ADDRESS_SPACE, MAX_INT_BITS, MAX_TYPE_DEPTH};
-use crate::verify::target_types;
+use crate::target_types;
 
 pub type Types = SmallVec<[TypeId; 12]>;
 

@@ -128,7 +128,7 @@ impl Printer<'_, '_> {
                 self.global_name(function);
                 self.out.text(", ");
                 match self.addressed.entry(function).or_insert_with(|| Locals::of(self.module, function)) {
-                    Some(locals) => locals.write(&mut self.out, block.into()),
+                    Some(locals) => self.out.local(locals, block.into()),
                     None => _ = self.out.text("<no body>"),
                 }
                 self.out.text(")");

@@ -199,7 +199,7 @@ impl<'m> Printer<'_, 'm> {
         for (position, &ty) in signature.params.iter().enumerate() {
             self.out.comma(position).ty(ty).attributes(attributes.param(position));
             if let Some(locals) = &locals {
-                locals.write(self.out.text(" "), Value::arg(position as u32));
+                self.out.text(" ").local(locals, Value::arg(position as u32));
             }
         }
         if signature.variadic {

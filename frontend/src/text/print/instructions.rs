@@ -78,9 +78,7 @@ impl Printer<'_, '_> {
     #[inline]
     pub fn operand(&mut self, locals: &Locals<'_>, value: Value) {
         match value.kind() {
-            ValueKind::Inst(_) | ValueKind::Arg(_) | ValueKind::Block(_) => {
-                locals.write(&mut self.out, value)
-            }
+            ValueKind::Inst(_) | ValueKind::Arg(_) | ValueKind::Block(_) => self.out.local(locals, value),
             ValueKind::Global(_) | ValueKind::Const(_) => self.constant(value),
             ValueKind::Metadata(id) => self.metadata_operand(locals, locals.body.md_operand(id)),
             ValueKind::Index(index) => _ = self.out.number(index),
@@ -108,7 +106,7 @@ impl Printer<'_, '_> {
     pub fn instruction(&mut self, locals: &Locals<'_>, inst: InstId, with_group: bool) {
         let (Inst { op, ty, flags }, operands) = (locals.body[inst], locals.body.operands(inst));
         if ty != TypeId::VOID {
-            locals.write(&mut self.out, inst.into());
+            self.out.local(locals, inst.into());
             self.out.text(" = ");
         }
         if let Some(call) = locals.body.call(inst) {
@@ -164,7 +162,7 @@ impl Printer<'_, '_> {
                 for (index, pair) in operands.chunks_exact(2).enumerate() {
                     self.out.comma(index).text("[ ");
                     self.operand(locals, pair[0]);
-                    locals.write(self.out.text(", "), pair[1]);
+                    self.out.text(", ").local(locals, pair[1]);
                     self.out.text(" ]");
                 }
             }

@@ -5,9 +5,7 @@ use attrium_ir::{Attachment, MdId, MdKind, MdRef};
 use smallvec::SmallVec;
 
 use super::Printer;
-use crate::text::words::{
-    DW_OP_CONSTS, ENCODINGS, FLAGS, OPERATIONS, SUBPROGRAM_FLAGS, Words, argument_count,
-};
+use crate::words::{DW_OP_CONSTS, ENCODINGS, FLAGS, OPERATIONS, SUBPROGRAM_FLAGS, Words, argument_count};
 
 const DW_OP_LLVM_CONVERT: u64 = 0x1001;
 

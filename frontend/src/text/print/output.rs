@@ -3,9 +3,9 @@
 use std::fmt;
 use std::io::Write;
 
-use attrium_ir::{Pools, Symbol};
+use attrium_ir::{Pools, Symbol, Value};
 
-use super::slots::Slots;
+use super::slots::{Label, Locals, Slots};
 
 pub struct Output<'p, 'm> {
     pub bytes: Vec<u8>,
@@ -27,6 +27,15 @@ static PLAIN: [(bool, bool); 256] = {
 };
 
 impl Output<'_, '_> {
+    #[inline]
+    pub fn local(&mut self, locals: &Locals<'_>, value: Value) {
+        match locals.label(value) {
+            Label::Void => self.text("<void>"),
+            Label::Number(number) => self.text("%").number(number),
+            Label::Name(name) => self.text("%").name(name),
+        };
+    }
+
     #[inline]
     pub fn text(&mut self, text: &str) -> &mut Self {
         self.raw(text.as_bytes())

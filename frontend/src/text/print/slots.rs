@@ -4,7 +4,6 @@ use std::sync::OnceLock;
 
 use attrium_ir::{Body, EntityRef, GlobalId, GlobalKind, Module, TypeId, Value, ValueKind};
 
-use super::Output;
 use super::survey::Survey;
 
 /// The numbers of a whole module, each kind worked out when it is first needed.
@@ -115,14 +114,5 @@ impl<'m> Locals<'m> {
     #[inline]
     pub fn label(&self, value: Value) -> Label<'m> {
         self.labels.get(self.index(value)).copied().unwrap_or(Label::Void)
-    }
-
-    #[inline]
-    pub fn write(&self, out: &mut Output<'_, '_>, value: Value) {
-        match self.label(value) {
-            Label::Void => out.text("<void>"),
-            Label::Number(number) => out.text("%").number(number),
-            Label::Name(name) => out.text("%").name(name),
-        };
     }
 }

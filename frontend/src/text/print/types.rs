@@ -4,7 +4,7 @@ use attrium_ir::attributes::{Captures, FpClass, MemoryEffects};
 use attrium_ir::{AttrKind, AttrSetId, Attribute, CallingConv, StructBody, Type, TypeId};
 
 use super::Output;
-use crate::text::words::{ALLOC_KINDS, CALLING_CONVENTIONS, DENORMAL_MODES, RISCV_VLS_CONVENTIONS};
+use crate::words::{ALLOC_KINDS, CALLING_CONVENTIONS, DENORMAL_MODES, RISCV_VLS_CONVENTIONS};
 
 impl Output<'_, '_> {
     #[inline]

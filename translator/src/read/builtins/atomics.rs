@@ -8,11 +8,11 @@ use std::rc::Rc;
 use attrium_ir::{BinaryOp, IntPredicate, TypeId};
 use rspirv::spirv::{MemorySemantics, Op, Scope};
 
-use super::Effects;
 use super::signature::Argument;
 use crate::opencl::builtins::{ATOMICS, FENCES, ORDERS, SCOPES};
 use crate::opencl::mangling::CType;
 use crate::read::binary::{Id, Instruction};
+use crate::read::effects::Effects;
 use crate::read::fault::Result;
 use crate::read::lower::{Lowering, Operand};
 

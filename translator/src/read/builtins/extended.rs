@@ -4,12 +4,12 @@ use attrium_ir::{FloatKind, FunctionType, Type, TypeId};
 use rspirv::grammar::{OperandKind, OperandQuantifier};
 use rspirv::spirv::OpenclStd100Op as Std;
 
-use super::Effects;
 use super::numbers::rounding_suffix;
 use super::signature::{Argument, Dialect};
 use crate::grammar;
 use crate::opencl::builtins::{Number, extended_function};
 use crate::read::binary::Instruction;
+use crate::read::effects::Effects;
 use crate::read::fault::Result;
 use crate::read::lower::{Lowering, Operand};
 use crate::read::notes::InstructionSet;

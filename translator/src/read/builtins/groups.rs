@@ -3,11 +3,11 @@
 use attrium_ir::{CastOp, TypeId};
 use rspirv::spirv::{GroupOperation, Op, Scope};
 
-use super::Effects;
 use super::spirv_ir::{MAX_ARGUMENTS, is_unsigned};
 use crate::grammar;
 use crate::opencl::builtins::{GROUP_ARITHMETIC, GROUP_FUNCTIONS, GROUP_OPERATIONS};
 use crate::read::binary::Instruction;
+use crate::read::effects::Effects;
 use crate::read::fault::Result;
 use crate::read::lower::{Lowering, Operand};
 

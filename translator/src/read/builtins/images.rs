@@ -4,13 +4,13 @@ use attrium_frontend::canonical;
 use attrium_ir::{BinaryOp, CastOp, FloatKind, Type, TypeId};
 use rspirv::spirv::{ImageOperands, Op};
 
-use super::Effects;
 use super::signature::Argument;
 use crate::TargetEnv;
 use crate::opencl::builtins::{CHANNEL_ORDER_BASE, CHANNEL_TYPE_BASE, DIRECT};
 use crate::opencl::opaque::{self, Image};
 use crate::read::binary::{Id, Instruction};
 use crate::read::context::Entity;
+use crate::read::effects::Effects;
 use crate::read::fault::Result;
 use crate::read::lower::{Lowering, Operand};
 

@@ -3,38 +3,17 @@
 use attrium_ir::{BinaryOp, CastOp, TypeId};
 use rspirv::spirv::{Decoration, Op};
 
-use super::Effects;
 use super::signature::source_name;
 use super::spirv_ir::{is_unsigned, storage_name};
+use crate::grammar::{conversion_signs, is_conversion};
 use crate::opencl::builtins::{DIRECT, RELATIONALS, ROUNDINGS};
 use crate::read::binary::Instruction;
+use crate::read::effects::Effects;
 use crate::read::fault::Result;
 use crate::read::lower::{Lowering, Operand};
 
 /// How far the bits for memory lie higher in SPIR-V's semantics than in `cl_mem_fence_flags`.
 const FENCE_SHIFT: u32 = 8;
-
-pub fn is_conversion(op: Op) -> bool {
-    use Op::*;
-    matches!(
-        op,
-        ConvertFToU
-            | ConvertFToS
-            | ConvertSToF
-            | ConvertUToF
-            | UConvert
-            | SConvert
-            | FConvert
-            | SatConvertSToU
-            | SatConvertUToS
-    )
-}
-
-/// Whether the operand of a conversion is signed, and whether its result is.
-pub fn conversion_signs(op: Op) -> (bool, bool) {
-    let from = !matches!(op, Op::ConvertUToF | Op::UConvert | Op::SatConvertUToS);
-    (from, !matches!(op, Op::ConvertFToU | Op::UConvert | Op::SatConvertSToU))
-}
 
 pub fn rounding_suffix(mode: u32) -> Result<&'static str> {
     match ROUNDINGS.iter().find(|entry| entry.1 as u32 == mode) {

@@ -3,12 +3,12 @@
 use attrium_ir::{AttrKind, Attribute, TypeId};
 use rspirv::spirv::{AccessQualifier, Op};
 
-use super::Effects;
 use super::spirv_ir::MAX_ARGUMENTS;
 use crate::opencl::builtins::{DIRECT, PIPES};
 use crate::opencl::mangling::mangle;
 use crate::opencl::opaque;
 use crate::read::binary::Instruction;
+use crate::read::effects::Effects;
 use crate::read::fault::Result;
 use crate::read::lower::{Lowering, Operand};
 

@@ -7,12 +7,11 @@ use attrium_ir::{Type, TypeId};
 use rspirv::grammar::{OperandKind, OperandQuantifier, reflect};
 use rspirv::spirv::{Op, StorageClass};
 
-use super::Effects;
-use super::numbers::{conversion_signs, is_conversion};
 use super::signature::{Dialect, source_name, spirv_opaque_name};
-use crate::grammar;
+use crate::grammar::{self, conversion_signs, is_conversion};
 use crate::read::binary::Instruction;
 use crate::read::context::Entity;
+use crate::read::effects::Effects;
 use crate::read::fault::Result;
 use crate::read::lower::{Lowering, Operand};
 

@@ -4,40 +4,19 @@
 //! but a load, the variable is declared after all, as `__spirv_BuiltInNAME`.
 
 use attrium_ir::{CastOp, Op as IrOp, TypeId};
-use rspirv::spirv::BuiltIn;
 
-use super::Effects;
 use crate::opencl::builtins::{Shape, VARIABLES};
 use crate::read::binary::Id;
 use crate::read::code::Import;
-use crate::read::context::Entity;
+use crate::read::context::{Entity, Place, VariablePointer};
+use crate::read::effects::Effects;
 use crate::read::fault::Result;
 use crate::read::lower::{Chain, Lowering, Operand};
 
 /// The address space in which a built-in variable is declared.
 const VARIABLE_SPACE: u32 = 1;
 
-#[derive(Clone, Copy)]
-pub struct VariablePointer {
-    builtin: BuiltIn,
-    /// What the variable holds.
-    ty: TypeId,
-    place: Place,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Place {
-    /// So many bytes from the start.
-    Offset(u32),
-    /// The lane that this integer selects.
-    Lane(Id),
-}
-
 impl VariablePointer {
-    pub fn new(builtin: BuiltIn, ty: TypeId) -> Self {
-        Self { builtin, ty, place: Place::Offset(0) }
-    }
-
     fn opencl_function(self) -> Option<(&'static str, Shape)> {
         VARIABLES.iter().find(|entry| entry.1 == self.builtin).map(|entry| (entry.0, entry.2))
     }

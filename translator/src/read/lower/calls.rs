@@ -12,7 +12,6 @@ use super::{Lowering, Operand};
 use crate::read::binary::Instruction;
 use crate::read::code::Import;
 use crate::read::fault::{Fault, Result};
-use crate::read::functions::SPIR_FUNC;
 
 pub type Operands = SmallVec<[Operand; 6]>;
 
@@ -27,7 +26,8 @@ impl Lowering<'_> {
             }
             Op::FunctionPointerCallINTEL | Op::AsmCallINTEL => {
                 let (callee, args) = (self.operand_at(inst, 0)?, self.operand_list(inst.rest(1))?);
-                let calling_conv = if inst.op == Op::AsmCallINTEL { CallingConv::C } else { SPIR_FUNC };
+                let calling_conv =
+                    if inst.op == Op::AsmCallINTEL { CallingConv::C } else { CallingConv::SPIR_FUNC };
                 return self
                     .call(callee.value, self.signature_for(&args, ty), calling_conv, AttrListId::EMPTY, &args)
                     .map(Some);

@@ -4,8 +4,8 @@ use attrium_ir::{CastOp, Op as IrOp, TypeId};
 use rspirv::spirv::{Decoration, Op};
 
 use super::{Lowering, Operand};
+use crate::grammar::is_conversion;
 use crate::read::binary::Instruction;
-use crate::read::builtins::is_conversion;
 use crate::read::fault::Result;
 
 /// Whether `op` gives the same address under another type.

@@ -1,15 +1,16 @@
 //! Kernels that enqueue kernels: the calls that clang makes for blocks, and ranges of work-items.
 
-use attrium_ir::{self as ir, CastOp, TypeId, Value, ValueKind};
+use ::attrium_ir as ir;
+use attrium_ir::{CastOp, TypeId, Value, ValueKind};
 use rspirv::spirv::{Capability, Op, StorageClass};
 
 use super::Site;
 use crate::write::Result;
 use crate::write::builder::Builder;
-use crate::write::calls::underlying_global;
 use crate::write::code::{Val, Word};
 use crate::write::constants::{Vals, Words};
 use crate::write::items::{Item, Shape};
+use crate::write::recognize::underlying_global;
 
 /// The instruction for a function that takes a block.
 pub fn instruction(name: &str) -> Option<Op> {

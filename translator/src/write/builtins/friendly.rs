@@ -5,9 +5,9 @@
 use attrium_ir::{Align, CastOp};
 use rspirv::spirv::{ImageOperands, MemoryAccess, Op, OpenclStd100Op};
 
+use super::Site;
 use super::dot::is_integer_dot;
 use super::numbers::Conversion;
-use super::{Site, builtin_variable, split_type_name};
 use crate::grammar;
 use crate::write::Result;
 use crate::write::builder::Builder;
@@ -15,6 +15,7 @@ use crate::write::casts::is_within_generic;
 use crate::write::code::{Ty, Val, Word};
 use crate::write::items::{Constant, Item, Shape};
 use crate::write::memory::memory_operands;
+use crate::write::recognize::{builtin_variable, split_type_name};
 
 /// The instruction that does what one that later versions have removed did.
 fn successor(op: Op) -> Op {

@@ -3,12 +3,13 @@
 use attrium_ir::{BinaryOp, IntPredicate};
 use rspirv::spirv::{Decoration, FPRoundingMode, Op, OpenclStd100Op};
 
-use super::{Site, split_lanes, split_type_name};
+use super::Site;
 use crate::grammar;
 use crate::opencl::builtins::{Number, ROUNDINGS, extended_instruction};
 use crate::write::Result;
 use crate::write::builder::Builder;
 use crate::write::code::{Ty, Val};
+use crate::write::recognize::{split_lanes, split_type_name};
 
 /// What the suffixes of a conversion ask for.
 #[derive(Clone, Copy, Default)]

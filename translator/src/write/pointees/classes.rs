@@ -5,9 +5,8 @@ use attrium_ir::{Body, CastOp, EntityRef, GlobalId, InstId, Module, Op, TypeId, 
 use rustc_hash::FxHashMap;
 
 use super::{Best, CELLS_PER_SLOT, Hint, Meaning, Strength, best_of};
-use crate::write::builtins::Builtin;
-use crate::write::calls::underlying_global;
 use crate::write::metadata::Kinds;
+use crate::write::recognize::{Builtin, underlying_global};
 
 /// The node of a function's result, or of a variable's address. The arguments and the instructions follow.
 pub const RESULT: u32 = 0;

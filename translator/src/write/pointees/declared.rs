@@ -7,8 +7,8 @@ use super::classes::{Gatherer, RESULT};
 use super::{Meaning, Strength};
 use crate::opencl::mangling::{self, CType};
 use crate::opencl::opaque::{self, Image};
-use crate::write::builtins::{self, Builtin};
 use crate::write::metadata::Kinds;
+use crate::write::recognize::{self, Builtin};
 
 /// The type of the IR for a number or a vector of OpenCL C.
 fn number_type(pools: &Pools, ty: &CType) -> Option<TypeId> {
@@ -83,7 +83,7 @@ impl Gatherer<'_> {
         if let Some(Builtin::OpenCl { name, .. } | Builtin::Spirv(name)) =
             self.builtins[self.id.as_u32() as usize]
         {
-            for (slot, name, ints) in builtins::handles(name) {
+            for (slot, name, ints) in recognize::handles(name) {
                 let ty = if slot == 0 { Some(&signature.ret) } else { signature.params.get(slot - 1) };
                 if let Some(&ty) = ty {
                     self.handle(
@@ -153,7 +153,7 @@ impl Gatherer<'_> {
             let node = 1 + position as u32;
             if let Some(handle) = pipe.or_else(|| source_handle(pools, name, access)) {
                 self.handle(node, ty, Strength::KernelHandle, handle);
-            } else if let Some((pointee, "*")) = builtins::split_type_name(name)
+            } else if let Some((pointee, "*")) = recognize::split_type_name(name)
                 && let Some(pointee) = number_type(pools, &pointee).filter(|_| pools.is_pointer(ty))
             {
                 self.hint(node, Strength::Declared, Meaning::PointsTo(pointee));

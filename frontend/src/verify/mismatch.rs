@@ -1,10 +1,10 @@
-//! Turns a [`Mismatch`] into words, and finds the declaration that was meant.
+//! Puts into words how a declaration differs from its intrinsic's signature.
 
 use std::fmt;
 
 use attrium_ir::{FunctionType, Pools, TypeId};
 
-use super::{Constraint, Intrinsic, Mismatch, Position, TypeClass, mangle};
+use crate::intrinsics::{Constraint, Mismatch, Position, TypeClass};
 use crate::text::spell_type;
 
 impl fmt::Display for Position {
@@ -87,32 +87,8 @@ impl Mismatch {
     }
 }
 
-impl Intrinsic {
-    /// The text of the declaration that one called `name` with the wrong type `found` should have been,
-    /// if there is just one.
-    ///
-    /// The overloaded types are those that the name spells, or else those that `found` chooses. Where
-    /// both give a valid declaration and they differ, the one that needs fewer changes is taken.
-    pub fn correct_declaration(self, pools: &Pools, name: &[u8], found: &FunctionType) -> Option<String> {
-        let signature = self.nearest_signature(pools, found);
-        let candidates =
-            [self.spelled_types(pools, name), Some(signature.chosen_types(pools, found).to_vec())];
-        let instantiate = |types: Vec<TypeId>| Some((signature.instantiate(pools, &types)?, types));
-        let valid = candidates.into_iter().flatten().filter_map(instantiate);
-        let (ty, overloads) = valid.min_by_key(|(ty, _)| changes(ty, found))?;
-        let name = if self.is_llvm() { self.mangle(pools, &overloads)? } else { name.to_vec() };
-        let mut params: Vec<String> = ty.params.iter().map(|&param| spell_type(pools, param)).collect();
-        params.extend(ty.variadic.then(|| "...".into()));
-        Some(format!("declare {} @{}({})", spell_type(pools, ty.ret), name.escape_ascii(), params.join(", ")))
-    }
-
-    fn spelled_types(self, pools: &Pools, name: &[u8]) -> Option<Vec<TypeId>> {
-        let suffixes = str::from_utf8(name).ok()?.strip_prefix("llvm.")?.strip_prefix(self.name())?;
-        suffixes.split('.').skip(1).map(|suffix| mangle::parse_suffix(pools, suffix)).collect()
-    }
-}
-
-fn changes(correct: &FunctionType, found: &FunctionType) -> usize {
-    let params = correct.params.iter().zip(&found.params);
-    params.chain([(&correct.ret, &found.ret)]).filter(|(correct, found)| correct != found).count()
+pub(super) fn spell_declaration(pools: &Pools, name: &[u8], ty: &FunctionType) -> String {
+    let mut params: Vec<String> = ty.params.iter().map(|&param| spell_type(pools, param)).collect();
+    params.extend(ty.variadic.then(|| "...".into()));
+    format!("declare {} @{}({})", spell_type(pools, ty.ret), name.escape_ascii(), params.join(", "))
 }

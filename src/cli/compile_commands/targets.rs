@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 use attrium_frontend::input::Role;
 
+use super::arguments::resolve;
 use super::command::expand_responses;
-use super::entry::{Entry, resolve};
+use super::entry::Entry;
 use crate::cli::{Failure, warn};
 
 /// The name of an entry's target, and the directory of that target's objects.

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::entry::{Entry, Language, resolve};
-use super::flags::options;
+use super::arguments::{Language, options, resolve};
+use super::entry::Entry;
 
 /// The name under which the compiler finds a precompiled header: `X` for `X.pch`, `X.gch` or `X.gch/c++`.
 fn included_as(output: &Path) -> Option<PathBuf> {

@@ -10,8 +10,8 @@
 use attrium_ir::AttrKind;
 use attrium_ir::attributes::FpClass;
 
-use super::codes::{attribute, decode_attribute};
-use crate::text::words::ALLOC_KINDS;
+use crate::codes::{attribute, decode_attribute};
+use crate::words::ALLOC_KINDS;
 
 pub const SPELLED: &[u8] = b"attrium.unknown.";
 const CODED: &str = "attrium.code.";

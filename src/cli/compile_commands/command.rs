@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::flags::{is_input, takes_value};
+use super::arguments::{is_input, takes_value};
 
 /// How deep response files may include others.
 const MAX_RESPONSE_DEPTH: usize = 4;

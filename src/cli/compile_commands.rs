@@ -1,5 +1,6 @@
 //! A compilation database as an input: picks its entries, and compiles them to IR with clang, in parallel.
 
+mod arguments;
 mod command;
 mod compiler;
 mod entry;
@@ -7,6 +8,7 @@ mod flags;
 mod modules;
 mod precompiled;
 mod repeats;
+mod sorted;
 mod targets;
 mod toolchain;
 
@@ -21,9 +23,10 @@ use globset::{Glob, GlobSetBuilder};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
 
-use crate::cli::{Failure, Session, warn};
+use super::{Failure, Session, warn};
+use arguments::Language;
 use compiler::{Clang, Compiled};
-use entry::{Entry, Language};
+use entry::Entry;
 use flags::Goal;
 use modules::Modules;
 

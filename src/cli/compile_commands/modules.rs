@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use tempfile::TempDir;
 
+use super::arguments::{Language, resolve};
 use super::compiler::Clang;
-use super::entry::{Entry, Language, resolve};
+use super::entry::Entry;
 use super::flags::Goal;
 use crate::cli::Failure;
 

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
+use super::arguments::{Language, options};
 use super::command::{Compiler, is_compiler};
-use super::entry::{Entry, Language};
-use super::flags::{chooses_processor, options};
+use super::entry::Entry;
+use super::flags::chooses_processor;
 
 /// The starts of the flags that change a compiler's target, its headers or its macros for the target.
 const SELECTING: [&str; 13] = [

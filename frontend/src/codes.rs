@@ -1,4 +1,4 @@
-//! The numbers that the format gives to blocks, records and enumerations.
+//! The numbers that bitcode gives to blocks, records and enumerations.
 
 use attrium_ir::{AttrKind, BinaryOp, CastOp, Flags, Linkage, Op, RmwOp};
 

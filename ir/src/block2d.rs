@@ -1,8 +1,36 @@
-//! Decodes the calls that make, change and use a 2D-block address payload, in all their spellings.
+//! Decodes the calls that make, change and use Intel's 2D-block address payloads, in all their spellings.
 
-use attrium_ir::{Body, InstId, Module, Value};
+use crate::{Body, InstId, Module, Value};
 
-use super::Field;
+/// A field of a payload.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Field {
+    /// The address of the surface.
+    Base,
+    /// Its width in bytes, less one.
+    Width,
+    /// Its height in rows, less one.
+    Height,
+    /// The bytes from one row to the next, less one.
+    Pitch,
+    /// The column of the first block, in elements.
+    X,
+    /// Its row.
+    Y,
+    /// The width, height and number of the blocks.
+    Shape,
+}
+
+impl Field {
+    /// The fields, in their order in the register.
+    pub const ALL: [Self; 7] =
+        [Self::Base, Self::Width, Self::Height, Self::Pitch, Self::X, Self::Y, Self::Shape];
+
+    /// Its name in reports.
+    pub const fn name(self) -> &'static str {
+        ["base", "width", "height", "pitch", "x", "y", "shape"][self as usize]
+    }
+}
 
 /// What a payload intrinsic or built-in does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -80,6 +108,11 @@ impl Access {
 }
 
 impl Operation {
+    /// Whether `symbol` has the name of a payload operation.
+    pub fn is_named(symbol: &[u8]) -> bool {
+        spelling(symbol).is_some()
+    }
+
     /// What `inst` does, if it calls a declaration with the name of a payload operation.
     pub fn of(module: &Module, body: &Body, inst: InstId) -> Option<Result<Self, Malformed>> {
         let call = body.call(inst)?;
@@ -92,13 +125,13 @@ impl Operation {
     }
 }
 
-pub(super) enum Spelling<'a> {
+enum Spelling<'a> {
     Intrinsic(&'a str),
     Builtin(&'a str),
 }
 
 /// The part of a symbol that tells payload operations apart. Suffixes of types do not count.
-pub(super) fn spelling(symbol: &[u8]) -> Option<Spelling<'_>> {
+fn spelling(symbol: &[u8]) -> Option<Spelling<'_>> {
     if let Some(rest) = symbol.strip_prefix(b"llvm.genx.GenISA.LSC2DBlock") {
         return str::from_utf8(rest).ok()?.split('.').next().map(Spelling::Intrinsic);
     }

@@ -1,12 +1,13 @@
 //! Reads the entries of a compilation database.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use attrium_frontend::Error;
 use attrium_frontend::input::{File, Role, decode_utf16};
 
+use super::arguments::{Language, language, resolve};
 use super::command::{self, Compiler};
-use super::flags::Sorted;
+use super::sorted::Sorted;
 
 #[derive(serde::Deserialize)]
 struct RawEntry {
@@ -15,18 +16,6 @@ struct RawEntry {
     command: Option<String>,
     arguments: Option<Vec<String>>,
     output: Option<PathBuf>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Language {
-    /// C or Objective-C.
-    C,
-    /// C++ or Objective-C++.
-    Cxx,
-    Assembly,
-    /// A header to precompile, or a precompiled module, which has no code of its own.
-    Header,
-    Other,
 }
 
 /// One run of the compiler. Its paths are absolute.
@@ -60,17 +49,6 @@ pub fn read(database: &File) -> Result<Vec<Entry>, Error> {
         Entry::new(raw, &base).ok_or_else(|| error(problem))
     };
     raw.into_iter().map(entry).collect()
-}
-
-/// `path` as seen from `directory`, without `.` and `..`, so that spellings of one path compare equal.
-pub fn resolve(directory: &Path, path: impl AsRef<Path>) -> PathBuf {
-    let mut resolved = PathBuf::new();
-    for component in directory.join(path).components() {
-        if component != Component::ParentDir || !resolved.pop() {
-            resolved.push(component);
-        }
-    }
-    resolved
 }
 
 impl Entry {
@@ -111,20 +89,5 @@ impl Entry {
     /// Whether this runs clang's front end itself, as its driver does.
     pub fn is_front_end(&self) -> bool {
         self.words.first().is_some_and(|word| word.starts_with("-cc1"))
-    }
-}
-
-/// The language of an extension, or of what follows `-x`.
-pub fn language(name: &str) -> Language {
-    match name {
-        "h" | "hh" | "hpp" | "hxx" | "pcm" => Language::Header,
-        _ if name.contains("-header") => Language::Header,
-        "s" | "S" | "sx" | "assembler" | "assembler-with-cpp" => Language::Assembly,
-        "c" | "i" | "m" | "objective-c" | "cpp-output" => Language::C,
-        "cc" | "cp" | "cpp" | "CPP" | "cxx" | "c++" | "C" | "ii" | "mm" | "objective-c++"
-        | "c++-cpp-output" | "cppm" | "ccm" | "cxxm" | "c++m" | "ixx" | "mpp" | "mxx" | "c++-module" => {
-            Language::Cxx
-        }
-        _ => Language::Other,
     }
 }

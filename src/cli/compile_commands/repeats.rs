@@ -8,9 +8,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
+use super::arguments::options;
 use super::compiler::Clang;
 use super::entry::Entry;
-use super::flags::{Goal, options};
+use super::flags::Goal;
 use crate::cli::Failure;
 
 /// The starts of the flags that act only through the preprocessor, or only on how the code is placed and described.

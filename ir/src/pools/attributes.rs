@@ -1,0 +1,61 @@
+//! Interns attributes, and looks them up.
+
+use crate::attributes::{AttrList, AttrSet, Attribute};
+use crate::{AttrListId, AttrSetId, Pools};
+
+fn sort_key<'a>(attribute: &Attribute, pools: &'a Pools) -> (u8, &'a [u8]) {
+    match *attribute {
+        Attribute::Unknown(text) | Attribute::UnknownTyped(text, _) => (u8::MAX - 1, pools.bytes(text)),
+        Attribute::String(key, _) => (u8::MAX, pools.bytes(key)),
+        _ => (attribute.kind().map_or(0, |kind| kind as u8), &[]),
+    }
+}
+
+impl Pools {
+    pub(super) fn seed_attributes(&self) {
+        assert_eq!(self.intern_attr_set(Vec::new()), AttrSetId::EMPTY);
+        assert_eq!(self.intern_attr_list(AttrList::default()), AttrListId::EMPTY);
+    }
+
+    /// The set of these attributes, given in any order. Of two with one name, the later wins.
+    pub fn intern_attr_set(&self, mut attributes: Vec<Attribute>) -> AttrSetId {
+        attributes.reverse();
+        attributes.sort_by_key(|attribute| sort_key(attribute, self));
+        attributes.dedup_by_key(|attribute| sort_key(attribute, self));
+        let make = || AttrSet {
+            kinds: attributes.iter().filter_map(Attribute::kind).fold(0, |mask, kind| mask | 1 << kind as u8),
+            attributes: attributes.as_slice().into(),
+        };
+        AttrSetId(self.attr_sets.intern(&attributes, |set| *set.attributes == *attributes, make))
+    }
+
+    /// The id of a list.
+    pub fn intern_attr_list(&self, mut list: AttrList) -> AttrListId {
+        while list.params.last() == Some(&AttrSetId::EMPTY) {
+            list.params.pop();
+        }
+        AttrListId(self.attr_lists.intern(&list, |stored| *stored == list, || list.clone()))
+    }
+
+    /// What `id` stands for.
+    #[inline]
+    pub fn attr_set(&self, id: AttrSetId) -> &AttrSet {
+        self.attr_sets.get(id.0)
+    }
+
+    /// What `id` stands for.
+    #[inline]
+    pub fn attr_list(&self, id: AttrListId) -> &AttrList {
+        self.attr_lists.get(id.0)
+    }
+
+    /// One more than the largest set id so far, for sizing side tables.
+    pub fn attr_set_count(&self) -> usize {
+        self.attr_sets.len()
+    }
+
+    /// One more than the largest list id so far, for sizing side tables.
+    pub fn attr_list_count(&self) -> usize {
+        self.attr_lists.len()
+    }
+}
