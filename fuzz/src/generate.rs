@@ -18,7 +18,6 @@ use proptest::collection::vec;
 use proptest::prelude::{Strategy, any};
 
 use function::{Repertoire, Writer};
-use settings::Setting;
 
 /// The type of all structured data: a link, two integers, a callback and a number.
 pub const RECORD: &str = "{ ptr, i32, i32, ptr, double }";
@@ -111,6 +110,29 @@ struct Signature {
     by_value: bool,
     /// Its calling convention and a space, or nothing.
     convention: &'static str,
+}
+
+/// What is special about a module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Setting {
+    /// `setjmp` and `longjmp`.
+    Jumps,
+    /// Cycles of `musttail` calls.
+    MustTail,
+    /// The same with `tailcc`, which guarantees any `tail` call in tail position.
+    TailConvention,
+    /// Blocks that callees make and callers free, in recursions too.
+    Blocks,
+    /// No library is assumed, and memory lies close to address zero.
+    Freestanding,
+    /// Some functions have `null_pointer_is_valid`.
+    ValidNull,
+    /// A variable and a function are also reached as the starts of their sections.
+    Sections,
+    /// Functions are copied as bytes, and the copies run.
+    CopiedCode,
+    /// Inline assembly names symbols.
+    Assembly,
 }
 
 /// What the functions of a module share.

@@ -8,13 +8,14 @@ mod program;
 
 use attrium_frontend::text;
 use attrium_ir::Module;
+use attrium_oracle::interpret::kernel;
+use attrium_oracle::launch::{Argument, Launch};
 use attrium_translator::legalize::legalize;
 use attrium_translator::{Options, from_spirv, to_spirv};
 
-pub use self::program::generate;
-use crate::interpret::kernel;
-use crate::launch::{Argument, Launch};
 use crate::load;
+
+pub use self::program::generate;
 
 /// The 16 words that `k(out, in)` leaves in `out`, where `in[i]` is `10 + i`.
 pub fn run(module: &Module) -> Result<Vec<i32>, String> {

@@ -1,12 +1,10 @@
 //! Holds Attrium's facts against executions. docs/soundness.md says what that shows.
 
 pub mod differential;
+mod failure;
 pub mod generate;
 pub mod illegal;
-pub mod interpret;
-pub mod launch;
 pub mod marks;
-pub mod number;
 mod optimized;
 pub mod payload;
 pub mod programs;
@@ -14,11 +12,15 @@ pub mod properties;
 pub mod reduce;
 mod sheet;
 pub mod targets;
-pub mod visa;
 
 use attrium_attributes::FunctionFacts;
 use attrium_frontend::{text, upgrade, verify};
 use attrium_ir::{Body, InstId, Module};
+
+pub use failure::Failure;
+
+/// The effort from which a check does not depend on chance details of the text, as shrinking needs.
+pub const THOROUGH: u64 = 128;
 
 /// Reads and verifies a module, as the tool does.
 pub fn load(source: &str) -> Result<Module, String> {

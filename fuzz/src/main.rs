@@ -6,10 +6,11 @@ use std::process::ExitCode;
 use std::{fs, io};
 
 use attrium_fuzz::generate::Recipe;
-use attrium_fuzz::interpret::Tally;
-use attrium_fuzz::properties::{Failure, PROPERTIES, Property, THOROUGH, check, expected_kinds};
+use attrium_fuzz::properties::{PROPERTIES, Property, check, expected_kinds};
 use attrium_fuzz::reduce::reduce;
+use attrium_fuzz::{Failure, THOROUGH};
 use attrium_fuzz::{illegal, marks};
+use attrium_oracle::interpret::Tally;
 use clap::Parser;
 
 #[global_allocator]

@@ -7,10 +7,10 @@
 use attrium_attributes::Options;
 use attrium_attributes::annotations::{Annotations, Carrier, Step};
 use attrium_ir::{Op, Value};
+use attrium_oracle::interpret::{Claims, Tally, execute};
 use fastrand::Rng;
 
 use crate::generate::Recipe;
-use crate::interpret::{Claims, Tally, execute};
 use crate::load;
 
 const MARK: u32 = 0x1357_2468;

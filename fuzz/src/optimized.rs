@@ -2,11 +2,11 @@
 
 use attrium_attributes::Options;
 use attrium_frontend::text;
+use attrium_oracle::interpret::Tally;
+use attrium_oracle::interpret::observe::{Observation, Sight, observe};
 
-use crate::interpret::Tally;
-use crate::interpret::observe::{Observation, Sight, observe};
-use crate::load;
-use crate::properties::{Failure, THOROUGH, failure};
+use crate::failure::{Failure, failure};
+use crate::{THOROUGH, load};
 
 /// How often the input is run again, with other addresses and other values for `undef`, before it is taken to
 /// have just one behaviour in a world.

@@ -4,24 +4,24 @@
 //! Its programs have no undefined behaviour: payloads and the coordinates for them are touched only
 //! where all lanes are together, though the compiler may be unable to tell.
 
-pub(crate) mod block;
 mod campaign;
 mod compare;
 mod control;
 mod expression;
 mod function;
-pub(crate) mod matrix;
 mod ordinary;
+mod types;
 mod updates;
 
 use std::collections::BTreeSet;
 
+use attrium_oracle::launch::{Argument, LANES, Launch};
 use fastrand::Rng;
 
-use crate::launch::{Argument, LANES, Launch};
+use function::{Function, Signature};
+
 pub use campaign::Campaign;
 pub use compare::{assemble, compare};
-use function::{Function, Signature};
 
 /// The bytes of output for one work-item, of each surface, and of the data to load.
 const ROW: usize = 256;
@@ -34,7 +34,7 @@ struct Unit {
     declarations: BTreeSet<String>,
     helpers: Vec<Signature>,
     /// The shapes and forms of its payloads.
-    payloads: Vec<function::Kind>,
+    payloads: Vec<types::Kind>,
     /// Out of ten statements, how many are about payloads.
     payload_share: u32,
 }

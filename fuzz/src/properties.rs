@@ -2,22 +2,19 @@
 
 use std::cell::LazyCell;
 use std::collections::HashSet;
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 
 use attrium_attributes::{Deduction, Facts, Options, analyze};
 use attrium_frontend::{bitcode, text, verify};
 use attrium_ir::{Body, EntityRef, GlobalId, InstId, Module, Op, Value};
+use attrium_oracle::interpret::{Claims, FactKind, Place, Tally, execute};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::interpret::{Claims, FactKind, Place, Tally, execute};
+use crate::failure::{Failure, failure};
 use crate::optimized::behaves_alike;
 use crate::sheet::{self, Sheet};
-use crate::{dead_code, load};
-
-/// The effort from which a check does not depend on chance details of the text, as shrinking needs.
-pub const THOROUGH: u64 = 128;
+use crate::{THOROUGH, dead_code, load};
 
 /// The kinds of fact that a campaign must both deduce and put to the test.
 pub fn expected_kinds() -> Vec<FactKind> {
@@ -31,25 +28,6 @@ pub fn expected_kinds() -> Vec<FactKind> {
     ];
     let kinds = places.into_iter().flat_map(|(place, names)| names.split(' ').map(move |name| (place, name)));
     kinds.chain([("function", "returned values")]).collect()
-}
-
-/// A property that does not hold.
-#[derive(Clone, Debug)]
-pub struct Failure {
-    /// What has gone wrong, in words that stay the same while the module shrinks.
-    pub kind: String,
-    /// Where.
-    pub detail: String,
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.kind, self.detail)
-    }
-}
-
-pub(crate) fn failure(kind: impl Into<String>, detail: impl ToString) -> Failure {
-    Failure { kind: kind.into(), detail: detail.to_string() }
 }
 
 /// A module, and a copy with the facts written into it.

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use attrium_attributes::Facts;
 use attrium_ir::{Align, AttrKind, AttrListId, Attribute, Body, EntityRef, InstId, MdKind, Module, Op};
-
-use crate::interpret::Position;
+use attrium_oracle::interpret::Position;
 
 /// A function's name, an instruction in it if any, and a position there.
 pub type Place = (String, Option<usize>, Position);

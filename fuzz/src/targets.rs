@@ -5,10 +5,10 @@ use std::sync::Once;
 use attrium_attributes::{Options, analyze};
 use attrium_frontend::{bitcode, text, upgrade, verify};
 use attrium_ir::Module;
+use attrium_oracle::interpret::Tally;
 use attrium_translator::{TargetEnv, from_spirv};
 
 use crate::generate::Recipe;
-use crate::interpret::Tally;
 use crate::load;
 use crate::properties::{PROPERTIES, check};
 

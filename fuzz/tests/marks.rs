@@ -1,6 +1,6 @@
 //! No execution of a generated program contradicts what its values are said to carry.
 
-use attrium_fuzz::interpret::Tally;
+use attrium_oracle::interpret::Tally;
 
 #[test]
 fn annotations_are_sound() {

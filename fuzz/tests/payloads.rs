@@ -3,10 +3,10 @@
 use std::fs;
 
 use attrium_codegen::Options;
-use attrium_fuzz::interpret::kernel::expect;
-use attrium_fuzz::launch::{Argument, Launch};
 use attrium_fuzz::load;
 use attrium_fuzz::payload::{compare, generate, launch};
+use attrium_oracle::interpret::kernel::expect;
+use attrium_oracle::launch::{Argument, Launch};
 
 const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/cases/payload");
 

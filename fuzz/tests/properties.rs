@@ -2,9 +2,10 @@
 
 use std::cell::RefCell;
 
+use attrium_fuzz::THOROUGH;
 use attrium_fuzz::generate::Recipe;
-use attrium_fuzz::interpret::Tally;
-use attrium_fuzz::properties::{PROPERTIES, THOROUGH, check, expected_kinds};
+use attrium_fuzz::properties::{PROPERTIES, check, expected_kinds};
+use attrium_oracle::interpret::Tally;
 use attrium_rewrite::Rewrite;
 use proptest::test_runner::{Config, RngAlgorithm, TestCaseError, TestError, TestRng, TestRunner};
 

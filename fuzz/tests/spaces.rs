@@ -1,10 +1,10 @@
 //! Generated kernels that pass generic pointers around compute the same once those are narrowed.
 
 use attrium_frontend::text;
-use attrium_fuzz::interpret::kernel::expect;
-use attrium_fuzz::launch::{Argument, Launch};
 use attrium_fuzz::load;
 use attrium_ir::Module;
+use attrium_oracle::interpret::kernel::expect;
+use attrium_oracle::launch::{Argument, Launch};
 use fastrand::Rng;
 
 const P: &str = "ptr addrspace(4)";

@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use attrium_codegen::Options;
-use attrium_fuzz::interpret::kernel;
-use attrium_fuzz::launch::{Argument, Launch};
+use attrium_fuzz::load;
 use attrium_fuzz::payload::{self, assemble, compare};
-use attrium_fuzz::{load, visa};
+use attrium_oracle::interpret::kernel;
+use attrium_oracle::launch::{Argument, Launch};
+use attrium_oracle::visa;
 
 use crate::support::{repository, run, tempdir};
 use reference::Case;

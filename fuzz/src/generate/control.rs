@@ -2,9 +2,8 @@
 //!
 //! After an instruction that leaves the function, the current block's label is empty.
 
-use super::Kind;
 use super::function::Writer;
-use super::settings::Setting;
+use super::{Kind, Setting};
 
 const MAX_DEPTH: u32 = 3;
 

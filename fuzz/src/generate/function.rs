@@ -3,8 +3,7 @@
 use fastrand::Rng;
 
 use super::prelude::any_callback;
-use super::settings::Setting;
-use super::{Kind, Plan, pick};
+use super::{Kind, Plan, Setting, pick};
 
 type Statement = fn(&mut Writer);
 

@@ -1,30 +1,7 @@
 //! Constructs that few programs have. A module has at most one such setting, and then uses it heavily.
 
-use super::Kind;
 use super::function::Writer;
-
-/// What is special about a module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setting {
-    /// `setjmp` and `longjmp`.
-    Jumps,
-    /// Cycles of `musttail` calls.
-    MustTail,
-    /// The same with `tailcc`, which guarantees any `tail` call in tail position.
-    TailConvention,
-    /// Blocks that callees make and callers free, in recursions too.
-    Blocks,
-    /// No library is assumed, and memory lies close to address zero.
-    Freestanding,
-    /// Some functions have `null_pointer_is_valid`.
-    ValidNull,
-    /// A variable and a function are also reached as the starts of their sections.
-    Sections,
-    /// Functions are copied as bytes, and the copies run.
-    CopiedCode,
-    /// Inline assembly names symbols.
-    Assembly,
-}
+use super::{Kind, Setting};
 
 impl Setting {
     pub const ALL: [Self; 9] = [

@@ -5,11 +5,12 @@ use std::process::Command;
 use std::{fs, io};
 
 use attrium_codegen::{Options, compile};
+use attrium_oracle::interpret::kernel;
+use attrium_oracle::launch::Launch;
+use attrium_oracle::visa;
 
-use crate::interpret::kernel;
-use crate::launch::Launch;
-use crate::properties::Failure;
-use crate::{load, visa};
+use crate::failure::Failure;
+use crate::load;
 
 /// A failure whose kind is the stage and the opening words, so that shrinking keeps to one fault.
 fn failure(stage: &str, message: &str, detail: impl ToString) -> Failure {

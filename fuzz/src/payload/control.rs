@@ -1,21 +1,9 @@
 //! Statements, and those that branch: conditions, switches, loops, exits and calls.
 
-use super::expression::Type;
-use super::function::{CONTEXT, DIGEST, Function, Kind, Variable};
+use super::function::{CONTEXT, DIGEST, Function, Scope, Variable};
+use super::types::{Kind, Type};
 
 const MAX_NESTING: usize = 5;
-
-/// Code that ends at a label, which any of its statements may branch to.
-pub struct Scope {
-    label: String,
-    /// The variables that outlive it.
-    kept: usize,
-    /// Whether lanes may leave it at different times, and whether they were apart before it.
-    is_divergent: bool,
-    was_divergent: bool,
-    /// The blocks that branch to its end, with the variables there.
-    edges: Vec<(String, Vec<Variable>)>,
-}
 
 impl Function<'_> {
     fn start(&mut self, label: &str) {

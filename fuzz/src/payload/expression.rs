@@ -1,52 +1,7 @@
 //! Scalar and vector expressions. None is poison, and none shows the bits of a NaN.
 
-use std::fmt;
-
-use super::function::{DIGEST, Function, Kind};
-
-/// A scalar, or a vector if it has several elements.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Type {
-    pub bits: u32,
-    pub is_float: bool,
-    pub len: u32,
-}
-
-impl Type {
-    pub const BOOL: Self = Self::int(1, 1);
-    pub const I32: Self = Self::int(32, 1);
-
-    pub const fn int(bits: u32, len: u32) -> Self {
-        Self { bits, is_float: false, len }
-    }
-
-    pub fn element(self) -> Self {
-        Self { len: 1, ..self }
-    }
-
-    /// The constant that has this element everywhere.
-    fn splat(self, element: impl fmt::Display) -> String {
-        if self.len == 1 { element.to_string() } else { format!("splat ({} {element})", self.element()) }
-    }
-
-    /// How the name of an intrinsic spells it.
-    pub fn suffix(self) -> String {
-        let vector = if self.len > 1 { format!("v{}", self.len) } else { String::new() };
-        format!("{vector}{}{}", if self.is_float { 'f' } else { 'i' }, self.bits)
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.len, self.is_float, self.bits) {
-            (2.., ..) => write!(f, "<{} x {}>", self.len, self.element()),
-            (_, false, bits) => write!(f, "i{bits}"),
-            (_, true, 16) => f.write_str("half"),
-            (_, true, 32) => f.write_str("float"),
-            _ => f.write_str("double"),
-        }
-    }
-}
+use super::function::{DIGEST, Function};
+use super::types::{Kind, Type};
 
 impl Function<'_> {
     pub fn any_element(&mut self, len: u32) -> Type {

@@ -1,8 +1,6 @@
 //! A function being generated: its text, its variables, and how it begins and ends.
 
-use super::control::Scope;
-use super::expression::Type;
-use super::updates::Shape;
+use super::types::{Kind, Type};
 use super::{ROW, Unit};
 
 /// What every function is given: its work-item's output, data to load, and the bases of two surfaces.
@@ -10,27 +8,6 @@ pub const CONTEXT: &str = "ptr addrspace(1) %row, ptr addrspace(1) %data, i64 %a
 
 /// The variable that sums up what a function has seen.
 pub const DIGEST: usize = 0;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
-    /// A small `i32` that is the same in all lanes.
-    Uniform,
-    Data(Type),
-    Payload {
-        shape: Shape,
-        is_pointer: bool,
-    },
-}
-
-impl Kind {
-    pub fn ty(self) -> String {
-        match self {
-            Self::Uniform => "i32".into(),
-            Self::Data(ty) => ty.to_string(),
-            Self::Payload { is_pointer, .. } => if is_pointer { "ptr" } else { "<8 x i32>" }.into(),
-        }
-    }
-}
 
 #[derive(Clone)]
 pub struct Variable {
@@ -47,6 +24,18 @@ pub struct Signature {
     pub result: Kind,
     /// Whether some lanes may call it without the others.
     pub may_diverge: bool,
+}
+
+/// Code that ends at a label, which any of its statements may branch to.
+pub struct Scope {
+    pub label: String,
+    /// The variables that outlive it.
+    pub kept: usize,
+    /// Whether lanes may leave it at different times, and whether they were apart before it.
+    pub is_divergent: bool,
+    pub was_divergent: bool,
+    /// The blocks that branch to its end, with the variables there.
+    pub edges: Vec<(String, Vec<Variable>)>,
 }
 
 pub struct Function<'u> {

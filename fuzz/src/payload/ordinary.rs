@@ -1,8 +1,8 @@
 //! Statements that have nothing to do with payloads: arithmetic, memory and subgroup operations.
 
 use super::DATA;
-use super::expression::Type;
-use super::function::{Function, Kind};
+use super::function::Function;
+use super::types::{Kind, Type};
 
 impl Function<'_> {
     /// Loads integers from the data, at any alignment that they may have.

@@ -2,22 +2,11 @@
 
 use fastrand::Rng;
 
-use super::expression::Type;
-use super::function::{Function, Kind, Variable};
+use super::function::{Function, Variable};
+use super::types::{Kind, Shape, Type};
 
 const INTRINSIC: &str = "llvm.genx.GenISA.LSC2DBlock";
 const BUILTIN: &str = "__builtin_IB_subgroup_";
-
-/// A block, and the type of a lane's share of it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Shape {
-    bits: u32,
-    /// Width, height and count.
-    sizes: [u32; 3],
-    /// The word for its arrangement in the name of a built-in.
-    order: &'static str,
-    ty: Type,
-}
 
 pub fn any_payload(rng: &mut Rng) -> Kind {
     let shapes = [
@@ -36,15 +25,6 @@ pub fn any_payload(rng: &mut Rng) -> Kind {
     let (bits, sizes, order, unit, len) = shapes[rng.usize(..shapes.len())];
     let shape = Shape { bits, sizes, order, ty: Type { bits: unit, is_float: false, len } };
     Kind::Payload { shape, is_pointer: rng.bool() }
-}
-
-impl Shape {
-    /// The operands that an intrinsic describes it by, and a cache policy.
-    fn operands(self, cache: u32) -> Vec<String> {
-        let sizes = [self.bits].into_iter().chain(self.sizes).map(|size| format!("i32 {size}"));
-        let flags = ["_transpose", "_transform"].map(|order| format!("i1 {}", self.order == order));
-        sizes.chain(flags).chain([format!("i32 {cache}")]).collect()
-    }
 }
 
 impl Function<'_> {

@@ -1,7 +1,7 @@
 //! Inputs for each kernel in tests/cases/kernels, and its results as plain Rust computes them.
 
-use attrium_fuzz::launch::{Argument, Buffers, Launch};
-use attrium_fuzz::number::Format;
+use attrium_oracle::launch::{Argument, Buffers, Launch};
+use attrium_oracle::number::Format;
 
 /// What the first buffer has to hold.
 enum Wanted {

@@ -1,0 +1,175 @@
+//! Reads a kernel's text: its declarations, labels and instructions.
+
+use rustc_hash::FxHashMap;
+
+use super::instruction::{Action, Instruction};
+use super::operand::{Declarations, Span, Type, Variable, number};
+use super::{Error, Flow, require};
+use crate::block::REGISTER;
+
+/// The variables that every kernel has, and their dwords. The control register lies at offset 0.
+const PREDEFINED: [(&str, usize); 6] =
+    [("%cr0", 1), ("%r0", 16), ("%group_id_x", 1), ("%group_id_y", 1), ("%group_id_z", 1), ("%hw_id", 1)];
+
+/// A variable that has a value from the start.
+pub struct Input<'t> {
+    pub name: &'t str,
+    pub span: Span,
+    pub line: usize,
+}
+
+#[derive(Default)]
+pub struct Program<'t> {
+    pub text: &'t str,
+    pub instructions: Vec<Instruction<'t>>,
+    /// The instruction that each label stands before.
+    pub labels: FxHashMap<&'t str, usize>,
+    /// Where the kernel and each subroutine begin.
+    pub functions: Vec<usize>,
+    pub declared: Declarations<'t>,
+    pub inputs: Vec<Input<'t>>,
+    /// Where each input starts and ends among the registers that a thread is handed.
+    input_places: Vec<(usize, usize)>,
+    pub local_bytes: usize,
+    pub private_bytes: usize,
+    pub globals: Vec<u8>,
+}
+
+/// The value after `key=`.
+fn property<'t>(line: &'t str, key: &str) -> Flow<&'t str> {
+    let mut values =
+        line.split_ascii_whitespace().filter_map(|word| word.strip_prefix(key)?.strip_prefix('='));
+    values.next().ok_or_else(|| format!("{key} is missing"))
+}
+
+impl<'t> Program<'t> {
+    pub fn parse(text: &'t str) -> Result<Self, Error> {
+        let mut program = Self { text, ..Self::default() };
+        for (name, dwords) in PREDEFINED {
+            let span = program.reserve(4 * dwords);
+            program.declared.variables.insert(name, Variable::General(Type::DWORD, span));
+            program.inputs.push(Input { name, span, line: 0 });
+        }
+        for (index, line) in text.lines().enumerate() {
+            program.line(index, line).map_err(|why| Error::at(text, index, why))?;
+        }
+        if program.functions.first() != Some(&0) || program.instructions.is_empty() {
+            return Err(Error::at(text, 0, "the kernel does not begin with a function".into()));
+        }
+        for (at, instruction) in program.instructions.iter().enumerate() {
+            program
+                .check_target(at, &instruction.action)
+                .map_err(|why| Error::at(text, instruction.line, why))?;
+        }
+        Ok(program)
+    }
+
+    fn check_target(&self, at: usize, action: &Action) -> Flow {
+        let (Action::Goto(label) | Action::Jump(label) | Action::Call(label)) = action else { return Ok(()) };
+        let target = *self.labels.get(label).ok_or("no such label")?;
+        let function = |at: usize| self.functions.partition_point(|&start| start <= at);
+        require(target < self.instructions.len(), "no instruction follows the label")?;
+        match action {
+            Action::Call(_) => require(self.functions[1..].contains(&target), "the label is no subroutine"),
+            _ => require(function(target) == function(at), "the label is in another function"),
+        }
+    }
+
+    fn reserve(&mut self, len: usize) -> Span {
+        let start = self.declared.register_bytes;
+        self.declared.register_bytes += len.next_multiple_of(REGISTER);
+        Span { start, len }
+    }
+
+    fn comment(&mut self, comment: &str) -> Flow {
+        match comment.trim().split_once(": ") {
+            Some(("private-bytes", size)) => self.private_bytes = number(size)?,
+            Some(("globals", digits)) => {
+                for at in (0..digits.len()).step_by(2) {
+                    let byte = digits.get(at..at + 2).and_then(|pair| u8::from_str_radix(pair, 16).ok());
+                    self.globals.push(byte.ok_or("these are no bytes")?);
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn line(&mut self, index: usize, line: &'t str) -> Flow {
+        let (code, comment) = line.split_once("//").unwrap_or((line, ""));
+        let code = code.trim();
+        let (first, rest) = code.split_once(' ').unwrap_or((code, ""));
+        let name = rest.split(' ').next().unwrap_or_default();
+        match first {
+            "" => self.comment(comment)?,
+            ".version" | ".kernel" => {}
+            ".decl" => self.declare(name, rest)?,
+            ".input" => self.input(index, name, rest)?,
+            ".function" => self.functions.push(self.instructions.len()),
+            ".kernel_attr" => match rest.split_once('=') {
+                Some(("SLMSize", kilobytes)) => self.local_bytes = 1024 * number(kilobytes)?,
+                Some(("SimdSize", lanes)) => require(lanes == "16", "only SIMD16 is simulated")?,
+                _ => {}
+            },
+            _ => match code.strip_suffix(':') {
+                Some(label) => {
+                    require(
+                        self.labels.insert(label, self.instructions.len()).is_none(),
+                        "a second such label",
+                    )?;
+                }
+                None => self.instructions.push(self.declared.instruction(index, code)?),
+            },
+        }
+        Ok(())
+    }
+
+    fn declare(&mut self, name: &'t str, line: &str) -> Flow {
+        let count = number(property(line, "num_elts")?)?;
+        let variable = match property(line, "v_type")? {
+            "G" => {
+                let ty = Type::named(property(line, "type")?)?;
+                let len = count * ty.size;
+                require(len <= 128 * REGISTER, "the variable is larger than the register file")?;
+                let alias =
+                    line.split_once("alias=<").and_then(|(_, rest)| rest.split_once('>')?.0.split_once(','));
+                Variable::General(
+                    ty,
+                    match alias {
+                        Some((base, offset)) => {
+                            let (base, offset) = (self.declared.general(base)?.1, number(offset)?);
+                            require(offset.is_multiple_of(ty.size), "the alias is misaligned")?;
+                            require(offset + len <= base.len, "the alias is out of bounds")?;
+                            Span { start: base.start + offset, len }
+                        }
+                        None => self.reserve(len),
+                    },
+                )
+            }
+            "P" => {
+                self.declared.predicate_count += 1;
+                Variable::Predicate(Span { start: self.declared.predicate_count - 1, len: count })
+            }
+            "A" => {
+                self.declared.address_count += count;
+                Variable::Address(Span { start: self.declared.address_count - count, len: count })
+            }
+            // No instruction here takes a sampler or a surface.
+            "S" | "T" => return Ok(()),
+            _ => return Err("no such kind of variable".into()),
+        };
+        require(self.declared.variables.insert(name, variable).is_none(), "a second such variable")
+    }
+
+    fn input(&mut self, line: usize, name: &'t str, text: &str) -> Flow {
+        let (ty, span) = self.declared.general(name)?;
+        let (offset, size) = (number(property(text, "offset")?)?, number(property(text, "size")?)?);
+        require(size == span.len, "the input and its variable differ in size")?;
+        require(offset.is_multiple_of(ty.size), "the input is misaligned")?;
+        let is_free = self.input_places.iter().all(|&(start, end)| end <= offset || offset + size <= start);
+        require(is_free && offset >= REGISTER, "the input overlaps another")?;
+        self.input_places.push((offset, offset + size));
+        self.inputs.push(Input { name, span, line });
+        Ok(())
+    }
+}
