@@ -26,12 +26,6 @@ pub struct Args {
     /// Compile only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
-    /// Let values share a register even if they interfere, to test the checker
-    #[arg(long, hide = true)]
-    no_interference_check: bool,
-    /// Write code that the checker has not seen
-    #[arg(long, hide = true)]
-    no_checker: bool,
     #[command(flatten)]
     inputs: Inputs,
 }
@@ -54,8 +48,6 @@ impl Args {
         let Target::XeHpc = self.target;
         let mut options = Options::default();
         options.kernel = self.kernel;
-        options.skip_interference_check = self.no_interference_check;
-        options.skip_checker = self.no_checker;
         let module = self.inputs.load(&World::default(), session)?;
         let failure = |error: String| Error::new(self.inputs.first().display().to_string(), error);
         split_wide_integers(module).map_err(|error| failure(error.to_string()))?;

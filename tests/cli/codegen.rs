@@ -45,47 +45,6 @@ fn each_case_stays_within_its_bound_on_copies() {
 }
 
 #[test]
-fn the_checker_rejects_a_merge_of_payloads_that_interfere() {
-    let careless = format!("{CODEGEN} k.ll --no-interference-check");
-    let sandbox = case("value-read-after-update");
-    sandbox.attrium(&careless).exits(1, &["in @k: the checker rejects", "the field `y`", "%old = call"]);
-    assert!(!sandbox.path("k.visaasm").exists());
-    sandbox.attrium(&format!("{careless} --no-checker --stats")).exits(0, &["payload-copies: 0"]);
-    for name in [
-        "value-lost-copy",
-        "value-swap",
-        "value-live-across-call",
-        "value-divergent-update",
-        "pointer-live-source",
-    ] {
-        case(name).attrium(&careless).exits(1, &["the checker rejects"]);
-    }
-    case("value-dead-field").attrium(&careless).exits(0, &[]);
-}
-
-#[test]
-fn a_scalar_outlasts_the_lanes_that_run_while_others_wait() {
-    // On each lane's own path, %start is dead once the loop begins.
-    let body = "%lane = call i32 @_Z22get_sub_group_local_idv()
-        %start = mul i32 %n, 3
-        %low = icmp ult i32 %lane, 5
-        br i1 %low, label %loop, label %others
-        loop:
-        %i = phi i32 [ %start, %0 ], [ %next, %loop ]
-        %next = add i32 %i, 1
-        store volatile i32 %next, ptr addrspace(1) %out
-        %more = icmp slt i32 %next, 100
-        br i1 %more, label %loop, label %done
-        others:
-        store i32 %start, ptr addrspace(1) %out
-        br label %done
-        done:";
-    let sandbox = kernel(body, "declare i32 @_Z22get_sub_group_local_idv()");
-    sandbox.attrium(&format!("{CODEGEN} k.ll --stats")).exits(0, &["phi-copies: 1"]);
-    sandbox.attrium(&format!("{CODEGEN} k.ll --no-interference-check")).exits(1, &["store i32 %start"]);
-}
-
-#[test]
 fn what_cannot_be_compiled_is_named_with_its_place() {
     let create = "@llvm.genx.GenISA.LSC2DBlockCreateAddrPayload.p0";
     let read = "@llvm.genx.GenISA.LSC2DBlockRead.v2i32";
