@@ -59,16 +59,17 @@ fn sample(list: &str) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn khronos_inputs_go_both_ways() {
-    let Some(root) = shared("outside/khronos") else { return };
+    let root = shared("outside/khronos");
     let list = fs::read_to_string(root.join("parse.txt")).unwrap();
     sample(&list).par_iter().for_each(|name| check_text(&root.join(name)));
 }
 
 #[test]
+#[ignore = "needs a corpus that was built with postgres"]
 fn postgres_as_llvm_14_wrote_it_is_read() {
-    // The list is there once the corpus has been built with PostgreSQL in it.
-    let Ok(list) = fs::read_to_string(corpus("lua.ll").with_file_name("postgres.files")) else { return };
+    let list = fs::read_to_string(corpus("lua.ll").with_file_name("postgres.files")).unwrap();
     sample(&list).par_iter().for_each(|path| check_bitcode(path, &fs::read(path).unwrap()));
 }
 

@@ -60,8 +60,9 @@ fn the_payload_cases_have_no_needless_move_in_their_native_loops() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn intels_test_inputs_are_analysed() {
-    let Some(directory) = shared("outside/igc") else { return };
+    let directory = shared("outside/igc");
     let paths = fs::read_dir(directory).unwrap().map(|entry| entry.unwrap().path());
     let mut payloads = 0;
     for path in paths.filter(|path| path.extension().is_some_and(|extension| extension == "ll")) {

@@ -17,10 +17,13 @@ pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// A path within `../shared`, which holds other projects' test inputs, or `None` where that is absent.
-pub fn shared(path: &str) -> Option<PathBuf> {
+/// A path within `$ATTRIUM_SHARED` or `../shared`, which holds other projects' test inputs.
+///
+/// A test that needs it is marked `#[ignore]`. `scripts/test` runs those wherever the directory exists.
+pub fn shared(path: &str) -> PathBuf {
     let root = env::var_os("ATTRIUM_SHARED").map_or_else(|| repository("../shared"), PathBuf::from);
-    Some(root.join(path)).filter(|path| path.exists())
+    assert!(root.join(path).exists(), "{} lacks {path}", root.display());
+    root.join(path)
 }
 
 /// A file of the corpus, such as `lua.ll` or `lua.bc`, built on first use in `$ATTRIUM_CORPUS` or `target/corpus`.

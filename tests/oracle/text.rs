@@ -51,8 +51,9 @@ fn floating_point_numbers_are_decimal_where_llvm_makes_them_so() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn the_inputs_of_other_projects_survive_the_round_trip() {
-    let (Some(khronos), Some(igc)) = (shared("outside/khronos"), shared("outside/igc")) else { return };
+    let (khronos, igc) = (shared("outside/khronos"), shared("outside/igc"));
     let listed = fs::read_to_string(khronos.join("parse.txt")).unwrap();
     for path in listed.lines().map(|line| khronos.join(line)).chain(text_files(&igc)) {
         let (printed, expected) = (reprint(&path, false), llvm_text(&path));

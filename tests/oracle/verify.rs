@@ -71,15 +71,20 @@ fn llvm_upgrades_the_cases_as_they_expect() {
     }
 }
 
+fn assert_valid(file: &std::path::Path) {
+    assert_eq!(verify(&load(&fs::read(file).unwrap())), [], "{file:?}");
+}
+
 #[test]
 fn real_programs_are_valid() {
-    let mut files: Vec<_> = SMALL_PROGRAMS.iter().map(|name| corpus(&format!("{name}.ll"))).collect();
-    if let Some(list) = shared("outside/khronos/parse.txt") {
-        files.extend(fs::read_to_string(&list).unwrap().lines().map(|name| list.with_file_name(name)));
-    }
-    for file in files {
-        assert_eq!(verify(&load(&fs::read(&file).unwrap())), [], "{file:?}");
-    }
+    SMALL_PROGRAMS.iter().for_each(|name| assert_valid(&corpus(&format!("{name}.ll"))));
+}
+
+#[test]
+#[ignore = "needs ../shared"]
+fn khronos_inputs_are_valid() {
+    let list = shared("outside/khronos/parse.txt");
+    fs::read_to_string(&list).unwrap().lines().for_each(|name| assert_valid(&list.with_file_name(name)));
 }
 
 #[test]
