@@ -1,7 +1,6 @@
 //! LLVM's textual IR, read and written in parallel. docs/text.md says what is accepted.
 
 mod float;
-mod number;
 mod parse;
 mod print;
 mod spell;

@@ -52,7 +52,7 @@ pub fn decode_utf16(bytes: &[u8]) -> Option<String> {
     let (&mark, rest) = bytes.split_first_chunk()?;
     let unit = [u16::from_le_bytes, u16::from_be_bytes].into_iter().find(|unit| unit(mark) == 0xfeff)?;
     let (pairs, []) = rest.as_chunks() else { return None };
-    char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
+    String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok()
 }
 
 struct Unpacker<'a> {

@@ -3,36 +3,30 @@
 use attrium_ir::FloatKind;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::ppc::DoubleDouble;
-use rustc_apfloat::{Float, Round, Status};
-
-use super::number::from_hex;
+use rustc_apfloat::{Float, FloatConvert, Round, Status};
 
 const DOUBLE_FRACTION: u32 = 52;
 
 /// The encoding in `kind` of exactly the number that a `double` encodes, if there is one.
-fn narrow(double: u64, kind: FloatKind) -> Option<u64> {
-    let (exponent_bits, fraction_bits) = match kind {
-        FloatKind::Double => return Some(double),
-        FloatKind::Float => (8, 23),
-        FloatKind::Half => (5, 10),
-        FloatKind::BFloat => (8, 7),
-        _ => return None,
-    };
-    let sign = double >> 63 << (exponent_bits + fraction_bits);
-    let fraction = double & ((1 << DOUBLE_FRACTION) - 1);
-    let all_ones = (1 << exponent_bits) - 1;
-    let dropped = DOUBLE_FRACTION - fraction_bits;
-    let (exponent, fraction, dropped) = match (double >> DOUBLE_FRACTION & 0x7ff) as i32 {
-        0 => return (fraction == 0).then_some(sign),
-        0x7ff => (all_ones, fraction, dropped),
-        biased => match biased - 1023 + all_ones / 2 {
-            exponent if exponent >= all_ones => return None,
-            exponent @ 1.. => (exponent, fraction, dropped),
-            subnormal => (0, fraction | 1 << DOUBLE_FRACTION, dropped + (1 - subnormal) as u32),
-        },
-    };
-    (fraction.trailing_zeros() >= dropped)
-        .then(|| sign | (exponent as u64) << fraction_bits | fraction >> dropped)
+fn narrow(double: u64, kind: FloatKind) -> Option<u128> {
+    match kind {
+        FloatKind::Double => Some(double.into()),
+        FloatKind::Float => narrow_to::<Single>(double),
+        FloatKind::Half => narrow_to::<Half>(double),
+        FloatKind::BFloat => narrow_to::<BFloat>(double),
+        _ => None,
+    }
+}
+
+fn narrow_to<F: Float>(double: u64) -> Option<u128>
+where
+    Double: FloatConvert<F>,
+{
+    let (number, mut is_inexact) = (Double::from_bits(double.into()), false);
+    let narrowed: F = number.convert(&mut is_inexact).value;
+    // The conversion makes a signalling NaN quiet, but the constant must stay as it is written.
+    let quiet_bit = u128::from(number.is_signaling()) << (F::PRECISION - 2);
+    (!is_inexact).then(|| narrowed.to_bits() & !quiet_bit)
 }
 
 /// The `double` that equals a `float`. Unlike a cast, this keeps a signalling NaN as it is.
@@ -67,28 +61,29 @@ fn short_decimal(number: f64) -> Option<String> {
 
 fn hex(digits: &[u8], most: usize) -> Option<u128> {
     let valid = (1..=most).contains(&digits.len()) && digits.iter().all(u8::is_ascii_hexdigit);
-    valid.then(|| digits.iter().fold(0, |bits, &digit| bits << 4 | u128::from(from_hex(&[digit]))))
+    u128::from_str_radix(str::from_utf8(digits).ok().filter(|_| valid)?, 16).ok()
 }
 
 /// The encoding of a number as LLVM 22 spells it: as a `double` that fits exactly, or by its format's letter.
 pub fn parse_llvm_22(text: &[u8], kind: FloatKind) -> Option<u128> {
+    let halves = |high, low| hex(high, 16).unwrap_or(0) << 64 | hex(low, 16).unwrap_or(0);
     match (text.strip_prefix(b"0x"), kind) {
         (Some([b'H', digits @ ..]), FloatKind::Half) | (Some([b'R', digits @ ..]), FloatKind::BFloat) => {
             hex(digits, 4)
         }
         (Some([b'K', digits @ ..]), FloatKind::X86Fp80) => {
             let (high, low) = digits.split_at(digits.len().min(4));
-            hex(digits, 20).map(|_| u128::from(from_hex(high)) << 64 | u128::from(from_hex(low)))
+            hex(digits, 20).map(|_| halves(high, low))
         }
         // The lower half is written first.
         (Some([b'L', digits @ ..]), FloatKind::Fp128) | (Some([b'M', digits @ ..]), FloatKind::PpcFp128) => {
             let (low, high) = digits.split_at_checked(16).unwrap_or((&[], digits));
-            hex(digits, 32).map(|_| u128::from(from_hex(high)) << 64 | u128::from(from_hex(low)))
+            hex(digits, 32).map(|_| halves(high, low))
         }
-        (Some(digits), _) => hex(digits, 16).and_then(|double| narrow(double as u64, kind)).map(u128::from),
+        (Some(digits), _) => hex(digits, 16).and_then(|double| narrow(double as u64, kind)),
         (None, _) => {
             let double = str::from_utf8(text).ok().filter(|text| text.contains('.'));
-            double.and_then(|text| narrow(text.parse::<f64>().ok()?.to_bits(), kind)).map(u128::from)
+            double.and_then(|text| narrow(text.parse::<f64>().ok()?.to_bits(), kind))
         }
     }
 }
@@ -193,6 +188,13 @@ mod tests {
             prop_assert_eq!(narrow(double, FloatKind::Float), Some(float.to_bits().into()));
             prop_assert_eq!(widen(float.to_bits()), double);
             prop_assert_eq!(narrow(double | 1, FloatKind::Float), None);
+        }
+
+        #[test]
+        fn a_signalling_nan_keeps_its_bits(payload in 1..1u32 << 22) {
+            let float = f32::INFINITY.to_bits() | payload;
+            prop_assert_eq!(narrow(widen(float), FloatKind::Float), Some(float.into()));
+            prop_assert_eq!(narrow(widen(float) | 1, FloatKind::Float), None);
         }
 
         #[test]

@@ -4,6 +4,7 @@ use attrium_ir::{
     BinaryOp, BlockId, CastOp, Constant, ConstantExpr, ConstantKind, Flags, GlobalId, InlineAsm, Op, Type,
     TypeId, Value,
 };
+use num_bigint::BigInt;
 use smallvec::SmallVec;
 
 use super::Parser;
@@ -12,7 +13,6 @@ use super::instructions::is_instruction_word;
 use crate::canonical;
 use crate::limits::{MAX_CONSTANT_DEPTH, MAX_DECIMAL_DIGITS};
 use crate::text::float;
-use crate::text::number::{active_bits, clear_unused, from_decimal, from_hex, negate};
 
 /// Whether a constant can start with this word.
 pub fn is_constant_word(word: &[u8]) -> bool {
@@ -135,8 +135,8 @@ impl<'a> Parser<'_, 'a> {
         let value = if let Ok(small) = self.signed() {
             self.pools.int(ty, small)
         } else {
-            let (negative, magnitude) = self.big_integer()?;
-            self.wide_integer(bits, negative, magnitude)
+            let number = self.big_integer()?;
+            self.wide_integer(bits, number)
         };
         let is_float = self.at == self.previous_end && matches!(self.peek(), b'.' | b'x');
         self.check_constant(!is_float, ty, start).map(|()| value)
@@ -147,44 +147,37 @@ impl<'a> Parser<'_, 'a> {
         Ok(canonical::byte(self.pools, ty, integer))
     }
 
-    pub fn wide_integer(&self, bits: usize, negative: bool, mut words: Vec<u64>) -> Value {
+    pub fn wide_integer(&self, bits: usize, number: BigInt) -> Value {
+        let (_, mut words) = (number & ((BigInt::from(1) << bits) - 1u8)).to_u64_digits();
         words.resize(bits.div_ceil(64), 0);
-        if negative {
-            negate(&mut words);
-        }
-        clear_unused(&mut words, bits);
         let kind =
             if let [word] = words[..] { ConstantKind::Int(word) } else { ConstantKind::WideInt(&words) };
         self.pools.intern_constant(self.pools.int_type(bits as u32), kind)
     }
 
-    /// Whether an integer of any size is negative, and its magnitude.
-    pub fn big_integer(&mut self) -> Result<(bool, Vec<u64>)> {
+    /// An integer of any size.
+    pub fn big_integer(&mut self) -> Result<BigInt> {
         if let [sign @ (b'u' | b's'), b'0', b'x', ..] = *self.rest() {
             let digits = self.run(3, |byte| byte.is_ascii_hexdigit());
-            ensure(!digits.is_empty(), self.at, "expected hexadecimal digits")?;
+            let number = BigInt::parse_bytes(digits, 16)
+                .ok_or_else(|| fault(self.at, format_args!("expected hexadecimal digits")))?;
             self.advance(3 + digits.len());
-            let mut words: Vec<u64> = digits.rchunks(16).map(from_hex).collect();
-            // The highest bit that is set is the sign.
-            if sign == b's' {
-                let bits = active_bits(&words);
-                words.truncate(bits.div_ceil(64));
-                negate(&mut words);
-                clear_unused(&mut words, bits);
-            }
-            return Ok((sign == b's', words));
+            // After `s0x`, the highest bit that is set is the sign.
+            let is_negative = sign == b's' && number.bits() > 0;
+            return Ok(&number - (BigInt::from(is_negative) << number.bits()));
         }
         let negative = self.peek() == b'-';
         let digits = self.run(negative.into(), |byte| byte.is_ascii_digit());
-        ensure(!digits.is_empty(), self.at, "expected an integer")?;
         if digits.len() > MAX_DECIMAL_DIGITS {
             return Err(fault(
                 self.at,
                 format_args!("this integer has over {MAX_DECIMAL_DIGITS} digits: use 'u0x'"),
             ));
         }
+        let number = BigInt::parse_bytes(digits, 10)
+            .ok_or_else(|| fault(self.at, format_args!("expected an integer")))?;
         self.advance(usize::from(negative) + digits.len());
-        Ok((negative, from_decimal(digits)))
+        Ok(if negative { -number } else { number })
     }
 
     fn float(&mut self, ty: TypeId) -> Result<u128> {

@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use crate::text::number::from_hex;
-
 /// What is wrong, and at which byte.
 #[derive(Clone, Debug)]
 pub struct Fault {
@@ -78,8 +76,11 @@ fn unescape(mut text: &[u8]) -> Vec<u8> {
     loop {
         let (byte, rest) = match text {
             [b'\\', b'\\', rest @ ..] => (b'\\', rest),
-            [b'\\', high, low, rest @ ..] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
-                (from_hex(&[*high, *low]) as u8, rest)
+            [b'\\', high, low, rest @ ..]
+                if let [Some(high), Some(low)] =
+                    [*high, *low].map(|digit| char::from(digit).to_digit(16)) =>
+            {
+                ((high << 4 | low) as u8, rest)
             }
             [byte, rest @ ..] => (*byte, rest),
             [] => return bytes,

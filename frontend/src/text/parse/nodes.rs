@@ -7,7 +7,6 @@ use super::Parser;
 use super::cursor::{Result, ensure, excerpt, fault};
 use super::metadata::Home;
 use crate::limits::MAX_INT_BITS;
-use crate::text::number::active_bits;
 use crate::words::{
     DEFINITION, DW_OP_CONSTS, FLAGS, SUBPROGRAM_FLAGS, VIRTUALITIES, Words, must_be_distinct,
 };
@@ -128,10 +127,10 @@ impl Parser<'_, '_> {
             }
             FieldType::BigInt => {
                 // With room for a sign, it reads the same whether or not the node calls it unsigned.
-                let (negative, magnitude) = self.big_integer()?;
-                let bits = (active_bits(&magnitude) + 1).next_multiple_of(64);
+                let number = self.big_integer()?;
+                let bits = (number.bits() as usize + 1).next_multiple_of(64);
                 ensure(bits <= MAX_INT_BITS as usize, start, "this number is too large")?;
-                MdRef::constant(self.wide_integer(bits, negative, magnitude))
+                MdRef::constant(self.wide_integer(bits, number))
             }
             _ => {
                 let reference = self.metadata()?;

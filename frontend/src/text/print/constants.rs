@@ -4,13 +4,13 @@ use attrium_ir::{
     Constant, ConstantExpr, ConstantKind, Flags, FloatKind, GlobalId, Op, Release, Type, TypeId, Value,
     ValueKind,
 };
+use num_bigint::{BigInt, Sign};
 
 use super::slots::Locals;
 use super::{Output, Printer};
 use crate::canonical;
 use crate::limits::MAX_DECIMAL_DIGITS;
 use crate::text::float;
-use crate::text::number::{active_bits, clear_unused, negate, to_decimal};
 
 impl Output<'_, '_> {
     /// A scalar integer constant, as a number even if it is an `i1`.
@@ -23,14 +23,14 @@ impl Output<'_, '_> {
             ConstantKind::Int(number) if signed => self.signed((number << (64 - bits)) as i64 >> (64 - bits)),
             ConstantKind::Int(number) => self.number(number),
             ConstantKind::WideInt(words) => {
-                let (mut magnitude, negative) = (words.to_vec(), signed && active_bits(words) == bits);
-                if negative {
-                    negate(&mut magnitude);
-                    clear_unused(&mut magnitude, bits);
+                let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
+                let mut number = BigInt::from_bytes_le(Sign::Plus, &bytes);
+                if signed && number.bits() == bits as u64 {
+                    number -= BigInt::from(1) << bits;
                 }
                 // A decimal digit holds over three bits, so what is printed can be read again.
-                if active_bits(&magnitude) <= 3 * MAX_DECIMAL_DIGITS {
-                    return self.text_if(negative, "-").text(&to_decimal(magnitude));
+                if number.bits() as usize <= 3 * MAX_DECIMAL_DIGITS {
+                    return self.display(number);
                 }
                 words
                     .iter()
