@@ -26,6 +26,7 @@ pub mod meter;
 mod order;
 mod queue;
 mod solver;
+mod sync;
 mod table;
 
 pub use lattice::Lattice;

@@ -5,10 +5,9 @@
 //! the clock, so they need idle cores.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
+use crate::sync::{AtomicBool, Mutex, Ordering};
 
 /// The number of cores that [`Reading::projected`] is for.
 pub const PROJECTED_CORES: u32 = 16;

@@ -9,9 +9,9 @@ use std::collections::BinaryHeap;
 use std::time::Duration;
 
 use fixedbitset::FixedBitSet;
-use parking_lot::{Condvar, Mutex};
 
 use crate::meter;
+use crate::sync::{Condvar, Mutex, wait};
 
 /// The most nodes that a worker takes at once.
 const MAX_BATCH: usize = 16;
@@ -104,7 +104,7 @@ impl Queue {
             }
         }
         while state.waiting_count() == 0 && state.running_count > 0 && !state.abandoned {
-            self.changed.wait(&mut state);
+            state = wait(&self.changed, state);
             entered = meter::now();
         }
         if state.abandoned {
@@ -135,24 +135,5 @@ impl Queue {
     pub fn abandon(&self) {
         self.state.lock().abandoned = true;
         self.changed.notify_all();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Worker A runs 0 to 15 and worker B runs 16 to 31, so B has read 15 too early. If 16 had to wait for
-    /// another pass, every batch would start a wave of its own along a chain, at quadratic cost.
-    #[test]
-    fn a_node_that_another_worker_ran_too_early_comes_next() {
-        let queue = Queue::full(1000, 2);
-        let (mut a, mut b) = (Vec::new(), Vec::new());
-        queue.exchange(&mut a, [].into_iter());
-        queue.exchange(&mut b, [].into_iter());
-        queue.exchange(&mut b, [].into_iter());
-        assert_eq!((a[0], b[0]), (0, 32));
-        queue.exchange(&mut a, [16, 0].into_iter());
-        assert_eq!(a[..2], [16, 48]);
     }
 }

@@ -2,15 +2,13 @@
 
 use std::cell::Cell;
 use std::marker::PhantomData;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use dashmap::DashMap;
-use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
 use crate::meter::{self, Reading};
 use crate::queue::Queue;
+use crate::sync::{AtomicU64, DashMap, Mutex, Ordering};
 use crate::table::Reader;
 use crate::{Kind, Lattice, Sweep, Table};
 

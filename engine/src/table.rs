@@ -2,10 +2,10 @@
 
 use std::marker::PhantomData;
 
-use parking_lot::Mutex;
 use smallvec::SmallVec;
 
 use crate::Lattice;
+use crate::sync::Mutex;
 
 /// What the least element of a table means. A solve can read only tables of its own kind.
 pub trait Kind: Sync + sealed::Sealed {}
