@@ -14,16 +14,16 @@ mod points;
 mod steps;
 
 use attrium_engine::{Lattice, Solver};
-use attrium_ir::{BlockId, EntityRef, GlobalId, InstId, Module, Value};
+use attrium_ir::{BlockId, GlobalId, InstId, Module, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-
-pub use attrium_ir::block2d::{Access, Address, Field, Malformed, Operation};
 
 use crate::uniformity::functions::Functions;
 use liveness::{Backward, Live};
 use names::Names;
 use steps::Flow;
+
+pub use attrium_ir::block2d::{Access, Address, Field, Malformed, Operation};
 
 const FIELD_COUNT: usize = Field::ALL.len();
 
@@ -109,7 +109,6 @@ pub struct FunctionPayloads {
     names: Names,
     /// Sorted by instruction.
     points: Vec<Point>,
-    starts: Vec<Live>,
 }
 
 impl FunctionPayloads {
@@ -132,11 +131,6 @@ impl FunctionPayloads {
     pub fn points_at(&self, inst: InstId) -> &[Point] {
         let rest = &self.points[self.points.partition_point(|point| point.inst < inst)..];
         &rest[..rest.partition_point(|point| point.inst == inst)]
-    }
-
-    /// The names that are live after the phis of `block`, each with the fields that may be read through it.
-    pub fn live_in(&self, block: BlockId) -> impl Iterator<Item = (Value, Fields)> {
-        self.starts[block.index()].iter().map(|(&name, &fields)| (name, fields))
     }
 }
 
@@ -179,7 +173,7 @@ impl Payloads {
 
         let collect = |(flow, starts): (&Flow<'_>, Vec<Live>)| {
             let points = points::collect(&backward(flow.index), &starts, &known);
-            (flow.node.id, FunctionPayloads { names: flow.names.clone(), points, starts })
+            (flow.node.id, FunctionPayloads { names: flow.names.clone(), points })
         };
         let has_payloads =
             |(flow, _): &(&Flow<'_>, _)| !flow.names.members.is_empty() || !flow.names.escaped.is_empty();
