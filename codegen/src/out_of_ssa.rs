@@ -11,7 +11,7 @@ mod interference;
 mod liveness;
 mod waits;
 
-pub use interference::Lineage;
+pub use interference::FieldOrigins;
 pub use liveness::demanded_fields;
 
 use rustc_hash::FxHashSet;

@@ -2,7 +2,7 @@
 //!
 //! A module follows from a [`Recipe`], which has one seed for each statement: dropping a seed drops
 //! a statement and leaves the others much as they were, which is what makes shrinking work. Each
-//! module and each function leaves out a random part of the repertoire (swarm testing), since only
+//! module and each function leaves out a random part of the statements (swarm testing), since only
 //! a function that does little has many facts.
 
 mod calls;
@@ -17,7 +17,7 @@ use fastrand::Rng;
 use proptest::collection::vec;
 use proptest::prelude::{Strategy, any};
 
-use function::{Repertoire, Writer};
+use function::{StatementMask, Writer};
 
 /// The type of all structured data: a link, two integers, a callback and a number.
 pub const RECORD: &str = "{ ptr, i32, i32, ptr, double }";
@@ -140,7 +140,7 @@ struct Plan {
     functions: Vec<Signature>,
     /// The signature of every function whose address is taken.
     callback: Signature,
-    repertoire: Repertoire,
+    allowed: StatementMask,
     /// The kind of most values, in a module that goes deep and not wide.
     theme: Option<Kind>,
     setting: Option<Setting>,
@@ -216,7 +216,7 @@ impl Recipe {
             callback,
             theme,
             setting,
-            repertoire: Repertoire::all().thinned(rng),
+            allowed: StatementMask::all().thinned(rng),
             poisonous: rng.bool() && (setting.is_none() || rng.u8(..4) == 0),
             convergent: rng.u8(..10) == 0,
             closed: rng.bool() || setting.is_some() && rng.bool(),

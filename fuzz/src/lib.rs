@@ -10,7 +10,7 @@ pub mod payload;
 pub mod programs;
 pub mod properties;
 pub mod reduce;
-mod sheet;
+mod snapshot;
 pub mod targets;
 
 use attrium_attributes::FunctionFacts;

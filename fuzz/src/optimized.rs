@@ -3,7 +3,7 @@
 use attrium_attributes::Options;
 use attrium_frontend::text;
 use attrium_oracle::interpret::Tally;
-use attrium_oracle::interpret::observe::{Observation, Sight, observe};
+use attrium_oracle::interpret::observe::{Event, Observation, observe};
 
 use crate::failure::{Failure, failure};
 use crate::{THOROUGH, load};
@@ -15,25 +15,25 @@ const CHANCES: u64 = 256;
 /// The reasons to stop that say nothing against a module.
 const LIMITS: [&str; 3] = ["out of fuel", "out of stack", "a call that never ends"];
 
-/// How `after` fails to show all that `before` did, and how many sights it takes to tell.
+/// How `after` fails to show all that `before` did, and how many events it takes to tell.
 fn difference(before: &Observation, after: &Observation) -> Option<(usize, String, String)> {
-    let differs = |(old, new): (&Sight, &Sight)| old != new && *old != Sight::Anything;
-    if let Some(at) = before.sights.iter().zip(&after.sights).position(differs) {
-        let event = before.sights[..at].iter().rev().find(|sight| matches!(sight, Sight::Named(_)));
+    let differs = |(old, new): (&Event, &Event)| old != new && *old != Event::Anything;
+    if let Some(at) = before.events.iter().zip(&after.events).position(differs) {
+        let named = before.events[..at].iter().rev().find(|event| matches!(event, Event::Named(_)));
         let detail =
-            format!("{:?} became {:?}, at {at}, after {event:?}", before.sights[at], after.sights[at]);
+            format!("{:?} became {:?}, at {at}, after {named:?}", before.events[at], after.events[at]);
         return Some((at + 1, "other behaviour".into(), detail));
     }
     if after.recursive_bytes > before.recursive_bytes {
         let detail = format!("{} bytes became {}", before.recursive_bytes, after.recursive_bytes);
-        return Some((before.sights.len(), "a recursion takes more stack".into(), detail));
+        return Some((before.events.len(), "a recursion takes more stack".into(), detail));
     }
     let why = after.cut_short.unwrap_or("it stops early");
-    (after.sights.len() < before.sights.len() && !LIMITS.contains(&why)).then(|| {
+    (after.events.len() < before.events.len() && !LIMITS.contains(&why)).then(|| {
         (
-            before.sights.len(),
+            before.events.len(),
             format!("undefined behaviour: {why}"),
-            format!("after {} sights {}", after.sights.len(), after.broken.as_deref().unwrap_or_default()),
+            format!("after {} events {}", after.events.len(), after.broken.as_deref().unwrap_or_default()),
         )
     })
 }
@@ -79,13 +79,13 @@ pub(crate) fn behaves_alike(source: &str, runs: u64, tally: &mut Tally) -> Resul
     let nothing = Observation::default();
     for world in first..first + runs {
         let before = observe(given, world, 0, &nothing);
-        if before.sights.is_empty() {
+        if before.events.is_empty() {
             continue;
         }
         let is_certain = |count| {
             (1..=CHANCES).all(|chance| {
                 let again = observe(given, world, chance, &nothing);
-                again.sights.starts_with(&before.sights[..count])
+                again.events.starts_with(&before.events[..count])
                     && again.recursive_bytes <= before.recursive_bytes
             })
         };

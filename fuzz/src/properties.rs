@@ -13,7 +13,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::failure::{Failure, failure};
 use crate::optimized::behaves_alike;
-use crate::sheet::{self, Sheet};
+use crate::snapshot::{self, Snapshot};
 use crate::{THOROUGH, dead_code, load};
 
 /// The kinds of fact that a campaign must both deduce and put to the test.
@@ -72,8 +72,8 @@ fn annotate(source: &str, options: &Options) -> Result<(Module, Facts), Failure>
     Ok((module, facts))
 }
 
-fn sheet(source: &str, options: &Options) -> Result<Sheet, Failure> {
-    annotate(source, options).map(|(module, facts)| Sheet::new(&module, &facts))
+fn snapshot(source: &str, options: &Options) -> Result<Snapshot, Failure> {
+    annotate(source, options).map(|(module, facts)| Snapshot::new(&module, &facts))
 }
 
 impl<'s> Analysed<'s> {
@@ -132,13 +132,13 @@ impl<'s> Analysed<'s> {
         });
         let mut pieces: Vec<&str> = self.source.split("\ndefine ").collect();
         pieces[1..].reverse();
-        let other = POOL.install(|| sheet(&pieces.join("\ndefine "), &Options::default()))?;
-        let difference = Sheet::new(&self.annotated, &self.facts).difference(&other);
+        let other = POOL.install(|| snapshot(&pieces.join("\ndefine "), &Options::default()))?;
+        let difference = Snapshot::new(&self.annotated, &self.facts).difference(&other);
         difference.map_or(Ok(()), |difference| Err(failure("not deterministic", difference)))
     }
 
     /// The places that some defined execution reaches with something other than poison.
-    fn reached(&self) -> HashSet<sheet::Place> {
+    fn reached(&self) -> HashSet<snapshot::Place> {
         let mut tally = Tally { reached: Some(HashSet::new()), ..Tally::default() };
         (0..THOROUGH)
             .for_each(|seed| _ = execute(&self.given, &Claims::written_in(&self.given), seed, &mut tally));
@@ -151,8 +151,8 @@ impl<'s> Analysed<'s> {
     /// Skipping a deduction, or making a function `weak`, yields no stronger fact. Where there is only
     /// poison or undefined behaviour every fact is true, and it does not matter which are written.
     fn is_monotone(&self, effort: u64) -> Result<(), Failure> {
-        let (full, reached) = (Sheet::new(&self.annotated, &self.facts), LazyCell::new(|| self.reached()));
-        let no_stronger = |weaker: Sheet, how: &str| match full
+        let (full, reached) = (Snapshot::new(&self.annotated, &self.facts), LazyCell::new(|| self.reached()));
+        let no_stronger = |weaker: Snapshot, how: &str| match full
             .lacks(&weaker)
             .into_iter()
             .find(|fact| reached.contains(&fact.1))
@@ -170,7 +170,7 @@ impl<'s> Analysed<'s> {
         };
         for skipped in chosen(Deduction::ALL.len()).map(|index| Deduction::ALL[index]) {
             no_stronger(
-                sheet(self.source, &Options::default().skip(skipped))?,
+                snapshot(self.source, &Options::default().skip(skipped))?,
                 &format!("without {}", skipped.name()),
             )?;
         }
@@ -180,7 +180,7 @@ impl<'s> Analysed<'s> {
             let weakened = format!("{head}weak {}", bare.unwrap_or(tail));
             let name = tail.split(['@', '(']).find(|word| self.given.find_global(word).is_some());
             no_stronger(
-                sheet(&weakened, &Options::default())?,
+                snapshot(&weakened, &Options::default())?,
                 &format!("when @{} is weak", name.unwrap_or_default()),
             )?;
         }

@@ -23,7 +23,7 @@ enum Strength {
 }
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Sheet {
+pub struct Snapshot {
     facts: BTreeMap<Place, Vec<(&'static str, Strength)>>,
     dead: BTreeSet<(String, usize)>,
     /// The function that a direct call names.
@@ -97,27 +97,27 @@ impl Strength {
     }
 }
 
-impl Sheet {
+impl Snapshot {
     pub fn new(annotated: &Module, facts: &Facts) -> Self {
-        let mut sheet = Self::default();
+        let mut snapshot = Self::default();
         let speller = attrium_frontend::text::Speller::new(annotated);
         for (id, global) in &annotated.globals {
             let name = annotated.display_name(id).into_owned();
             if let Some(function) = global.function() {
-                sheet.add_list(annotated, &name, None, function.attributes);
+                snapshot.add_list(annotated, &name, None, function.attributes);
             }
             let (Some(body), Some(facts), Some(speller)) =
                 (global.body(), facts.function(id), speller.function(id))
             else {
                 continue;
             };
-            body.insts().for_each(|inst| sheet.add_instruction(annotated, &name, body, inst));
-            sheet.dead.extend(crate::dead_code(body, facts).map(|inst| (name.clone(), inst.index())));
+            body.insts().for_each(|inst| snapshot.add_instruction(annotated, &name, body, inst));
+            snapshot.dead.extend(crate::dead_code(body, facts).map(|inst| (name.clone(), inst.index())));
             let returned = facts.returned().values.iter().map(|&value| speller.operand(value));
             let unresolved = facts.returned().unresolved.iter().map(|call| call.to_string());
-            sheet.returned.insert(name, returned.chain(unresolved).collect());
+            snapshot.returned.insert(name, returned.chain(unresolved).collect());
         }
-        sheet
+        snapshot
     }
 
     fn add_list(&mut self, module: &Module, name: &str, inst: Option<usize>, list: AttrListId) {
@@ -156,7 +156,7 @@ impl Sheet {
         }
     }
 
-    /// The first place where two sheets differ.
+    /// The first place where two snapshots differ.
     pub fn difference(&self, other: &Self) -> Option<String> {
         let mut places = self.facts.keys().chain(other.facts.keys());
         let differs = |place: &&Place| self.facts.get(place) != other.facts.get(place);
@@ -174,7 +174,7 @@ impl Sheet {
         places.into_iter().flatten().filter_map(|place| self.facts.get(&place)).flatten()
     }
 
-    /// The facts of `other` that this sheet does not imply: each with its kind, and the place that it is about.
+    /// The facts of `other` that this snapshot does not imply: each with its kind, and the place that it is about.
     pub fn lacks(&self, other: &Self) -> Vec<(&'static str, Place, String)> {
         let dead = other.dead.difference(&self.dead);
         let mut lacking: Vec<_> = dead

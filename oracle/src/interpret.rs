@@ -120,7 +120,7 @@ struct Machine<'m> {
     addresses: HashMap<GlobalId, Scalar>,
     /// The definitions for which the linker took another.
     replaced: HashSet<GlobalId>,
-    outside: outside::Knowledge,
+    outside: outside::EscapedPointers,
     /// Every call so far. Pointers refer to these after they have ended.
     activations: Vec<Activation<'m>>,
     stack: Vec<usize>,
@@ -180,7 +180,7 @@ impl<'m> Machine<'m> {
             memory: Memory::default(),
             addresses: HashMap::new(),
             replaced: HashSet::new(),
-            outside: outside::Knowledge::default(),
+            outside: outside::EscapedPointers::default(),
             activations: Vec::new(),
             stack: Vec::new(),
             links: Vec::new(),

@@ -159,7 +159,7 @@ impl World {
                     root.escape_debug()
                 ))
             })?;
-            // A match may be by the name of an alias, which must stay too.
+            // The pattern may have matched a function by its alias, so keep the aliases too.
             let aliases = module.globals.keys().filter(|&id| {
                 matches!(module[id].kind, GlobalKind::Alias(target)
                     if target.as_global().is_some_and(|target| functions.binary_search(&target).is_ok()))

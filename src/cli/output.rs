@@ -30,7 +30,8 @@ impl Output {
     pub fn prepare(self, may_be: Replaces, session: &Session) -> Result<Destination, Failure> {
         let path = self.output;
         if path.as_os_str() != "-" {
-            // The draft is dropped, or a run that is killed for its memory would leave it behind.
+            // This temporary file only proves that the path is writable. It is removed at once, so that a run
+            // that is killed later leaves nothing behind.
             let draft = Draft::begin(&path, signals::temporary_file);
             let draft = draft.map_err(|error| cannot_write(path.display(), &error))?;
             if let (Draft::Beside(..), Ok(canonical)) = (draft, path.canonicalize()) {

@@ -18,7 +18,7 @@ enum Format {
 enum Topic {
     Fact(Fact),
     NeverCalls(Callees),
-    /// Those of the arguments and the result, or of the value with this name.
+    /// The annotations on the arguments and the result, or on the value with this name.
     Annotations(Option<String>),
     /// The payloads, or the one with this name.
     Payload(Option<String>),
@@ -67,12 +67,12 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let analyser = self.analysis.prepare(session)?;
-        let (mut wanted, mut requirements, mut carriers) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut wanted, mut requirements, mut annotated) = (Vec::new(), Vec::new(), Vec::new());
         for topic in &self.fact {
             match topic.clone() {
                 Topic::Fact(fact) => wanted.push(fact),
                 Topic::NeverCalls(callees) => requirements.push(Requirement::NeverCalls(callees)),
-                Topic::Annotations(value) => carriers.push(value),
+                Topic::Annotations(value) => annotated.push(value),
                 Topic::Payload(_) | Topic::Uniform(_) => {}
             }
         }
@@ -104,17 +104,16 @@ impl Args {
             }
             Ok(())
         })?;
-        carriers.extend((self.fact.is_empty() && self.rank.is_none()).then_some(None));
-        if !carriers.is_empty() {
+        // With no `--fact`, the annotations of the arguments and the result are among the default answers.
+        let is_asked_for = !self.fact.is_empty();
+        if !is_asked_for && self.rank.is_none() {
+            annotated.push(None);
+        }
+        if !annotated.is_empty() {
             let (source, annotations) =
                 (Source::new(module, &names), Annotations::solve(module, &analyser.0));
-            for only in carriers.iter().map(Option::as_deref) {
-                if !explanations.add_annotations(
-                    &source,
-                    &annotations,
-                    &functions,
-                    (only, !self.fact.is_empty()),
-                ) {
+            for only in annotated.iter().map(Option::as_deref) {
+                if !explanations.add_annotations(&source, &annotations, &functions, (only, is_asked_for)) {
                     return Err(Failure::Usage(format!("there is no value `{}`", only.unwrap_or_default())));
                 }
             }

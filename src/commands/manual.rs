@@ -72,7 +72,7 @@ impl Args {
         output::print(|out| match self.part {
             Part::Man => write_man_page(tool, out),
             Part::Completions { shell } => {
-                // The generator panics on an error, such as a closed pipe.
+                // Into a buffer first: clap_complete panics if a write fails, as on a closed pipe.
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut tool, "attrium", &mut script);
                 out.write_all(&script)

@@ -13,7 +13,7 @@ pub fn source_name(symbol: &[u8]) -> (&str, &str) {
 
 /// What a call to a declaration gives.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Gives {
+pub(super) enum ResultKind {
     /// One value for the subgroup, whatever the arguments.
     Uniform,
     /// Equal results for equal arguments.
@@ -42,19 +42,19 @@ const PURE_INTRINSICS: &str = "abs smin smax umin umax scmp ucmp fshl fshr ctpop
     uadd ssub usub smul umul fabs fma fmuladd sqrt minnum maxnum minimum maximum floor ceil trunc rint nearbyint \
     round roundeven copysign exp exp2 log log2 sin cos pow expect vector";
 
-pub(super) fn gives(symbol: &[u8]) -> Gives {
+pub(super) fn gives(symbol: &[u8]) -> ResultKind {
     let name = source_name(symbol).0;
     let is_in = |list: &str, name| list.split(' ').any(|word| word == name);
     let starts_in = |list: &str| list.split(' ').any(|prefix| name.starts_with(prefix));
     let intrinsic = name.strip_prefix("llvm.").and_then(|rest| rest.split('.').next());
     if is_in(UNIFORM, name) || starts_in(UNIFORM_PREFIXES) {
-        Gives::Uniform
+        ResultKind::Uniform
     } else if is_in(PURE, name)
         || starts_in(PURE_PREFIXES)
         || intrinsic.is_some_and(|stem| is_in(PURE_INTRINSICS, stem))
     {
-        Gives::LikeArguments
+        ResultKind::LikeArguments
     } else {
-        Gives::Varying
+        ResultKind::Varying
     }
 }

@@ -4,7 +4,7 @@ use attrium_ir::block2d::Operation;
 use attrium_ir::cfg::Adjacency;
 use attrium_ir::{AtomicOrdering, AttrKind, BlockId, Body, EntityRef, Flags, InstId, Op, TypeId, Value};
 
-use super::builtins::{Gives, gives};
+use super::builtins::{ResultKind, gives};
 use super::functions::{Functions, Node};
 use super::joins::joins;
 use super::{Divergence, FunctionUniformity};
@@ -68,13 +68,13 @@ pub(super) fn spread(
 }
 
 impl Spread<'_> {
-    fn declared_result(&self, inst: InstId) -> Gives {
+    fn declared_result(&self, inst: InstId) -> ResultKind {
         let module = self.functions.module;
         let callee = self.body.operands(inst)[0].as_global().filter(|&id| module[id].is_declaration());
         match Operation::of(module, self.body, inst) {
-            Some(Ok(Operation::Access(_)) | Err(_)) => Gives::Varying,
-            Some(Ok(_)) => Gives::Uniform,
-            None => callee.map_or(Gives::Varying, |id| gives(module.name(id))),
+            Some(Ok(Operation::Access(_)) | Err(_)) => ResultKind::Varying,
+            Some(Ok(_)) => ResultKind::Uniform,
+            None => callee.map_or(ResultKind::Varying, |id| gives(module.name(id))),
         }
     }
 
@@ -87,7 +87,7 @@ impl Spread<'_> {
         if let Some(call) = self.body.call(inst) {
             return match self.functions.callee(&call) {
                 Some(callee) => result_varies(callee).then_some(Divergence::Callee),
-                None => (self.declared_result(inst) == Gives::Varying).then_some(Divergence::Source),
+                None => (self.declared_result(inst) == ResultKind::Varying).then_some(Divergence::Source),
             };
         }
         match this.op {
@@ -130,7 +130,7 @@ impl Spread<'_> {
         }
         match (self.body[user].op, self.body.call(user)) {
             (_, Some(call)) if self.functions.callee(&call).is_some() => {}
-            (_, Some(_)) if self.declared_result(user) == Gives::Uniform => {}
+            (_, Some(_)) if self.declared_result(user) == ResultKind::Uniform => {}
             _ if self.body[user].ty != TypeId::VOID => self.vary(user.into(), cause),
             (Op::Ret, _) => self.vary_result(user, cause),
             (op, _) if op.is_terminator() => self.part(block, cause),
@@ -193,7 +193,7 @@ impl Spread<'_> {
         }
     }
 
-    /// Gives up on knowing where lanes meet.
+    /// ResultKind up on knowing where lanes meet.
     fn tangle(&mut self, branch: InstId) {
         self.found.tangled_by = Some(branch);
         self.vary_result(branch, Divergence::Join(branch));

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::scalars::remove_dead;
 use crate::error::Place;
 use crate::mir::{Function, Inst, Op, Reg, Shape, Src, Ty};
-use crate::out_of_ssa::{Lineage, demanded_fields};
+use crate::out_of_ssa::{FieldOrigins, demanded_fields};
 
 /// Appends to `block` an instruction that makes a payload.
 fn append(function: &mut Function, block: usize, op: Op, srcs: &[Src], place: Place) -> Reg {
@@ -164,8 +164,8 @@ pub(super) fn merge_additions(function: &mut Function) {
 /// Moves before a loop an update that gives a field the same value each time, if nothing reads what it had before.
 pub(super) fn hoist_updates(function: &mut Function) {
     while function.shapes.contains(&Shape::PAYLOAD) {
-        let (demanded, homes, mut lineage) =
-            (demanded_fields(function), function.homes(), Lineage::new(function));
+        let (demanded, homes, mut origins) =
+            (demanded_fields(function), function.homes(), FieldOrigins::new(function));
         let mut found = Vec::new();
         for (index, block) in function.blocks.iter().enumerate() {
             let Some(around) = function.loops_around(index).next() else { continue };
@@ -176,13 +176,13 @@ pub(super) fn hoist_updates(function: &mut Function) {
                 else {
                     continue;
                 };
-                let before = lineage.origin(source, field);
+                let before = origins.origin(source, field);
                 let Some(phi) = function.blocks[header].phis.iter().position(|phi| phi.dst == before) else {
                     continue;
                 };
                 let is_invariant = inst.srcs[1].reg().is_none_or(|reg| homes[reg] < header);
                 let repeated = function.blocks[header].phis[phi].sources[1];
-                if is_invariant && !demanded[before].contains(field) && lineage.origin(repeated, field) == dst
+                if is_invariant && !demanded[before].contains(field) && origins.origin(repeated, field) == dst
                 {
                     found.push((header, phi, field, inst.clone()));
                 }

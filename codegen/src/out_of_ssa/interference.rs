@@ -10,9 +10,9 @@ use super::waits::Waits;
 use crate::mir::{Class, Function, Op, Reg};
 
 /// For each field of each payload, the earliest payload that is sure to have the same in it.
-pub struct Lineage(FxHashMap<(Reg, Field), (Reg, Field)>);
+pub struct FieldOrigins(FxHashMap<(Reg, Field), (Reg, Field)>);
 
-impl Lineage {
+impl FieldOrigins {
     pub fn new(function: &Function) -> Self {
         let (mut same, mut merges) = (FxHashMap::default(), Vec::new());
         for block in &function.blocks {
@@ -61,7 +61,7 @@ impl Write {
 
 struct Finder {
     webs: Vec<Option<usize>>,
-    lineage: Lineage,
+    origins: FieldOrigins,
     /// For each block, the scalars that other lanes may be waiting with.
     held: Vec<Live>,
     conflicts: Conflicts,
@@ -83,7 +83,7 @@ impl Finder {
             // A copy writes all the fields, and only the live ones are sure to be right.
             let is_kept = |field| {
                 write.live.contains(field)
-                    && self.lineage.origin(write.dst, field) == self.lineage.origin(other, field)
+                    && self.origins.origin(write.dst, field) == self.origins.origin(other, field)
             };
             found.extend((!write.spares(other, fields) && !fields.iter().all(is_kept)).then_some(other));
         }
@@ -115,8 +115,12 @@ impl Conflicts {
             }
         }
 
-        let mut finder =
-            Finder { webs: webs.clone(), lineage: Lineage::new(function), held, conflicts: Self::default() };
+        let mut finder = Finder {
+            webs: webs.clone(),
+            origins: FieldOrigins::new(function),
+            held,
+            conflicts: Self::default(),
+        };
         for (index, block) in function.blocks.iter().enumerate() {
             let start = liveness.walk(index, |inst, result, live| {
                 let Some(dst) = inst.dst else { return };

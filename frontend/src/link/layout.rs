@@ -45,11 +45,11 @@ pub(super) fn assign(
     }
     let mut count = 0;
     let mut places: Vec<Vec<Option<Place>>> = Vec::with_capacity(units.len());
-    for (unit, fates) in resolution.units.iter().enumerate() {
+    for (unit, resolved) in resolution.units.iter().enumerate() {
         let mut place = |(id, global): (GlobalId, &Global)| {
             let origin = Origin { unit, global: id };
-            let wanted = fates.names[id.index()];
-            let comdat = global.comdat.and_then(|comdat| fates.comdats[comdat.index()]);
+            let wanted = resolved.names[id.index()];
+            let comdat = global.comdat.and_then(|comdat| resolved.comdats[comdat.index()]);
             let (name, role) = match resolution.symbol(origin) {
                 Some(merged) if merged.winner == origin => (wanted, Role::Winner(*merged)),
                 Some(_) => (namer.unique(pools, wanted), Role::Copy),

@@ -18,9 +18,9 @@ use smallvec::SmallVec;
 const NODES_PER_TASK: usize = 1 << 14;
 
 /// New ids by old index. Zero means "not yet", so ids are stored plus one.
-pub(super) struct Memo(Box<[AtomicU32]>);
+pub(super) struct IdMap(Box<[AtomicU32]>);
 
-impl Memo {
+impl IdMap {
     fn new(len: usize) -> Self {
         Self((0..len).map(|_| AtomicU32::new(0)).collect())
     }
@@ -63,11 +63,11 @@ pub(super) struct Target {
 
 /// The translation of one input. The linker fills in the public parts before anything reads them.
 pub(super) struct Tables {
-    symbols: Memo,
-    pub types: Memo,
-    constants: Memo,
-    attr_sets: Memo,
-    attr_lists: Memo,
+    symbols: IdMap,
+    pub types: IdMap,
+    constants: IdMap,
+    attr_sets: IdMap,
+    attr_lists: IdMap,
     pub globals: Vec<Target>,
     pub scopes: Vec<SyncScope>,
     pub kinds: Vec<MdKind>,
@@ -78,11 +78,11 @@ impl Tables {
     pub fn new(module: &Module) -> Self {
         let pools = &module.pools;
         Self {
-            symbols: Memo::new(pools.symbol_count()),
-            types: Memo::new(pools.type_count()),
-            constants: Memo::new(pools.constant_count()),
-            attr_sets: Memo::new(pools.attr_set_count()),
-            attr_lists: Memo::new(pools.attr_list_count()),
+            symbols: IdMap::new(pools.symbol_count()),
+            types: IdMap::new(pools.type_count()),
+            constants: IdMap::new(pools.constant_count()),
+            attr_sets: IdMap::new(pools.attr_set_count()),
+            attr_lists: IdMap::new(pools.attr_list_count()),
             globals: Vec::new(),
             scopes: Vec::new(),
             kinds: Vec::new(),

@@ -30,7 +30,7 @@ pub(super) struct Merged {
 }
 
 /// How one unit's globals and comdats fared, by their ids.
-pub(super) struct Fates {
+pub(super) struct Resolved {
     /// The name that each asks for in the linked module.
     pub names: Vec<Symbol>,
     /// The index in [`Resolution::symbols`] of each that links by name.
@@ -40,7 +40,7 @@ pub(super) struct Fates {
 }
 
 pub(super) struct Resolution {
-    pub units: Vec<Fates>,
+    pub units: Vec<Resolved>,
     pub symbols: Vec<Merged>,
 }
 
@@ -82,12 +82,12 @@ pub(super) fn resolve(units: &[Unit], tables: &[Tables], linked: &mut Module) ->
     let comdats = choose_comdats(units, linked)?;
     let pools = &linked.pools;
     let mover = |unit: usize| Mover::new(&units[unit].module.pools, pools, &tables[unit]);
-    let fates = comdats.into_par_iter().enumerate().map(|(unit, comdats)| {
+    let resolved = comdats.into_par_iter().enumerate().map(|(unit, comdats)| {
         let globals = &units[unit].module.globals;
         let names = globals.values().map(|global| linked_name(global, mover(unit))).collect();
-        Fates { names, symbols: vec![None; globals.len()], comdats }
+        Resolved { names, symbols: vec![None; globals.len()], comdats }
     });
-    let mut resolution = Resolution { units: fates.collect(), symbols: Vec::new() };
+    let mut resolution = Resolution { units: resolved.collect(), symbols: Vec::new() };
     let mut by_name: SecondaryMap<Symbol, Option<u32>> = SecondaryMap::with_capacity(pools.symbol_count());
     for (unit, Unit { module, .. }) in units.iter().enumerate() {
         for (id, global) in module.globals.iter() {
@@ -208,7 +208,7 @@ impl Merged {
 
 /// For each unit, what each of its comdats became.
 fn choose_comdats(units: &[Unit], linked: &mut Module) -> Result<Vec<Vec<Option<ComdatId>>>, Error> {
-    let mut fates: Vec<Vec<_>> = units.iter().map(|unit| vec![None; unit.module.comdats.len()]).collect();
+    let mut resolved: Vec<Vec<_>> = units.iter().map(|unit| vec![None; unit.module.comdats.len()]).collect();
     let mut winners: FxHashMap<&[u8], (ComdatId, usize, ComdatId)> = FxHashMap::default();
     let leaders: Vec<_> = units.par_iter().map(|unit| leaders(&unit.module)).collect();
     for (index, unit) in units.iter().enumerate() {
@@ -237,7 +237,7 @@ fn choose_comdats(units: &[Unit], linked: &mut Module) -> Result<Vec<Vec<Option<
                 (ComdatKind::Any | ComdatKind::Largest, ComdatKind::Any | ComdatKind::Largest) => {
                     *kind = ComdatKind::Largest;
                     if ours.0 > theirs.0 {
-                        fates[*winner][winner_id.index()] = None;
+                        resolved[*winner][winner_id.index()] = None;
                         (*winner, *winner_id) = (index, id);
                     }
                     ours.0 > theirs.0
@@ -247,10 +247,10 @@ fn choose_comdats(units: &[Unit], linked: &mut Module) -> Result<Vec<Vec<Option<
                 (ComdatKind::ExactMatch, _) if ours.1 != theirs.1 => return clash("value"),
                 _ => false,
             };
-            fates[index][id.index()] = wins.then_some(*merged);
+            resolved[index][id.index()] = wins.then_some(*merged);
         }
     }
-    Ok(fates)
+    Ok(resolved)
 }
 
 /// For each comdat, the member that has its name or else the first; `None` if it has no members.

@@ -8,7 +8,7 @@ use attrium_ir::{EntityRef, Pools, StructBody, Symbol, Type, TypeId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::mover::{Memo, Tables, map_type};
+use super::mover::{IdMap, Tables, map_type};
 use super::{Namer, Unit};
 
 /// Gives every identified struct of every unit its type in `pools`.
@@ -59,12 +59,12 @@ struct Merger<'a> {
 }
 
 impl Merger<'_> {
-    fn ty(&mut self, from: &Pools, memo: &Memo, ty: TypeId, may_complete: bool) -> TypeId {
-        if let Some(id) = memo.get(ty.index()) {
+    fn ty(&mut self, from: &Pools, ids: &IdMap, ty: TypeId, may_complete: bool) -> TypeId {
+        if let Some(id) = ids.get(ty.index()) {
             return TypeId::from_u32(id);
         }
         let to = self.to;
-        let mut part = |part| self.ty(from, memo, part, false);
+        let mut part = |part| self.ty(from, ids, part, false);
         let merged = if let Type::Named(name) = *from.ty(ty) {
             let body = from.struct_body(ty).map(|body| StructBody {
                 fields: body.fields.iter().copied().map(&mut part).collect(),
@@ -74,7 +74,7 @@ impl Merger<'_> {
         } else {
             map_type(from, to, ty, part)
         };
-        memo.set(ty.index(), merged.as_u32());
+        ids.set(ty.index(), merged.as_u32());
         merged
     }
 

@@ -15,7 +15,7 @@ use crate::intrinsics::{Intrinsic, Mismatch};
 /// The globals whose names start with `llvm.`.
 pub(super) struct Declarations {
     roles: Vec<Role>,
-    known: FxHashMap<GlobalId, Known>,
+    known: FxHashMap<GlobalId, DeclaredIntrinsic>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ enum Role {
     List,
 }
 
-struct Known {
+struct DeclaredIntrinsic {
     intrinsic: Intrinsic,
     mismatch: Option<Mismatch>,
     /// As in LLVM, a wrong declaration that nothing calls is no error.
@@ -48,7 +48,7 @@ impl Declarations {
             let intrinsic =
                 Intrinsic::declared(module.release, &module.pools, module.name(id), module.signature(id)?)?;
             let mismatch = intrinsic.matches(&module.pools, module.signature(id)?).err();
-            Some((id, Known { intrinsic, mismatch, is_called: AtomicBool::new(false) }))
+            Some((id, DeclaredIntrinsic { intrinsic, mismatch, is_called: AtomicBool::new(false) }))
         };
         let intrinsics = module.globals.keys().filter(|id| roles[id.index()] == Role::Intrinsic);
         Self { known: intrinsics.filter_map(known).collect(), roles }

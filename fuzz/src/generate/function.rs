@@ -80,9 +80,9 @@ fn theme(kind: Kind) -> &'static [Statement] {
 
 /// The statements that may be used, one bit each.
 #[derive(Clone, Copy)]
-pub struct Repertoire(u32);
+pub struct StatementMask(u32);
 
-impl Repertoire {
+impl StatementMask {
     pub fn all() -> Self {
         Self(u32::MAX)
     }
@@ -107,7 +107,7 @@ pub struct Writer<'p> {
     /// Whether calls may be invokes.
     pub catches: bool,
     allocas: Vec<String>,
-    repertoire: Repertoire,
+    allowed: StatementMask,
     names: u32,
 }
 
@@ -123,7 +123,7 @@ impl<'p> Writer<'p> {
             depth: 0,
             catches: rng.u8(..4) == 0,
             allocas: Vec::new(),
-            repertoire: plan.repertoire.thinned(&mut rng),
+            allowed: plan.allowed.thinned(&mut rng),
             names: 0,
             rng,
         };
@@ -199,7 +199,7 @@ impl<'p> Writer<'p> {
         if let Some(kind) = self.plan.theme.filter(|_| !self.one_in(4)) {
             return self.pick(theme(kind))(self);
         }
-        let allowed = || STATEMENTS.iter().enumerate().filter(|(bit, _)| self.repertoire.0 >> bit & 1 == 1);
+        let allowed = || STATEMENTS.iter().enumerate().filter(|(bit, _)| self.allowed.0 >> bit & 1 == 1);
         let weighted: Vec<Statement> =
             allowed().flat_map(|(_, &(weight, write))| (0..weight).map(move |_| write)).collect();
         self.pick(&weighted)(self);

@@ -18,7 +18,7 @@ pub struct Origin {
 }
 
 /// One access to allocated bytes.
-struct Touch {
+struct ByteAccess {
     pointer: Scalar,
     object: usize,
     offset: usize,
@@ -39,7 +39,7 @@ pub struct Uses {
 impl<'m> Machine<'m> {
     pub(super) fn origins(&self, pointer: Scalar) -> Vec<Origin> {
         let (mut origins, mut left) = (Vec::new(), Vec::new());
-        let mut next = pointer.lineage;
+        let mut next = pointer.provenance;
         while let Some(link) = next.map(|index| self.links[index]) {
             let activation = link.activation;
             match link.argument {
@@ -145,7 +145,7 @@ impl<'m> Machine<'m> {
         Ok(())
     }
 
-    fn forbids_touch(&self, index: usize, clause: &Clause, touch: &Touch) -> bool {
+    fn forbids_touch(&self, index: usize, clause: &Clause, touch: &ByteAccess) -> bool {
         let activation = &self.activations[index];
         let object = &self.memory.objects[touch.object];
         let mut arguments = touch.origins.iter().filter(|o| o.activation == index).map(|o| o.argument);
@@ -214,7 +214,7 @@ impl<'m> Machine<'m> {
         require(!self.memory.objects[object].dormant, "an access outside a lifetime")?;
         self.check_place(object, mode)?;
         let size = size as usize;
-        let touch = Touch { pointer, object, offset, size, mode, plain, origins: self.origins(pointer) };
+        let touch = ByteAccess { pointer, object, offset, size, mode, plain, origins: self.origins(pointer) };
 
         let stack = self.stack.clone();
         let how = if writes { "memory is written" } else { "memory is read" };

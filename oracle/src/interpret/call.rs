@@ -152,8 +152,8 @@ impl<'m> Machine<'m> {
     }
 
     fn link(&mut self, pointer: Scalar, activation: usize, argument: Option<usize>) -> Scalar {
-        self.links.push(Link { earlier: pointer.lineage, activation, argument });
-        Scalar { lineage: Some(self.links.len() - 1), ..pointer }
+        self.links.push(Link { earlier: pointer.provenance, activation, argument });
+        Scalar { provenance: Some(self.links.len() - 1), ..pointer }
     }
 
     fn check_recursion(&mut self, index: usize) -> Flow {
@@ -239,7 +239,7 @@ impl<'m> Machine<'m> {
     pub(super) fn finish(&mut self, index: usize, ty: TypeId, mut datum: Datum) -> Flow<Datum> {
         self.check_left_behind(index, Scalar::default())?;
         for part in &mut datum {
-            if part.lineage.is_some() {
+            if part.provenance.is_some() {
                 *part = self.link(*part, index, None);
                 let origins: Vec<Origin> =
                     self.origins(*part).into_iter().filter(|o| o.activation == index).collect();

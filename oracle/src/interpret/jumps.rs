@@ -18,7 +18,7 @@ const BUFFER_SIZE: usize = 8;
 
 /// A call of `setjmp`.
 #[derive(Clone)]
-pub struct Landing {
+pub struct JumpTarget {
     buffer: Scalar,
     /// The activations of its caller, and of the call itself.
     pub caller: usize,
@@ -29,7 +29,7 @@ pub struct Landing {
 
 #[derive(Default)]
 pub struct Jumps<'m> {
-    pub landings: Vec<Landing>,
+    pub landings: Vec<JumpTarget>,
     /// By object and offset, with the attribute that loses them.
     pub lost: HashMap<(usize, usize), Clause<'m>>,
 }
@@ -40,7 +40,7 @@ impl Machine<'_> {
             return Err(Stop::Inconclusive("setjmp has no caller"));
         };
         self.write(buffer, &[Scalar::new(0); BUFFER_SIZE], true)?;
-        self.jumps.landings.push(Landing { buffer, caller, call, resumption: None });
+        self.jumps.landings.push(JumpTarget { buffer, caller, call, resumption: None });
         Ok(Scalar::new(0))
     }
 
@@ -53,7 +53,7 @@ impl Machine<'_> {
     pub(super) fn long_jump<T>(&mut self, buffer: Scalar, value: u64) -> Flow<T> {
         self.read(buffer, BUFFER_SIZE as u64)?;
         let landing = self.landing(buffer).ok_or(Stop::Inconclusive("a jump to a call that has ended"))?;
-        let Landing { caller, call, .. } = self.jumps.landings[landing];
+        let JumpTarget { caller, call, .. } = self.jumps.landings[landing];
         let crossed: Vec<usize> = self.stack.iter().copied().filter(|&index| index >= caller).collect();
         self.break_where(&crossed[1..], "a jump leaves it", |machine, index, clause| {
             match (clause.attribute, clause.position) {

@@ -18,7 +18,7 @@ use super::{CALLS_PER_RUN, Claims, FUEL, Flow, Machine, Stop};
 
 /// One thing that the outside sees.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Sight {
+pub enum Event {
     /// `undef` or poison, for which an optimised module may show anything.
     Anything,
     /// The bits of a number.
@@ -38,8 +38,8 @@ pub enum Sight {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Observation {
     /// In order.
-    pub sights: Vec<Sight>,
-    /// The undefined behaviour or the limit that stopped the last call, of which nothing is among the sights.
+    pub events: Vec<Event>,
+    /// The undefined behaviour or the limit that stopped the last call, of which nothing is among the events.
     pub cut_short: Option<&'static str>,
     /// The most bytes of the machine's stack that recursion held meanwhile.
     pub recursive_bytes: u64,
@@ -50,8 +50,8 @@ pub struct Observation {
 pub(super) struct Observer {
     seed: u64,
     /// What the original module showed. Where that was undefined, this one is not looked at.
-    expected: Vec<Sight>,
-    sights: Vec<Sight>,
+    expected: Vec<Event>,
+    events: Vec<Event>,
     /// The world's own function and records.
     own: Vec<Scalar>,
     variables: Vec<Scalar>,
@@ -70,13 +70,13 @@ impl Observer {
 pub fn observe(module: &Module, world: u64, chance: u64, expected: &Observation) -> Observation {
     let claims = Claims::written_in(module);
     let mut machine = Machine::new(module, &claims, chance);
-    let (sights, own, variables, functions) = Default::default();
+    let (events, own, variables, functions) = Default::default();
     let (expected, calls_left) = (
-        expected.sights.clone(),
-        if expected.sights.is_empty() { CALLS_PER_RUN } else { calls_in(expected) },
+        expected.events.clone(),
+        if expected.events.is_empty() { CALLS_PER_RUN } else { calls_in(expected) },
     );
     machine.observer =
-        Some(Observer { seed: world, expected, sights, own, variables, functions, calls_left });
+        Some(Observer { seed: world, expected, events, own, variables, functions, calls_left });
     let mut seen = Observation::default();
     let mut result = machine.load_program().and_then(|()| machine.settle_world());
     while result.is_ok() && machine.observer().calls_left > 0 {
@@ -92,7 +92,7 @@ pub fn observe(module: &Module, world: u64, chance: u64, expected: &Observation)
             Ok(()) | Err(Stop::Jump { .. } | Stop::Inconclusive(_)) => {}
         }
         if !matches!(result, Err(Stop::Inconclusive(_))) {
-            seen.sights = machine.observer().sights.clone();
+            seen.events = machine.observer().events.clone();
             seen.recursive_bytes = machine.recursive_bytes;
         }
     }
@@ -109,7 +109,7 @@ pub(super) const FROZEN: &str = "a frozen undefined value";
 const ENTER: &str = "the world calls in";
 
 fn calls_in(observation: &Observation) -> usize {
-    observation.sights.iter().filter(|sight| matches!(sight, Sight::Named(name) if name == ENTER)).count()
+    observation.events.iter().filter(|event| matches!(event, Event::Named(name) if name == ENTER)).count()
 }
 
 impl Machine<'_> {
@@ -129,12 +129,12 @@ impl Machine<'_> {
 
     /// The state of the world, which is part of any state that is to come round again.
     pub(super) fn time(&self) -> Scalar {
-        let sights = self.observer.as_ref().map_or(0, |observer| observer.sights.len());
-        Scalar::new((sights + self.jumps.landings.len()) as u64)
+        let events = self.observer.as_ref().map_or(0, |observer| observer.events.len());
+        Scalar::new((events + self.jumps.landings.len()) as u64)
     }
 
     fn note(&mut self, what: impl Into<String>) {
-        self.observer().sights.push(Sight::Named(what.into()));
+        self.observer().events.push(Event::Named(what.into()));
     }
 
     /// Lets the world's own choices stand in for chance while `act` runs.
@@ -178,29 +178,29 @@ impl Machine<'_> {
     /// Looks at one value, and adds the object that it points to to those `met`.
     fn see(&mut self, value: Scalar, met: &mut Vec<Scalar>) {
         let observer = self.observer();
-        let is_hidden = observer.expected.get(observer.sights.len()) == Some(&Sight::Anything);
-        let sight = match value.object.map(|id| &self.memory.objects[id]) {
-            _ if is_hidden || value.state != State::Defined => Sight::Anything,
-            None => Sight::Number(value.bits),
-            Some(object) if object.freed || object.dormant => Sight::Anything,
+        let is_hidden = observer.expected.get(observer.events.len()) == Some(&Event::Anything);
+        let event = match value.object.map(|id| &self.memory.objects[id]) {
+            _ if is_hidden || value.state != State::Defined => Event::Anything,
+            None => Event::Number(value.bits),
+            Some(object) if object.freed || object.dormant => Event::Anything,
             Some(object) => {
                 let known = met.iter().position(|other| other.object == value.object);
                 met.extend(known.is_none().then_some(Scalar::new(object.address).based_on(value)));
                 match object.storage {
-                    Storage::Code(Some(id)) => Sight::Named(self.module.display_name(id).into()),
-                    _ => Sight::Pointer {
+                    Storage::Code(Some(id)) => Event::Named(self.module.display_name(id).into()),
+                    _ => Event::Pointer {
                         object: known.unwrap_or(met.len() - 1),
                         offset: value.bits.wrapping_sub(object.address),
                     },
                 }
             }
         };
-        self.observer().sights.push(sight);
+        self.observer().events.push(event);
     }
 
-    /// Looks at an event, its values and the memory in reach. Returns the start of each object that it met.
-    fn look(&mut self, event: &str, values: &[Scalar]) -> Flow<Vec<Scalar>> {
-        self.note(event);
+    /// Records what happens, its values and the memory in reach. Returns the start of each object that it met.
+    fn look(&mut self, what: &str, values: &[Scalar]) -> Flow<Vec<Scalar>> {
+        self.note(what);
         let observer = self.observer();
         let (mut met, mut next) = (Vec::new(), 0);
         for value in [values, &observer.variables, &observer.own].concat() {
@@ -211,7 +211,7 @@ impl Machine<'_> {
             next += 1;
             let bytes: Vec<Scalar> = self.memory.objects[id].bytes.iter().map(|byte| byte.value).collect();
             for word in bytes.chunks(8) {
-                // As many sights either way, so that they stay in step with the expected ones.
+                // As many events either way, so that they stay in step with the expected ones.
                 let is_pointer = word.iter().any(|byte| byte.object.is_some());
                 let is_whole = word.len() == 8 && word.iter().all(|byte| byte.object == word[0].object);
                 for (index, &byte) in word.iter().enumerate() {
@@ -227,7 +227,7 @@ impl Machine<'_> {
     fn call_in(&mut self, met: &[Scalar]) -> Flow {
         let (module, observer) = (self.module, self.observer());
         let (time, known) =
-            (observer.sights.len(), [&observer.own, &observer.variables, &observer.functions, met].concat());
+            (observer.events.len(), [&observer.own, &observer.variables, &observer.functions, met].concat());
         let defined = |&pointer: &Scalar| match self.memory.storage(pointer)? {
             Storage::Code(Some(id)) if !self.replaced.contains(&id) => {
                 Some((pointer, id, module[id].body()?))
@@ -282,7 +282,7 @@ impl Machine<'_> {
         } else if may_write {
             self.note(&name);
         }
-        let time = if may_write { self.observer().sights.len() } else { 0 };
+        let time = if may_write { self.observer().events.len() } else { 0 };
         let mut chooser = self.observer().chooser((&name, time));
         let is_free = !is_modest
             && promises

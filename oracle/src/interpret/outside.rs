@@ -16,7 +16,7 @@ const RECORD_SIZE: u64 = 32;
 
 /// The pointers that the outside has.
 #[derive(Default)]
-pub struct Knowledge {
+pub struct EscapedPointers {
     /// A function of its own, which fits any signature.
     pub function: Scalar,
     /// Addresses that it knows without reading memory.
@@ -196,7 +196,7 @@ impl Machine<'_> {
 
     fn keep(&mut self, pointers: &[Scalar]) {
         for &pointer in pointers {
-            let old = |old: &Scalar| (old.bits, old.lineage) == (pointer.bits, pointer.lineage);
+            let old = |old: &Scalar| (old.bits, old.provenance) == (pointer.bits, pointer.provenance);
             if self.memory.locate(pointer, 0).is_some()
                 && !self.outside.named.iter().chain(&self.outside.kept).any(old)
                 && self.capture(pointer, CaptureParts::all()).is_ok()

@@ -26,7 +26,7 @@ pub struct Scalar {
     /// The object that it may access. Integers keep this, for `inttoptr`.
     pub object: Option<usize>,
     /// The last [`Link`] of the calls that it passed through.
-    pub lineage: Option<usize>,
+    pub provenance: Option<usize>,
 }
 
 /// A scalar, with the second part unused, or a struct of two.
@@ -45,7 +45,7 @@ impl Scalar {
     pub const POISON: Self = Self { state: State::Poison, ..Self::new(0) };
 
     pub const fn new(bits: u64) -> Self {
-        Self { bits, alternative: bits, state: State::Defined, object: None, lineage: None }
+        Self { bits, alternative: bits, state: State::Defined, object: None, provenance: None }
     }
 
     pub fn alone(self) -> Datum {
@@ -86,7 +86,7 @@ impl Scalar {
     }
 
     pub fn based_on(self, base: Self) -> Self {
-        Self { object: base.object, lineage: base.lineage, ..self }
+        Self { object: base.object, provenance: base.provenance, ..self }
     }
 
     pub fn offset(self, bytes: u64) -> Self {

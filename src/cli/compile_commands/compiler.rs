@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::command::{is_compiler, program_name};
 use super::entry::Entry;
 use super::flags::{self, Goal};
-use super::toolchain::{Imitation, Toolchain};
+use super::toolchain::{Toolchain, ToolchainFlags};
 use crate::cli::{Failure, warn};
 
 /// The releases of LLVM whose bitcode can be read.
@@ -66,7 +66,7 @@ impl Installed {
 /// Runs each of the build's compilers that is a clang, and a stand-in for the others.
 pub struct Clang {
     stand_in: Option<Installed>,
-    imitations: HashMap<Toolchain, Imitation>,
+    imitations: HashMap<Toolchain, ToolchainFlags>,
     for_checking: bool,
 }
 
@@ -107,8 +107,8 @@ impl Clang {
         }
         let native = stand_in.as_ref().map_or("", |clang| &clang.target);
         let imitate = |toolchain: Toolchain| {
-            let imitation = toolchain.imitate(native);
-            (toolchain, imitation)
+            let extra = toolchain.imitate(native);
+            (toolchain, extra)
         };
         let imitations = replaced.into_par_iter().map(imitate).collect();
         Ok(Self { stand_in, imitations, for_checking })
@@ -123,13 +123,11 @@ impl Clang {
         }
         let mut arguments = flags::for_clang(entry, goal, self.for_checking);
         let (mut program, mut remedies) = (&entry.compiler.program, Vec::new());
-        if let Some((clang, imitation)) =
-            self.stand_in.as_ref().zip(self.imitations.get(&Toolchain::of(entry)))
-        {
+        if let Some((clang, extra)) = self.stand_in.as_ref().zip(self.imitations.get(&Toolchain::of(entry))) {
             program = &clang.program;
             if !entry.is_front_end() {
-                arguments = [&imitation.before[..], &arguments, &imitation.after].concat();
-                remedies.extend(&imitation.remedies);
+                arguments = [&extra.before[..], &arguments, &extra.after].concat();
+                remedies.extend(&extra.remedies);
             }
         }
         let mut dropped = BTreeSet::new();

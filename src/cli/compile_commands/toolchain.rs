@@ -39,7 +39,7 @@ pub struct Toolchain {
 
 /// The flags that go before an entry's own, which override them, and those that go after.
 #[derive(Default)]
-pub struct Imitation {
+pub struct ToolchainFlags {
     pub before: Vec<String>,
     pub after: Vec<String>,
     /// Flags that would harm other files, each with the complaint of clang's that calls for them.
@@ -54,19 +54,19 @@ impl Toolchain {
     }
 
     /// `native` is the target that clang has by default.
-    pub fn imitate(&self, native: &str) -> Imitation {
+    pub fn imitate(&self, native: &str) -> ToolchainFlags {
         let name = self.compiler.name();
-        let mut imitation = Imitation::default();
-        imitation.before.extend(name.contains("++").then(|| "--driver-mode=g++".into()));
+        let mut extra = ToolchainFlags::default();
+        extra.before.extend(name.contains("++").then(|| "--driver-mode=g++".into()));
         let answer = self.ask().unwrap_or_default();
         let target = answer.target().map(String::from).or_else(|| target_in_name(name));
         let foreign = target.filter(|target| !is_same_target(target, native));
-        imitation.before.extend(foreign.iter().map(|target| format!("--target={target}")));
-        answer.add_headers(&self.compiler.directory, &mut imitation);
+        extra.before.extend(foreign.iter().map(|target| format!("--target={target}")));
+        answer.add_headers(&self.compiler.directory, &mut extra);
 
         let macros = answer.macros();
         if macros.contains_key("__GNUC__") && !macros.contains_key("__clang__") {
-            imitation.before.extend(language_defaults(&macros));
+            extra.before.extend(language_defaults(&macros));
             if let Some(target) = foreign {
                 let has_processor =
                     self.flags.iter().any(|flag| flag.starts_with("-march=") || flag.starts_with("-mcpu="));
@@ -74,11 +74,11 @@ impl Toolchain {
                     Some("-march" | "-mcpu") => !has_processor,
                     _ => chooses_processor(option) || option == "-mthumb",
                 });
-                imitation.before.extend(defaults.map(String::from));
-                imitation.before.extend(target_defaults(&macros, &target));
+                extra.before.extend(defaults.map(String::from));
+                extra.before.extend(target_defaults(&macros, &target));
             }
         }
-        imitation
+        extra
     }
 
     /// Has the compiler preprocess an empty file, and tell how.
@@ -115,26 +115,26 @@ impl Answer {
     }
 
     /// The compiler's own headers, such as `stddef.h`, give their place in the search to clang's.
-    fn add_headers(&self, directory: &Path, imitation: &mut Imitation) {
+    fn add_headers(&self, directory: &Path, extra: &mut ToolchainFlags) {
         let Some((_, rest)) = self.log.split_once("#include <...> search starts here:") else { return };
-        imitation.before.push("-nostdlibinc".into());
+        extra.before.push("-nostdlibinc".into());
         let mut own: Vec<String> = Vec::new();
         for line in rest.lines().skip(1).map_while(|line| line.strip_prefix(' ')) {
             let (list, option, path) = match line.strip_suffix(" (framework directory)") {
-                Some(path) => (&mut imitation.after, "-iframework", path),
+                Some(path) => (&mut extra.after, "-iframework", path),
                 None if directory.join(line).canonicalize().is_ok_and(is_compilers_own) => {
                     own.extend(["-idirafter".into(), line.into()]);
                     continue;
                 }
-                None if !own.is_empty() => (&mut imitation.before, "-idirafter", line),
-                None => (&mut imitation.after, "-isystem", line),
+                None if !own.is_empty() => (&mut extra.before, "-idirafter", line),
+                None => (&mut extra.after, "-isystem", line),
             };
             list.extend([option.into(), path.into()]);
         }
         // Some are the compiler's alone, such as `omp.h` and `quadmath.h`.
-        imitation.remedies.push(("file not found", own));
+        extra.remedies.push(("file not found", own));
         // clang's `stdatomic.h` defers to newlib's, which GCC never reads, and which forgets this header.
-        imitation.remedies.push(("unknown type name 'int_least8_t'", vec!["-includestdint.h".into()]));
+        extra.remedies.push(("unknown type name 'int_least8_t'", vec!["-includestdint.h".into()]));
     }
 }
 

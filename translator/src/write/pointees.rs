@@ -23,7 +23,7 @@ use classes::Classes;
 const CELLS_PER_SLOT: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Meaning {
+pub enum Pointee {
     PointsTo(TypeId),
     /// The value is no pointer, but has this opaque type.
     Handle(TypeId),
@@ -50,13 +50,13 @@ struct Hint {
     strength: Strength,
     /// The global, and the number of the hint within it. The earlier hint wins a tie.
     origin: (u32, u32),
-    meaning: Meaning,
+    meaning: Pointee,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-struct Best(Option<Hint>);
+struct BestHint(Option<Hint>);
 
-impl Lattice for Best {
+impl Lattice for BestHint {
     fn bottom() -> Self {
         Self(None)
     }
@@ -67,7 +67,7 @@ impl Lattice for Best {
     }
 }
 
-impl Best {
+impl BestHint {
     fn is_handle(self) -> bool {
         self.0.is_some_and(|hint| hint.strength >= Strength::Handle)
     }
@@ -87,7 +87,7 @@ pub struct Class<'a> {
 }
 
 impl Class<'_> {
-    pub fn meaning(self) -> Option<Meaning> {
+    pub fn meaning(self) -> Option<Pointee> {
         self.classes.hint(self.root).0.map(|hint| hint.meaning)
     }
 
@@ -110,7 +110,7 @@ impl Pointees {
         let mut all: Vec<Classes> = (0..module.globals.len()).into_par_iter().map(gather).collect();
 
         // With every function's own hints in place at the start, a cell that many read seldom rises.
-        let mut seeds = vec![Best::default(); first_cells[all.len()] as usize];
+        let mut seeds = vec![BestHint::default(); first_cells[all.len()] as usize];
         let mut edges = Vec::new();
         for (node, classes) in (0..).zip(&all) {
             for link in classes.links() {
@@ -125,7 +125,7 @@ impl Pointees {
             }
         }
         edges.dedup();
-        let cells: Table<Best, Optimistic> = seeds.into_iter().collect();
+        let cells: Table<BestHint, Optimistic> = seeds.into_iter().collect();
         Solver::default().solve("pointees", Order::new(all.len(), edges).bottom_up(), |node, cx| {
             for links in all[node].links().chunk_by(|a, b| a.root == b.root) {
                 let shared = best_of(links.iter().map(|link| cx.get(&cells, link.cell as usize)));
@@ -151,8 +151,8 @@ impl Pointees {
     }
 }
 
-fn best_of(hints: impl Iterator<Item = Best>) -> Best {
-    hints.fold(Best::default(), |mut best, hint| {
+fn best_of(hints: impl Iterator<Item = BestHint>) -> BestHint {
+    hints.fold(BestHint::default(), |mut best, hint| {
         best.join(&hint);
         best
     })

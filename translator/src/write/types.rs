@@ -9,7 +9,7 @@ use super::builder::Builder;
 use super::code::{Ty, Val};
 use super::items::{Item, Shape};
 use super::needs::Needs;
-use super::pointees::{Class, Meaning};
+use super::pointees::{Class, Pointee};
 use crate::opencl::{self, opaque};
 
 /// The limits of the specification.
@@ -289,8 +289,8 @@ impl<'a> Builder<'a> {
 
     fn inferred_at(&mut self, class: Option<Class<'a>>, ty: TypeId, depth: u32) -> Result<Ty> {
         match (class.and_then(Class::meaning), self.pools.address_space(ty)) {
-            (Some(Meaning::Handle(handle)), _) => self.ty(handle),
-            (Some(Meaning::PointsTo(pointee)), Some(space)) if depth < MAX_POINTER_DEPTH => {
+            (Some(Pointee::Handle(handle)), _) => self.ty(handle),
+            (Some(Pointee::PointsTo(pointee)), Some(space)) if depth < MAX_POINTER_DEPTH => {
                 // A pointee that SPIR-V lacks is no error, as long as nothing has that type.
                 match self.inferred_at(class.and_then(Class::content), pointee, depth + 1) {
                     Ok(pointee) => Ok(self.pointer_type(self.storage_class(space)?, pointee)),

@@ -31,18 +31,18 @@ pub struct Survey {
 }
 
 /// Items in the order that they were first seen.
-struct Firsts<T> {
+struct OrderedSet<T> {
     list: Vec<T>,
     seen: FxHashSet<T>,
 }
 
-impl<T> Default for Firsts<T> {
+impl<T> Default for OrderedSet<T> {
     fn default() -> Self {
         Self { list: Vec::new(), seen: FxHashSet::default() }
     }
 }
 
-impl<T: Copy + Eq + Hash> Firsts<T> {
+impl<T: Copy + Eq + Hash> OrderedSet<T> {
     #[inline]
     fn add(&mut self, item: T) {
         if self.seen.insert(item) {
@@ -54,8 +54,8 @@ impl<T: Copy + Eq + Hash> Firsts<T> {
 /// What a run of globals mentions.
 struct Mentions<'m> {
     module: &'m Module,
-    types: Firsts<TypeId>,
-    call_groups: Firsts<AttrSetId>,
+    types: OrderedSet<TypeId>,
+    call_groups: OrderedSet<AttrSetId>,
     nodes: Vec<MdId>,
     seen_constants: FxHashSet<Value>,
     seen_lists: FxHashSet<AttrListId>,
@@ -197,7 +197,7 @@ impl Survey {
         mentions: &[Mentions<'_>],
         representatives: Option<&[MdId]>,
     ) -> Self {
-        let mut groups = Firsts::default();
+        let mut groups = OrderedSet::default();
         groups.seen.insert(AttrSetId::EMPTY);
         for &id in order {
             match &module[id].kind {

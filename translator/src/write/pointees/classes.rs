@@ -4,7 +4,7 @@ use attrium_engine::Lattice;
 use attrium_ir::{Body, CastOp, EntityRef, GlobalId, InstId, Module, Op, TypeId, Value, ValueKind};
 use rustc_hash::FxHashMap;
 
-use super::{Best, CELLS_PER_SLOT, Hint, Meaning, Strength, best_of};
+use super::{BestHint, CELLS_PER_SLOT, Hint, Pointee, Strength, best_of};
 use crate::write::metadata::Kinds;
 use crate::write::recognize::{Builtin, underlying_global};
 
@@ -25,7 +25,7 @@ pub struct Link {
 struct Node {
     parent: u32,
     content: u32,
-    hint: Best,
+    hint: BestHint,
 }
 
 /// Once built, every node's parent and content is a root.
@@ -46,7 +46,8 @@ impl Classes {
     ) -> Self {
         let first_inst = 1 + module.signature(id).map_or(0, |signature| signature.params.len() as u32);
         let count = first_inst + module[id].body().map_or(0, |body| body.inst_count() as u32);
-        let nodes = (0..count).map(|parent| Node { parent, content: NONE, hint: Best::default() }).collect();
+        let nodes =
+            (0..count).map(|parent| Node { parent, content: NONE, hint: BestHint::default() }).collect();
         let classes = Self { nodes, first_inst, links: Vec::new() };
         let mut gatherer = Gatherer {
             module,
@@ -76,7 +77,7 @@ impl Classes {
         self.nodes[node as usize].parent
     }
 
-    pub(super) fn hint(&self, root: u32) -> Best {
+    pub(super) fn hint(&self, root: u32) -> BestHint {
         self.nodes[root as usize].hint
     }
 
@@ -89,7 +90,7 @@ impl Classes {
     }
 
     /// Takes what the solve has found.
-    pub(super) fn adopt(&mut self, cells: &[Best]) {
+    pub(super) fn adopt(&mut self, cells: &[BestHint]) {
         for links in self.links.chunk_by(|a, b| a.root == b.root) {
             let hint = &mut self.nodes[links[0].root as usize].hint;
             *hint = hint.or_shared(best_of(links.iter().map(|link| cells[link.cell as usize])));
@@ -111,7 +112,7 @@ pub struct Gatherer<'a> {
 impl Gatherer<'_> {
     fn add_node(&mut self) -> u32 {
         let parent = self.classes.nodes.len() as u32;
-        self.classes.nodes.push(Node { parent, content: NONE, hint: Best::default() });
+        self.classes.nodes.push(Node { parent, content: NONE, hint: BestHint::default() });
         parent
     }
 
@@ -152,10 +153,10 @@ impl Gatherer<'_> {
         self.classes.nodes[root].content
     }
 
-    pub(super) fn hint(&mut self, node: u32, strength: Strength, meaning: Meaning) {
+    pub(super) fn hint(&mut self, node: u32, strength: Strength, meaning: Pointee) {
         self.hints += 1;
         let (root, origin) = (self.find(node), (self.id.as_u32(), self.hints));
-        self.classes.nodes[root as usize].hint.join(&Best(Some(Hint { strength, origin, meaning })));
+        self.classes.nodes[root as usize].hint.join(&BestHint(Some(Hint { strength, origin, meaning })));
     }
 
     /// Ties `node` to the result of `owner`, which is slot 0, or to one of its parameters.
@@ -190,7 +191,7 @@ impl Gatherer<'_> {
     /// Records that `value`, of type `ty`, is loaded or stored through `pointer`.
     fn access(&mut self, pointer: Value, value: Value, ty: TypeId) {
         let Some(pointer) = self.node(pointer) else { return };
-        self.hint(pointer, Strength::Accessed, Meaning::PointsTo(ty));
+        self.hint(pointer, Strength::Accessed, Pointee::PointsTo(ty));
         if self.module.pools.is_pointer(ty) {
             let content = self.content(pointer);
             self.unite_with(content, value);
@@ -203,7 +204,7 @@ impl Gatherer<'_> {
             (self.classes.first_inst + inst.as_u32(), pools.is_pointer(body[inst].ty));
         match (body[inst].op, body.operands(inst)) {
             (Op::Alloca { allocated, .. }, _) => {
-                self.hint(node, Strength::Declared, Meaning::PointsTo(allocated))
+                self.hint(node, Strength::Declared, Pointee::PointsTo(allocated))
             }
             (Op::Load(_), &[pointer]) => self.access(pointer, inst.into(), body[inst].ty),
             (Op::Store(_), &[value, pointer])
@@ -214,11 +215,11 @@ impl Gatherer<'_> {
             (Op::Gep(source), &[base, ref indices @ ..]) if gives_pointer && source != TypeId::I8 => {
                 let step = |ty, &index| pools.element_type(ty, pools.as_unsigned(index).unwrap_or(0));
                 if let Some(target) = indices.iter().skip(1).try_fold(source, step) {
-                    self.hint(node, Strength::Indexed, Meaning::PointsTo(target));
+                    self.hint(node, Strength::Indexed, Pointee::PointsTo(target));
                 }
                 match self.node(base) {
                     Some(base) if indices.len() == 1 && pools.is_pointer(source) => self.unite(node, base),
-                    Some(base) => self.hint(base, Strength::Indexed, Meaning::PointsTo(source)),
+                    Some(base) => self.hint(base, Strength::Indexed, Pointee::PointsTo(source)),
                     None => {}
                 }
             }

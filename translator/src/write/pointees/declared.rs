@@ -4,7 +4,7 @@ use attrium_ir::{AttrKind, FloatKind, FunctionType, Pools, Type, TypeId};
 use rspirv::spirv::AccessQualifier;
 
 use super::classes::{Gatherer, RESULT};
-use super::{Meaning, Strength};
+use super::{Pointee, Strength};
 use crate::opencl::mangling::{self, CType};
 use crate::opencl::opaque::{self, Image};
 use crate::write::metadata::Kinds;
@@ -44,7 +44,7 @@ impl Gatherer<'_> {
     pub fn declaration(&mut self, kinds: &Kinds) {
         let (global, pools) = (&self.module[self.id], &self.module.pools);
         let (Some(function), Some(signature)) = (global.function(), self.module.signature(self.id)) else {
-            self.hint(RESULT, Strength::Declared, Meaning::PointsTo(global.value_type));
+            self.hint(RESULT, Strength::Declared, Pointee::PointsTo(global.value_type));
             self.link(RESULT, self.id, 0);
             let initializer = global.variable().and_then(|variable| variable.initializer);
             if let Some(target) = initializer.and_then(|value| self.node(value)) {
@@ -69,7 +69,7 @@ impl Gatherer<'_> {
             if let Some(ty) =
                 [AttrKind::ByVal, AttrKind::StructRet, AttrKind::ByRef].iter().find_map(|&kind| set.ty(kind))
             {
-                self.hint(1 + position as u32, Strength::Declared, Meaning::PointsTo(ty));
+                self.hint(1 + position as u32, Strength::Declared, Pointee::PointsTo(ty));
             }
         }
         self.kernel_metadata(kinds, signature);
@@ -102,7 +102,7 @@ impl Gatherer<'_> {
         let pools = &self.module.pools;
         let is_sampler = opaque::target_parts(pools, handle).is_some_and(|parts| parts.0 == "Sampler");
         if pools.is_pointer(ty) || (ty == TypeId::I32 && is_sampler) {
-            self.hint(node, strength, Meaning::Handle(handle));
+            self.hint(node, strength, Pointee::Handle(handle));
         }
     }
 
@@ -118,13 +118,13 @@ impl Gatherer<'_> {
                 // The other spelling is a pointer to a struct of that name.
                 Some((handle, false)) => self.handle(node, ty, Strength::Handle, handle),
                 Some((handle, true)) => {
-                    self.hint(node, Strength::Declared, Meaning::PointsTo(handle));
+                    self.hint(node, Strength::Declared, Pointee::PointsTo(handle));
                     let content = self.content(node);
-                    self.hint(content, Strength::Handle, Meaning::Handle(handle));
+                    self.hint(content, Strength::Handle, Pointee::Handle(handle));
                 }
                 None => {
                     if let Some(pointee) = number_type(pools, pointee) {
-                        self.hint(node, Strength::Declared, Meaning::PointsTo(pointee));
+                        self.hint(node, Strength::Declared, Pointee::PointsTo(pointee));
                     }
                 }
             },
@@ -156,7 +156,7 @@ impl Gatherer<'_> {
             } else if let Some((pointee, "*")) = recognize::split_type_name(name)
                 && let Some(pointee) = number_type(pools, &pointee).filter(|_| pools.is_pointer(ty))
             {
-                self.hint(node, Strength::Declared, Meaning::PointsTo(pointee));
+                self.hint(node, Strength::Declared, Pointee::PointsTo(pointee));
             }
         }
     }
