@@ -19,9 +19,9 @@ use parking_lot::Mutex;
 use rayon::prelude::*;
 
 #[cfg(test)]
-pub(crate) use fold::compare;
+pub(crate) use attrium_ir::fold::compare;
+pub(crate) use attrium_ir::fold::{int_binary as fold_binary, sign_extend, truncate};
 pub use fold::fold_constants;
-pub(crate) use fold::{fold_binary, sign_extend, truncate};
 use propagate::State;
 pub(crate) use reach::Reach;
 

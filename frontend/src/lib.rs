@@ -1,13 +1,11 @@
 //! Reads, links, verifies and writes LLVM IR.
 
 pub mod bitcode;
-pub mod canonical;
 mod codes;
 mod error;
 pub mod limits;
 mod placement;
 mod printable;
-mod target_types;
 mod unknown;
 mod words;
 

@@ -83,3 +83,15 @@ impl<'a> ConstantKind<'a> {
         }
     }
 }
+
+/// The low `bits` bits of `value`, for 1 to 64 bits.
+#[inline]
+pub fn truncate(value: u64, bits: u32) -> u64 {
+    value & (u64::MAX >> (64 - bits))
+}
+
+/// The low `bits` bits of `value` as a signed number.
+#[inline]
+pub fn sign_extend(value: u64, bits: u32) -> i64 {
+    (value << (64 - bits)) as i64 >> (64 - bits)
+}

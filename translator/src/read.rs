@@ -14,7 +14,6 @@ mod code;
 mod constants;
 mod context;
 mod effects;
-mod fold;
 mod functions;
 mod kernels;
 mod link;

@@ -5,7 +5,6 @@ mod budget;
 mod call;
 mod constants;
 pub mod expand;
-mod fold;
 mod function;
 mod globals;
 mod instruction;

@@ -1,13 +1,13 @@
 //! Joins the arrays that have `appending` linkage, such as `llvm.used` and `llvm.global_ctors`.
 
-use attrium_ir::{ConstantKind, GlobalKind, Linkage, Module, Remap, Symbol, Type, TypeId, Value};
+use attrium_ir::{ConstantKind, GlobalKind, Linkage, Module, Remap, Symbol, Type, TypeId, Value, canonical};
 use rustc_hash::FxHashMap;
 
 use super::mover::Mover;
 use super::resolve::Resolution;
 use super::{Origin, Unit, quoted};
+use crate::Error;
 use crate::limits::MAX_NODE_OPERANDS;
-use crate::{Error, canonical};
 
 /// One unit's share of an array.
 pub(super) struct Part {

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use attrium_ir::canonical::is_zero;
 use attrium_ir::metadata::NodeKind;
 use attrium_ir::{
     Access, Align, AtomicOrdering, Attachment, AttrKind, AttrList, AttrListId, Attribute, BinaryOp, Body,
@@ -13,7 +14,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rewrite::Rewriter;
 use super::rules::{Rule, Wanted};
-use crate::canonical::is_zero;
 
 /// How many casts are looked through. Unreachable code may have a cycle of them.
 const MAX_CASTS: usize = 1000;

@@ -1,15 +1,14 @@
 //! Constants: their parts have the types that their own type demands.
 
+use attrium_ir::canonical::{data_element_size, is_zero};
 use attrium_ir::{
     AttrKind, Body, CastOp, Constant, ConstantExpr, ConstantKind, EntityRef, GlobalKind, Op, Type, TypeId,
-    Value, ValueKind,
+    Value, ValueKind, target_types,
 };
 
 use super::{Check, Context, Worker, fault, within};
-use crate::canonical::{data_element_size, is_zero};
 use crate::intrinsics::TypeClass;
 use crate::limits::MAX_CONSTANT_DEPTH;
-use crate::target_types;
 
 impl Context<'_> {
     /// Checks a global or another constant that is used as data: not as a callee.

@@ -1,5 +1,6 @@
 //! Functions, variables, aliases and ifuncs, apart from the instructions of a body.
 
+use attrium_ir::canonical::is_zero;
 use attrium_ir::{
     AttrKind, ConstantKind, DllStorage, EntityRef, Function, Global, GlobalId, GlobalKind, Linkage, Op, Type,
     TypeId, UnnamedAddr, Value, Variable, Visibility,
@@ -7,7 +8,6 @@ use attrium_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Check, Context, Violation, Worker, fault, within};
-use crate::canonical::is_zero;
 use crate::intrinsics::TypeClass;
 
 impl Context<'_> {

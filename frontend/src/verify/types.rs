@@ -3,11 +3,10 @@
 use std::fmt::Display;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use attrium_ir::{Align, BinaryOp, CastOp, ConstantKind, Pools, Type, TypeId, Value};
+use attrium_ir::{Align, BinaryOp, CastOp, ConstantKind, Pools, Type, TypeId, Value, target_types};
 
 use super::{Check, Context};
 use crate::intrinsics::TypeClass;
-use crate::target_types;
 
 const KNOWN: u8 = 1;
 const UNSIZED: u8 = 2;

@@ -1,6 +1,6 @@
 //! Interns constants, and looks them up.
 
-use crate::constants::{Constant, ConstantKind};
+use crate::constants::{Constant, ConstantKind, sign_extend, truncate};
 use crate::{ConstId, ConstantExpr, Pools, TypeId, Value};
 
 /// The owned form of the one slice that a constant may borrow.
@@ -80,14 +80,6 @@ impl StoredConstant {
 const INLINE: u32 = 1 << 28;
 
 const INLINE_BITS: u32 = 25;
-
-fn sign_extend(value: u64, bits: u32) -> i64 {
-    (value << (64 - bits)) as i64 >> (64 - bits)
-}
-
-fn truncate(value: u64, bits: u32) -> u64 {
-    value & (u64::MAX >> (64 - bits))
-}
 
 impl ConstId {
     /// Its index below [`Pools::constant_count`]; `None` for a small integer, whose id is the same in every module.

@@ -136,4 +136,18 @@ impl Pools {
             _ => self.struct_body(id)?.fields.get(usize::try_from(index).ok()?).copied(),
         }
     }
+
+    /// The number of elements of a vector, or the least number if it is scalable.
+    pub fn lanes(&self, ty: TypeId) -> Option<u32> {
+        if let Type::Vector { len, .. } = *self.ty(ty) { Some(len) } else { None }
+    }
+
+    /// The number of elements of a vector or an array, or of fields of a struct.
+    pub fn element_count(&self, ty: TypeId) -> Option<u64> {
+        match *self.ty(ty) {
+            Type::Vector { len, .. } => Some(len.into()),
+            Type::Array { len, .. } => Some(len),
+            _ => Some(self.struct_body(ty)?.fields.len() as u64),
+        }
+    }
 }

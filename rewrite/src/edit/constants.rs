@@ -1,7 +1,8 @@
 //! Finds and replaces the constants that name globals, wherever in a module they stand.
 
-use attrium_frontend::canonical;
-use attrium_ir::{ConstantExpr, ConstantKind, Global, GlobalId, GlobalKind, MdRef, Module, Pools, Value};
+use attrium_ir::{
+    ConstantExpr, ConstantKind, Global, GlobalId, GlobalKind, MdRef, Module, Pools, Value, canonical,
+};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -5,7 +5,7 @@
 
 use attrium_ir::{
     BinaryOp, Body, BodyBuilder, Bundle, CallId, CallInfo, CastOp, ConstantKind, DebugRecord, EntityRef,
-    Flags, Inst, InstId, IntPredicate, MdKind, MdOperand, Op, Pools, TypeId, Value, ValueKind,
+    Flags, Inst, InstId, IntPredicate, MdKind, MdOperand, Op, Pools, TypeId, Value, ValueKind, fold,
 };
 use smallvec::SmallVec;
 
@@ -98,14 +98,9 @@ impl<'a> Code<'a> {
             (Add | Sub | Or | Xor | Shl | LShr | AShr, _, Some(0)) => return left,
             (And | Mul | Shl | LShr | AShr, Some(0), _) => return left,
             (Add | Or | Xor, Some(0), _) | (And | Mul, _, Some(0)) => return right,
-            (Add, Some(a), Some(b)) => Some(a.wrapping_add(b)),
-            (Sub, Some(a), Some(b)) => Some(a.wrapping_sub(b)),
-            (And, Some(a), Some(b)) => Some(a & b),
-            (Or, Some(a), Some(b)) => Some(a | b),
-            (Xor, Some(a), Some(b)) => Some(a ^ b),
-            (Shl, Some(a), Some(b @ ..64)) => Some(a << b),
-            (LShr, Some(a), Some(b @ ..64)) => Some(a >> b),
-            (AShr, Some(_), Some(b @ ..64)) => self.pools.as_signed(left).map(|a| (a >> b) as u64),
+            (Add | Sub | And | Or | Xor | Shl | LShr | AShr, Some(a), Some(b)) => {
+                fold::int_binary(op, self.types.width(ty), a, b)
+            }
             _ => None,
         };
         match folded {
@@ -121,9 +116,9 @@ impl<'a> Code<'a> {
 
     pub fn compare(&mut self, predicate: IntPredicate, left: Value, right: Value) -> Value {
         let holds = match (predicate, self.pools.as_unsigned(left), self.pools.as_unsigned(right)) {
-            (IntPredicate::Eq, Some(a), Some(b)) => a == b,
-            (IntPredicate::Ne, Some(a), Some(b)) => a != b,
-            (IntPredicate::Ult, Some(a), Some(b)) => a < b,
+            (IntPredicate::Eq | IntPredicate::Ne | IntPredicate::Ult, Some(a), Some(b)) => {
+                fold::compare(predicate, self.types.width(self.type_of(left)), a, b)
+            }
             _ => return self.op(Op::ICmp(predicate), TypeId::I1, &[left, right]),
         };
         self.pools.int(TypeId::I1, holds.into())

@@ -4,7 +4,7 @@
 
 use std::cell::RefCell;
 
-use attrium_frontend::canonical::{aggregate, data_element, data_element_size};
+use attrium_ir::canonical::{aggregate, data_element, data_element_size};
 use attrium_ir::{ConstantExpr, ConstantKind, Op, Pools, TypeId, Value};
 use rustc_hash::FxHashMap;
 

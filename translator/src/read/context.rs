@@ -278,7 +278,7 @@ impl<'b> Context<'b> {
     /// A vector's length; `None` for another type.
     #[inline]
     pub fn lanes(&self, ty: TypeId) -> Option<u32> {
-        if let Type::Vector { len, .. } = *self.pools().ty(ty) { Some(len) } else { None }
+        self.pools().lanes(ty)
     }
 
     pub fn vector_type(&self, element: TypeId, len: u32) -> TypeId {
@@ -296,15 +296,6 @@ impl<'b> Context<'b> {
             Type::Int(bits) => Ok(bits),
             Type::Float(kind) => Ok(kind.bits()),
             _ => bail!("expected numbers, got {}", self.spell(ty)),
-        }
-    }
-
-    /// The number of elements in a vector, array or struct.
-    pub fn element_count(&self, ty: TypeId) -> Option<u64> {
-        match *self.pools().ty(ty) {
-            Type::Vector { len, .. } => Some(len.into()),
-            Type::Array { len, .. } => Some(len),
-            _ => Some(self.pools().struct_body(ty)?.fields.len() as u64),
         }
     }
 

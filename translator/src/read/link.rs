@@ -1,9 +1,9 @@
 //! Puts lowered functions into the module, with the declarations and the metadata that they need.
 
-use attrium_frontend::canonical;
 use attrium_ir::{
     BodyBuilder, CastOp, ConstantExpr, ConstantKind, EntityRef, Flags, Function, Global, GlobalId,
     GlobalKind, InstId, Linkage, MdId, Op, StructBody, Symbol, Type, TypeId, UnnamedAddr, Value, Variable,
+    canonical,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;

@@ -1,7 +1,6 @@
 //! Operands: the values of the IR, and the constants that lowerings make.
 
-use attrium_frontend::canonical;
-use attrium_ir::{ConstantKind, EntityRef, FloatKind, Type, TypeId, Value, ValueKind};
+use attrium_ir::{ConstantKind, EntityRef, FloatKind, Type, TypeId, Value, ValueKind, canonical};
 use rspirv::spirv::Op;
 use smallvec::SmallVec;
 

@@ -1,7 +1,7 @@
 //! The lanes of vectors and the members of aggregates.
 
-use attrium_frontend::canonical;
-use attrium_ir::{self as ir, ConstantKind, TypeId, Value};
+use ::attrium_ir as ir;
+use attrium_ir::{ConstantKind, TypeId, Value, canonical};
 use rspirv::spirv::Op;
 
 use super::Result;

@@ -188,7 +188,7 @@ fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, tables: &Ta
         }
         (attribute::RANGE, AttrKind::Range) => {
             let (lower, upper) = read_range(fields, pools, &tables.budget)?;
-            let is_zero = crate::canonical::is_zero(pools, lower);
+            let is_zero = attrium_ir::canonical::is_zero(pools, lower);
             ensure!(lower != upper || is_zero, "the bounds of a range can be equal only if they are zero");
             Attribute::Range(lower, upper)
         }

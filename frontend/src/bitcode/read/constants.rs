@@ -6,18 +6,17 @@ use std::ops::Range;
 
 use attrium_ir::{
     BlockId, ConstantExpr, ConstantKind, EntityRef, Flags, FloatKind, GlobalId, InlineAsm, Module, Op, Pools,
-    Type, TypeId, Value,
+    Type, TypeId, Value, canonical,
 };
 use smallvec::SmallVec;
 
 use super::budget::Budget;
+use super::expand;
 use super::operations::{binary_op, compare_op};
 use super::tables::{Slot, Tables, Values};
 use super::types::int_width;
-use super::{expand, fold};
 use crate::bitcode::fault::{Result, bail, ensure, fault};
 use crate::bitcode::stream::{Block, Fields, Record, unfold_sign};
-use crate::canonical;
 use crate::codes::{constant, decode_cast, decode_flags};
 use crate::limits::{MAX_CONSTANT_DEPTH, MAX_ENTITIES};
 
@@ -321,7 +320,7 @@ impl ConstantReader {
                 return Ok(canonical::aggregate(pools, ty, operands));
             }
             Shape::Expr(op, flags, in_range) => {
-                return Ok(fold::expression(module, ty, ConstantExpr { op, flags, operands, in_range }));
+                return Ok(canonical::expression(module, ty, ConstantExpr { op, flags, operands, in_range }));
             }
             Shape::BlockAddress(block) => {
                 self.block_addresses.push((global()?, block));

@@ -1,5 +1,6 @@
 //! Writes a block of constants, the module's or a function's.
 
+use attrium_ir::canonical::data_element_size;
 use attrium_ir::{
     Constant, ConstantExpr, ConstantKind, EntityRef, FloatKind, Module, Op, Pools, Type, TypeId, Value,
 };
@@ -7,7 +8,6 @@ use attrium_ir::{
 use super::numbering::Numbering;
 use super::uses::stored;
 use crate::bitcode::stream::{BlockWriter, fold_sign};
-use crate::canonical::data_element_size;
 use crate::codes::{constant, encode_binary, encode_cast, encode_flags};
 
 /// The width of an integer constant, and its words with their signs folded.

@@ -2,7 +2,7 @@
 
 use attrium_ir::{
     BinaryOp, BlockId, CastOp, Constant, ConstantExpr, ConstantKind, Flags, GlobalId, InlineAsm, Op, Type,
-    TypeId, Value,
+    TypeId, Value, canonical,
 };
 use num_bigint::BigInt;
 use smallvec::SmallVec;
@@ -10,7 +10,6 @@ use smallvec::SmallVec;
 use super::Parser;
 use super::cursor::{Fault, Name, Result, ensure, fault};
 use super::instructions::is_instruction_word;
-use crate::canonical;
 use crate::limits::{MAX_CONSTANT_DEPTH, MAX_DECIMAL_DIGITS};
 use crate::text::float;
 

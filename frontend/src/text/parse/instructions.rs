@@ -2,13 +2,12 @@
 
 use attrium_ir::{
     Align, BinaryOp, CallId, CastOp, Constant, ConstantKind, Flags, FloatPredicate, Inst, IntPredicate, Op,
-    TailKind, Type, TypeId, Value,
+    TailKind, Type, TypeId, Value, canonical,
 };
 
 use super::Parser;
 use super::cursor::{Result, ensure, fault};
 use super::types::Types;
-use crate::canonical;
 
 /// The operation that starts with `word`, with any value for its details.
 pub fn opcode(word: &[u8]) -> Option<Op> {

@@ -1,12 +1,11 @@
 //! Types. A typed pointer such as `i8*` is read as `ptr`.
 
-use attrium_ir::{Align, FloatKind, FunctionType, StructBody, Type, TypeId};
+use attrium_ir::{Align, FloatKind, FunctionType, StructBody, Type, TypeId, target_types};
 use smallvec::SmallVec;
 
 use super::Parser;
 use super::cursor::{Fault, Name, Result, ensure, excerpt, fault, is_name_byte};
 use crate::limits::{MAX_ADDRESS_SPACE, MAX_INT_BITS, MAX_TYPE_DEPTH};
-use crate::target_types;
 
 pub type Types = SmallVec<[TypeId; 12]>;
 

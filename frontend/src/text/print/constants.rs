@@ -2,13 +2,12 @@
 
 use attrium_ir::{
     Constant, ConstantExpr, ConstantKind, Flags, FloatKind, GlobalId, Op, Release, Type, TypeId, Value,
-    ValueKind,
+    ValueKind, canonical,
 };
 use num_bigint::{BigInt, Sign};
 
 use super::slots::Locals;
 use super::{Output, Printer};
-use crate::canonical;
 use crate::limits::MAX_DECIMAL_DIGITS;
 use crate::text::float;
 

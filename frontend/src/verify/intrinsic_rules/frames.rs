@@ -1,9 +1,9 @@
 //! The intrinsics that depend on the function around them: its stack, its collector and its control flow.
 
+use attrium_ir::canonical::is_zero;
 use attrium_ir::{BlockId, Body, Call, ConstantKind, EntityRef, Flags, InstId, Linkage, Op, TypeId, Value};
 
 use super::Site;
-use crate::canonical::is_zero;
 use crate::verify::{Check, fault};
 
 const ANY_REGISTER: u16 = 13;

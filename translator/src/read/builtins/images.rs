@@ -1,7 +1,6 @@
 //! OpenCL C's functions on images, and its samplers.
 
-use attrium_frontend::canonical;
-use attrium_ir::{BinaryOp, CastOp, FloatKind, Type, TypeId};
+use attrium_ir::{BinaryOp, CastOp, FloatKind, Type, TypeId, canonical};
 use rspirv::spirv::{ImageOperands, Op};
 
 use super::signature::Argument;

@@ -48,7 +48,7 @@ impl Lowering<'_> {
     /// `ndrange_2D(offset, global, local)` takes arrays by their address, and so returns its struct.
     fn range(&mut self, inst: Instruction, ty: TypeId) -> Result<Operand> {
         let [global, local, offset] = self.operands(inst)?;
-        let dimensions = self.context.element_count(global.ty);
+        let dimensions = self.context.pools().element_count(global.ty);
         let result = self.stack_slot(self.context.value_type(inst.ty)?, None)?;
         let (mut args, mut types) = (vec![result], Vec::new());
         for sizes in [offset, global, local] {

@@ -163,7 +163,7 @@ impl Lowering<'_> {
             Op::GenericCastToPtrExplicit => format!("_To{}", storage_name(inst.word(1)?)?),
             Op::BuildNDRange => {
                 let ty = args[0].operand.ty;
-                format!("_{}D", self.context.element_count(ty).unwrap_or(1))
+                format!("_{}D", self.context.pools().element_count(ty).unwrap_or(1))
             }
             _ if is_conversion(op) => self.conversion_suffix(inst)?,
             _ => String::new(),

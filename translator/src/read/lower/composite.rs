@@ -1,7 +1,6 @@
 //! Vectors, arrays and structs as values.
 
-use attrium_frontend::canonical;
-use attrium_ir::{ConstantKind, Op as IrOp, Type, TypeId, Value};
+use attrium_ir::{ConstantKind, Op as IrOp, Type, TypeId, Value, canonical};
 use rspirv::spirv::Op;
 use smallvec::SmallVec;
 
@@ -58,7 +57,7 @@ impl Lowering<'_> {
         if matches!(self.pools.ty(ty), Type::Target { .. }) {
             return self.spirv_call(Instruction { op: Op::CompositeConstruct, ..inst }, ty);
         }
-        let Some(count) = self.context.element_count(ty) else {
+        let Some(count) = self.context.pools().element_count(ty) else {
             bail!("{} is not a composite", self.context.spell(ty))
         };
         self.budget.spend(count.try_into().unwrap_or(usize::MAX))?;
@@ -97,7 +96,7 @@ impl Lowering<'_> {
     /// Only the constants outside functions are measured, so those within may hold no other composite.
     fn may_nest(&self, parts: &[Operand]) -> bool {
         let is_plain = |part: &Operand| {
-            self.context.element_count(part.ty).is_none()
+            self.context.pools().element_count(part.ty).is_none()
                 && !matches!(self.pools.constant_kind(part.value), Some(ConstantKind::Expr(_)))
         };
         self.locals.is_empty() || parts.iter().all(is_plain)
@@ -106,7 +105,8 @@ impl Lowering<'_> {
     fn path(&self, mut ty: TypeId, indices: &[u32]) -> Result<Path> {
         let mut members = SmallVec::new();
         for (position, &index) in indices.iter().enumerate() {
-            let exists = index <= Value::MAX_INDEX && Some(u64::from(index)) < self.context.element_count(ty);
+            let exists =
+                index <= Value::MAX_INDEX && Some(u64::from(index)) < self.context.pools().element_count(ty);
             let Some(element) = self.pools.element_type(ty, index.into()).filter(|_| exists) else {
                 bail!("{} has no element {index}", self.context.spell(ty));
             };
@@ -196,8 +196,9 @@ impl Lowering<'_> {
             return Ok(source);
         }
         let is_vector = self.context.lanes(ty).or(self.context.lanes(source.ty)).is_some();
-        let count = self.context.element_count(ty).filter(|_| !is_vector);
-        let Some(count) = count.filter(|&count| self.context.element_count(source.ty) == Some(count)) else {
+        let count = self.context.pools().element_count(ty).filter(|_| !is_vector);
+        let Some(count) = count.filter(|&count| self.context.pools().element_count(source.ty) == Some(count))
+        else {
             bail!("{} does not match {}", self.context.spell(source.ty), self.context.spell(ty));
         };
         let mut copy = self.poison(ty);

@@ -1,15 +1,13 @@
 //! Appends instructions of IR.
 
-use attrium_frontend::canonical;
 use attrium_ir::{
     Access, Align, AtomicOrdering, BinaryOp, CastOp, ConstantKind, EntityRef, Flags, FloatPredicate,
-    GlobalId, Inst, InstId, IntPredicate, Op, SyncScope, Type, TypeId, Value,
+    GlobalId, Inst, InstId, IntPredicate, Op, SyncScope, Type, TypeId, Value, canonical, fold,
 };
 
 use super::{Lowering, Operand};
 use crate::read::code::{Import, Pending};
 use crate::read::fault::Result;
-use crate::read::fold::fold;
 
 pub fn plain_access(align: Align) -> Access {
     Access { align, ordering: AtomicOrdering::NotAtomic, scope: SyncScope::SYSTEM }
@@ -25,7 +23,9 @@ impl Lowering<'_> {
         self.budget.spend(1 + operands.len())?;
         if self.is_folding
             && operands.iter().all(|&each| self.context.is_constant(each) || each.as_index().is_some())
-            && let Some(value) = fold(self.context, &mut self.budget, inst, operands)
+            && let Some(value) = fold::instruction(&self.context.module, inst, operands, |count| {
+                self.budget.spend(count).is_ok()
+            })
             && self.context.module.constant_type(value) == Some(inst.ty)
         {
             return Ok(Operand::new(value, inst.ty));

@@ -1,22 +1,22 @@
 //! What may be done with a `target("...")` type. With one that LLVM does not know, nothing but pass it on.
 
-use attrium_ir::{Pools, Type, TypeId};
+use crate::{Pools, Type, TypeId};
 
 /// It has a size, so it can be loaded and stored.
-pub(crate) const SIZED: u8 = 1;
+pub const SIZED: u8 = 1;
 /// A global variable may hold it.
-pub(crate) const GLOBAL: u8 = 2;
+pub const GLOBAL: u8 = 2;
 /// An `alloca` or a `byval` argument may hold it.
-pub(crate) const LOCAL: u8 = 4;
+pub const LOCAL: u8 = 4;
 /// It has a `zeroinitializer`.
-pub(crate) const ZERO: u8 = 8;
+pub const ZERO: u8 = 8;
 /// Its size is a multiple of `vscale`.
-pub(crate) const SCALABLE: u8 = 16;
+pub const SCALABLE: u8 = 16;
 /// A vector may hold it.
-pub(crate) const LANE: u8 = 32;
+pub const LANE: u8 = 32;
 
 /// The properties of `ty`, if it is a target's type.
-pub(crate) fn properties(pools: &Pools, ty: TypeId) -> Option<u8> {
+pub fn properties(pools: &Pools, ty: TypeId) -> Option<u8> {
     let Type::Target { name, .. } = *pools.ty(ty) else { return None };
     Some(match pools.bytes(name) {
         b"spirv.IntegralConstant" | b"spirv.Literal" => 0,
@@ -32,7 +32,7 @@ pub(crate) fn properties(pools: &Pools, ty: TypeId) -> Option<u8> {
 }
 
 /// How many types and how many numbers must follow this name, where that is fixed.
-pub(crate) fn parameter_counts(name: &[u8]) -> Option<(usize, usize)> {
+pub fn parameter_counts(name: &[u8]) -> Option<(usize, usize)> {
     match name {
         b"aarch64.svcount" => Some((0, 0)),
         b"riscv.vector.tuple" => Some((1, 1)),
