@@ -13,19 +13,18 @@
 mod builtins;
 pub(crate) mod functions;
 mod joins;
-mod loops;
 mod spread;
 
 use attrium_engine::{Optimistic, Solver, Table};
+use attrium_ir::loops::Loops;
 use attrium_ir::{BlockId, Body, EntityRef, GlobalId, InstId, Module, Value, ValueKind};
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-pub use builtins::source_name;
-pub use loops::{Loop, Loops};
-
 use functions::Functions;
+
+pub use builtins::source_name;
 
 /// Why lanes may see different values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

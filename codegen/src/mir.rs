@@ -4,19 +4,19 @@
 //! active lanes. Every other register is one for the whole subgroup, and is written whatever the mask.
 
 mod builder;
-mod dominators;
 mod operand;
 
 use std::ops::Range;
 
 use attrium_attributes::payload::Field;
+use attrium_ir::cfg::{Cfg, Dominators};
+use attrium_ir::{BlockId, EntityRef};
 use smallvec::SmallVec;
 
-pub use builder::Builder;
-pub use dominators::Dominators;
-pub use operand::{Src, Ty, View};
-
 use crate::error::Place;
+
+pub use builder::Builder;
+pub use operand::{Src, Ty, View};
 
 /// The lanes of a subgroup.
 pub const LANES: u32 = 16;
@@ -296,6 +296,20 @@ pub struct Function {
 }
 
 impl Function {
+    /// A block that no earlier one leads to counts as an entry, since its code is emitted all the same.
+    pub fn dominators(&self) -> Dominators {
+        let is_entry = |&block: &usize| self.blocks[block].predecessors.iter().all(|&from| from >= block);
+        Dominators::new(&Cfg::of_graph(self.blocks.len(), |block| {
+            let candidates = if block == BlockId::ENTRY { 1..self.blocks.len() } else { 0..0 };
+            self.blocks[block.index()]
+                .successors()
+                .iter()
+                .copied()
+                .chain(candidates.filter(is_entry))
+                .map(BlockId::new)
+        }))
+    }
+
     pub fn new_reg(&mut self, shape: Shape) -> Reg {
         self.shapes.push(shape);
         self.fixed.push(None);

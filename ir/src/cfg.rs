@@ -57,12 +57,16 @@ pub struct Cfg {
 impl Cfg {
     /// The control flow of `body`.
     pub fn new(body: &Body) -> Self {
-        let count = body.block_count();
+        Self::of_graph(body.block_count(), |block| body.successors(block))
+    }
+
+    /// The control flow of any `count` blocks, such as those of machine code. The first is the entry.
+    pub fn of_graph<I: Iterator<Item = BlockId>>(count: usize, successors_of: impl Fn(BlockId) -> I) -> Self {
         let mut successors = Adjacency { starts: Vec::with_capacity(count + 1), items: Vec::new() };
         let mut reversed = Vec::with_capacity(2 * count);
         successors.starts.push(0);
-        for block in body.blocks() {
-            for successor in body.successors(block) {
+        for block in (0..count as u32).map(BlockId) {
+            for successor in successors_of(block) {
                 successors.items.push(successor);
                 reversed.push((successor.0, block));
             }
@@ -109,6 +113,11 @@ impl Cfg {
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
         self.predecessors.get(block.0 as usize)
+    }
+
+    /// The number of blocks, reachable or not.
+    pub fn block_count(&self) -> usize {
+        self.positions.len()
     }
 
     /// The number of edges.

@@ -25,6 +25,7 @@ mod interner;
 mod jumps;
 mod layout;
 mod linking;
+pub mod loops;
 pub mod metadata;
 mod module;
 mod pools;

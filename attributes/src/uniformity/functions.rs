@@ -1,11 +1,11 @@
 //! The functions that an analysis of GPU code solves for, with their direct calls.
 
 use attrium_engine::Order;
+use attrium_ir::loops::Loops;
 use attrium_ir::{Body, Call, GlobalId, InstId, Module};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::Loops;
 use crate::points_to::PointsTo;
 
 /// One function with a body.

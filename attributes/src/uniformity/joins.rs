@@ -6,9 +6,8 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
+use attrium_ir::loops::Loops;
 use attrium_ir::{BlockId, Body, Op};
-
-use super::Loops;
 
 /// Where lanes can be.
 #[derive(Clone, Copy)]

@@ -7,6 +7,7 @@
 //! - A variable is shifted or divided towards zero, and each round tests for zero.
 
 use attrium_ir::effects::Effects;
+use attrium_ir::loops::Loops;
 use attrium_ir::metadata::MdRef;
 use attrium_ir::{BinaryOp, BlockId, CastOp, EntityRef, Flags, InstId, IntPredicate, MdKind, Op, Value};
 use fixedbitset::FixedBitSet;
@@ -50,14 +51,22 @@ pub(crate) fn natural_loops(scope: Scope<'_>) -> impl Iterator<Item = (BlockId, 
             |&&from: &&BlockId| reach.is_taken(view, from, header) && view.cfg.is_retreating(from, header);
         (header, view.cfg.predecessors(header).iter().filter(is_latch).copied().collect::<Vec<_>>())
     };
-    let loops: Vec<_> = reach.blocks(view).map(latches_of).filter(|entry| !entry.1.is_empty()).collect();
-    let is_small = loops.len() * view.body.block_count() <= SIZE_LIMIT;
+    let cycles: Vec<_> = reach.blocks(view).map(latches_of).filter(|entry| !entry.1.is_empty()).collect();
+    let is_small = cycles.len() * view.body.block_count() <= SIZE_LIMIT;
     if !is_small {
         scope.exceeds(Budget::LoopEnds);
     }
-    loops
-        .into_iter()
-        .map(move |(header, latches)| (header, is_small.then(|| Loop::new(scope, header, latches)).flatten()))
+    let loops = (is_small && !cycles.is_empty())
+        .then(|| Loops::along(view.cfg.clone(), &view.dominators, |from, to| reach.is_taken(view, from, to)));
+    cycles.into_iter().map(move |(header, latches)| {
+        let is_natural = latches.iter().all(|&latch| view.dominators.dominates(header, latch));
+        let found = loops.as_ref().filter(|_| is_natural).and_then(|loops| {
+            let mut blocks = FixedBitSet::with_capacity(view.body.block_count());
+            blocks.extend(loops.blocks(loops.headed_by(header)?).iter().map(|block| block.index()));
+            Some(Loop { scope, header, latches, blocks })
+        });
+        (header, found)
+    })
 }
 
 /// The header of the first loop that is not shown to end.
@@ -69,29 +78,7 @@ pub(crate) fn endless_loop(scope: Scope<'_>) -> Option<BlockId> {
         .find_map(|(header, found)| (!found.is_some_and(|found| found.ends())).then_some(header))
 }
 
-impl<'s> Loop<'s> {
-    /// `None` if the cycle has another way in.
-    fn new(scope: Scope<'s>, header: BlockId, latches: Vec<BlockId>) -> Option<Self> {
-        let view = scope.view;
-        if !latches.iter().all(|&latch| view.dominators.dominates(header, latch)) {
-            return None;
-        }
-        let mut blocks = FixedBitSet::with_capacity(view.body.block_count());
-        blocks.insert(header.index());
-        let mut work = latches.clone();
-        while let Some(block) = work.pop() {
-            if !blocks.put(block.index()) {
-                work.extend(
-                    view.cfg
-                        .predecessors(block)
-                        .iter()
-                        .filter(|&&from| scope.reach.is_taken(view, from, block)),
-                );
-            }
-        }
-        Some(Self { scope, header, latches, blocks })
-    }
-
+impl Loop<'_> {
     fn ends(&self) -> bool {
         self.ends_by_progress()
             || self.scope.view.body.phis(self.header).any(|phi| self.ends_by_variable(phi))

@@ -1,8 +1,9 @@
 //! Clean-ups of arithmetic. An instruction under a mask may move to a dominator, where at least its lanes are active.
 
+use attrium_ir::{BlockId, EntityRef};
 use rustc_hash::FxHashMap;
 
-use crate::mir::{Alu, Class, Dominators, Function, Inst, Op, Reg, Src, Ty};
+use crate::mir::{Alu, Class, Function, Inst, Op, Reg, Src, Ty};
 
 /// Removes what no effect and no branch depends on.
 pub(super) fn remove_dead(function: &mut Function) {
@@ -35,7 +36,7 @@ pub(super) fn remove_dead(function: &mut Function) {
 
 /// Moves pure instructions out of the loops that do not change them, and computes each only once.
 pub(super) fn hoist_and_share(function: &mut Function) {
-    let (dominators, mut homes) = (Dominators::new(function), function.homes());
+    let (dominators, mut homes) = (function.dominators(), function.homes());
     let mut same: Vec<Reg> = (0..function.shapes.len()).collect();
     let mut known = FxHashMap::default();
     for block in 0..function.blocks.len() {
@@ -49,9 +50,9 @@ pub(super) fn hoist_and_share(function: &mut Function) {
                 let left = function.loops_around(block).take_while(|around| latest < around.blocks.start);
                 target = left.last().map_or(block, |outermost| outermost.blocks.start - 1);
                 let key = (inst.op, function.shapes[dst], inst.srcs.clone(), is_flag.then_some(block));
-                if let Some(&earlier) =
-                    known.get(&key).filter(|&&earlier| dominators.dominates(homes[earlier], block))
-                {
+                if let Some(&earlier) = known.get(&key).filter(|&&earlier| {
+                    dominators.dominates(BlockId::new(homes[earlier]), BlockId::new(block))
+                }) {
                     same[dst] = earlier;
                     continue;
                 }

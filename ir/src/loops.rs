@@ -1,11 +1,11 @@
 //! The natural loops of a body, and an order of its blocks in which each loop is one run.
 //!
-//! Lanes that always run the earliest block of this order meet again as soon as they can.
+//! On a GPU, lanes that always run the earliest block of this order meet again as soon as they can.
 
 use std::ops::Range;
 
-use attrium_ir::cfg::{Cfg, Dominators};
-use attrium_ir::{BlockId, Body, EntityRef};
+use crate::cfg::{Cfg, Dominators};
+use crate::{BlockId, Body, EntityRef};
 
 /// One natural loop.
 #[derive(Clone, Debug)]
@@ -33,27 +33,38 @@ pub struct Loops {
 impl Loops {
     /// Finds the loops of `body`.
     pub fn new(body: &Body) -> Self {
-        let count = body.block_count();
+        let cfg = Cfg::new(body);
+        let dominators = Dominators::new(&cfg);
+        Self::along(cfg, &dominators, |_, _| true)
+    }
+
+    /// Finds the loops that use only the edges which `is_live` accepts. It must refuse the edges out of every block
+    /// that the others do not reach.
+    pub fn along(cfg: Cfg, dominators: &Dominators, is_live: impl Fn(BlockId, BlockId) -> bool) -> Self {
+        let count = cfg.block_count();
         let mut found = Self {
-            cfg: Cfg::new(body),
+            cfg,
             order: Vec::new(),
             positions: vec![None; count],
             loops: Vec::new(),
             innermost: vec![None; count],
             is_irreducible: false,
         };
-        found.nest();
+        found.nest(dominators, &is_live);
         found.arrange();
         found
     }
 
     /// Walks back from the latches of each header, inner loops first, stepping over the loops found so far.
-    fn nest(&mut self) {
-        let dominators = Dominators::new(&self.cfg);
+    fn nest(&mut self, dominators: &Dominators, is_live: &dyn Fn(BlockId, BlockId) -> bool) {
         let mut outermost: Vec<usize> = Vec::new();
         let cfg = &self.cfg;
-        let reached =
-            |block| cfg.predecessors(block).iter().copied().filter(|&from| cfg.position(from).is_some());
+        let reached = |block| {
+            cfg.predecessors(block)
+                .iter()
+                .copied()
+                .filter(move |&from| cfg.position(from).is_some() && is_live(from, block))
+        };
         for &header in cfg.reverse_postorder().iter().rev() {
             let (mut pending, others): (Vec<_>, Vec<_>) = reached(header)
                 .filter(|&from| cfg.is_retreating(from, header))
@@ -134,6 +145,12 @@ impl Loops {
     /// The loops, each before those around it.
     pub fn all(&self) -> &[Loop] {
         &self.loops
+    }
+
+    /// The blocks of the loop with this index, those of the loops inside it too.
+    pub fn blocks(&self, index: usize) -> &[BlockId] {
+        let span = &self.loops[index].span;
+        &self.order[span.start as usize..span.end as usize]
     }
 
     /// The index of the innermost loop that holds `block`.
