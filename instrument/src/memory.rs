@@ -23,7 +23,7 @@ const PRINTERS: [&str; 8] = ["printf", "fprintf", "puts", "fputs", "putchar", "f
 impl<'m> Checker<'m, '_> {
     /// The message for a write through `pointer`: null, unless this function or a caller has ruled that out.
     fn loan(&mut self, pointer: Value) -> Option<Value> {
-        let index = self.roots.of(&self.module.pools, pointer)?.as_arg()? as usize;
+        let index = self.roots.of(self.module, pointer)?.as_arg()? as usize;
         let (own, position) = (self.own, Position::Argument(index));
         if self.loans[index].is_none() && !own.is_copied(index) {
             let fact =
@@ -44,7 +44,7 @@ impl<'m> Checker<'m, '_> {
     }
 
     fn check_write(&mut self, place: Place, happens: Value, pointer: Value) {
-        let root = self.roots.of(&self.module.pools, pointer).map(Value::kind);
+        let root = self.roots.of(self.module, pointer).map(Value::kind);
         if self.module.type_of(self.body, pointer) != TypeId::PTR || matches!(root, Some(ValueKind::Inst(_)))
         {
             return;

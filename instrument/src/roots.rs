@@ -1,6 +1,6 @@
 //! Finds what a pointer is certainly based on, within one function.
 
-use attrium_ir::{Body, EntityRef, InstId, Op, Pools, Value};
+use attrium_ir::{Body, EntityRef, InstId, Module, Op, Through, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Root {
@@ -86,16 +86,8 @@ impl Roots {
     }
 
     /// The argument, `alloca` or global that `pointer` is based on, on every path.
-    pub fn of(&self, pools: &Pools, pointer: Value) -> Option<Value> {
-        let Root::One(mut root) = self.get(pointer) else { return None };
-        while let Some(kind) = pools.constant_kind(root) {
-            match kind {
-                attrium_ir::ConstantKind::Expr(expr) if matches!(expr.op, Op::Gep(_)) => {
-                    root = expr.operands[0]
-                }
-                _ => return None,
-            }
-        }
-        Some(root)
+    pub fn of(&self, module: &Module, pointer: Value) -> Option<Value> {
+        let Root::One(root) = self.get(pointer) else { return None };
+        Some(module.pointer_base(None, root, Through::OFFSETS)).filter(|root| root.as_const().is_none())
     }
 }

@@ -28,6 +28,7 @@ mod linking;
 pub mod loops;
 pub mod metadata;
 mod module;
+mod pointers;
 mod pools;
 mod release;
 pub mod target_types;
@@ -49,6 +50,7 @@ pub use instruction::{
 pub use layout::{DataLayout, LayoutError, StructLayout};
 pub use metadata::{Attachment, MdId, MdKind, MdRef, Metadata};
 pub use module::{AsmFragment, AsmProperties, Module};
+pub use pointers::Through;
 pub use pools::Pools;
 pub use release::Release;
 pub use types::{FloatKind, FunctionType, StructBody, Type, TypeId};

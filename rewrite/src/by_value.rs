@@ -6,7 +6,7 @@
 use attrium_ir::cfg::Cfg;
 use attrium_ir::{
     Align, AtomicOrdering, Attachment, AttrKind, BlockId, Body, EntityRef, Flags, GlobalId, InstId, MdKind,
-    Module, Op, Type, TypeId, Value,
+    Module, Op, Through, Type, TypeId, Value,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -72,10 +72,7 @@ pub(crate) fn offset_of(module: &Module, source: TypeId, indices: &[Value]) -> O
 /// Whether an instruction may change memory that the caller can see, or let another thread do so.
 fn disturbs(module: &Module, body: &Body, inst: InstId) -> bool {
     let is_own = |pointer: Value| {
-        let is_step = |inst: &InstId| matches!(body[*inst].op, Op::Gep(_));
-        let bases = std::iter::successors(pointer.as_inst(), |inst| {
-            is_step(inst).then(|| body.operands(*inst)[0].as_inst())?
-        });
+        let bases = module.pointer_chain(Some(body), pointer, Through::OFFSETS).map_while(Value::as_inst);
         bases.take(4).any(|base| matches!(body[base].op, Op::Alloca { .. }))
     };
     match (body[inst].op, body.call(inst)) {

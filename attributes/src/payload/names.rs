@@ -3,7 +3,7 @@
 //! Values that phis, selects, calls and returns connect form a web. A web holds payloads if a payload operation
 //! touches it. A web of pointers escapes if anything else does, and then nothing is known of it.
 
-use attrium_ir::{Body, CastOp, InstId, Module, Op, TypeId, Value};
+use attrium_ir::{Body, InstId, Module, Op, Through, TypeId, Value};
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,15 +15,11 @@ const MAX_PAIRS: usize = 512;
 
 /// The value that `inst` merely renames.
 pub(super) fn renamed(module: &Module, body: &Body, inst: InstId) -> Option<Value> {
-    let (&first, rest) = body.operands(inst).split_first()?;
-    let is_pointer = module.pools.is_pointer(body[inst].ty);
-    let renames = match body[inst].op {
-        Op::Freeze => true,
-        Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => is_pointer,
-        Op::Gep(_) => is_pointer && rest.iter().all(|&index| module.pools.as_unsigned(index) == Some(0)),
-        _ => false,
-    };
-    renames.then_some(first)
+    if body[inst].op == Op::Freeze {
+        return Some(body.operands(inst)[0]);
+    }
+    let source = module.pointer_source(Some(body), inst.into(), Through::CASTS | Through::ZERO_OFFSETS);
+    source.filter(|_| module.pools.is_pointer(body[inst].ty))
 }
 
 /// The payloads of one function.

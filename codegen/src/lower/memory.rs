@@ -3,7 +3,7 @@
 //! Private and constant memory are reached like global memory. A generic pointer to local memory has one high bit
 //! set, which an access tests unless the pointer's origin is plain to see.
 
-use attrium_ir::{BinaryOp, CastOp, ConstantKind, Op as IrOp, TypeId, Value};
+use attrium_ir::{BinaryOp, Through, TypeId, Value};
 
 use super::values::{Scalar, layout};
 use super::{Lowering, Parts};
@@ -244,17 +244,9 @@ fn messages(pointer: Pointer, ty: Ty, count: usize, class: Class) -> (Ty, Vec<(u
 
 impl Lowering<'_, '_> {
     pub(super) fn pointer(&mut self, value: Value, align: u64) -> Result<Pointer> {
-        let (pools, body) = (&self.cx.module.pools, self.body);
-        let source = |&value: &Value| {
-            let (op, operands) = match (value.as_inst(), pools.constant_kind(value)) {
-                (Some(inst), _) => (body[inst].op, body.operands(inst)),
-                (_, Some(ConstantKind::Expr(expression))) => (expression.op, expression.operands),
-                _ => return None,
-            };
-            matches!(op, IrOp::Gep(_) | IrOp::Cast(CastOp::AddrSpaceCast | CastOp::BitCast))
-                .then(|| operands[0])
-        };
-        let spaces = std::iter::successors(Some(value), source)
+        let (module, pools) = (self.cx.module, &self.cx.module.pools);
+        let spaces = module
+            .pointer_chain(Some(self.body), value, Through::CASTS | Through::OFFSETS)
             .take(MAX_TRACE)
             .map(|value| pools.address_space(self.type_of(value)));
         let is_local = match spaces.flatten().find(|&space| space != GENERIC) {

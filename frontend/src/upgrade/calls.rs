@@ -8,15 +8,12 @@ use attrium_ir::{
     Access, Align, AtomicOrdering, Attachment, AttrKind, AttrList, AttrListId, Attribute, BinaryOp, Body,
     Bundle, Call, CallInfo, CallingConv, CastOp, ConstantKind, DebugRecord, DebugRecordKind, Flags,
     FunctionType, GlobalId, Inst, InstId, MdId, MdKind, MdOperand, MdRef, Module, Op, Symbol, SyncScope,
-    TailKind, Type, TypeId, Value,
+    TailKind, Through, Type, TypeId, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::rewrite::Rewriter;
 use super::rules::{Rule, Wanted};
-
-/// How many casts are looked through. Unreachable code may have a cycle of them.
-const MAX_CASTS: usize = 1000;
 
 /// The outdated declarations, with the rule for each.
 pub(super) type Rules = FxHashMap<GlobalId, Rule>;
@@ -248,19 +245,13 @@ impl Site<'_, '_> {
         list.set_param(position, pools.intern_attr_set(set));
     }
 
-    fn alloca_behind(&self, mut pointer: Value) -> Option<InstId> {
-        let pools = &self.module.pools;
-        for _ in 0..MAX_CASTS {
-            let inst = pointer.as_inst()?;
-            let (&first, rest) = self.body.operands(inst).split_first()?;
-            match self.body[inst].op {
-                Op::Alloca { .. } => return pools.is_pointer(self.body[inst].ty).then_some(inst),
-                Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => pointer = first,
-                Op::Gep(_) if rest.iter().all(|&index| is_zero(pools, index)) => pointer = first,
-                _ => break,
-            }
-        }
-        None
+    fn alloca_behind(&self, pointer: Value) -> Option<InstId> {
+        let base = self
+            .module
+            .pointer_base(Some(self.body), pointer, Through::CASTS | Through::ZERO_OFFSETS)
+            .as_inst()?;
+        let Inst { op, ty, .. } = self.body[base];
+        (matches!(op, Op::Alloca { .. }) && self.module.pools.is_pointer(ty)).then_some(base)
     }
 
     fn debug_record(&mut self, nodes: &Nodes) -> Option<()> {

@@ -2,7 +2,7 @@
 
 use attrium_ir::canonical::{data_element_size, is_zero};
 use attrium_ir::{
-    AttrKind, Body, CastOp, Constant, ConstantExpr, ConstantKind, EntityRef, GlobalKind, Op, Type, TypeId,
+    AttrKind, Body, Constant, ConstantExpr, ConstantKind, EntityRef, GlobalKind, Op, Through, Type, TypeId,
     Value, ValueKind, target_types,
 };
 
@@ -39,26 +39,15 @@ impl Context<'_> {
 
     /// The pointer that `value` only passes on: by casts, offsets of zero and `returned` arguments.
     pub(super) fn behind_casts(&self, body: Option<&Body>, value: Value) -> Value {
-        let pools = self.pools;
-        let source = |&value: &Value| {
-            let (op, operands) = match (pools.constant_kind(value), body.zip(value.as_inst())) {
-                (Some(ConstantKind::Expr(expr)), _) => (expr.op, expr.operands),
-                (_, Some((body, inst))) => (body[inst].op, body.operands(inst)),
-                _ => return None,
-            };
-            let (&first, rest) = operands.split_first()?;
-            match op {
-                Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => Some(first),
-                Op::Gep(_) => rest.iter().all(|&index| is_zero(pools, index)).then_some(first),
-                _ => {
-                    let call = body?.call(value.as_inst()?)?;
-                    let mut positions = 0..call.args.len();
-                    positions
-                        .find(|&at| self.argument_has(&call, at, AttrKind::Returned))
-                        .map(|at| call.args[at])
-                }
-            }
+        let returned = |value: Value| {
+            let call = body?.call(value.as_inst()?)?;
+            (0..call.args.len())
+                .find(|&at| self.argument_has(&call, at, AttrKind::Returned))
+                .map(|at| call.args[at])
         };
+        let through = Through::CASTS | Through::ZERO_OFFSETS;
+        let source =
+            |&value: &Value| self.module.pointer_source(body, value, through).or_else(|| returned(value));
         // Unreachable code may have a cycle.
         std::iter::successors(Some(value), source).take(MAX_CONSTANT_DEPTH).last().unwrap_or(value)
     }

@@ -5,8 +5,8 @@
 
 use attrium_ir::cfg::Adjacency;
 use attrium_ir::{
-    AtomicOrdering, Attachment, AttrKind, Body, CastOp, ConstantKind, EntityRef, Flags, GlobalId, InstId,
-    MdKind, Module, Op, SecondaryMap, Value, ValueKind,
+    AtomicOrdering, Attachment, AttrKind, Body, CastOp, EntityRef, Flags, GlobalId, InstId, MdKind, Module,
+    Op, SecondaryMap, Through, Value, ValueKind,
 };
 
 use super::origins::derives;
@@ -26,12 +26,8 @@ const DOUBTED: usize = 0;
 
 impl Nodes<'_> {
     /// The node of a pointer; `None` for a constant that points to constant memory, or to none.
-    fn of(&self, function: GlobalId, body: &Body, mut value: Value) -> Option<usize> {
-        while let Some(ConstantKind::Expr(expr)) = self.module.pools.constant_kind(value)
-            && matches!(expr.op, Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast))
-        {
-            value = expr.operands[0];
-        }
+    fn of(&self, function: GlobalId, body: &Body, value: Value) -> Option<usize> {
+        let value = self.module.pointer_base(None, value, Through::CASTS | Through::OFFSETS);
         match value.kind() {
             ValueKind::Arg(position) => Some(self.starts[function] + position as usize),
             ValueKind::Inst(inst) => Some(self.starts[function] + body.arg_types().len() + inst.index()),

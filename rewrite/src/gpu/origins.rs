@@ -5,8 +5,8 @@
 
 use attrium_ir::cfg::Adjacency;
 use attrium_ir::{
-    Body, CastOp, ConstantKind, EntityRef, Flags, GlobalId, InstId, Module, Op, SecondaryMap, TypeId, Value,
-    ValueKind,
+    Body, CastOp, ConstantKind, EntityRef, Flags, GlobalId, InstId, Module, Op, SecondaryMap, Through,
+    TypeId, Value, ValueKind,
 };
 
 use super::{GLOBAL, Target};
@@ -78,23 +78,16 @@ fn is_displaced(module: &Module, target: Target, pointer: Value) -> bool {
     })
 }
 
-fn of_constant(module: &Module, target: Target, mut value: Value) -> Origin {
-    loop {
-        return match module.pools.constant_kind(value) {
-            Some(ConstantKind::Undef | ConstantKind::Poison) => Origin::default(),
-            Some(ConstantKind::Zero) => Origin { spaces: NULL, arguments: 0 },
-            Some(ConstantKind::Expr(expr)) if matches!(expr.op, Op::Gep(_)) => {
-                value = expr.operands[0];
-                continue;
-            }
-            Some(ConstantKind::Expr(expr)) if is_displaced(module, target, expr.operands[0]) => Origin::ANY,
-            Some(ConstantKind::Expr(expr)) if expr.op == Op::Cast(CastOp::AddrSpaceCast) => {
-                let space =
-                    module.constant_type(expr.operands[0]).and_then(|ty| module.pools.address_space(ty));
-                space.map_or(Origin::ANY, |space| Origin::space(target, space))
-            }
-            _ => Origin::ANY,
-        };
+fn of_constant(module: &Module, target: Target, value: Value) -> Origin {
+    match module.pools.constant_kind(module.pointer_base(None, value, Through::OFFSETS)) {
+        Some(ConstantKind::Undef | ConstantKind::Poison) => Origin::default(),
+        Some(ConstantKind::Zero) => Origin { spaces: NULL, arguments: 0 },
+        Some(ConstantKind::Expr(expr)) if is_displaced(module, target, expr.operands[0]) => Origin::ANY,
+        Some(ConstantKind::Expr(expr)) if expr.op == Op::Cast(CastOp::AddrSpaceCast) => {
+            let space = module.constant_type(expr.operands[0]).and_then(|ty| module.pools.address_space(ty));
+            space.map_or(Origin::ANY, |space| Origin::space(target, space))
+        }
+        _ => Origin::ANY,
     }
 }
 

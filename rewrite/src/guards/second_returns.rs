@@ -12,7 +12,7 @@ use std::cell::LazyCell;
 
 use attrium_ir::attributes::Location;
 use attrium_ir::cfg::{Cfg, Dominators};
-use attrium_ir::{AttrKind, Body, Call, EntityRef, Flags, GlobalId, InstId, Module, Op, Value};
+use attrium_ir::{AttrKind, Body, Call, EntityRef, Flags, GlobalId, InstId, Module, Op, Through, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -22,13 +22,6 @@ use crate::callers::direct_ancestors;
 use crate::edit::constants::{Walk, used_constants};
 use crate::edit::{BodyEditor, Editor, Instruction};
 
-fn without_offsets(body: &Body, mut pointer: Value) -> Value {
-    while let Some(gep) = pointer.as_inst().filter(|&inst| matches!(body[inst].op, Op::Gep(_))) {
-        pointer = body.operands(gep)[0];
-    }
-    pointer
-}
-
 /// Whether LLVM could come to take a value for an object that only this function reaches.
 fn may_be_private(module: &Module, id: GlobalId, body: &Body, value: Value) -> bool {
     let is_own = |position: u32| {
@@ -36,16 +29,17 @@ fn may_be_private(module: &Module, id: GlobalId, body: &Body, value: Value) -> b
     };
     match (value.as_inst(), value.as_arg()) {
         // What an argument points to has been let out by whoever stored it there.
-        (Some(load), _) if matches!(body[load].op, Op::Load(_)) => {
-            without_offsets(body, body.operands(load)[0]).as_arg().is_none_or(is_own)
-        }
+        (Some(load), _) if matches!(body[load].op, Op::Load(_)) => module
+            .pointer_base(Some(body), body.operands(load)[0], Through::OFFSETS)
+            .as_arg()
+            .is_none_or(is_own),
         (Some(inst), _) => !body[inst].flags.intersects(Flags::SWIFTERROR | Flags::INALLOCA),
         (_, position) => position.is_some_and(is_own),
     }
 }
 
 /// The values that are defined before `call` and may be used after it, without the offsets of pointers.
-fn held_across(body: &Body, cfg: &Cfg, dominators: &Dominators, call: InstId) -> Vec<Value> {
+fn held_across(module: &Module, body: &Body, cfg: &Cfg, dominators: &Dominators, call: InstId) -> Vec<Value> {
     let start = body.block_of(call);
     let mut later: Vec<InstId> = body.block_insts(start).filter(|&inst| inst > call).collect();
     let (mut pending, mut is_reached) = (cfg.successors(start).to_vec(), vec![false; body.block_count()]);
@@ -69,7 +63,8 @@ fn held_across(body: &Body, cfg: &Cfg, dominators: &Dominators, call: InstId) ->
         None => value.as_arg().is_some(),
     };
     let used = later.into_iter().flat_map(|inst| body.operands(inst)).copied().filter(is_earlier);
-    let mut held: Vec<Value> = used.map(|value| without_offsets(body, value)).collect();
+    let mut held: Vec<Value> =
+        used.map(|value| module.pointer_base(Some(body), value, Through::OFFSETS)).collect();
     held.sort_unstable();
     held.dedup();
     held
@@ -82,7 +77,7 @@ fn let_out_at(module: &Module, body: &Body, call: InstId) -> FxHashSet<Value> {
     let before =
         body.block_insts(body.block_of(call)).rev().skip_while(|&inst| inst >= call).take_while(is_escape);
     let operands = before.chain([call]).flat_map(|inst| body.operands(inst));
-    operands.map(|&operand| without_offsets(body, operand)).collect()
+    operands.map(|&operand| module.pointer_base(Some(body), operand, Through::OFFSETS)).collect()
 }
 
 fn guarded(module: &Module, id: GlobalId, body: &Body, uses_statics: bool) -> Option<BodyEditor> {
@@ -93,7 +88,7 @@ fn guarded(module: &Module, id: GlobalId, body: &Body, uses_statics: bool) -> Op
         module.returns_twice(call) && cfg.position(body.block_of(*inst)).is_some()
     };
     for (inst, call) in body.calls().filter(is_wanted) {
-        let mut held = held_across(body, &cfg, &dominators, inst);
+        let mut held = held_across(module, body, &cfg, &dominators, inst);
         held.retain(|&value| may_be_private(module, id, body, value));
         held.extend((uses_statics && module[id].linkage.is_local()).then_some(Value::from(id)));
         let escape = |pointer, ty| empty_assembly(module, Some((pointer, ty)), Location::Inaccessible, &call);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use attrium_ir::{CallingConv, ConstantKind, GlobalId, GlobalKind, Module, Value};
+use attrium_ir::{CallingConv, GlobalId, GlobalKind, Module, Through, Value};
 use rspirv::spirv::BuiltIn;
 
 use crate::opencl::builtins::PIPES;
@@ -94,24 +94,10 @@ pub fn split_lanes(text: &str) -> Option<(u32, &str)> {
     Some((if digits.is_empty() { 1 } else { lanes? }, rest))
 }
 
-/// How many aliases and casts are looked through.
-const MAX_STEPS: usize = 256;
-
 /// The global behind aliases and casts of pointers.
-pub fn underlying_global(module: &Module, mut value: Value) -> Option<GlobalId> {
-    use attrium_ir::{CastOp, Op};
-    for _ in 0..MAX_STEPS {
-        value = match (value.as_global(), module.pools.constant_kind(value)) {
-            (Some(global), _) if let GlobalKind::Alias(target) = module[global].kind => target,
-            (None, Some(ConstantKind::Expr(expr)))
-                if matches!(expr.op, Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast)) =>
-            {
-                expr.operands[0]
-            }
-            (global, _) => return global,
-        };
-    }
-    None
+pub fn underlying_global(module: &Module, value: Value) -> Option<GlobalId> {
+    let base = module.pointer_base(None, value, Through::CASTS | Through::ALIASES).as_global();
+    base.filter(|&id| !matches!(module[id].kind, GlobalKind::Alias(_)))
 }
 
 /// Whether `id` is the definition of a kernel.
