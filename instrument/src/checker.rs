@@ -6,8 +6,8 @@ use attrium_ir::{
 };
 
 use crate::Summary;
-use crate::edit::{Editor, Place};
 use crate::facts::{Baseline, Facts, Position};
+use crate::insert::{Inserter, Place};
 use crate::roots::Roots;
 use crate::runtime::Runtime;
 
@@ -85,8 +85,7 @@ pub struct Checker<'m, 'r> {
     pub baseline: &'m Baseline,
     pub own: Subject<'m>,
     pub runtime: &'r mut Runtime,
-    pub editor: Editor<'m>,
-    pub entry: Place,
+    pub inserter: Inserter<'m>,
     pub regions: Regions,
     pub roots: Roots,
     /// For each argument, once asked for: the promise not to write through it.
@@ -115,8 +114,7 @@ impl<'m, 'r> Checker<'m, 'r> {
                 callee_is_checked: false,
             },
             runtime,
-            editor: Editor::new(&module.pools, body),
-            entry: Place::entry(body),
+            inserter: Inserter::new(module, body),
             regions: Regions::default(),
             roots: Roots::new(body),
             loans: vec![None; body.arg_types().len()],
@@ -127,7 +125,7 @@ impl<'m, 'r> Checker<'m, 'r> {
     pub fn run(mut self, dead: &[InstId]) -> Rewritten {
         let (body, own) = (self.body, self.own);
         for index in 0..body.arg_types().len() {
-            self.check_value(self.entry, &own, Position::Argument(index), Value::arg(index as u32));
+            self.check_value(Place::Entry, &own, Position::Argument(index), Value::arg(index as u32));
         }
         self.arrive();
         self.enter_function();
@@ -142,17 +140,17 @@ impl<'m, 'r> Checker<'m, 'r> {
             match body[inst].op {
                 Op::Call(_) | Op::Invoke(_) => self.check_call(inst),
                 Op::Ret if !self.follows_musttail(inst) => {
-                    self.check_return(Place::before(inst), &own, body.operands(inst).first().copied());
-                    self.leave_function(Place::before(inst));
+                    self.check_return(Place::Before(inst), &own, body.operands(inst).first().copied());
+                    self.leave_function(Place::Before(inst));
                 }
                 Op::Resume => self.check_resume(inst),
-                Op::LandingPad { .. } => self.resynchronize(Place::after(inst)),
+                Op::LandingPad { .. } => self.resynchronize(Place::After(inst)),
                 Op::Unreachable if self.baseline.body(self.id).is_none() => self.check_unreached(inst),
                 _ => self.check_access(inst),
             }
         }
         let (personality, has_regions) = (self.personality(), self.regions.exist());
-        Rewritten { body: self.editor.finish(!has_regions), personality, has_regions }
+        Rewritten { body: self.inserter.finish(!has_regions), personality, has_regions }
     }
 
     /// Nothing may come between a `musttail` call and its `ret`.
@@ -184,7 +182,7 @@ impl<'m, 'r> Checker<'m, 'r> {
         let Some(subject @ Subject { call: Some((_, call)), .. }) = self.subject(inst) else {
             return self.check_access(inst);
         };
-        let (before, after) = (Place::before(inst), Place::after(inst));
+        let (before, after) = (Place::Before(inst), Place::After(inst));
         for (index, &argument) in call.args.iter().enumerate() {
             self.check_value(before, &subject, Position::Argument(index), argument);
         }
@@ -204,7 +202,7 @@ impl<'m, 'r> Checker<'m, 'r> {
         let name = self.body.name(block.into()).map(|name| format!("%{}", name.escape_ascii()));
         let position = format!("block {}", name.unwrap_or_else(|| block.index().to_string()));
         let message = self.message("dead code", &position, "dead code");
-        self.fail(Place::before(inst), message);
+        self.fail(Place::Before(inst), message);
     }
 
     /// Counts a check, and makes what it prints.
@@ -243,7 +241,7 @@ impl<'m, 'r> Checker<'m, 'r> {
         let (callee, ty) = self.runtime.function(&self.module.pools, name, result, &types);
         let operands: Vec<Value> =
             [callee].into_iter().chain(arguments.iter().map(|argument| argument.1)).collect();
-        self.editor.call(place, ty, result, &operands)
+        self.inserter.call(place, ty, operands)
     }
 
     /// The same, where all arguments are pointers and there is no result.

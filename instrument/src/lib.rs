@@ -4,8 +4,8 @@
 //! Attrium's facts and any compiler's alike.
 
 mod checker;
-mod edit;
 mod facts;
+mod insert;
 mod memory;
 mod regions;
 mod roots;

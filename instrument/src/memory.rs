@@ -7,8 +7,8 @@ use attrium_ir::attributes::ModRef;
 use attrium_ir::{AtomicOrdering, AttrKind, Call, InstId, IntPredicate, Op, TypeId, Value, ValueKind};
 
 use crate::checker::{Checker, Subject};
-use crate::edit::Place;
 use crate::facts::Position;
+use crate::insert::Place;
 
 /// The length of `@__attrium_lent`.
 const LENT_POSITIONS: usize = 8;
@@ -35,7 +35,7 @@ impl<'m> Checker<'m, '_> {
                         (TypeId::PTR, self.id.into()),
                         (TypeId::I32, self.module.pools.int(TypeId::I32, index as i64)),
                     ];
-                    Some(self.call(self.entry, "borrow", TypeId::PTR, &arguments))
+                    Some(self.call(Place::Entry, "borrow", TypeId::PTR, &arguments))
                 }
                 None => None,
             };
@@ -71,7 +71,7 @@ impl<'m> Checker<'m, '_> {
 
     /// The checks of an instruction that may access memory itself.
     pub fn check_access(&mut self, inst: InstId) {
-        let (pools, operands, place) = (&self.module.pools, self.body.operands(inst), Place::before(inst));
+        let (pools, operands, place) = (&self.module.pools, self.body.operands(inst), Place::Before(inst));
         let always = pools.int(TypeId::I1, 1);
         let op = self.body[inst].op;
         if let Op::Load(access) | Op::Store(access) | Op::AtomicRmw(_, access) | Op::CmpXchg(access, _) = op {
@@ -92,9 +92,13 @@ impl<'m> Checker<'m, '_> {
             match op {
                 Op::Load(_) => {}
                 Op::CmpXchg(..) => {
-                    let after = Place::after(inst);
-                    let exchanged =
-                        self.editor.add(after, Op::ExtractValue, TypeId::I1, &[inst.into(), Value::index(1)]);
+                    let after = Place::After(inst);
+                    let exchanged = self.inserter.add(
+                        after,
+                        Op::ExtractValue,
+                        TypeId::I1,
+                        &[inst.into(), Value::index(1)],
+                    );
                     self.check_write(after, exchanged, pointer);
                 }
                 _ => self.check_write(place, always, pointer),
@@ -113,7 +117,7 @@ impl<'m> Checker<'m, '_> {
 
     pub fn arrive(&mut self) {
         if self.runtime.address_taken.contains(&self.id) {
-            self.notify(self.entry, "arrive", &[self.id.into()]);
+            self.notify(Place::Entry, "arrive", &[self.id.into()]);
         }
     }
 
@@ -147,7 +151,7 @@ impl<'m> Checker<'m, '_> {
 
     /// What a call may do to the heap and to the arguments. `after` is where it returns, if code may go there.
     pub fn watch_memory(&mut self, subject: &Subject<'m>, inst: InstId, call: Call, after: Option<Place>) {
-        let before = Place::before(inst);
+        let before = Place::Before(inst);
         let is_pointer = |value: Value| self.module.type_of(self.body, value) == TypeId::PTR;
         let first = call.args.first().copied().filter(|&argument| is_pointer(argument));
         if !is_pointer(call.callee) {
@@ -167,7 +171,7 @@ impl<'m> Checker<'m, '_> {
                 {
                     let frees = self.compare(before, IntPredicate::Eq, call.callee, free.into());
                     let block =
-                        self.editor.add(before, Op::Select, TypeId::PTR, &[frees, block, self.null()]);
+                        self.inserter.add(before, Op::Select, TypeId::PTR, &[frees, block, self.null()]);
                     self.notify(before, "release", &[block]);
                 }
                 self.notify(before, "depart", &[call.callee]);

@@ -11,8 +11,8 @@ use attrium_ir::{
 };
 
 use crate::checker::{Checker, Subject};
-use crate::edit::Place;
 use crate::facts::Position;
+use crate::insert::Place;
 
 /// The fields of `%attrium.region`.
 const REGION_WORDS: u64 = 9;
@@ -66,7 +66,7 @@ impl<'m> Checker<'m, '_> {
         let pools = &self.module.pools;
         let allocated = pools.intern_type(Type::Array { element: TypeId::I64, len: REGION_WORDS });
         let op = Op::Alloca { allocated, align: self.module.layout.preferred_align(pools, TypeId::I64) };
-        self.editor.add(Place::allocas(), op, TypeId::PTR, &[pools.int(TypeId::I32, 1)])
+        self.inserter.add(Place::Allocas, op, TypeId::PTR, &[pools.int(TypeId::I32, 1)])
     }
 
     fn enter(&mut self, place: Place, subject: &Subject, slot: Value, stack: Value, promises: Promises) {
@@ -81,7 +81,7 @@ impl<'m> Checker<'m, '_> {
     }
 
     pub fn enter_function(&mut self) {
-        let (pools, own, entry) = (&self.module.pools, self.own, self.entry);
+        let (pools, own, entry) = (&self.module.pools, self.own, Place::Entry);
         let mut promises = self.promises(&own);
         let norecurse = own.checked(Position::Function, AttrKind::NoRecurse);
         let has_call_regions = self.body.insts().any(|inst| {
@@ -113,7 +113,7 @@ impl<'m> Checker<'m, '_> {
         if let Some(flag) = self.regions.entered {
             let access =
                 Access { align: Align::ONE, ordering: AtomicOrdering::NotAtomic, scope: SyncScope::SYSTEM };
-            self.editor.add(
+            self.inserter.add(
                 place,
                 Op::Store(access),
                 TypeId::VOID,
@@ -129,14 +129,14 @@ impl<'m> Checker<'m, '_> {
     pub fn resynchronize(&mut self, place: Place) {
         let top = match self.regions.own.or(self.regions.outer) {
             Some(top) => top,
-            None => self.call(self.entry, "current", TypeId::PTR, &[]),
+            None => self.call(Place::Entry, "current", TypeId::PTR, &[]),
         };
         self.regions.outer.get_or_insert(top);
         self.notify(place, "restore", &[top]);
     }
 
     pub fn enter_call(&mut self, subject: &Subject<'m>, inst: InstId) {
-        let (before, after) = (Place::before(inst), Place::after(inst));
+        let (before, after) = (Place::Before(inst), Place::After(inst));
         let promises = self.call_promises(subject, inst);
         if self.leaves_regions(subject) || subject.has(Position::Function, AttrKind::ReturnsTwice) {
             self.resynchronize(after);
@@ -150,7 +150,7 @@ impl<'m> Checker<'m, '_> {
             self.enter(before, subject, slot, stack, promises);
             self.notify(after, "leave", &[slot, own]);
             if promises[2].is_some() {
-                self.editor.forbid_inlining(inst);
+                self.inserter.forbid_inlining(inst);
             }
         }
     }
@@ -161,9 +161,9 @@ impl<'m> Checker<'m, '_> {
                 .regions
                 .nounwind
                 .unwrap_or_else(|| self.message_for(&{ self.own }, Position::Function, attribute));
-            self.fail(Place::before(inst), message);
+            self.fail(Place::Before(inst), message);
         }
-        self.leave_function(Place::before(inst));
+        self.leave_function(Place::Before(inst));
     }
 
     /// A personality that reports to the runtime, and then does what the function's own does.

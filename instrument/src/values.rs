@@ -11,19 +11,19 @@ use attrium_ir::{
 use rustc_hash::FxHashSet;
 
 use crate::checker::{Checker, Subject};
-use crate::edit::Place;
 use crate::facts::Position;
+use crate::insert::Place;
 
 impl<'m> Checker<'m, '_> {
     pub fn compare(&mut self, place: Place, predicate: IntPredicate, left: Value, right: Value) -> Value {
-        self.editor.add(place, Op::ICmp(predicate), TypeId::I1, &[left, right])
+        self.inserter.add(place, Op::ICmp(predicate), TypeId::I1, &[left, right])
     }
 
     pub fn is_aligned(&mut self, place: Place, pointer: Value, align: u64) -> Value {
         let pools = &self.module.pools;
-        let address = self.editor.add(place, Op::Cast(CastOp::PtrToInt), TypeId::I64, &[pointer]);
+        let address = self.inserter.add(place, Op::Cast(CastOp::PtrToInt), TypeId::I64, &[pointer]);
         let mask = pools.int(TypeId::I64, align as i64 - 1);
-        let low = self.editor.add(place, Op::Binary(BinaryOp::And), TypeId::I64, &[address, mask]);
+        let low = self.inserter.add(place, Op::Binary(BinaryOp::And), TypeId::I64, &[address, mask]);
         self.compare(place, IntPredicate::Eq, low, pools.zero(TypeId::I64))
     }
 
@@ -43,7 +43,7 @@ impl<'m> Checker<'m, '_> {
             }
             (&Attribute::Range(low, high), Type::Int(_)) => {
                 let [offset, length] = [value, high]
-                    .map(|end| self.editor.add(place, Op::Binary(BinaryOp::Sub), ty, &[end, low]));
+                    .map(|end| self.inserter.add(place, Op::Binary(BinaryOp::Sub), ty, &[end, low]));
                 self.compare(place, IntPredicate::Ult, offset, length)
             }
             (&Attribute::Int(AttrKind::NoFPClass, classes), &Type::Float(kind)) => {
@@ -129,7 +129,7 @@ impl<'m> Checker<'m, '_> {
                 Type::Float(kind) => {
                     let bits = pools.int_type(kind.bits());
                     sides =
-                        sides.map(|side| self.editor.add(place, Op::Cast(CastOp::BitCast), bits, &[side]));
+                        sides.map(|side| self.inserter.add(place, Op::Cast(CastOp::BitCast), bits, &[side]));
                 }
                 _ => continue,
             }
@@ -155,12 +155,12 @@ impl<'m> Checker<'m, '_> {
         let trusted = self.baseline.body(self.id).and_then(|body| body.attachment(inst, MdKind::CALLEES));
         let node = self.body.attachment(inst, MdKind::CALLEES).filter(|&node| Some(node) != trusted);
         let Some(listed) = node.and_then(|node| self.module.metadata.tuple(node)) else { return };
-        let (place, ty) = (Place::before(inst), self.module.type_of(self.body, call.callee));
+        let (place, ty) = (Place::Before(inst), self.module.type_of(self.body, call.callee));
         let mut found = self.module.pools.zero(TypeId::I1);
         for callee in listed.iter().filter_map(|callee| callee.as_constant()) {
             if self.module.constant_type(callee) == Some(ty) {
                 let same = self.compare(place, IntPredicate::Eq, call.callee, callee);
-                found = self.editor.add(place, Op::Binary(BinaryOp::Or), TypeId::I1, &[found, same]);
+                found = self.inserter.add(place, Op::Binary(BinaryOp::Or), TypeId::I1, &[found, same]);
             }
         }
         let message = self.message("callees", &self.position(subject, Position::Function), "!callees");

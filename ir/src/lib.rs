@@ -17,6 +17,7 @@ mod body;
 pub mod canonical;
 pub mod cfg;
 mod constants;
+pub mod edit;
 pub mod effects;
 pub mod fold;
 mod global;

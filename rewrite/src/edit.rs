@@ -25,16 +25,14 @@
 //! assert!(attrium_frontend::text::to_string(&module).contains("ret i32 %x"));
 //! ```
 
-mod body;
 pub(crate) mod constants;
 mod debug;
-mod finish;
-mod instruction;
 mod signature;
 
 use std::ops::Deref;
 
 use attrium_frontend::intrinsics::Intrinsic;
+use attrium_ir::edit::Finished;
 use attrium_ir::{
     AttrListId, BlockId, Body, ConstantKind, DllStorage, EntityRef, Function, FunctionType, Global, GlobalId,
     GlobalKind, Linkage, MdKind, MdRef, Module, Pools, Symbol, Type, TypeId, UnnamedAddr, Value, Visibility,
@@ -42,12 +40,10 @@ use attrium_ir::{
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-pub use body::BodyEditor;
-pub use instruction::Instruction;
+pub use attrium_ir::edit::{BodyEditor, Instruction};
 pub use signature::{Adapter, NewSignature, Parameter};
 
 use constants::{Walk, map_named, used_constants};
-use finish::{Finished, finish};
 
 /// A module that is being changed. It reads as that module.
 ///
@@ -118,12 +114,12 @@ impl<'m> Editor<'m> {
     }
 
     fn finish(&self, id: GlobalId, body: &BodyEditor) -> (GlobalId, Finished) {
-        (id, finish(self, body, self.labels.get(&id).map_or(&[], Vec::as_slice)))
+        (id, body.finish(self, self.labels.get(&id).map_or(&[], Vec::as_slice)))
     }
 
     fn install(&mut self, finished: Vec<(GlobalId, Finished)>) {
         let mut moved = FxHashMap::default();
-        for (id, Finished { body, blocks }) in finished {
+        for (id, Finished { body, blocks, .. }) in finished {
             let body = debug::locate_calls(self.module, id, body);
             self.module.globals[id].function_mut().expect("a function").body = Some(Box::new(body));
             let Some(labels) = self.labels.get_mut(&id) else { continue };

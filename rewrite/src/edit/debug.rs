@@ -121,5 +121,5 @@ pub(super) fn locate_calls(module: &mut Module, function: GlobalId, body: Body) 
         .add(NodeBuilder::new(NodeKind::Location, false).reference(Field::Scope, scope.into()));
     let mut located = super::BodyEditor::new(&body);
     calls.into_iter().for_each(|call| located[call].location = line_zero.into());
-    super::finish(module, &located, &body.blocks().collect::<Vec<_>>()).body
+    located.finish_verbatim(module).body
 }

@@ -155,7 +155,7 @@ fn adapt_call(
 
 fn adapt_body(module: &Module, new: &NewSignature, adapter: &impl Adapter, body: &mut BodyEditor) {
     let mut arguments = Vec::new();
-    for position in 0..body.argument_types.len() {
+    for position in 0..body.argument_types().len() {
         let Some(types) = new.replaced.get(&position) else {
             arguments.push(Value::arg(position as u32));
             continue;

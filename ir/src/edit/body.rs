@@ -3,13 +3,13 @@
 use std::cell::Cell;
 use std::ops::{Index, IndexMut};
 
-use attrium_ir::{
-    BlockId, Body, DebugRecord, EntityRef, InstId, MdOperand, MdOperandId, Module, Op, PrimaryMap, TypeId,
-    Value, ValueKind,
-};
 use rustc_hash::FxHashMap;
 
 use super::Instruction;
+use crate::{
+    BlockId, Body, DebugRecord, EntityRef, InstId, MdOperand, MdOperandId, Module, Op, PrimaryMap, TypeId,
+    Value, ValueKind,
+};
 
 #[derive(Clone, Debug)]
 pub(super) struct Slot {
@@ -31,10 +31,10 @@ pub(super) struct Block {
     mentions: Vec<(InstId, usize)>,
 }
 
-/// A copy of a [`Body`] to change, and then hand to an [`Editor`](super::Editor).
+/// A copy of a [`Body`] to change.
 ///
 /// The ids of the original stay valid throughout, so facts about it can be applied in any order. Index the
-/// editor with an id to read or change an [`Instruction`]. When the body is handed back:
+/// editor with an id to read or change an [`Instruction`]. [`Self::finish`] then makes a new body, in which:
 ///
 /// - uses are [replaced](Self::replace_uses), in debug records too;
 /// - blocks that cannot be reached are dropped, and phis lose the values of edges that are gone;
@@ -43,7 +43,6 @@ pub(super) struct Block {
 pub struct BodyEditor {
     pub(super) slots: PrimaryMap<InstId, Slot>,
     pub(super) blocks: PrimaryMap<BlockId, Block>,
-    /// The type of every argument that there has been.
     pub(super) argument_types: Vec<TypeId>,
     /// Those that the finished body takes.
     pub(super) arguments: Vec<Value>,
@@ -93,9 +92,7 @@ impl BodyEditor {
                 editor.link(block, editor.blocks[block].last, Instruction::of(body, inst));
             }
         }
-        for record in body.all_debug_records() {
-            editor.slots[record.before].records.push(record.clone());
-        }
+        body.all_debug_records().iter().for_each(|record| editor.add_debug_record(record.clone()));
         editor
     }
 
@@ -143,7 +140,7 @@ impl BodyEditor {
 
     /// Makes every use of the instruction or argument `old` a use of `new`, later ones included.
     ///
-    /// Operands change only when the body is handed back: until then, read them through [`Self::resolve`].
+    /// Operands change only when the body is finished: until then, read them through [`Self::resolve`].
     pub fn replace_uses(&mut self, old: impl Into<Value>, new: impl Into<Value>) {
         let (old, new) = (old.into(), self.resolve(new.into()));
         if old != new {
@@ -164,7 +161,19 @@ impl BodyEditor {
         end
     }
 
-    /// Removes an instruction. A block must have a terminator again before the body is handed back.
+    /// Gives the name of `old`, if it has one, to `new`.
+    pub fn move_name(&mut self, old: Value, new: Value) {
+        if let Some(name) = self.names.remove(&old) {
+            self.names.insert(new, name);
+        }
+    }
+
+    /// Adds a debug record just before the instruction that it names, after those that are there.
+    pub fn add_debug_record(&mut self, record: DebugRecord) {
+        self.slots[record.before].records.push(record);
+    }
+
+    /// Removes an instruction. A block must have a terminator again before the body is finished.
     pub fn remove(&mut self, inst: InstId) {
         self.slots[inst].is_removed = true;
     }
@@ -276,6 +285,19 @@ impl BodyEditor {
         tail
     }
 
+    /// Puts a new block, laid out after `previous`, on the edge by which an `invoke` returns. Gives its jump.
+    pub fn split_normal_edge(&mut self, invoke: InstId, previous: BlockId) -> InstId {
+        let (from, edge, at) =
+            (self.block_of(invoke), self.add_block(previous), self[invoke].operands.len() - 2);
+        let normal = std::mem::replace(&mut self[invoke].operands[at], edge.into());
+        for (phi, index) in self.take_mentions(from) {
+            let source = if normal == self.block_of(phi).into() { edge } else { from };
+            self.slots[phi].instruction.operands[index] = source.into();
+            self.blocks[source].mentions.push((phi, index));
+        }
+        self.append(edge, Instruction::jump(normal))
+    }
+
     /// The operands of phis that name `block`.
     fn take_mentions(&mut self, block: BlockId) -> Vec<(InstId, usize)> {
         for phi in std::mem::take(&mut self.unindexed) {
@@ -316,21 +338,28 @@ impl BodyEditor {
         let call = &mut self[invoke];
         let destinations = call.operands.split_off(call.operands.len() - 2);
         call.op = Op::Call(id);
-        call.detach(&[attrium_ir::MdKind::PROF]);
+        call.detach(&[crate::MdKind::PROF]);
         self.insert_after(invoke, Instruction::jump(destinations[0]));
     }
 
     /// Makes an argument that the body does not take until [`Self::set_arguments`] lists it.
-    pub(crate) fn add_argument(&mut self, ty: TypeId) -> Value {
+    pub fn add_argument(&mut self, ty: TypeId) -> Value {
         self.argument_types.push(ty);
         Value::arg(self.argument_types.len() as u32 - 1)
     }
 
-    pub(crate) fn set_arguments(&mut self, arguments: Vec<Value>) {
+    /// Chooses the arguments that the finished body takes, in order.
+    pub fn set_arguments(&mut self, arguments: Vec<Value>) {
         self.arguments = arguments;
     }
 
-    pub(crate) fn set_argument_type(&mut self, position: usize, ty: TypeId) {
+    /// The type of every argument that there has been.
+    pub fn argument_types(&self) -> &[TypeId] {
+        &self.argument_types
+    }
+
+    /// Changes the type of an argument, and nothing that uses it.
+    pub fn set_argument_type(&mut self, position: usize, ty: TypeId) {
         self.argument_types[position] = ty;
     }
 }

@@ -1,17 +1,20 @@
 //! Turns an edited body back into a compact one: drops what cannot be reached, repairs phis and renumbers.
 
-use attrium_ir::cfg::Adjacency;
-use attrium_ir::{
+use super::{BodyEditor, Instruction};
+use crate::cfg::Adjacency;
+use crate::{
     BlockId, Body, BodyBuilder, ConstantKind, DebugRecord, EntityRef, Inst, InstId, MdOperand, Module, Op,
     SecondaryMap, TypeId, Value, ValueKind,
 };
 
-use super::{BodyEditor, Instruction};
-
-/// A finished body, with the new id of each block that it kept.
-pub(super) struct Finished {
+/// A finished body, with the new ids of what it kept.
+pub struct Finished {
+    /// The body.
     pub body: Body,
+    /// By the id in the editor.
     pub blocks: SecondaryMap<BlockId, Option<BlockId>>,
+    /// By the id in the editor.
+    pub insts: SecondaryMap<InstId, Option<InstId>>,
 }
 
 struct Finisher<'a> {
@@ -21,7 +24,8 @@ struct Finisher<'a> {
     arguments: Vec<Option<Value>>,
     insts: SecondaryMap<InstId, Option<InstId>>,
     blocks: SecondaryMap<BlockId, Option<BlockId>>,
-    predecessors: Adjacency<BlockId>,
+    /// `None` if phis stay as they are.
+    predecessors: Option<Adjacency<BlockId>>,
     /// While a phi is repaired: how many edges from each block lack a value, and the value from that block.
     edges: SecondaryMap<BlockId, (u32, Option<Value>)>,
 }
@@ -40,9 +44,28 @@ fn reachable(editor: &BodyEditor) -> (Vec<bool>, Adjacency<BlockId>) {
     (reached, Adjacency::new(editor.blocks.len(), &edges))
 }
 
-/// `labels` are the blocks whose address is taken, sorted. They stay even if nothing leads to them.
-pub(super) fn finish(module: &Module, editor: &BodyEditor, labels: &[BlockId]) -> Finished {
-    let (reached, predecessors) = reachable(editor);
+impl BodyEditor {
+    /// Makes the new body. `labels` are the blocks whose address is taken, sorted: they stay even if nothing leads
+    /// to them.
+    pub fn finish(&self, module: &Module, labels: &[BlockId]) -> Finished {
+        let (reached, predecessors) = reachable(self);
+        finish(module, self, &reached, labels, Some(predecessors))
+    }
+
+    /// Makes the new body, but drops no block and repairs no phi. So `blockaddress` stays right if blocks were added
+    /// only at the end, and invalid IR stays invalid for the verifier to report.
+    pub fn finish_verbatim(&self, module: &Module) -> Finished {
+        finish(module, self, &vec![true; self.blocks.len()], &[], None)
+    }
+}
+
+fn finish(
+    module: &Module,
+    editor: &BodyEditor,
+    reached: &[bool],
+    labels: &[BlockId],
+    predecessors: Option<Adjacency<BlockId>>,
+) -> Finished {
     let is_kept = |block: &BlockId| reached[block.index()] || labels.binary_search(block).is_ok();
     let kept: Vec<BlockId> = editor.blocks().filter(is_kept).collect();
     let mut finisher = Finisher {
@@ -88,7 +111,7 @@ pub(super) fn finish(module: &Module, editor: &BodyEditor, labels: &[BlockId]) -
             finisher.builder.set_name(new, name);
         }
     }
-    Finished { body: finisher.builder.finish(), blocks: finisher.blocks }
+    Finished { body: finisher.builder.finish(), blocks: finisher.blocks, insts: finisher.insts }
 }
 
 impl Finisher<'_> {
@@ -132,7 +155,7 @@ impl Finisher<'_> {
                 continue;
             }
             let before = self.push(block, &slot.instruction);
-            if slot.instruction.op == Op::Phi {
+            if slot.instruction.op == Op::Phi && self.predecessors.is_some() {
                 continue;
             }
             for record in records.drain(..) {
@@ -146,7 +169,7 @@ impl Finisher<'_> {
 
     /// The operands of a phi, with one value for each edge that there now is.
     fn incoming(&mut self, block: BlockId, phi: &Instruction) -> Vec<Value> {
-        let predecessors = self.predecessors.get(block.index());
+        let predecessors = self.predecessors.as_ref().map_or(&[][..], |all| all.get(block.index()));
         predecessors.iter().for_each(|&from| self.edges[from] = (self.edges[from].0 + 1, None));
         let listed =
             phi.operands.chunks_exact(2).filter_map(|pair| Some((Some(pair[0]), pair[1].as_block()?)));
@@ -168,7 +191,7 @@ impl Finisher<'_> {
         if let (Op::Call(id) | Op::Invoke(id) | Op::CallBr(id), Some(info)) = (&mut op, instruction.call) {
             *id = self.builder.add_call(info, &instruction.bundles);
         }
-        let operands: smallvec::SmallVec<[Value; 8]> = if op == Op::Phi {
+        let operands: smallvec::SmallVec<[Value; 8]> = if op == Op::Phi && self.predecessors.is_some() {
             self.incoming(block, instruction).into()
         } else {
             let operand = |&value: &Value| match value.as_metadata() {

@@ -1,8 +1,9 @@
 //! One instruction with all that belongs to it, in a form that can be changed and moved.
 
-use attrium_ir::{
-    Access, Align, AtomicOrdering, Attachment, AttrListId, Body, Bundle, CallId, CallInfo, CastOp, EntityRef,
-    Flags, GlobalId, InstId, MdKind, MdRef, Module, Op, SyncScope, TailKind, TypeId, Value,
+use crate::{
+    Access, Align, AtomicOrdering, Attachment, AttrListId, Body, Bundle, CallId, CallInfo, CallingConv,
+    CastOp, EntityRef, Flags, GlobalId, InstId, MdKind, MdRef, Module, Op, Pools, SyncScope, TailKind,
+    TypeId, Value,
 };
 
 /// An instruction of a [`BodyEditor`](super::BodyEditor), or one that is about to be inserted.
@@ -64,17 +65,22 @@ impl Instruction {
     /// # Panics
     /// If `callee` is not a function.
     pub fn call(module: &Module, callee: GlobalId, arguments: &[Value]) -> Self {
-        let (function, signature) =
-            module[callee].function().zip(module.signature(callee)).expect("a function");
-        let info = CallInfo {
-            function_type: module[callee].value_type,
-            attributes: AttrListId::EMPTY,
-            arg_count: arguments.len() as u32,
-            calling_conv: function.calling_conv,
-            tail: TailKind::None,
-        };
+        let calling_conv = module[callee].function().expect("a function").calling_conv;
         let operands = [&[callee.into()], arguments].concat();
-        Self { call: Some(info), ..Self::new(Op::Call(CallId::new(0)), signature.ret, operands) }
+        Self::call_of_type(&module.pools, module[callee].value_type, calling_conv, operands)
+    }
+
+    /// A `call` with no attributes. `operands` are the callee, which the module need not have yet, and the arguments.
+    pub fn call_of_type(
+        pools: &Pools,
+        function_type: TypeId,
+        calling_conv: CallingConv,
+        operands: Vec<Value>,
+    ) -> Self {
+        let (attributes, arg_count) = (AttrListId::EMPTY, operands.len() as u32 - 1);
+        let info = CallInfo { function_type, attributes, arg_count, calling_conv, tail: TailKind::None };
+        let ret = pools.function_type(function_type).map_or(TypeId::VOID, |signature| signature.ret);
+        Self { call: Some(info), ..Self::new(Op::Call(CallId::new(0)), ret, operands) }
     }
 
     /// An unconditional `br`.
