@@ -1,10 +1,13 @@
 //! Reads, links, verifies and writes LLVM IR.
 
 pub mod bitcode;
-pub mod canonical;
+mod codes;
 mod error;
 pub mod limits;
+mod placement;
 mod printable;
+mod unknown;
+mod words;
 
 pub use error::{Error, Location};
 pub use printable::{is_unprintable, printable, printable_lines};

@@ -1,11 +1,9 @@
 //! LLVM's textual IR, read and written in parallel. docs/reference/text.md says what is accepted.
 
 mod float;
-mod number;
 mod parse;
 mod print;
 mod spell;
-pub(crate) mod words;
 
 use attrium_ir::{BinaryOp, CastOp, Flags, Global, Linkage, Op, Pools, Sanitizer, Type, TypeId, Visibility};
 

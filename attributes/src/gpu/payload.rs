@@ -9,54 +9,23 @@ mod liveness;
 #[doc(hidden)]
 pub mod merges;
 mod names;
-mod operation;
 mod origins;
 mod points;
 mod steps;
 
 use attrium_engine::{Lattice, Solver};
-use attrium_ir::{BlockId, EntityRef, GlobalId, InstId, Module, Value};
+use attrium_ir::{BlockId, GlobalId, InstId, Module, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-
-pub use operation::{Access, Address, Malformed, Operation};
 
 use crate::gpu::uniformity::functions::Functions;
 use liveness::{Backward, Live};
 use names::Names;
 use steps::Flow;
 
-const FIELD_COUNT: usize = 7;
+pub use attrium_ir::block2d::{Access, Address, Field, Malformed, Operation};
 
-/// A field of a payload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Field {
-    /// The address of the surface.
-    Base,
-    /// Its width in bytes, less one.
-    Width,
-    /// Its height in rows, less one.
-    Height,
-    /// The bytes from one row to the next, less one.
-    Pitch,
-    /// The column of the first block, in elements.
-    X,
-    /// Its row.
-    Y,
-    /// The width, height and number of the blocks.
-    Shape,
-}
-
-impl Field {
-    /// The fields, in their order in the register.
-    pub const ALL: [Self; FIELD_COUNT] =
-        [Self::Base, Self::Width, Self::Height, Self::Pitch, Self::X, Self::Y, Self::Shape];
-
-    /// Its name in reports.
-    pub const fn name(self) -> &'static str {
-        ["base", "width", "height", "pitch", "x", "y", "shape"][self as usize]
-    }
-}
+const FIELD_COUNT: usize = Field::ALL.len();
 
 /// A set of fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -140,7 +109,6 @@ pub struct FunctionPayloads {
     names: Names,
     /// Sorted by instruction.
     points: Vec<Point>,
-    starts: Vec<Live>,
 }
 
 impl FunctionPayloads {
@@ -163,11 +131,6 @@ impl FunctionPayloads {
     pub fn points_at(&self, inst: InstId) -> &[Point] {
         let rest = &self.points[self.points.partition_point(|point| point.inst < inst)..];
         &rest[..rest.partition_point(|point| point.inst == inst)]
-    }
-
-    /// The names that are live after the phis of `block`, each with the fields that may be read through it.
-    pub fn live_in(&self, block: BlockId) -> impl Iterator<Item = (Value, Fields)> {
-        self.starts[block.index()].iter().map(|(&name, &fields)| (name, fields))
     }
 }
 
@@ -192,7 +155,7 @@ impl Payloads {
     }
 
     fn of(module: &Module, kernel: Option<GlobalId>) -> Self {
-        if !module.globals.keys().any(|id| operation::spelling(module.name(id)).is_some()) {
+        if !module.globals.keys().any(|id| Operation::is_named(module.name(id))) {
             return Self::default();
         }
         let (functions, solver) = (Functions::new(module, kernel), Solver::default());
@@ -210,7 +173,7 @@ impl Payloads {
 
         let collect = |(flow, starts): (&Flow<'_>, Vec<Live>)| {
             let points = points::collect(&backward(flow.index), &starts, &known);
-            (flow.node.id, FunctionPayloads { names: flow.names.clone(), points, starts })
+            (flow.node.id, FunctionPayloads { names: flow.names.clone(), points })
         };
         let has_payloads =
             |(flow, _): &(&Flow<'_>, _)| !flow.names.members.is_empty() || !flow.names.escaped.is_empty();

@@ -5,12 +5,13 @@ mod budget;
 mod call;
 mod constants;
 pub mod expand;
-mod fold;
 mod function;
 mod globals;
 mod instruction;
 mod metadata;
 mod module;
+mod operations;
+mod tables;
 mod types;
 
 use std::sync::Arc;
@@ -18,9 +19,9 @@ use std::sync::Arc;
 use attrium_ir::Module;
 
 use self::budget::Budget;
-use super::codes::{self, MAGIC, WRAPPER_MAGIC, block, identification};
 use super::fault::{Result, bail, ensure};
 use super::stream::{Entry, Record, Span, Stream};
+use crate::codes::{self, MAGIC, WRAPPER_MAGIC, block, identification};
 use crate::release;
 
 /// The releases whose output is tested. Others are tried, and named if they fail.

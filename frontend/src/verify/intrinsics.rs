@@ -8,13 +8,14 @@ use attrium_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::mismatch::spell_declaration;
 use super::{Check, Context, Definition, Violation, Worker, within};
 use crate::intrinsics::{Intrinsic, Mismatch};
 
 /// The globals whose names start with `llvm.`.
 pub(super) struct Declarations {
     roles: Vec<Role>,
-    known: FxHashMap<GlobalId, Known>,
+    known: FxHashMap<GlobalId, DeclaredIntrinsic>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -25,7 +26,7 @@ enum Role {
     List,
 }
 
-struct Known {
+struct DeclaredIntrinsic {
     intrinsic: Intrinsic,
     mismatch: Option<Mismatch>,
     /// As in LLVM, a wrong declaration that nothing calls is no error.
@@ -47,7 +48,7 @@ impl Declarations {
             let intrinsic =
                 Intrinsic::declared(module.release, &module.pools, module.name(id), module.signature(id)?)?;
             let mismatch = intrinsic.matches(&module.pools, module.signature(id)?).err();
-            Some((id, Known { intrinsic, mismatch, is_called: AtomicBool::new(false) }))
+            Some((id, DeclaredIntrinsic { intrinsic, mismatch, is_called: AtomicBool::new(false) }))
         };
         let intrinsics = module.globals.keys().filter(|id| roles[id.index()] == Role::Intrinsic);
         Self { known: intrinsics.filter_map(known).collect(), roles }
@@ -81,6 +82,7 @@ impl Context<'_> {
         called.filter_map(|(&id, known)| {
             let (mismatch, name) = (known.mismatch.as_ref()?, self.module.name(id));
             let correct = known.intrinsic.correct_declaration(self.pools, name, self.module.signature(id)?);
+            let correct = correct.map(|(name, ty)| spell_declaration(self.pools, &name, &ty));
             Some(Violation {
                 global: Some(id),
                 inst: None,

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::sync::atomic::{AtomicU8, Ordering};
 
-use attrium_ir::{Align, BinaryOp, CastOp, ConstantKind, Pools, Type, TypeId, Value};
+use attrium_ir::{Align, BinaryOp, CastOp, ConstantKind, Pools, Type, TypeId, Value, target_types};
 
-use super::{Check, Context, target_types};
+use super::{Check, Context};
 use crate::intrinsics::TypeClass;
 
 const KNOWN: u8 = 1;

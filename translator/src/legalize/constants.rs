@@ -4,13 +4,13 @@
 
 use std::cell::RefCell;
 
-use attrium_frontend::canonical::{aggregate, data_element, data_element_size};
+use attrium_ir::canonical::{aggregate, data_element, data_element_size};
 use attrium_ir::{ConstantExpr, ConstantKind, Op, Pools, TypeId, Value};
 use rustc_hash::FxHashMap;
 
 use super::Lowered;
 use super::code::{Code, Values};
-use super::helpers::Helpers;
+use super::globals::Helpers;
 use super::integer::Int;
 use super::types::Types;
 

@@ -1,12 +1,11 @@
 //! The functions that an analysis of GPU code solves for, with their direct calls.
 
 use attrium_engine::Order;
+use attrium_ir::loops::Loops;
 use attrium_ir::{Body, Call, GlobalId, InstId, Module};
 use attrium_program::points_to::PointsTo;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-
-use super::Loops;
 
 /// One function with a body.
 pub(crate) struct Node<'m> {

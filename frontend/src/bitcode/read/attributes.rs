@@ -1,17 +1,16 @@
 //! Reads attributes, and turns those that `memory` and `captures` replaced into these.
 
 use attrium_ir::attributes::{Captures, Location, MemoryEffects, ModRef};
-use attrium_ir::{Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, Pools, Symbol, Value};
+use attrium_ir::{Align, AttrKind, AttrList, AttrListId, AttrSetId, Attribute, Pools, Symbol};
 use rustc_hash::FxHashMap;
 
 use super::budget::Budget;
-use super::constants::integer;
-use super::module::Tables;
-use super::types::int_width;
-use crate::bitcode::codes::{attribute, decode_attribute};
+use super::constants::read_range;
+use super::tables::Tables;
 use crate::bitcode::fault::{Result, bail, ensure, fault};
 use crate::bitcode::stream::{Fields, unfold_sign};
-use crate::bitcode::unknown;
+use crate::codes::{attribute, decode_attribute};
+use crate::unknown;
 
 /// The sets of attributes that lists are made of, each with its position.
 #[derive(Default)]
@@ -189,7 +188,7 @@ fn read_attribute(form: u64, fields: &mut Fields<'_>, pools: &Pools, tables: &Ta
         }
         (attribute::RANGE, AttrKind::Range) => {
             let (lower, upper) = read_range(fields, pools, &tables.budget)?;
-            let is_zero = crate::canonical::is_zero(pools, lower);
+            let is_zero = attrium_ir::canonical::is_zero(pools, lower);
             ensure!(lower != upper || is_zero, "the bounds of a range can be equal only if they are zero");
             Attribute::Range(lower, upper)
         }
@@ -210,13 +209,4 @@ fn read_string(fields: &mut Fields<'_>, pools: &Pools) -> Result<Symbol> {
     let text = Fields::new(fields.take(len as u64)?).text();
     fields.next()?;
     Ok(pools.intern_symbol(text))
-}
-
-/// A width, then two bounds of that width.
-pub fn read_range(fields: &mut Fields<'_>, pools: &Pools, budget: &Budget) -> Result<(Value, Value)> {
-    let bits = int_width(fields.next()?)?;
-    budget.spend_on_integer(bits)?;
-    let counts = if bits > 64 { fields.next()? } else { 1 << 32 | 1 };
-    let (ty, lower) = (pools.int_type(bits), fields.take(counts & u64::from(u32::MAX))?);
-    Ok((integer(pools, ty, bits, lower), integer(pools, ty, bits, fields.take(counts >> 32)?)))
 }

@@ -7,12 +7,11 @@ use attrium_ir::{Type, TypeId};
 use rspirv::grammar::{OperandKind, OperandQuantifier, reflect};
 use rspirv::spirv::{Op, StorageClass};
 
-use super::Effects;
-use super::numbers::{conversion_signs, is_conversion};
 use super::signature::{Dialect, source_name, spirv_opaque_name};
-use crate::grammar;
+use crate::grammar::{self, conversion_signs, is_conversion};
 use crate::read::binary::Instruction;
 use crate::read::context::Entity;
+use crate::read::effects::Effects;
 use crate::read::fault::Result;
 use crate::read::lower::{Lowering, Operand};
 
@@ -164,7 +163,7 @@ impl Lowering<'_> {
             Op::GenericCastToPtrExplicit => format!("_To{}", storage_name(inst.word(1)?)?),
             Op::BuildNDRange => {
                 let ty = args[0].operand.ty;
-                format!("_{}D", self.context.element_count(ty).unwrap_or(1))
+                format!("_{}D", self.context.pools().element_count(ty).unwrap_or(1))
             }
             _ if is_conversion(op) => self.conversion_suffix(inst)?,
             _ => String::new(),

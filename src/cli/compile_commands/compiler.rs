@@ -1,0 +1,163 @@
+//! Finds a clang, and runs it on one entry.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use attrium_frontend::Error;
+use rayon::prelude::*;
+
+use super::command::{is_compiler, program_name};
+use super::entry::Entry;
+use super::flags::{self, Goal};
+use super::toolchain::{Toolchain, ToolchainFlags};
+use crate::cli::{Failure, warn};
+
+/// The releases of LLVM whose bitcode can be read.
+const VERSIONS: std::ops::RangeInclusive<u32> = 14..=23;
+
+/// Compilers whose flags and dialects are their own.
+const UNSUPPORTED: &str =
+    "cl clang-cl armcc armcl cl430 cl2000 cl6x iccarm iccavr icc430 iccrx iccriscv sdcc xc8-cc";
+
+/// How many lines of clang's complaint are passed on.
+const MAX_DIAGNOSTIC_LINES: usize = 30;
+
+#[derive(Clone)]
+struct Installed {
+    program: PathBuf,
+    version: u32,
+    target: String,
+}
+
+impl Installed {
+    /// `program`, if it runs and is a clang.
+    fn at(program: PathBuf) -> Option<Self> {
+        let output = Command::new(&program).arg("--version").stdin(Stdio::null()).output().ok()?;
+        let text = String::from_utf8_lossy(&output.stdout);
+        let version = text.split_once("clang version ")?.1.split('.').next()?.parse().ok()?;
+        let target = text.lines().find_map(|line| line.strip_prefix("Target: ")).unwrap_or_default().into();
+        Some(Self { program, version, target })
+    }
+
+    fn usable(program: PathBuf) -> Option<Self> {
+        Self::at(program).filter(|clang| VERSIONS.contains(&clang.version))
+    }
+
+    fn given(program: &Path) -> Result<Self, Failure> {
+        // A path must mean the same from an entry's directory. A bare name is for PATH to find.
+        let absolute = std::path::absolute(program).ok().filter(|_| program.components().count() > 1);
+        Self::at(absolute.unwrap_or_else(|| program.into())).ok_or_else(|| {
+            Failure::Usage(format!("--clang: {} does not run, or is no clang", program.display()))
+        })
+    }
+
+    fn on_path() -> Result<Self, Failure> {
+        let names = VERSIONS.rev().map(|version| format!("clang-{version}")).chain(["clang".into()]);
+        names.map(PathBuf::from).find_map(Self::usable).ok_or_else(|| {
+            let (oldest, newest) = (VERSIONS.start(), VERSIONS.end());
+            Failure::Usage(format!(
+                "compile_commands.json needs clang {oldest} to {newest} on PATH, or named with --clang"
+            ))
+        })
+    }
+}
+
+/// Runs each of the build's compilers that is a clang, and a stand-in for the others.
+pub struct Clang {
+    stand_in: Option<Installed>,
+    imitations: HashMap<Toolchain, ToolchainFlags>,
+    for_checking: bool,
+}
+
+/// What clang printed, and the flags that had to go first.
+pub struct Compiled {
+    pub bytes: Vec<u8>,
+    pub dropped: BTreeSet<String>,
+}
+
+impl Clang {
+    pub fn choose<'e>(
+        given: Option<&Path>,
+        entries: impl Iterator<Item = &'e Entry>,
+        for_checking: bool,
+    ) -> Result<Self, Failure> {
+        let mut stand_in = given.map(Installed::given).transpose()?;
+        let mut by_program: BTreeMap<&Path, Vec<&Entry>> = BTreeMap::new();
+        entries.for_each(|entry| by_program.entry(&entry.compiler.program).or_default().push(entry));
+        let mut replaced = HashSet::new();
+        for (program, entries) in by_program {
+            let name = entries[0].compiler.name();
+            if UNSUPPORTED.split(' ').any(|unsupported| unsupported == name) {
+                return Err(Failure::Usage(format!(
+                    "the build's compiler is {name}, whose flags are not supported"
+                )));
+            }
+            if given.is_none() && is_compiler(name) && Installed::usable(program.into()).is_some() {
+                continue;
+            }
+            let clang = &stand_in.insert(stand_in.clone().map_or_else(Installed::on_path, Ok)?).program;
+            if program_name(&clang.to_string_lossy()) != name {
+                let (program, clang) = (program.display(), clang.display());
+                warn(format_args!(
+                    "the build uses {program}, but the results describe the code as {clang} compiles it"
+                ));
+            }
+            replaced.extend(entries.into_iter().map(Toolchain::of));
+        }
+        let native = stand_in.as_ref().map_or("", |clang| &clang.target);
+        let imitate = |toolchain: Toolchain| {
+            let extra = toolchain.imitate(native);
+            (toolchain, extra)
+        };
+        let imitations = replaced.into_par_iter().map(imitate).collect();
+        Ok(Self { stand_in, imitations, for_checking })
+    }
+
+    pub fn run(&self, entry: &Entry, goal: &Goal) -> Result<Compiled, Failure> {
+        let directory = &entry.compiler.directory;
+        if !directory.is_dir() {
+            let message =
+                format!("the build's directory {} does not exist; configure it again", directory.display());
+            return Err(Error::new(&entry.name, message).into());
+        }
+        let mut arguments = flags::for_clang(entry, goal, self.for_checking);
+        let (mut program, mut remedies) = (&entry.compiler.program, Vec::new());
+        if let Some((clang, extra)) = self.stand_in.as_ref().zip(self.imitations.get(&Toolchain::of(entry))) {
+            program = &clang.program;
+            if !entry.is_front_end() {
+                arguments = [&extra.before[..], &arguments, &extra.after].concat();
+                remedies.extend(&extra.remedies);
+            }
+        }
+        let mut dropped = BTreeSet::new();
+        loop {
+            let mut command = Command::new(program);
+            command.args(&arguments).current_dir(directory).stdin(Stdio::null());
+            tracing::debug!(?command, "compiling");
+            let cannot_run = |error| Failure::Usage(format!("cannot run {}: {error}", program.display()));
+            let output = command.envs(entry.compiler.environment.clone()).output().map_err(cannot_run)?;
+            if output.status.success() {
+                return Ok(Compiled { bytes: output.stdout, dropped });
+            }
+            let diagnostics = String::from_utf8_lossy(&output.stderr);
+            if let Some(at) = remedies.iter().position(|remedy| diagnostics.contains(remedy.0)) {
+                arguments.extend_from_slice(&remedies.swap_remove(at).1);
+                continue;
+            }
+            let refused = flags::refused(&diagnostics, &arguments);
+            let own = || refused.iter().filter(|word| entry.flags.contains(word));
+            if refused.is_empty() || own().any(|word| flags::chooses_processor(word)) {
+                let shown: Vec<&str> = diagnostics.lines().take(MAX_DIAGNOSTIC_LINES).collect();
+                let is_missing =
+                    diagnostics.contains("file not found") || diagnostics.contains("no such file");
+                let hint = if is_missing { " (if the build generates files, run it first)" } else { "" };
+                let message =
+                    format!("{} cannot compile this{hint}:\n{}", program.display(), shown.join("\n"));
+                return Err(Error::new(&entry.name, message).into());
+            }
+            arguments.retain(|word| !refused.contains(word));
+            dropped.extend(own().cloned());
+        }
+    }
+}
