@@ -24,7 +24,7 @@ pub use callees::Callees;
 pub use output::{Finding, Findings};
 pub use rules::{Requirement, Rule, read_rules};
 
-use crate::{Link, Name, Names, Source, Verdict};
+use crate::{Link, Name, Names, Place, Source, Verdict};
 use callees::{Judge, Known};
 use plan::{Target, Task, plan};
 use sets::Sets;
@@ -212,16 +212,24 @@ fn leave_out_unused(tasks: &[Task<'_>], findings: &mut Findings) {
     findings.results.retain(|_| is_left_out.next() == Some(false));
 }
 
-/// Checks the rules. `is_closed` tells whether the module is the whole program. Afterwards the module is not one
-/// to write.
+/// What is known of a program besides its IR.
+#[derive(Default)]
+pub struct Surroundings {
+    /// Whether the module is the whole program.
+    pub is_closed: bool,
+    /// The text and the place of each annotation in the source, as far as that was read.
+    pub annotations: Vec<(String, Place)>,
+}
+
+/// Checks the rules. Afterwards the module is not one to write.
 pub fn check(
     module: &mut Module,
     names: &Names,
     options: &Options,
-    is_closed: bool,
+    &Surroundings { is_closed, ref annotations }: &Surroundings,
     rules: &[Rule],
 ) -> Findings {
-    let about_data = receives::check(&Source::new(module, names), names, options, rules);
+    let about_data = receives::check(&Source::new(module, names), names, options, annotations, rules);
     let (options, mut findings) = (options.clone().opaque_locks(), Findings::default());
     let (inlined, sets) = (crate::Places::new(module).inlined_names(), Sets::new(module, options.library()));
     let tasks = plan(&Source::new(module, names), (names, &inlined, options.library()), rules, &mut findings);

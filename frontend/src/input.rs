@@ -184,6 +184,12 @@ impl Parsed {
 }
 
 impl Verified {
+    /// The inline functions whose copies call different functions, of which linking keeps only one.
+    /// `are_unoptimised` tells whether all the modules are known to be so.
+    pub fn differing_copies(&self, are_unoptimised: bool) -> std::collections::BTreeSet<Vec<u8>> {
+        link::differing_copies(&self.units, are_unoptimised)
+    }
+
     /// Links the modules into one.
     pub fn link(self) -> Result<Program, Error> {
         self.link_for(&[])

@@ -10,6 +10,7 @@
 mod appending;
 mod assembly;
 mod close;
+mod copies;
 mod flags;
 mod images;
 mod layout;
@@ -35,6 +36,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::Error;
 use crate::limits::{MAX_ENTITIES, MAX_SYNC_SCOPES};
 pub use close::{close, loads_libraries};
+pub(crate) use copies::differing_copies;
 pub(crate) use images::{Image, native_parts};
 use mover::{Mover, Tables};
 pub use names::is_in_c_library;

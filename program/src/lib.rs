@@ -12,6 +12,7 @@ pub mod points_to;
 mod program;
 pub mod reach;
 pub mod source;
+pub mod stand_in;
 
 pub use program::{
     Contracts, Detail, Function, Intrinsic, Program, Site, Sum, View, Visit, declared_attributes,

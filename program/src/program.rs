@@ -23,6 +23,7 @@ pub use view::{Detail, View, Visit};
 use crate::contract::{CallKind, Contract, ContractKey, Promise};
 use crate::models::Library;
 use crate::points_to::PointsTo;
+use crate::stand_in::StandIn;
 
 /// The decoded contracts, which many calls share.
 #[derive(Default)]
@@ -148,6 +149,7 @@ impl<'a> Preparer<'a> {
             || has(AttrKind::PresplitCoroutine)
             || has_hidden_code
             || has_guard
+            || StandIn::of(module, id).is_some()
             || self.tried.contains(&id)
             || contract.returns_twice
             || contract.has_unknown;

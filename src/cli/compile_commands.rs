@@ -7,6 +7,7 @@ mod entry;
 mod flags;
 mod modules;
 mod precompiled;
+mod preprocessed;
 mod repeats;
 mod sorted;
 mod targets;
@@ -19,6 +20,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use attrium_frontend::input::{File, Role};
 use attrium_frontend::{Error, printable};
+use attrium_ir::Module;
+use attrium_program::source::Place;
+use attrium_program::stand_in::StandIn;
 use globset::{Glob, GlobSetBuilder};
 use indicatif::{ProgressBar, ProgressStyle};
 use rayon::prelude::*;
@@ -29,6 +33,7 @@ use compiler::{Clang, Compiled};
 use entry::Entry;
 use flags::Goal;
 use modules::Modules;
+use preprocessed::Unseen;
 
 #[derive(clap::Args)]
 #[group(id = "compile_commands")]
@@ -60,17 +65,40 @@ pub struct Options {
     clang: Option<PathBuf>,
     #[arg(skip)]
     pub for_checking: bool,
+    /// Whether to list the annotations of the source.
+    #[arg(skip)]
+    pub wants_annotations: bool,
     /// For each file that was compiled in several ways, the words that pick one.
     #[arg(skip)]
     variants: OnceLock<HashMap<String, Vec<String>>>,
     #[arg(skip)]
     undefined: OnceLock<Vec<String>>,
+    #[arg(skip)]
+    redirected: OnceLock<Vec<String>>,
+    #[arg(skip)]
+    unseen: OnceLock<Unseen>,
 }
 
 impl Options {
     /// The symbols that the link of the target asks for with `-u`, once it is compiled.
     pub fn undefined(&self) -> impl Iterator<Item = &str> {
         self.undefined.get().into_iter().flatten().map(String::as_str)
+    }
+
+    /// Marks the functions of the compiled program that are not what the real build runs.
+    pub fn mark_stand_ins(&self, module: &mut Module) {
+        for id in self.unseen.get().map(|unseen| unseen.functions(module)).unwrap_or_default() {
+            StandIn::OtherCompiler.mark(module, id);
+        }
+        for name in self.redirected.get().into_iter().flatten() {
+            module.find_global(name).inspect(|&id| StandIn::Redirected.mark(module, id));
+        }
+    }
+
+    /// The text and the place of each annotation in the source, if they were asked for.
+    pub fn annotations(&self) -> Vec<(String, Place)> {
+        let all = self.unseen.get().into_iter().flat_map(|unseen| &unseen.annotations).cloned();
+        all.map(|(text, (file, line))| (text, Place { file, line, column: 0 })).collect()
     }
 
     /// The name of one of these options that was given.
@@ -100,6 +128,7 @@ impl Options {
         if let Some(target) = &self.build_target {
             let link = targets::select(&mut entries, target, database.directory(), self.shared_as_ir)?;
             self.undefined.get_or_init(|| link.undefined);
+            self.redirected.get_or_init(|| link.redirected);
             for library in link.shared {
                 files.push(File::read(&library, Role::Native)?);
             }
@@ -134,6 +163,10 @@ impl Options {
             let modules = Modules::build(interfaces, &mut entries, &clang)?;
             compile_all(&entries, &clang).map_err(|failure| modules.cause_of(failure))?
         });
+        if self.for_checking {
+            let unseen = entries.par_iter().filter_map(|entry| clang.unseen(entry, self.wants_annotations));
+            _ = self.unseen.set(unseen.reduce(Unseen::default, Unseen::and));
+        }
         Ok(files)
     }
 

@@ -6,6 +6,7 @@ use attrium_answers::{Names, Pattern, trust_one_definition};
 use attrium_frontend::input::{self, File, Kind, Program, Role, Verified};
 use attrium_frontend::link;
 use attrium_ir::{GlobalKind, Module};
+use attrium_program::stand_in::StandIn;
 use attrium_translator::from_spirv;
 
 use super::{Failure, Session, compile_commands, warn};
@@ -23,7 +24,7 @@ pub struct Inputs {
     #[arg(long, value_name = "INPUT")]
     native: Vec<PathBuf>,
     #[command(flatten)]
-    build: compile_commands::Options,
+    pub build: compile_commands::Options,
     /// How SPIR-V is read.
     #[arg(skip)]
     pub spirv: attrium_translator::Options,
@@ -95,7 +96,7 @@ impl Inputs {
 
     /// The program: valid, linked and, if asked, closed. It is never freed, as exiting does that faster.
     pub fn load(&self, world: &World, session: &Session) -> Result<&'static mut Module, Failure> {
-        Ok(Box::leak(Box::new(self.program(world, session)?.module)))
+        Ok(Box::leak(Box::new(self.program(self.verify(session)?, world, session)?.module)))
     }
 
     /// The same, for questions about the source: the module trusts the one-definition rule, and must not be written.
@@ -104,14 +105,26 @@ impl Inputs {
         world: &World,
         session: &Session,
     ) -> Result<&'static mut Module, Failure> {
-        let mut program = self.program(world, session)?;
+        let (verified, database) = self.verify(session)?;
+        let differing = verified.differing_copies(database.is_some() && self.build.for_checking);
+        let mut program = self.program((verified, database), world, session)?;
+        let module = &mut program.module;
+        for id in module.globals.keys().filter(|&id| differing.contains(module.name(id))).collect::<Vec<_>>()
+        {
+            StandIn::OtherCopy.mark(module, id);
+        }
+        self.build.mark_stand_ins(module);
         let native_copies = program.native_copies();
         trust_one_definition(&mut program.module, &native_copies);
         Ok(Box::leak(Box::new(program.module)))
     }
 
-    fn program(&self, world: &World, session: &Session) -> Result<Program, Failure> {
-        let (verified, database) = self.verify(session)?;
+    fn program(
+        &self,
+        (verified, database): (Verified, Option<File>),
+        world: &World,
+        session: &Session,
+    ) -> Result<Program, Failure> {
         let advice = |error: &_| self.build.advice(database.as_ref()?, error);
         let roots = world.root.iter().map(|root| root.trim_start_matches('@'));
         let needed: Vec<&[u8]> = roots.chain(self.build.undefined()).map(str::as_bytes).collect();

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use attrium_answers::check::{Callees, Requirement, Rule, check, read_rules};
+use attrium_answers::check::{Callees, Requirement, Rule, Surroundings, check, read_rules};
 use attrium_answers::{Fact, Names, Pattern};
 use clap::ArgGroup;
 
@@ -76,11 +76,15 @@ impl Args {
 
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let (analyser, rules) = (self.analysis.prepare(session)?, self.all_rules()?);
-        let inputs = self.inputs.for_checking();
+        let mut inputs = self.inputs.for_checking();
+        inputs.build.wants_annotations =
+            rules.iter().flat_map(|rule| &rule.requirements).any(Requirement::is_about_data);
         let module = inputs.load_for_questions(&self.world, session)?;
         let names = Names::new(module);
+        let surroundings =
+            Surroundings { is_closed: self.world.closed_world, annotations: inputs.build.annotations() };
         let mut findings =
-            session.phase("check", || check(module, &names, &analyser.0, self.world.closed_world, &rules));
+            session.phase("check", || check(module, &names, &analyser.0, &surroundings, &rules));
         findings.profile = std::env::var("ATTRIUM_CARGO_PROFILE").ok();
         findings.warnings.iter().for_each(warn);
         match self.format {

@@ -142,9 +142,10 @@ impl Args {
                 requirements,
                 ..Rule::default()
             };
-            let findings = session.phase("check", || {
-                check::check(module, &names, &analyser.0, self.world.closed_world, &[rule])
-            });
+            let surroundings =
+                check::Surroundings { is_closed: self.world.closed_world, ..Default::default() };
+            let findings =
+                session.phase("check", || check::check(module, &names, &analyser.0, &surroundings, &[rule]));
             explanations.add_findings(findings);
         }
         match self.format {

@@ -104,3 +104,64 @@ fn a_root_may_be_a_pattern_of_demangled_names() {
     closed("api::open").prints(&[open, &format!("internal noundef {close}")]);
     closed("api::opem").exits(2, &["no symbol `api::opem`", "did you mean `api::open`"]);
 }
+
+#[test]
+fn what_only_the_builds_own_compiler_calls_is_not_passed() {
+    let source = "#include <stdlib.h>\n#include <assert.h>\nvoid *volatile sink;\n\
+        void by_version(void) {\n#if __GNUC__ >= 5\nsink = malloc(1);\n#endif\n}\n\
+        #ifdef __clang__\n#define TAKE(n) 0\n#else\n#define TAKE(n) malloc(n)\n#endif\nvoid by_macro(void) { sink = TAKE(1); }\n\
+        #ifdef __clang__\nvoid by_twin(void) {}\n#else\nvoid by_twin(void) { sink = calloc(1, 1); }\n#endif\n\
+        int harmless(int x) {\nassert(x);\n#if __GNUC__ >= 5\nreturn __builtin_clz(x);\n#else\nreturn abs(x);\n#endif\n}\n";
+    let sandbox = Sandbox::with(&[("a.c", source)]);
+    write_database(&sandbox, &["gcc -O2 -c a.c"]);
+    let check = |name| {
+        sandbox.attrium(&format!("check compile_commands.json --function {name} --never-calls @alloc"))
+    };
+    for name in ["by_version", "by_macro", "by_twin"] {
+        assert!(check(name).exits(1, &[]).stdout.contains("the build's own compiler"), "{name}");
+    }
+    check("harmless").exits(0, &[]);
+}
+
+#[test]
+fn copies_of_an_inline_function_that_differ_are_not_trusted() {
+    let source = "#include <cstdio>\ninline void step() {\n#ifdef TRACE\nstd::puts(\"step\");\n#endif\n}\n";
+    let user = |name| format!("#include \"step.h\"\nvoid {name}() {{ step(); }}");
+    let sandbox = Sandbox::with(&[("step.h", source), ("a.cpp", &user("plain")), ("b.cpp", &user("traced"))]);
+    for (flag, status) in [("-DTRACE", 1), ("-DOTHER", 0)] {
+        write_database(&sandbox, &["clang++-22 -O2 -c a.cpp", &format!("clang++-22 -O2 {flag} -c b.cpp")]);
+        sandbox.attrium("check compile_commands.json --function traced --never-calls @io").exits(status, &[]);
+    }
+}
+
+#[test]
+fn a_symbol_that_the_link_redirects_is_not_trusted() {
+    let source = "#include <stdio.h>\n__attribute__((weak)) void hook(void) {}\nvoid real(void) { puts(\"a\"); }\n\
+        void tick(void) { hook(); }\nint main(void) { tick(); }";
+    let project = "cmake_minimum_required(VERSION 3.20)\nproject(x C)\nadd_executable(app a.c)\n\
+        target_link_options(app PRIVATE -Wl,--defsym=hook=real)";
+    let sandbox = Sandbox::with(&[("a.c", source), ("CMakeLists.txt", project)]);
+    sh(&sandbox, "cmake -GNinja -B b -DCMAKE_C_COMPILER=clang-22 -DCMAKE_EXPORT_COMPILE_COMMANDS=ON");
+    let rule = "--build-target app --closed-world --function tick --never-calls @io";
+    assert!(
+        sandbox
+            .attrium(&format!("check b/compile_commands.json {rule}"))
+            .exits(1, &[])
+            .stdout
+            .contains("--defsym")
+    );
+}
+
+#[test]
+fn an_annotation_that_clang_drops_leaves_the_rule_undecided() {
+    for (member, status) in [("unsigned pin : 12", 1), ("unsigned pin", 0)] {
+        let source = format!(
+            "struct login {{ {member} __attribute__((annotate(\"secret\"))); }} user;\n\
+            void show(int x) {{}}\nint main(void) {{ user.pin = 7; show(1); }}"
+        );
+        let sandbox = Sandbox::with(&[("a.c", &source)]);
+        write_database(&sandbox, &["clang-22 -c a.c"]);
+        let check = "check compile_commands.json --closed-world --function show --never-receives secret";
+        sandbox.attrium(check).exits(status, &[]);
+    }
+}

@@ -1,6 +1,7 @@
 //! For an undecided verdict, the one step that would most likely decide it.
 
 use attrium_attributes::why::{Step, Unknown};
+use attrium_program::stand_in::StandIn;
 
 use super::Requirement;
 use crate::Source;
@@ -28,9 +29,16 @@ pub(super) fn next_step(
                 false => (": nocallback nofree nosync nounwind willreturn", "if that is true of it"),
             };
             let model = format!("{}(*){properties}", name.symbol);
-            Some(format!("give the IR of {}, or put `{model}` in a --models file {condition}", name.short()))
+            Some(format!(
+                "give the IR of {}, or put `{model}` in a --models file, after its first line `attrium-models 1`, {condition}",
+                name.short()
+            ))
         }
-        Some(Unknown::Function(function)) if !is_closed && !source.module.has_exact_definition(function) => {
+        Some(Unknown::Function(function))
+            if !is_closed
+                && StandIn::of(source.module, function).is_none()
+                && !source.module.has_exact_definition(function) =>
+        {
             Some(CLOSE.into())
         }
         Some(Unknown::Function(function)) => excuse(function, "you have checked it yourself"),

@@ -1,5 +1,7 @@
 //! The rule that an annotated value never reaches a function.
 
+use std::path::Path;
+
 use attrium_attributes::Options;
 use attrium_attributes::annotations::{Annotation, Annotations, Carrier, Step, global_annotations};
 use attrium_attributes::why::{self, Optimised};
@@ -9,7 +11,7 @@ use rayon::prelude::*;
 use super::{Findings, Requirement, Rule};
 use crate::annotations::{Traces, chain};
 use crate::pattern::is_slip;
-use crate::{Name, Names, Pattern, Source, Verdict};
+use crate::{Name, Names, Pattern, Place, Source, Verdict};
 
 /// The functions that a rule's annotations must not reach. Unlike the subjects of other rules, they may be declared.
 fn sinks(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings) -> Vec<GlobalId> {
@@ -70,6 +72,23 @@ fn doubt(source: &Source<'_>, rule: &Rule, sinks: &[GlobalId], text: &str) -> Op
     ))
 }
 
+/// An annotation with this text that is `written` in the source and has left no trace in the IR.
+fn dropped(annotations: &Annotations, written: &[(String, Place)], text: &str) -> Option<String> {
+    // The IR has the line of the declaration's name, which its attribute may stand just above or below.
+    let is_kept = |place: &Place| {
+        annotations.all().iter().filter(|each| each.text == text).any(|each| {
+            let is_alone =
+                || !written.iter().any(|(_, other)| other.file == place.file && other.line == each.line);
+            Path::new(&each.file).file_name() == Path::new(&place.file).file_name()
+                && (each.line == place.line || each.line.abs_diff(place.line) == 1 && is_alone())
+        })
+    };
+    let (_, place) = written.iter().find(|(own, place)| own == text && !is_kept(place))?;
+    Some(format!(
+        "the IR lacks the annotation at {place}, as it does one on a type, a bit-field or what is never named"
+    ))
+}
+
 /// Looks at a text that nothing is annotated with, which would pass if it were misspelt.
 fn check_spelling(annotations: &Annotations, rule: &Rule, text: &str, findings: &mut Findings) {
     let (mut texts, missing) = (
@@ -87,7 +106,13 @@ fn check_spelling(annotations: &Annotations, rule: &Rule, text: &str, findings: 
 }
 
 /// Checks the requirements that an annotation never reaches a function's arguments, or what they point to.
-pub(super) fn check(source: &Source<'_>, names: &Names, options: &Options, rules: &[Rule]) -> Findings {
+pub(super) fn check(
+    source: &Source<'_>,
+    names: &Names,
+    options: &Options,
+    written: &[(String, Place)],
+    rules: &[Rule],
+) -> Findings {
     let mut findings = Findings::default();
     let rules: Vec<&Rule> =
         rules.iter().filter(|rule| rule.requirements.iter().any(Requirement::is_about_data)).collect();
@@ -101,7 +126,7 @@ pub(super) fn check(source: &Source<'_>, names: &Names, options: &Options, rules
         for requirement in &rule.requirements {
             let Requirement::NeverReceives(text) = requirement else { continue };
             check_spelling(&annotations, rule, text, &mut findings);
-            let doubt = doubt(source, rule, &sinks, text);
+            let doubt = doubt(source, rule, &sinks, text).or_else(|| dropped(&annotations, written, text));
             for &sink in &sinks {
                 let index =
                     findings.add(rule, requirement, source.name(sink), source.places.of_function(sink));

@@ -41,7 +41,7 @@ pub struct Rule {
 
 impl Requirement {
     /// Whether it is about what a function is given, and not about what it does.
-    pub(crate) fn is_about_data(&self) -> bool {
+    pub fn is_about_data(&self) -> bool {
         matches!(self, Self::NeverReceives(_))
     }
 }

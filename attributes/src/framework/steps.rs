@@ -3,6 +3,7 @@
 use attrium_ir::{AttrKind, ConstantKind, GlobalId, InstId, Symbol};
 use attrium_program::function_attributes;
 use attrium_program::graph::Node;
+use attrium_program::stand_in::StandIn;
 
 use super::stage::{LiveCall, Scope, Stage};
 
@@ -169,6 +170,7 @@ impl Stage<'_> {
         let (id, module) = (self.program.functions[node].id, self.program.module);
         let is_described = module[id].is_declaration() && self.is_described(id);
         let text = match module[id].body() {
+            _ if let Some(stand_in) = StandIn::of(module, id) => stand_in.text(),
             None if is_described => "has attributes and a model that do not rule it out",
             None if self.program.library.has_misfit(id) => "has no body, and its model has another signature",
             None => "has no body and no model",

@@ -7,6 +7,7 @@
 mod exits;
 mod libraries;
 mod lowering;
+mod polling;
 mod spins;
 
 use attrium_ir::attributes::{Location, ModRef};
@@ -20,7 +21,7 @@ use self::exits::Exits;
 pub use self::libraries::replaced_by;
 use self::libraries::{Event, Handlers};
 use self::lowering::Target;
-use self::spins::Spins;
+use self::polling::Polling;
 use super::search::Exploration;
 use super::{Examiner, Forest, Optimised, Step};
 use crate::control::nounwind::throws;
@@ -110,7 +111,7 @@ struct Search<'s> {
     rule: &'s Prohibition<'s>,
     exits: Exits<'s>,
     handlers: Handlers,
-    spins: Option<Spins>,
+    polling: Option<Vec<Polling>>,
     /// The definitions that a library or generated code would call in place of its own, by symbol.
     exported: FxHashMap<&'s [u8], usize>,
     has_lazy_thread_locals: bool,
@@ -422,7 +423,8 @@ impl Search<'_> {
         };
         let target = Target::of(examiner.module(), id, self.has_lazy_thread_locals);
         let is_optimised = (rule.is_pattern() || rule.inlinable.is_some()) && rule.optimised.contains(id);
-        let polls = self.spins.iter().filter(|_| way != Way::Doomed).flat_map(|spins| spins.polls_in(scope));
+        let polls =
+            self.polling.iter().filter(|_| way != Way::Doomed).flat_map(|all| spins::polls_in(scope, all));
         let (polls, mut hides_copy): (Vec<InstId>, _) = (polls.collect(), rule.is_pattern());
         for inst in scope.view.body.insts().filter(|&inst| scope.reach.is_live(inst) && is_meant(inst)) {
             let (original, step) =
@@ -480,7 +482,7 @@ impl Examiner<'_> {
             rule,
             exits: Exits::solve(self, rule.starts_panic),
             handlers: Handlers::find(self.stage),
-            spins: rule.activities.contains(Activities::LOCK).then(|| Spins::find(self.stage)),
+            polling: rule.activities.contains(Activities::LOCK).then(|| Polling::of_nodes(self.stage)),
             exported: exported.map(|(node, function)| (module.name(function.id), node)).collect(),
             has_lazy_thread_locals: lowering::has_lazy_thread_locals(module),
             subjects,

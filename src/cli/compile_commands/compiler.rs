@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use attrium_frontend::Error;
+use attrium_frontend::input::Role;
 use rayon::prelude::*;
 
-use super::command::{is_compiler, program_name};
+use super::arguments::Language;
+use super::command::{Compiler, is_compiler, program_name};
 use super::entry::Entry;
 use super::flags::{self, Goal};
+use super::preprocessed::Unseen;
 use super::toolchain::{Toolchain, ToolchainFlags};
 use crate::cli::{Failure, warn};
 
@@ -112,6 +115,23 @@ impl Clang {
         };
         let imitations = replaced.into_par_iter().map(imitate).collect();
         Ok(Self { stand_in, imitations, for_checking })
+    }
+
+    /// What an entry's source has that its IR may lack. That takes a look only where the build's own compiler is
+    /// another, or if `wants_annotations`.
+    pub fn unseen(&self, entry: &Entry, wants_annotations: bool) -> Option<Unseen> {
+        let Compiler { program, directory, environment } = &entry.compiler;
+        let is_source = matches!(entry.language, Language::C | Language::Cxx) && entry.role != Role::Native;
+        let is_other =
+            self.imitations.contains_key(&Toolchain::of(entry)) && is_compiler(entry.compiler.name());
+        let mut command = Command::new(program);
+        command.args(&entry.flags).args(["-E", "-w"]).args(&entry.input);
+        command.current_dir(directory).envs(environment.clone()).stdin(Stdio::null());
+        let own = (is_source && is_other && !entry.is_front_end()).then(|| command.output().ok()).flatten();
+        let own = own.filter(|output| output.status.success()).map(|output| output.stdout);
+        let clang = (own.is_some() || is_source && wants_annotations)
+            .then(|| self.run(entry, &Goal::Lines).ok())??;
+        Some(Unseen::new(&clang.bytes, own.as_deref(), directory))
     }
 
     pub fn run(&self, entry: &Entry, goal: &Goal) -> Result<Compiled, Failure> {

@@ -15,6 +15,8 @@ pub enum Goal {
     Code,
     /// Its text after preprocessing.
     Text,
+    /// The same, with markers that say where each line is from.
+    Lines,
     /// The interface of its C++ module, in this file.
     Interface(PathBuf),
 }
@@ -27,6 +29,7 @@ pub fn for_clang(entry: &Entry, goal: &Goal, for_checking: bool) -> Vec<String> 
     added.extend(match goal {
         Goal::Code => ["-", "-c"].as_slice(),
         Goal::Text => &["-", "-E", "-P"],
+        Goal::Lines => &["-", "-E"],
         Goal::Interface(path) => {
             interface = [path.to_str().unwrap_or_default(), "--precompile"];
             &interface

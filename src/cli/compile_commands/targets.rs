@@ -38,6 +38,7 @@ struct Step {
     /// The archives of which every member is linked.
     whole: HashSet<PathBuf>,
     undefined: Vec<String>,
+    redirected: Vec<String>,
 }
 
 impl Step {
@@ -53,6 +54,11 @@ impl Step {
                 Some(("no-whole-archive" | "pop-state", _)) => is_whole = false,
                 Some(("force_load", _)) => {
                     step.whole.extend(words.next().map(|path| resolve(directory, path)))
+                }
+                Some(("defsym", setting)) => {
+                    let setting = if setting.is_empty() { words.next().unwrap_or_default() } else { setting };
+                    step.redirected.extend(setting.split('=').next().map(String::from));
+                    step.undefined.extend(setting.split('=').nth(1).map(String::from));
                 }
                 Some(("u" | "e" | "undefined" | "entry", "")) => {
                     step.undefined.extend(words.next().map(String::from))
@@ -75,6 +81,8 @@ pub struct Link {
     pub shared: Vec<PathBuf>,
     /// The symbols that it asks its static libraries for.
     pub undefined: Vec<String>,
+    /// The symbols that it gives another meaning, with `--defsym`.
+    pub redirected: Vec<String>,
 }
 
 /// Keeps the entries of `target` and of its libraries, the static ones in the order of the link.
@@ -101,7 +109,7 @@ pub fn select(
 
     // Several steps take the objects of an object library, which then has no step of its own.
     let mut takers = steps.values().filter(|step| step.inputs.iter().any(|input| own.contains(input)));
-    let Step { inputs: direct, whole, undefined } = match (takers.next(), takers.next()) {
+    let Step { inputs: direct, whole, undefined, redirected } = match (takers.next(), takers.next()) {
         (Some(step), None) => step,
         _ => {
             warn(format_args!("cannot tell what {target} links with; taking only its own files"));
@@ -137,7 +145,7 @@ pub fn select(
     let role_of = |entry: &Entry| roles.get(entry.output.as_deref()?).copied();
     entries.retain_mut(|entry| role_of(entry).inspect(|&(role, _)| entry.role = role).is_some());
     entries.sort_by_key(|entry| role_of(entry).map(|(_, place)| place));
-    Ok(Link { shared, undefined: undefined.clone() })
+    Ok(Link { shared, undefined: undefined.clone(), redirected: redirected.clone() })
 }
 
 /// The step of the target whose objects are in `directory`, from the `link.txt` that CMake writes for make.

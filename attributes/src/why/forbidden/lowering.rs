@@ -4,8 +4,8 @@
 //! the instruction, the call is taken to be possible.
 
 use attrium_ir::{
-    AtomicOrdering, Attribute, BinaryOp, CastOp, GlobalId, InstId, Module, Op, ThreadLocal, Type, TypeId,
-    Value,
+    AtomicOrdering, AttrKind, Attribute, BinaryOp, CastOp, GlobalId, InstId, Module, Op, ThreadLocal, Type,
+    TypeId, Value,
 };
 use attrium_program::function_attributes;
 use attrium_program::models::Activities;
@@ -15,6 +15,10 @@ use crate::framework::Scope;
 /// The intrinsics that stand for a function of libm.
 const MATHS: &str = "acos asin atan atan2 ceil copysign cos cosh exp exp10 exp2 fabs floor fma frexp ldexp llrint \
     llround log log10 log2 lrint lround modf nearbyint pow rint round roundeven sin sincos sinh sqrt tan tanh trunc";
+
+/// The attributes that ask for a stack protector.
+const PROTECTORS: [AttrKind; 3] =
+    [AttrKind::StackProtect, AttrKind::StackProtectStrong, AttrKind::StackProtectReq];
 
 /// A symbol that may be called, and what it does.
 pub(super) type Call = (String, Activities);
@@ -209,6 +213,9 @@ impl Lowering<'_> {
                 self.calls.dedup();
             }
             "fmuladd" => ["mul", "add"].into_iter().for_each(|name| self.float_operation(name, ty)),
+            "ctpop" => self
+                .calls
+                .push((format!("__popcount{}2", modes(false, self.scalar(ty).1).0), Activities::empty())),
             "minnum" => self.libm("fmin", ty),
             "maxnum" => self.libm("fmax", ty),
             "powi" => {
@@ -237,6 +244,14 @@ pub(super) fn calls(scope: Scope<'_>, target: &Target, inst: InstId) -> Vec<Call
             {
                 lowering.add(format!("__{test}{mode}2"), format!("{letter}cmp{}", &test[..2]));
             }
+        }
+        Op::Ret
+            if scope.view.has_frame
+                && PROTECTORS
+                    .iter()
+                    .any(|&kind| function_attributes(module, scope.function.id).has(kind)) =>
+        {
+            lowering.calls.push(("__stack_chk_fail".into(), Activities::empty()))
         }
         Op::Resume => lowering.calls.push(("_Unwind_Resume".into(), Activities::empty())),
         Op::Call(call) if scope.view.site(call).intrinsic.is_some() => {

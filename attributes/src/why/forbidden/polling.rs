@@ -1,0 +1,224 @@
+//! What an instruction or a function does with the memory that threads share, as far as waiting goes.
+
+use attrium_ir::attributes::ModRef;
+use attrium_ir::{AtomicOrdering, BlockId, EntityRef, Flags, InstId, Op, RmwOp, Value};
+use attrium_program::Intrinsic;
+use attrium_program::contract::Traits;
+use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
+
+use crate::framework::{LiveCall, Scope, Stage};
+
+/// What some code may do with memory that outlives it.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Polling {
+    /// It reads what another thread writes.
+    pub polls: bool,
+    /// It changes what other threads poll.
+    pub advances: bool,
+    pub writes: bool,
+    /// It is a function that may also return without advancing.
+    pub idles: bool,
+    /// Whether its result is then other than zero, if that is known.
+    pub idle_result: Option<bool>,
+    /// The arguments that are, and those that point to, the value that its compare-and-swap expects: a bit for each.
+    expects: [u64; 2],
+}
+
+impl Polling {
+    pub const POLL: Self = Self {
+        polls: true,
+        advances: false,
+        writes: false,
+        idles: false,
+        idle_result: None,
+        expects: [0; 2],
+    };
+    const ADVANCE: Self = Self { advances: true, writes: true, ..Self::POLL };
+
+    fn and(self, other: Self) -> Self {
+        Self {
+            polls: self.polls || other.polls,
+            advances: self.advances || other.advances,
+            writes: self.writes || other.writes,
+            idles: self.idles || other.idles,
+            idle_result: None,
+            expects: [0, 1].map(|way| self.expects[way] | other.expects[way]),
+        }
+    }
+
+    /// That of each node. Callees come first, and a recursion is not followed round.
+    pub fn of_nodes(stage: &Stage<'_>) -> Vec<Self> {
+        let mut all = vec![Self::default(); stage.graph.len()];
+        for node in stage.graph.order.successors_first() {
+            all[node] = match stage.scope(node) {
+                Some(scope) => Self::of_body(scope, &all),
+                None => {
+                    let members = stage.graph.successors(node, |_| true);
+                    members.iter().map(|&member| all[member as usize]).fold(Self::default(), Self::and)
+                }
+            };
+        }
+        all
+    }
+
+    fn of_body(scope: Scope<'_>, of_nodes: &[Self]) -> Self {
+        let (view, blocks) = (scope.view, scope.reach.blocks(scope.view).map(BlockId::index).collect());
+        let region = Region { is_whole_body: true, ..Region::new(scope, &blocks, of_nodes) };
+        let all = region.insts().map(|inst| region.of(inst)).fold(Self::default(), Self::and);
+        if !all.advances {
+            return all;
+        }
+        let is_idle = |&block: &BlockId| {
+            scope
+                .reach
+                .insts_of(view, block)
+                .map(|inst| region.of(inst))
+                .all(|own| !own.advances || own.idles)
+        };
+        let idle = flood(BlockId::ENTRY, |from| scope.reach.successors(view, from).filter(is_idle));
+        let is_reached = |block: BlockId| idle.contains(block.index()) && is_idle(&BlockId::ENTRY);
+        let mut results = Vec::new();
+        for ret in scope.returns().filter(|&ret| is_reached(view.block(ret))) {
+            let value = view.body.operands(ret).first().copied();
+            match value.and_then(Value::as_inst).filter(|&inst| view.body[inst].op == Op::Phi) {
+                Some(phi) => results
+                    .extend(view.body.incoming(phi).filter(|way| is_reached(way.1)).map(|way| Some(way.0))),
+                None => results.push(value),
+            }
+        }
+        let pools = &scope.stage.program.module.pools;
+        let truths = results.iter().map(|&value| pools.as_unsigned(value?).map(|number| number != 0));
+        let idle_result = truths.reduce(|all, one| all.filter(|_| all == one)).flatten();
+        Self { idles: !results.is_empty(), idle_result, ..all }
+    }
+}
+
+/// The blocks that `next` leads to from `start`, which is one of them.
+pub(super) fn flood<I: Iterator<Item = BlockId>>(start: BlockId, next: impl Fn(BlockId) -> I) -> FixedBitSet {
+    let (mut found, mut pending) = (FixedBitSet::new(), vec![start]);
+    while let Some(block) = pending.pop() {
+        if !found.contains(block.index()) {
+            found.grow_and_insert(block.index());
+            pending.extend(next(block));
+        }
+    }
+    found
+}
+
+/// A loop, or a whole body.
+pub(super) struct Region<'r> {
+    pub scope: Scope<'r>,
+    pub blocks: &'r FixedBitSet,
+    of_nodes: &'r [Polling],
+    /// The stack slots that it sets to a constant.
+    reset: FxHashSet<Value>,
+    is_whole_body: bool,
+}
+
+impl<'r> Region<'r> {
+    pub fn new(scope: Scope<'r>, blocks: &'r FixedBitSet, of_nodes: &'r [Polling]) -> Self {
+        let (body, region) = (
+            &scope.view.body,
+            Self { scope, blocks, of_nodes, reset: Default::default(), is_whole_body: false },
+        );
+        let stores = region
+            .insts()
+            .filter(|&inst| matches!(body[inst].op, Op::Store(_)))
+            .map(|inst| body.operands(inst));
+        let reset = stores
+            .filter(|store| store[0].is_constant() && region.is_slot(store[1]))
+            .map(|store| store[1])
+            .collect();
+        Self { reset, ..region }
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = InstId> {
+        self.blocks.ones().flat_map(|block| self.scope.reach.insts_of(self.scope.view, BlockId::new(block)))
+    }
+
+    pub fn contains(&self, inst: InstId) -> bool {
+        self.blocks.contains(self.scope.view.block(inst).index())
+    }
+
+    fn is_slot(&self, pointer: Value) -> bool {
+        let view = self.scope.view;
+        view.base(pointer).0.as_inst().is_some_and(|inst| matches!(view.body[inst].op, Op::Alloca { .. }))
+    }
+
+    /// A compare-and-swap that expects what has just been read is an update, and advances. One that expects the same
+    /// each time waits for it. `expected` are values, each with whether it only points to what is expected.
+    fn swap(&self, mut expected: Vec<(Value, bool)>) -> Polling {
+        let (body, mut seen, mut expects) = (&self.scope.view.body, FxHashSet::default(), [0; 2]);
+        while let Some((value, is_pointer)) = expected.pop() {
+            let argument = value.as_arg().filter(|&position| position < u64::BITS && self.is_whole_body);
+            match (argument, value.as_inst().filter(|&inst| self.contains(inst))) {
+                _ if !seen.insert((value, is_pointer)) || self.reset.contains(&value) => {}
+                (Some(position), _) => expects[usize::from(is_pointer)] |= 1 << position,
+                _ if is_pointer => return Polling::ADVANCE,
+                (None, Some(inst)) => match body[inst].op {
+                    Op::Load(access) if access.ordering == AtomicOrdering::NotAtomic => {
+                        expected.push((body.operands(inst)[0], true))
+                    }
+                    Op::Load(_) | Op::CmpXchg(..) | Op::AtomicRmw(..) | Op::Call(_) | Op::Invoke(_) => {
+                        return Polling::ADVANCE;
+                    }
+                    _ => expected.extend(body.operands(inst).iter().map(|&operand| (operand, false))),
+                },
+                (None, None) => {}
+            }
+        }
+        if expects == [0; 2] { Polling::POLL } else { Polling { expects, ..Polling::ADVANCE } }
+    }
+
+    fn of_call(&self, call: LiveCall<'_>) -> Polling {
+        let (module, parts) = (self.scope.stage.program.module, self.scope.view.call(call.site));
+        let is_pointer =
+            |&value: &Value| module.pools.is_pointer(module.type_of(&self.scope.view.body, value));
+        let writes = |writes| Polling { writes, ..Polling::default() };
+        match (call.summary.map(|node| self.of_nodes[node]), call.site.intrinsic) {
+            // What a failed assertion does is no part of the wait.
+            _ if self.scope.call_has(call, Traits::NO_RETURN) => Polling::default(),
+            (Some(theirs), _) if theirs.expects != [0; 2] => {
+                let ways = (0..u64::BITS)
+                    .zip(parts.args)
+                    .flat_map(|(at, &value)| [(at, value, false), (at, value, true)]);
+                let expected = ways.filter(|&(at, _, way)| theirs.expects[usize::from(way)] >> at & 1 == 1);
+                let own = self.swap(expected.map(|(_, value, way)| (value, way)).collect());
+                if own.advances { Polling { expects: own.expects, ..theirs } } else { own }
+            }
+            (Some(theirs), _) => theirs,
+            (None, Some(Intrinsic::MemCopy | Intrinsic::MemSet)) => writes(!self.is_slot(parts.args[0])),
+            (None, Some(_)) => Polling::default(),
+            // Assembly that is handed memory may be an exchange. One that is not may be a `pause`.
+            (None, None) if call.site.is_contained_asm => {
+                Polling { polls: parts.args.iter().any(is_pointer), ..Polling::default() }
+            }
+            (None, None) => writes(call.site.contract.memory.anywhere().contains(ModRef::WRITE)),
+        }
+    }
+
+    /// What one of its instructions does.
+    pub fn of(&self, inst: InstId) -> Polling {
+        let (pools, view) = (&self.scope.stage.program.module.pools, self.scope.view);
+        let (body, operands) = (&view.body, view.body.operands(inst));
+        // At a fixed address there is a device, and no thread.
+        let is_flag =
+            |pointer| body[inst].flags.contains(Flags::VOLATILE) && view.base(pointer).0.as_const().is_none();
+        match (body[inst].op, self.scope.call_at(inst)) {
+            (Op::Load(access), _) if access.ordering != AtomicOrdering::NotAtomic || is_flag(operands[0]) => {
+                Polling { polls: !self.is_slot(operands[0]), ..Polling::default() }
+            }
+            (Op::Store(access), _) if access.ordering != AtomicOrdering::NotAtomic => Polling::ADVANCE,
+            (Op::Store(_), _) => Polling { writes: !self.is_slot(operands[1]), ..Polling::default() },
+            // To exchange for zero takes what is there, and anything else may be a test-and-set.
+            (Op::AtomicRmw(RmwOp::Xchg | RmwOp::Or, _), _) if operands[1] != pools.zero(body[inst].ty) => {
+                Polling::POLL
+            }
+            (Op::CmpXchg(..), _) => self.swap(vec![(operands[1], false)]),
+            (Op::AtomicRmw(..), _) => Polling::ADVANCE,
+            (_, Some(call)) => self.of_call(call),
+            _ => Polling::default(),
+        }
+    }
+}

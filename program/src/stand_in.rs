@@ -1,0 +1,45 @@
+//! Functions whose body only stands in for the one that the user's real build has.
+//!
+//! Such a body proves nothing. The mark is an attribute, so that the copies of a function keep it.
+
+use attrium_ir::{Attribute, GlobalId, Module};
+
+const KEY: &str = "attrium-stand-in";
+
+/// Why the real build has another body.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StandIn {
+    OtherCompiler,
+    OtherCopy,
+    Redirected,
+}
+
+impl StandIn {
+    /// It follows the function's name in an explanation.
+    pub fn text(self) -> &'static str {
+        match self {
+            Self::OtherCompiler => "makes other calls as the build's own compiler preprocesses it",
+            Self::OtherCopy => {
+                "has copies that make different calls, as their files are compiled differently"
+            }
+            Self::Redirected => "is redirected by the link's --defsym",
+        }
+    }
+
+    pub fn mark(self, module: &mut Module, id: GlobalId) {
+        let Module { pools, globals, .. } = module;
+        let Some(function) = globals[id].function_mut() else { return };
+        let mut list = pools.attr_list(function.attributes).clone();
+        let mark = Attribute::String(pools.intern_symbol(KEY), pools.intern_symbol(self.text()));
+        list.function = pools.intern_attr_set([pools.attr_set(list.function).as_slice(), &[mark]].concat());
+        function.attributes = pools.intern_attr_list(list);
+    }
+
+    pub fn of(module: &Module, id: GlobalId) -> Option<Self> {
+        let pools = &module.pools;
+        let key = pools.find_symbol(KEY)?;
+        let text = pools.attr_set(pools.attr_list(module[id].function()?.attributes).function).string(key)?;
+        let all = [Self::OtherCompiler, Self::OtherCopy, Self::Redirected];
+        all.into_iter().find(|each| each.text().as_bytes() == pools.bytes(text))
+    }
+}
