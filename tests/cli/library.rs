@@ -90,3 +90,44 @@ fn what_is_written_loads_again() {
     assert!(Program::load([&path]).unwrap().to_text().contains("define internal i32 @g("));
     assert!(matches!(Program::load([path.join("absent")]), Err(Error::Io { .. })));
 }
+
+#[test]
+fn an_analysis_may_be_inductive_or_flow_to_callees() {
+    use attrium::{Analysis, Context, Direction, Function, Inductive, Proved};
+
+    /// Every chain of calls from it ends.
+    struct Shallow;
+    impl Analysis<Inductive> for Shallow {
+        type State = Proved;
+        fn update(&self, function: Function<'_>, cx: &Context<'_, Proved>) -> Proved {
+            cx.all(function.live_calls().map(|call| cx.call(call)))
+        }
+    }
+
+    /// `entry` may lead to it.
+    struct Reached;
+    impl Analysis for Reached {
+        type State = bool;
+        const DIRECTION: Direction = Direction::TopDown;
+        fn update(&self, function: Function<'_>, cx: &Context<'_, bool>) -> bool {
+            let is_reached = function.symbol() == "entry" || cx.of(function);
+            function.live_calls().for_each(|call| cx.pass(call, &is_reached));
+            is_reached
+        }
+    }
+
+    let source = "
+        define void @leaf() {\n ret void\n}
+        define void @other() {\n ret void\n}
+        define void @spin() {\n call void @spin()\n ret void\n}
+        define void @safe(i1 %c) {\n %f = select i1 %c, ptr @leaf, ptr @other\n call void %f()\n ret void\n}
+        define void @entry(i1 %c) {\n %f = select i1 %c, ptr @leaf, ptr @spin\n call void %f()\n ret void\n}";
+    let program = Program::from_bytes("a.ll", source).unwrap();
+    let facts = program.solve(&Options::default());
+    let (shallow, reached) = (facts.solve_inductive(&Shallow), facts.solve(&Reached));
+    let those = |has: &dyn Fn(Function<'_>) -> bool| {
+        facts.functions().filter(|&it| has(it)).map(|it| it.symbol()).collect::<Vec<_>>()
+    };
+    assert_eq!(those(&|it| shallow[it].0), ["leaf", "other", "safe"]);
+    assert_eq!(those(&|it| reached[it]), ["leaf", "spin", "entry"]);
+}

@@ -17,3 +17,7 @@ mod sarif;
 mod spirv_inputs;
 mod support;
 mod to_spirv;
+mod tutorial;
+
+// The tutorial's attribute imports the framework by this name.
+use attrium as framework;
