@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::path::Path;
 
 use petgraph::algo::tarjan_scc;
@@ -91,8 +92,9 @@ fn load(modules: &mut Crate, path: Segments, file: &Path, folder: &Path) {
     modules.insert(path, module);
 }
 
-/// The module that defines what `path` names in the module `at`. A path into another crate stays where it is.
-fn resolve(modules: &Crate, mut at: Segments, path: &[String]) -> Segments {
+/// Follows `path` from the module `at`. It continues at the module that the path names, or breaks at the one that
+/// defines the item that it names. A path into another crate breaks where it starts.
+fn resolve(modules: &Crate, mut at: Segments, path: &[String]) -> ControlFlow<Segments, Segments> {
     for segment in path {
         match (segment.as_str(), &modules[&at]) {
             ("crate", _) => at.clear(),
@@ -100,12 +102,12 @@ fn resolve(modules: &Crate, mut at: Segments, path: &[String]) -> Segments {
             ("self", _) => {}
             (_, module) if module.children.contains(segment) => at.push(segment.clone()),
             (_, module) if let Some(import) = module.imports.get(segment) => {
-                at = resolve(modules, at, import)
+                at = resolve(modules, at, import)?
             }
-            _ => break,
+            _ => return Break(at),
         }
     }
-    at
+    Continue(at)
 }
 
 /// Describes each circle in the crate whose root is `file`, with one path for each of its edges.
@@ -115,7 +117,8 @@ fn circles(file: &Path) -> Vec<String> {
     let mut graph = DiGraphMap::<&[String], &Segments>::new();
     for (from, module) in &modules {
         for path in &module.paths {
-            let (to, _) = modules.get_key_value(&resolve(&modules, from.clone(), path)).unwrap();
+            let (Break(to) | Continue(to)) = resolve(&modules, from.clone(), path);
+            let (to, _) = modules.get_key_value(&to).unwrap();
             if let Some(fork) = from.iter().zip(to).position(|(from, to)| from != to) {
                 graph.add_edge(&from[..=fork], &to[..=fork], path);
             }
