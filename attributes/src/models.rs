@@ -3,16 +3,28 @@
 //!
 //! [`Models`] is a table that knows no module. A [`Library`] is that table bound to one module.
 
+mod index;
 mod library;
 mod parse;
 
 use std::sync::{Arc, LazyLock};
 
 use attrium_ir::{Attribute, GlobalId, Module, TypeId};
-use rustc_hash::FxHashMap;
 
+use index::Index;
 pub use library::Library;
 pub(crate) use library::is_from_compiler;
+
+const BUILTIN: [(&str, &str); 8] = [
+    ("libc.models", include_str!("models/builtin/libc.models")),
+    ("libm.models", include_str!("models/builtin/libm.models")),
+    ("posix.models", include_str!("models/builtin/posix.models")),
+    ("compiler.models", include_str!("models/builtin/compiler.models")),
+    ("cxx.models", include_str!("models/builtin/cxx.models")),
+    ("libstdcxx.models", include_str!("models/builtin/libstdcxx.models")),
+    ("libcxx.models", include_str!("models/builtin/libcxx.models")),
+    ("rust.models", include_str!("models/builtin/rust.models")),
+];
 
 /// A table of library models.
 #[derive(Clone, Debug)]
@@ -21,9 +33,7 @@ pub struct Models {
     models: Vec<Arc<Model>>,
     /// How many of the first are the built-in ones.
     builtin_count: usize,
-    by_name: Arc<FxHashMap<Box<[u8]>, Vec<usize>>>,
-    by_prefix: Vec<(Box<[u8]>, usize)>,
-    by_suffix: Vec<(Box<[u8]>, usize)>,
+    index: Arc<Index>,
 }
 
 /// A mistake in a file of models.
@@ -110,7 +120,8 @@ pub(crate) enum Flow {
 struct Model {
     /// The file and line that it starts at.
     place: (Arc<str>, usize),
-    names: Vec<String>,
+    /// Whether all its functions work on locks.
+    is_of_locks: bool,
     ret: Position,
     params: Vec<Position>,
     variadic: bool,
@@ -134,8 +145,9 @@ impl Models {
     pub fn builtin() -> Self {
         static PARSED: LazyLock<Models> = LazyLock::new(|| {
             let mut models = Models::none();
-            let text = include_str!("models/builtin.models");
-            models.add("builtin.models", text).expect("a test parses the table");
+            for (file, text) in BUILTIN {
+                models.add(file, text).expect("a test parses the tables");
+            }
             models.builtin_count = models.models.len();
             models
         });
@@ -144,37 +156,22 @@ impl Models {
 
     /// An empty table.
     pub fn none() -> Self {
-        Self {
-            models: Vec::new(),
-            builtin_count: 0,
-            by_name: Arc::default(),
-            by_prefix: Vec::new(),
-            by_suffix: Vec::new(),
-        }
+        Self { models: Vec::new(), builtin_count: 0, index: Arc::default() }
     }
 
     /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
     pub fn add(&mut self, file: &str, text: &str) -> Result<(), ModelError> {
-        for model in parse::parse(file, text)? {
-            let index = self.models.len();
-            for name in &model.names {
-                match (name.strip_prefix('*'), name.strip_suffix('*')) {
-                    (Some(suffix), _) => self.by_suffix.push((suffix.as_bytes().into(), index)),
-                    (_, Some(prefix)) => self.by_prefix.push((prefix.as_bytes().into(), index)),
-                    _ => Arc::make_mut(&mut self.by_name)
-                        .entry(name.as_bytes().into())
-                        .or_default()
-                        .push(index),
-                }
-            }
-            self.models.push(Arc::new(model));
-        }
+        let (names, models): (Vec<_>, Vec<_>) = parse::parse(file, text)?.into_iter().unzip();
+        let numbered = names.into_iter().zip(self.models.len()..);
+        Arc::make_mut(&mut self.index)
+            .extend(numbered.flat_map(|(names, model)| names.into_iter().map(move |name| (name, model))));
+        self.models.extend(models.into_iter().map(Arc::new));
         Ok(())
     }
 
     /// Whether a model has this name.
     pub fn has(&self, name: &[u8]) -> bool {
-        self.named(name).next().is_some()
+        self.index.get(name).next().is_some()
     }
 
     /// What the allocator of this name does, even where a program defines it.
@@ -192,34 +189,21 @@ impl Models {
     /// Takes it that the program follows no pointer inside a lock, so that locking one does not let out the object
     /// around it.
     pub(crate) fn hide_lock_state(&mut self) {
-        const FAMILIES: [&str; 5] =
-            ["pthread_mutex_", "pthread_rwlock_", "pthread_spin_", "pthread_cond_", "sem_"];
-        let is_of_locks = |model: &&mut Arc<Model>| {
-            model.standard
-                && model.names.iter().all(|name| FAMILIES.iter().any(|family| name.starts_with(family)))
-        };
+        let is_of_locks = |model: &&mut Arc<Model>| model.standard && model.is_of_locks;
         for model in self.models.iter_mut().filter(is_of_locks).map(Arc::make_mut) {
             model.flows = (0..model.params.len() as u32).map(Flow::Locks).collect();
         }
     }
 
-    /// The numbers of the models of this name.
-    fn named(&self, name: &[u8]) -> impl Iterator<Item = usize> {
-        let exact = self.by_name.get(name).into_iter().flatten().copied();
-        let prefixed = self.by_prefix.iter().filter(|entry| name.starts_with(&entry.0));
-        let suffixed = self.by_suffix.iter().filter(|entry| name.ends_with(&entry.0));
-        exact.chain(prefixed.chain(suffixed).map(|entry| entry.1))
-    }
-
     /// The last model of this name that `fits`.
     fn find(&self, name: &[u8], fits: impl Fn(&Model) -> bool) -> Option<&Arc<Model>> {
-        self.named(name).filter(|&index| fits(&self.models[index])).max().map(|index| &self.models[index])
+        self.index.get(name).filter(|&index| fits(&self.models[index])).max().map(|index| &self.models[index])
     }
 
     /// The user's last model of a declared function, if none of the user's models of it has its signature.
     fn misfit(&self, module: &Module, function: GlobalId) -> Option<&Model> {
         module[function].function().filter(|function| function.body.is_none())?;
-        let own = || self.named(module.name(function)).filter(|&index| index >= self.builtin_count);
+        let own = || self.index.get(module.name(function)).filter(|&index| index >= self.builtin_count);
         let last = own().max().filter(|_| !own().any(|index| self.models[index].fits(module, function)))?;
         Some(&self.models[last])
     }
@@ -235,18 +219,5 @@ impl Models {
             Some(ModelError { file: file.to_string(), line: *line, column: 1, message })
         };
         module.globals.keys().filter_map(describe).collect()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_builtin_table_parses_and_names_each_function_once() {
-        let models = Models::builtin();
-        assert!(models.by_name.len() > 400);
-        assert!(models.by_name.values().all(|entries| entries.len() == 1));
-        assert!(models.models.iter().all(|model| model.standard));
     }
 }

@@ -105,6 +105,18 @@ fn a_later_model_wins_and_its_flows_are_followed() {
 }
 
 #[test]
+fn choices_inside_a_name_spell_a_family() {
+    let mut models = Models::none();
+    models.add("own", "attrium-models 1\nlet $end = |f|_(r|l)\n(sin|cos)($end)|(|k_)tan*(fp) -> fp").unwrap();
+    for name in ["sin", "cosf", "sin_r", "cos_l", "tan", "k_tanh"] {
+        assert!(models.has(name.as_bytes()), "{name}");
+    }
+    for name in ["", "f", "sin_", "sincos", "k_sin"] {
+        assert!(!models.has(name.as_bytes()), "{name}");
+    }
+}
+
+#[test]
 fn a_mistake_is_located_and_adds_nothing() {
     let error = |text: &str| Models::none().add("own", text).unwrap_err().to_string();
     assert_eq!(error(""), "own:1:1: expected `attrium-models 1`, found the end of the entry");
@@ -121,6 +133,9 @@ fn a_mistake_is_located_and_adds_nothing() {
         ("f():\n  pure", "3:3: `pure` is no property of a function"),
         ("f(int): inspects(0)", "2:18: expected the position of a `ptr` parameter, found `0`"),
         ("f(): returns(new)", "2:6: `returns` needs a result of type `ptr`"),
+        ("f g()", "2:3: expected `(`, found `g`"),
+        ("f|()", "2:3: expected a function's name, found `(`"),
+        ("f(a|b", "2:6: expected `)`, found the end of the entry"),
         ("f(): $leaf", "2:6: no `let` defines `$leaf`"),
         ("f(): memory(argmem: read, none)", "2:27: expected a kind of memory, found `none`"),
     ] {
@@ -128,6 +143,11 @@ fn a_mistake_is_located_and_adds_nothing() {
     }
     let doubling = format!("attrium-models 1\nlet $a = nofree\n{}", "let $a = $a $a\n".repeat(60));
     assert!(error(&doubling).ends_with("the entry has more than 65536 tokens"));
+
+    assert!(
+        error(&format!("attrium-models 1\nf{}()", "(a|b)".repeat(17))).ends_with("more than 65536 names")
+    );
+    assert!(error(&format!("attrium-models 1\nf{}", "(a|".repeat(9999))).ends_with("more than 32 deep"));
 
     let mut models = Models::none();
     models.add("own", "attrium-models 1\ng(): nounwind\nh(").unwrap_err();
@@ -140,7 +160,7 @@ proptest! {
 
     #[test]
     fn a_damaged_table_is_read_or_refused_at_a_line_that_it_has(at: prop::sample::Index, cut in 0..9usize, put in "[(),:|=$é0 \n]{0,3}") {
-        let mut table = include_str!("../src/models/builtin.models").to_owned();
+        let mut table = include_str!("../src/models/builtin/cxx.models").to_owned();
         let at = at.index(table.len() - cut);
         table.replace_range(at..at + cut, &put);
         if let Err(error) = Models::none().add("own", &table) {

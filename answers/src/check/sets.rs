@@ -13,7 +13,8 @@ const PANICS: &str = "core::panicking::* *rust_begin_unwind std::panicking::begi
 /// The heaps of Rust, of real-time systems and kernels, and the common replacements for `malloc`.
 const HEAPS: &str = "*GlobalAlloc>::alloc *GlobalAlloc>::alloc_zeroed *GlobalAlloc>::realloc *GlobalAlloc>::dealloc \
     pvPortMalloc* pvPortCalloc vPortFree* k_malloc k_calloc k_realloc k_aligned_alloc k_free k_heap_*alloc k_heap_free \
-    sys_heap_*alloc sys_heap_free tx_byte_allocate tx_byte_release _tx_byte_allocate _tx_byte_release chHeapAlloc* \
+    sys_heap_*alloc sys_heap_free sys_multi_heap_*alloc sys_multi_heap_free z_thread_malloc z_thread_aligned_alloc \
+    tx_byte_allocate tx_byte_release _tx_byte_allocate _tx_byte_release chHeapAlloc* \
     chHeapFree rt_malloc rt_calloc rt_realloc rt_free heap_caps_*alloc heap_caps_free kmm_*alloc kmm_free kmalloc \
     __kmalloc* kzalloc krealloc kfree vmalloc vfree _malloc_r _calloc_r _realloc_r _memalign_r _free_r tlsf_malloc \
     tlsf_realloc tlsf_memalign tlsf_free je_malloc je_calloc je_realloc je_free mi_malloc* mi_zalloc* mi_calloc* \
@@ -24,6 +25,9 @@ const WAITS: &str = "std::sys::*::futex_wait std::sys::sync::*_contended std::sy
     std::sys::sync::once::*::call xQueueSemaphoreTake xQueueTakeMutexRecursive xQueueReceive xQueuePeek xQueueGenericSend \
     xEventGroupWaitBits xEventGroupSync ulTask*NotifyTake xTask*NotifyWait xStreamBufferSend xStreamBufferReceive \
     *k_mutex_lock *k_sem_take *k_condvar_wait *k_msgq_get *k_msgq_put *k_queue_get *k_thread_join *k_event_wait* k_spin_lock \
+    *k_poll *k_stack_pop *k_pipe_get *k_pipe_put *k_pipe_read *k_pipe_write k_mbox_get k_mbox_put *k_futex_wait \
+    *k_timer_status_sync k_work_flush k_sched_lock sys_mutex_lock sys_sem_take z_pend_curr vTaskSuspendAll \
+    vTaskEnterCritical vPortEnterCritical xPortEnterCritical* xQueueSelectFromSet \
     osMutexAcquire osMutexWait osSemaphoreAcquire osSemaphoreWait osMessageQueueGet osEventFlagsWait osThreadFlagsWait \
     *tx_mutex_get *tx_semaphore_get *tx_queue_receive chMtxLock chSemWait* chCondWait* rt_mutex_take rt_sem_take \
     nxmutex_lock nxsem_wait* __malloc_lock __retarget_lock_acquire*";

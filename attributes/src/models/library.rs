@@ -112,6 +112,14 @@ impl Model {
         self.activities.intersects(Activities::ALLOCATE | Activities::FREE)
     }
 
+    fn limits_memory(&self) -> bool {
+        self.standard
+            && self
+                .attributes
+                .iter()
+                .any(|attribute| matches!(attribute, Attribute::Int(AttrKind::Memory, _)))
+    }
+
     fn intern(&self, module: &Module) -> AttrListId {
         let set = |attributes: &Vec<Attribute>| module.pools.intern_attr_set(attributes.clone());
         module.pools.intern_attr_list(AttrList {
@@ -184,9 +192,14 @@ impl Library {
                 is_new_by_call: nobuiltin
                     && is_from_compiler(attributes)
                     && model.ret.attributes.contains(&Attribute::Flag(AttrKind::NoAlias)),
-                uses_floats: types.any(|ty| {
-                    matches!(ty, TypePattern::Float | TypePattern::Exactly(TypeId::FLOAT | TypeId::DOUBLE))
-                }),
+                // Among the models of any signature, those that limit memory are the ones of arithmetic.
+                uses_floats: model.fits_any_signature && model.limits_memory()
+                    || types.any(|ty| {
+                        matches!(
+                            ty,
+                            TypePattern::Float | TypePattern::Exactly(TypeId::FLOAT | TypeId::DOUBLE)
+                        )
+                    }),
                 holds_at_indirect_calls: !(model.standard && nobuiltin),
             }));
         }

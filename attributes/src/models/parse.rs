@@ -11,6 +11,16 @@ use super::{Activities, Flow, Model, ModelError, Position, TypePattern};
 /// The most tokens that one entry may expand to, which keeps nested `let`s from exploding.
 const MAX_TOKENS: usize = 1 << 16;
 
+/// The most names that one entry may stand for, and their greatest depth of parentheses.
+const MAX_NAMES: usize = 1 << 16;
+const MAX_DEPTH: usize = 32;
+
+/// How the names start of the functions that work on locks.
+const LOCKS: [&str; 5] = ["pthread_mutex_", "pthread_rwlock_", "pthread_spin_", "pthread_cond_", "sem_"];
+
+/// A model and the names that it is for.
+pub(super) type Entry = (Vec<String>, Model);
+
 type Result<T> = std::result::Result<T, ModelError>;
 
 #[derive(Clone, Copy)]
@@ -22,7 +32,7 @@ struct Token<'a> {
 }
 
 fn is_word_char(c: char) -> bool {
-    !c.is_whitespace() && !"(),:|=#".contains(c)
+    !c.is_whitespace() && !matches!(c, '(' | ')' | ',' | ':' | '|' | '=' | '#')
 }
 
 /// The lines, each with its end: LF, CR LF or a lone CR.
@@ -59,7 +69,7 @@ fn entries(text: &str) -> Vec<Vec<Token<'_>>> {
     entries
 }
 
-pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Model>> {
+pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Entry>> {
     let mut entries = entries(text).into_iter();
     let mut parser = Parser { file: file.into(), tokens: Vec::new(), at: 0, lets: FxHashMap::default() };
     parser.start(entries.next().unwrap_or_default());
@@ -152,7 +162,7 @@ impl<'a> Parser<'a> {
     fn expand(&mut self) -> Result<()> {
         let mut expanded = self.tokens[..self.at].to_vec();
         for (at, token) in self.tokens.iter().enumerate().skip(self.at) {
-            match self.lets.get(token.text) {
+            match token.text.starts_with('$').then(|| self.lets.get(token.text)).flatten() {
                 Some(tokens) => expanded.extend(tokens),
                 None if token.text.starts_with('$') => {
                     return self.error(at, format!("no `let` defines `{}`", token.text.escape_debug()));
@@ -175,13 +185,58 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    fn model(&mut self) -> Result<Model> {
-        let place = (self.file.clone(), self.tokens[0].line);
-        self.expand()?;
+    /// Whether a choice between parts of names starts here. A list of parameters has no `|`.
+    fn is_at_choice(&self) -> bool {
+        let ahead = self.tokens[self.at..].iter().map(|token| token.text);
+        self.peek() == "(" && ahead.take_while(|&text| text != ")").any(|text| text == "|")
+    }
+
+    /// All that one run of words and choices spells, as `ab(c|d)` does `abc` and `abd`.
+    fn spellings(&mut self, depth: usize) -> Result<Vec<String>> {
+        let (mut starts, mut follows_word) = (vec![String::new()], false);
+        loop {
+            let (at, word) = (self.at, self.peek());
+            if word.starts_with(is_word_char) && !follows_word {
+                self.at += 1;
+                starts.iter_mut().for_each(|start| start.push_str(word));
+            } else if self.is_at_choice() {
+                self.at += 1;
+                let ends = self.names(depth + 1)?;
+                self.expect(")")?;
+                if starts.len() * ends.len() > MAX_NAMES {
+                    return self.error(at, format!("the entry has more than {MAX_NAMES} names"));
+                }
+                let joined = |start| ends.iter().map(move |end| [start, end.as_str()].concat());
+                starts = starts.iter().map(String::as_str).flat_map(joined).collect();
+            } else {
+                return Ok(starts);
+            }
+            follows_word = word != "(";
+        }
+    }
+
+    /// `NAME|NAME...`. Inside parentheses, one may be empty.
+    fn names(&mut self, depth: usize) -> Result<Vec<String>> {
+        if depth > MAX_DEPTH {
+            return self.error(self.at, format!("the choices are more than {MAX_DEPTH} deep"));
+        }
         let mut names = Vec::new();
         while names.is_empty() || self.eat("|") {
-            names.push(self.word("a function's name", |name| Some(name.to_owned()))?);
+            let at = self.at;
+            names.append(&mut self.spellings(depth)?);
+            if depth == 0 && self.at == at {
+                return self.expected("a function's name");
+            } else if names.len() > MAX_NAMES {
+                return self.error(at, format!("the entry has more than {MAX_NAMES} names"));
+            }
         }
+        Ok(names)
+    }
+
+    fn model(&mut self) -> Result<Entry> {
+        let place = (self.file.clone(), self.tokens[0].line);
+        self.expand()?;
+        let names = self.names(0)?;
         let (mut params, mut variadic) = (Vec::new(), false);
         self.expect("(")?;
         let fits_any_signature = self.eat("*");
@@ -200,7 +255,7 @@ impl<'a> Parser<'a> {
         let ret = if !fits_any_signature && self.eat("->") { self.position(false)? } else { void };
         let mut model = Model {
             place,
-            names,
+            is_of_locks: names.iter().all(|name| LOCKS.iter().any(|family| name.starts_with(family))),
             ret,
             params,
             variadic,
@@ -219,7 +274,7 @@ impl<'a> Parser<'a> {
         while !self.eat("") {
             self.property(&mut model)?;
         }
-        Ok(model)
+        Ok((names, model))
     }
 
     fn position(&mut self, is_param: bool) -> Result<Position> {

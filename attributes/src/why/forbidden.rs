@@ -1,22 +1,23 @@
 //! Whether a function can reach certain callees, over the live call graph.
 //!
 //! Code that cannot be seen into counts as a way to them. A library function does what its model lists, and
-//! calls what its model says. Calls that the IR does not show count too: those inside `libraries`, those that
+//! calls what its model says. Calls that the IR does not show count too: those inside `libraries`, those of `handlers`, those that
 //! `lowering` adds, and those that an optimiser has taken out.
 
 mod exits;
+mod handlers;
 mod libraries;
 mod lowering;
 mod spins;
 
 use attrium_ir::attributes::{Location, ModRef};
-use attrium_ir::{ConstantKind, EntityRef, GlobalId, InstId, Symbol};
+use attrium_ir::{EntityRef, GlobalId, InstId, Symbol};
 use rustc_hash::FxHashMap;
 
 use self::exits::Exits;
 pub(super) use self::exits::throws;
+use self::handlers::{Event, Handlers};
 pub use self::libraries::replaced_by;
-use self::libraries::{Event, Handlers};
 use self::lowering::Target;
 use self::spins::Spins;
 use super::search::{Exploration, Reason};
@@ -240,6 +241,15 @@ impl Search<'_> {
         for symbol in libraries::inner_calls(name, does) {
             self.hidden_call((symbol, Activities::empty()), step("may call {}"), way, &mut reasons);
         }
+        if libraries::is_fortified(name) {
+            let way = if way == Way::Whole { way } else { Way::Doomed };
+            self.hidden_call(
+                ("abort", Activities::IO),
+                step("may report an overflow and call {}"),
+                way,
+                &mut reasons,
+            );
+        }
         for (event, handler) in self.handlers.run_by(name, does) {
             let way = match (event, way) {
                 (Event::Failure, Way::Plain | Way::Guarded) => Way::Doomed,
@@ -301,12 +311,7 @@ impl Search<'_> {
     fn renaming_reasons(&self, scope: Scope<'_>, call: LiveCall<'_>, reasons: &mut Vec<Reason<Visit>>) {
         let module = self.examiner.module();
         let Some(callee) = call.site.callee else { return };
-        let is_text = |&argument: &attrium_ir::Value| {
-            let variable = argument.as_global().and_then(|id| module[id].variable()).filter(|it| it.constant);
-            variable
-                .and_then(|it| module.pools.constant_kind(it.initializer?))
-                .is_some_and(|it| matches!(it, ConstantKind::Data(_)))
-        };
+        let is_text = |&argument: &attrium_ir::Value| libraries::constant_text(module, argument).is_some();
         let originals = replaced_by(module.name(callee), scope.view.call(call.site).args.iter().any(is_text));
         if let Some(original) =
             originals.iter().find(|name| (self.rule.of_symbol)(name) == Some(Ruling::Named))
@@ -320,7 +325,17 @@ impl Search<'_> {
     fn call_reasons(&self, scope: Scope<'_>, call: LiveCall<'_>, way: Way, reasons: &mut Vec<Reason<Visit>>) {
         let examiner = self.examiner;
         let callee = call.site.callee;
-        if callee.is_some_and(|callee| (self.rule.of_function)(callee) == Some(Ruling::Allowed)) {
+        if let Some(callee) =
+            callee.filter(|&callee| (self.rule.of_function)(callee) == Some(Ruling::Allowed))
+        {
+            // A set excuses what `nftw` or `pthread_once` is there for, but not the function that it is given.
+            let calls_back =
+                examiner.library.flows(callee).iter().any(|flow| matches!(flow, Flow::Calls { .. }));
+            if calls_back
+                && (self.rule.of_symbol)(&examiner.module().display_name(callee)) != Some(Ruling::Allowed)
+            {
+                self.callback_reasons(scope, call, way, reasons);
+            }
             return;
         }
         // Inside a panic, a pattern is still looked for, as far as the code is known.
@@ -342,6 +357,10 @@ impl Search<'_> {
         if callee.is_some_and(|callee| {
             self.judge(callee, examiner.is_modelled_at(scope, call), direct, way, reasons)
         }) {
+            if self.objection(b"", Activities::all(), way).is_some() && libraries::loads_locale(scope, call) {
+                let text = "calls {} with a format for which it may load a part of the locale";
+                reasons.push(Reason::cause(Step { text, other: callee, is_certain: false, ..direct }));
+            }
             return;
         }
         let contract = call.site.contract;

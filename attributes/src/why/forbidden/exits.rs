@@ -8,12 +8,19 @@ use attrium_engine::{Inductive, Optimistic, Solver, Table};
 use attrium_ir::{BlockId, CallId, EntityRef, GlobalId, Op};
 use fixedbitset::FixedBitSet;
 
+use super::libraries::{is_among, mentions};
 use crate::contract::Traits;
 use crate::graph::Node;
 use crate::stage::{LiveCall, Scope};
 use crate::why::Examiner;
 
-const ABORTS: [&[u8]; 13] = [
+const ABORTS: [&[u8]; 19] = [
+    b"__assert",
+    b"__assert_perror_fail",
+    b"__chk_fail",
+    b"__stack_chk_fail_local",
+    b"_ZNSt3__122__libcpp_verbose_abortEPKcz",
+    b"_ZNSt6__ndk122__libcpp_verbose_abortEPKcz",
     b"abort",
     b"llvm.trap",
     b"llvm.ubsantrap",
@@ -29,6 +36,10 @@ const ABORTS: [&[u8]; 13] = [
     b"_ZSt21__glibcxx_assert_failPKciS0_S0_",
 ];
 
+/// The library functions that may return, but may also leave for good with no error, themselves or through a handler.
+const MAY_LEAVE: &str = "execl execle execlp execv execve execveat execvp execvpe fexecve daemon error \
+    error_at_line err errx verr verrx pause sigsuspend pthread_cancel pthread_testcancel reboot";
+
 /// Whether the library function of this name ends the process with an error.
 pub(super) fn aborts(name: &[u8]) -> bool {
     ABORTS.contains(&name)
@@ -36,7 +47,8 @@ pub(super) fn aborts(name: &[u8]) -> bool {
 
 /// Whether the C++ runtime's function of this name always throws.
 pub(in crate::why) fn throws(name: &[u8]) -> bool {
-    let is_helper = name.starts_with(b"_ZSt") && name.windows(8).any(|part| part == b"__throw_");
+    let is_standard = [&b"_ZSt"[..], b"_ZNSt", b"_ZNKSt"].iter().any(|start| name.starts_with(start));
+    let is_helper = is_standard && mentions(name, "__throw_ 17rethrow_exception");
     is_helper
         || [&b"__cxa_throw"[..], b"__cxa_rethrow", b"__cxa_bad_"].iter().any(|start| name.starts_with(start))
 }
@@ -107,7 +119,9 @@ impl<'e> Exits<'e> {
     }
 
     fn may_stray(&self, scope: Scope<'_>, call: LiveCall<'_>, strays: impl Fn(usize) -> bool) -> bool {
-        let is_described = call.site.callee.is_some_and(|callee| self.examiner.is_described(callee));
+        let is_described = call.site.callee.is_some_and(|callee| {
+            self.examiner.is_described(callee) && !is_among(self.examiner.module().name(callee), MAY_LEAVE)
+        });
         !scope.call_has(call, Traits::WILL_RETURN)
             && !self.never_comes_back(scope, call, true)
             && call.summary.map_or(!is_described || scope.call_has(call, Traits::NO_RETURN), strays)

@@ -1,18 +1,117 @@
-//! The calls that a library function makes and that the IR does not show: of other library functions, which a rule may
-//! name or the program may replace, and of the handlers that the program has installed.
+//! The calls that a library function makes of others, which a rule may name or the program may replace, and what one
+//! does at a call whose arguments tell more than its model.
 
 use attrium_ir::{ConstantKind, Module, Value};
 
 use super::exits::{aborts, throws};
 use crate::models::{Activities, Library};
-use crate::stage::{LiveCall, Scope, Stage};
+use crate::stage::{LiveCall, Scope};
 
 const C_ALLOCATORS: [&str; 3] = ["malloc", "calloc", "realloc"];
 const NEW: [&str; 4] = ["_Znwm", "_Znwj", "_ZnwmSt11align_val_t", "_ZnwjSt11align_val_t"];
 const DELETE: [&str; 4] = ["_ZdlPv", "_ZdlPvm", "_ZdlPvj", "_ZdlPvSt11align_val_t"];
-const UNDER_STREAMS: [&str; 5] = ["open", "read", "write", "lseek", "close"];
+/// With an underscore, these are what firmware defines for newlib.
+const UNDER_STREAMS: [&str; 10] =
+    ["open", "read", "write", "lseek", "close", "_open", "_read", "_write", "_lseek", "_close"];
+const UNDER_CXX_STREAMS: [&str; 8] =
+    ["fopen", "fclose", "fread", "fwrite", "fflush", "getc", "putc", "writev"];
 
-fn is_stream(does: Activities) -> bool {
+/// Functions of the C library, and those that they call or that a header has put them in the place of.
+const BEHIND_C: [(&str, &str); 23] = [
+    ("system popen wordexp", "fork posix_spawn execve waitpid"),
+    ("daemon forkpty", "fork setsid _exit"),
+    ("execl execle execlp execv execvp execvpe fexecve posix_spawn posix_spawnp", "execve"),
+    ("err errx verr verrx error error_at_line", "exit"),
+    ("sleep usleep thrd_sleep", "nanosleep"),
+    ("mtx_lock", "pthread_mutex_lock"),
+    ("cnd_wait", "pthread_cond_wait"),
+    ("thrd_create", "pthread_create"),
+    ("thrd_join", "pthread_join"),
+    ("syslog vsyslog __syslog_chk __vsyslog_chk getaddrinfo gethostbyname", "socket connect send"),
+    ("getline __getdelim __getline", "getline getdelim"),
+    ("__overflow __swbuf_r", "putc putc_unlocked fputc_unlocked putchar_unlocked"),
+    ("__uflow __srget_r", "getc getc_unlocked fgetc_unlocked getchar_unlocked"),
+    ("dcgettext dcngettext", "gettext dgettext ngettext dngettext"),
+    ("__xstat __xstat64", "stat"),
+    ("__fxstat __fxstat64", "fstat"),
+    ("__lxstat __lxstat64", "lstat"),
+    ("__posix_getopt", "getopt"),
+    ("__register_atfork", "pthread_atfork"),
+    ("read", "_read"),
+    ("write", "_write"),
+    ("kill raise", "_kill"),
+    ("malloc calloc realloc sbrk", "_sbrk"),
+];
+
+/// Parts of the mangled names of the C++ library's functions, and what those call.
+const BEHIND_CXX: [(&str, &str); 9] = [
+    ("basic_string _ZNSs _ZNKSs", "memcpy memmove memset memchr memcmp strlen"),
+    (
+        "4stoi 4stol 5stoll 5stoul 6stoull 4stof 4stod 5stold",
+        "strtol strtoll strtoul strtoull strtof strtod strtold",
+    ),
+    ("condition_variable4wait condition_variable15__do_timed", "pthread_cond_wait pthread_cond_timedwait"),
+    ("condition_variable10notify", "pthread_cond_signal pthread_cond_broadcast"),
+    ("6thread4join", "pthread_join"),
+    ("6threadD", "_ZSt9terminatev"),
+    ("sleep_for", "nanosleep"),
+    ("_clock3now", "clock_gettime"),
+    ("10filesystem", "stat lstat opendir readdir mkdir remove unlink rename link symlink chmod chdir getcwd"),
+];
+
+/// Whether one of the `words` is part of `name`.
+pub(super) fn mentions(name: &[u8], words: &str) -> bool {
+    words.split(' ').any(|word| name.windows(word.len()).any(|part| part == word.as_bytes()))
+}
+
+/// Whether `name` is one of the `words`.
+pub(super) fn is_among(name: &[u8], words: &str) -> bool {
+    words.split(' ').any(|word| word.as_bytes() == name)
+}
+
+/// The bytes of a constant string.
+pub(super) fn constant_text(module: &Module, pointer: Value) -> Option<&[u8]> {
+    let variable = module[pointer.as_global()?].variable().filter(|variable| variable.constant)?;
+    match module.pools.constant_kind(variable.initializer?)? {
+        ConstantKind::Data(bytes) => Some(bytes),
+        _ => None,
+    }
+}
+
+/// Whether a call of `sprintf`, `sscanf` or their like has a format for which it may load a part of the locale: a wide
+/// character or string, or `%m`, the text of `errno`.
+pub(super) fn loads_locale(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+    let module = scope.stage.program.module;
+    let name = call
+        .site
+        .callee
+        .filter(|&callee| module[callee].is_declaration())
+        .map_or(&[][..], |id| module.name(id));
+    let prints = mentions(name, "printf");
+    let has_such_conversion = |format: &[u8]| {
+        let mut rest = format.iter().copied();
+        while rest.any(|byte| byte == b'%') {
+            match rest.find(|byte| !b"0123456789$#-+ '.*".contains(byte)) {
+                Some(b'S' | b'C') => return true,
+                Some(b'm') if prints => return true,
+                Some(b'l') if matches!(rest.next(), Some(b's' | b'c' | b'[')) => return true,
+                _ => {}
+            }
+        }
+        false
+    };
+    let texts =
+        || scope.view.call(call.site).args.iter().filter_map(|&argument| constant_text(module, argument));
+    !name.starts_with(b"_Z") && (prints || mentions(name, "scanf")) && texts().any(has_such_conversion)
+}
+
+/// Whether a library function is one of those that `_FORTIFY_SOURCE` puts in, which report an overflow and abort.
+pub(super) fn is_fortified(name: &[u8]) -> bool {
+    name.starts_with(b"__")
+        && (name.ends_with(b"_chk") || name.starts_with(b"__open") && name.ends_with(b"_2"))
+}
+
+pub(super) fn is_stream(does: Activities) -> bool {
     does.contains(Activities::IO | Activities::ALLOCATE)
 }
 
@@ -23,7 +122,9 @@ pub(super) fn may_stay_in_memory(scope: Scope<'_>, call: LiveCall<'_>, library: 
         let name = String::from_utf8_lossy(module.name(callee));
         let is_general =
             ["_ZNSo", "_ZNSi", "_ZNSd", "_ZStls", "_ZStrs"].iter().any(|start| name.starts_with(start))
-                || ["basic_ostream", "basic_istream", "basic_ios"].iter().any(|part| name.contains(part));
+                || ["basic_ostream", "basic_istream", "basic_ios", "basic_streambuf"]
+                    .iter()
+                    .any(|part| name.contains(part));
         is_general && library.activities(callee).is_some_and(is_stream)
     };
     let is_standard = |id| {
@@ -66,7 +167,11 @@ pub(super) fn inner_calls(name: &[u8], does: Activities) -> impl Iterator<Item =
     let allocates = does.contains(Activities::ALLOCATE) && name != b"malloc";
     let frees = does.contains(Activities::FREE) && name != b"free";
     let is_basic = name.starts_with(b"_Zn") || name == b"calloc" || name == b"realloc";
-    let lists: [(bool, &[&str]); 9] = [
+    let is_operator = name.starts_with(b"_Zn") || name.starts_with(b"_Zd");
+    let locks = does.contains(Activities::LOCK) && is_cxx && !is_operator && !throws(name);
+    let lists: [(bool, &[&str]); 11] = [
+        (allocates && is_cxx && !mentions(name, "nothrow_t"), &["__cxa_allocate_exception", "__cxa_throw"]),
+        (is_stream(does) && is_cxx, &UNDER_CXX_STREAMS),
         (allocates, if is_basic { &C_ALLOCATORS[..1] } else { &C_ALLOCATORS }),
         (allocates && is_cxx, &NEW),
         (name.starts_with(b"_Zna"), &["_Znam", "_Znaj"]),
@@ -74,11 +179,15 @@ pub(super) fn inner_calls(name: &[u8], does: Activities) -> impl Iterator<Item =
         (frees && is_cxx, &DELETE),
         (name.starts_with(b"_Zda"), &["_ZdaPv"]),
         (is_stream(does), &UNDER_STREAMS),
-        (name.starts_with(b"__cxa_guard_"), &["pthread_mutex_lock"]),
+        (locks || name.starts_with(b"__cxa_guard_"), &["pthread_mutex_lock"]),
         (aborts(name) && !name.starts_with(b"llvm."), &["abort"]),
     ];
     let called = lists.into_iter().filter(|list| list.0).flat_map(|list| list.1.iter().copied());
-    called.filter(move |called| called.as_bytes() != name)
+    let of_c = BEHIND_C.iter().filter(|entry| is_among(name, entry.0));
+    let of_cxx = BEHIND_CXX.iter().filter(move |entry| is_cxx && mentions(name, entry.0));
+    called
+        .chain(of_c.chain(of_cxx).flat_map(|entry| entry.1.split(' ')))
+        .filter(move |called| called.as_bytes() != name)
 }
 
 /// What the source may have called where optimised code calls `name`. `reads_text` tells whether the call is given a
@@ -115,103 +224,5 @@ pub fn replaced_by(name: &[u8], reads_text: bool) -> &'static [&'static str] {
         b"strtod" => &["atof"],
         b"exp2" | b"exp2f" | b"exp10" | b"exp10f" | b"ldexp" | b"ldexpf" | b"powi" => &["pow", "powf"],
         _ => &[],
-    }
-}
-
-/// When the library runs a handler.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Event {
-    Exit,
-    OutOfMemory,
-    EndOfCatch,
-    StreamAccess,
-    /// The process is ending with an error.
-    Failure,
-}
-
-/// The functions that install a handler, each with the position of that argument if it is not inside a struct.
-const INSTALLERS: [(&str, Option<usize>, Event); 14] = [
-    ("atexit", Some(0), Event::Exit),
-    ("at_quick_exit", Some(0), Event::Exit),
-    ("on_exit", Some(0), Event::Exit),
-    ("__cxa_atexit", Some(0), Event::Exit),
-    ("__cxa_thread_atexit", Some(0), Event::Exit),
-    ("_ZSt15set_new_handlerPFvvE", Some(0), Event::OutOfMemory),
-    ("__cxa_throw", Some(2), Event::EndOfCatch),
-    ("__cxa_init_primary_exception", Some(2), Event::EndOfCatch),
-    ("fopencookie", None, Event::StreamAccess),
-    ("funopen", None, Event::StreamAccess),
-    ("_ZSt13set_terminatePFvvE", Some(0), Event::Failure),
-    ("signal", Some(1), Event::Failure),
-    ("__sysv_signal", Some(1), Event::Failure),
-    ("sigaction", None, Event::Failure),
-];
-
-impl Event {
-    fn happens_in(self, name: &[u8], does: Activities) -> bool {
-        match self {
-            Self::Exit => name == b"exit" || name == b"quick_exit",
-            Self::OutOfMemory => name.starts_with(b"_Z") && does.contains(Activities::ALLOCATE),
-            Self::EndOfCatch => name == b"__cxa_end_catch",
-            Self::StreamAccess => is_stream(does),
-            Self::Failure => aborts(name) || throws(name),
-        }
-    }
-}
-
-/// The handlers that the program may install: each a node, or `None` if it is not known which function it is.
-pub(super) struct Handlers(Vec<(Event, Option<usize>)>);
-
-fn elements(module: &Module, constant: Value) -> &[Value] {
-    match module.pools.constant_kind(constant) {
-        Some(ConstantKind::Aggregate(elements)) => elements,
-        _ => &[],
-    }
-}
-
-impl Handlers {
-    pub fn find(stage: &Stage<'_>) -> Self {
-        let (program, module) = (stage.program, stage.program.module);
-        let node = |value: Value| program.number(module.direct_callee(value)?);
-        let installer = |id| INSTALLERS.iter().find(|installer| installer.0.as_bytes() == module.name(id));
-        let mut found = Vec::new();
-
-        let finalisers =
-            module.find_global("llvm.global_dtors").into_iter().flat_map(|list| module[list].operands());
-        let finalisers = finalisers.flat_map(|list| elements(module, list));
-        found.extend(
-            finalisers.filter_map(|&entry| Some((Event::Exit, node(*elements(module, entry).get(1)?)))),
-        );
-        let installers: Vec<_> =
-            program.functions.iter().filter_map(|f| Some((f.id, installer(f.id)?))).collect();
-        for &(id, &(_, _, event)) in &installers {
-            let is_behind_pointer =
-                program.number(id).is_some_and(|node| stage.graph.has_callers.contains(node));
-            found.extend(is_behind_pointer.then_some((event, None)));
-        }
-        let running =
-            (0..program.functions.len()).filter(|&node| stage.called[node] && !installers.is_empty());
-        for scope in running.filter_map(|node| stage.scope(node)) {
-            for call in scope.calls() {
-                let Some((_, (_, position, event))) =
-                    installers.iter().find(|entry| Some(entry.0) == call.site.callee)
-                else {
-                    continue;
-                };
-                match position.and_then(|position| scope.view.call(call.site).args.get(position).copied()) {
-                    // Null, or a constant such as `SIG_IGN`.
-                    Some(handler) if handler.as_const().is_some() => {}
-                    handler => found.push((*event, handler.and_then(node))),
-                }
-            }
-        }
-        found.sort_by_key(|&(event, node)| (event as u8, node));
-        found.dedup();
-        Self(found)
-    }
-
-    /// Those that the library function `name`, which `does` this, may run.
-    pub fn run_by(&self, name: &[u8], does: Activities) -> impl Iterator<Item = (Event, Option<usize>)> {
-        self.0.iter().copied().filter(move |handler| handler.0.happens_in(name, does))
     }
 }

@@ -1,0 +1,243 @@
+//! The functions of the program that a library keeps, and runs later from inside some other call.
+
+use attrium_ir::{ConstantKind, GlobalId, Module, Op, Value};
+use rustc_hash::FxHashSet;
+
+use super::exits::{aborts, throws};
+use super::libraries::{is_among, is_stream, mentions};
+use crate::models::Activities;
+use crate::stage::{Scope, Stage};
+
+/// When the library runs a handler.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Event {
+    Exit,
+    Fork,
+    OutOfMemory,
+    /// The last reference to an exception goes.
+    EndOfCatch,
+    StreamAccess,
+    /// A C++ stream calls its buffer.
+    BufferAccess,
+    /// C++ code uses or destroys a locale or a stream.
+    LocaleAccess,
+    /// The process signals itself, or waits for a signal.
+    Signal,
+    /// The process is ending with an error.
+    Failure,
+}
+
+/// Where a call has the handler that it installs.
+#[derive(Clone, Copy)]
+enum Place {
+    Argument(usize),
+    /// In the struct that this argument points to.
+    Behind(usize),
+    Unknown,
+}
+
+/// The functions that install a handler.
+const INSTALLERS: [(&str, Place, &[Event]); 13] = [
+    ("atexit at_quick_exit on_exit __cxa_atexit __cxa_at_quick_exit", Place::Argument(0), &[Event::Exit]),
+    ("__cxa_thread_atexit __cxa_thread_atexit_impl", Place::Argument(0), &[Event::Exit]),
+    ("__aeabi_atexit", Place::Argument(1), &[Event::Exit]),
+    ("pthread_atfork __register_atfork", Place::Unknown, &[Event::Fork]),
+    ("_ZSt15set_new_handlerPFvvE", Place::Argument(0), &[Event::OutOfMemory]),
+    ("__cxa_throw __cxa_init_primary_exception", Place::Argument(2), &[Event::EndOfCatch]),
+    ("fopencookie funopen", Place::Unknown, &[Event::StreamAccess]),
+    (
+        "_ZNSt6locale5_Impl16_M_install_facetEPKNS_2idEPKNS_5facetE \
+         _ZNSt3__16locale14__install_ctorERKS0_PNS0_5facetEl \
+         _ZNSt6__ndk16locale14__install_ctorERKS0_PNS0_5facetEl",
+        Place::Unknown,
+        &[Event::LocaleAccess],
+    ),
+    (
+        "_ZNSt8ios_base17register_callbackEPFvNS_5eventERS_iEi \
+         _ZNSt3__18ios_base17register_callbackEPFvNS0_5eventERS0_iEi \
+         _ZNSt6__ndk18ios_base17register_callbackEPFvNS0_5eventERS0_iEi",
+        Place::Argument(1),
+        &[Event::LocaleAccess],
+    ),
+    ("_ZSt13set_terminatePFvvE", Place::Argument(0), &[Event::Failure]),
+    (
+        "signal __sysv_signal sysv_signal bsd_signal sigset",
+        Place::Argument(1),
+        &[Event::Signal, Event::Failure],
+    ),
+    ("sigaction", Place::Behind(1), &[Event::Signal, Event::Failure]),
+    ("register_printf_function register_printf_specifier", Place::Argument(1), &[Event::StreamAccess]),
+];
+
+impl Event {
+    fn happens_in(self, name: &[u8], does: Activities) -> bool {
+        let is_cxx = name.starts_with(b"_Z");
+        match self {
+            Self::Exit => {
+                is_among(name, "exit quick_exit __cxa_finalize err errx verr verrx error error_at_line")
+            }
+            Self::Fork => is_among(name, "fork forkpty daemon"),
+            Self::OutOfMemory => is_cxx && does.contains(Activities::ALLOCATE),
+            Self::EndOfCatch => {
+                is_among(name, "__cxa_end_catch __cxa_decrement_exception_refcount")
+                    || is_cxx
+                        && does.contains(Activities::FREE)
+                        && mentions(name, "exception_ptr _Result_base nested_exception")
+            }
+            Self::StreamAccess => is_stream(does),
+            Self::BufferAccess => is_cxx && is_stream(does),
+            Self::LocaleAccess => {
+                is_cxx && (is_stream(does) || mentions(name, "5ctype"))
+                    || is_cxx
+                        && !does.is_empty()
+                        && mentions(name, "locale _ios ios_base stream stringbuf _ZNSo _ZNSi _ZNSd")
+            }
+            Self::Signal => is_among(
+                name,
+                "raise kill killpg tgkill sigqueue pthread_kill pthread_sigqueue pause sigsuspend sigpause",
+            ),
+            Self::Failure => aborts(name) || throws(name),
+        }
+    }
+}
+
+/// The functions that a constant names, itself or in its parts.
+fn functions_in(module: &Module, constant: Value) -> Vec<GlobalId> {
+    let (mut found, mut pending, mut seen) = (Vec::new(), vec![constant], FxHashSet::default());
+    while let Some(value) = pending.pop() {
+        match module.pools.constant_kind(value) {
+            _ if !seen.insert(value) => {}
+            Some(ConstantKind::Aggregate(parts) | ConstantKind::PtrAuth(parts)) => pending.extend(parts),
+            Some(ConstantKind::Expr(expression)) => pending.extend(expression.operands),
+            Some(ConstantKind::DsoLocalEquivalent(id) | ConstantKind::NoCfi(id)) => pending.push(id.into()),
+            _ => match value.as_global() {
+                Some(id) if module[id].function().is_some() => found.push(id),
+                // An alias.
+                Some(id) if module[id].variable().is_none() => pending.extend(module[id].operands()),
+                _ => {}
+            },
+        }
+    }
+    found
+}
+
+/// The functions that a `struct sigaction` may hold, if it is a constant, or a local that only this body fills.
+fn functions_behind(scope: Scope<'_>, pointer: Value) -> Option<Vec<GlobalId>> {
+    const HARMLESS: &str =
+        "sigaction sigemptyset sigfillset sigaddset sigdelset sigprocmask pthread_sigmask memset";
+    let (module, view) = (scope.stage.program.module, scope.view);
+    let is_constant =
+        |root: Value| root.as_global().and_then(|id| module[id].variable()).filter(|it| it.constant);
+    let of_constant = |pointer| Some(functions_in(module, is_constant(view.base(pointer).0)?.initializer?));
+    let root = view.base(pointer).0;
+    match root.as_inst().map(|inst| view.body[inst].op) {
+        Some(Op::Alloca { .. }) => {}
+        _ if matches!(module.pools.constant_kind(root), Some(ConstantKind::Zero)) => return Some(Vec::new()),
+        _ => return of_constant(root),
+    }
+    let (mut found, mut pending) = (Vec::new(), vec![root]);
+    while let Some(part) = pending.pop() {
+        for &(inst, position) in view.users(part) {
+            let operands = view.body.operands(inst);
+            let callee = scope
+                .call_at(inst)
+                .and_then(|call| Some((module.name(call.site.callee?), view.call(call.site).args)));
+            let is_flags = |value| {
+                module
+                    .pools
+                    .int_bits(module.type_of(&view.body, value))
+                    .is_some_and(|bits| bits < module.layout.pointer_bits(0))
+            };
+            match (view.body[inst].op, callee) {
+                (Op::Gep(_), _) => pending.push(inst.into()),
+                (Op::Load(_), _) => {}
+                (Op::Store(_), _) if position == 1 && operands[0].is_constant() => {
+                    found.extend(functions_in(module, operands[0]))
+                }
+                (Op::Store(_), _) if position == 1 && is_flags(operands[0]) => {}
+                (_, Some((name, args))) if name.starts_with(b"llvm.memcpy") && args[0] == part => {
+                    found.extend(of_constant(args[1])?)
+                }
+                (_, Some((name, _)))
+                    if is_among(name, HARMLESS) || mentions(name, "llvm.lifetime llvm.memset") => {}
+                _ => return None,
+            }
+        }
+    }
+    Some(found)
+}
+
+/// The virtual functions of the program's own stream buffers.
+fn buffer_methods(module: &Module) -> impl Iterator<Item = GlobalId> {
+    let tables = module
+        .globals
+        .iter()
+        .filter(|&(id, _)| mentions(module.name(id).get(..4).unwrap_or_default(), "_ZTV _ZTC"));
+    let methods = tables.filter_map(|(_, table)| Some(functions_in(module, table.variable()?.initializer?)));
+    let is_of_buffer = |&id: &GlobalId| mentions(module.name(id), "9showmanycE 6xsputnE 9pbackfailE");
+    methods
+        .filter(move |methods| methods.iter().any(is_of_buffer))
+        .flatten()
+        .filter(|&id| !module[id].is_declaration() || !module.name(id).starts_with(b"_ZNSt"))
+}
+
+/// The handlers that the program may install: each a node, or `None` if it is not known which function it is.
+pub(super) struct Handlers(Vec<(Event, Option<usize>)>);
+
+impl Handlers {
+    pub fn find(stage: &Stage<'_>) -> Self {
+        let (program, module) = (stage.program, stage.program.module);
+        let installer = |id| INSTALLERS.iter().find(|entry| is_among(module.name(id), entry.0));
+        let finalisers =
+            module.find_global("llvm.global_dtors").into_iter().flat_map(|list| module[list].operands());
+        let mut found: Vec<_> = finalisers
+            .flat_map(|list| functions_in(module, list))
+            .map(|id| (Event::Exit, program.number(id)))
+            .collect();
+        found.extend(buffer_methods(module).map(|id| (Event::BufferAccess, program.number(id))));
+
+        let installers: Vec<_> =
+            program.functions.iter().filter_map(|f| Some((f.id, installer(f.id)?))).collect();
+        for &(id, &(_, _, events)) in &installers {
+            if program.number(id).is_some_and(|node| stage.graph.has_callers.contains(node)) {
+                found.extend(events.iter().map(|&event| (event, None)));
+            }
+        }
+        let running =
+            (0..program.functions.len()).filter(|&node| stage.called[node] && !installers.is_empty());
+        for scope in running.filter_map(|node| stage.scope(node)) {
+            for call in scope.calls() {
+                let Some(&(_, &(_, place, events))) =
+                    installers.iter().find(|entry| Some(entry.0) == call.site.callee)
+                else {
+                    continue;
+                };
+                let argument = |position: usize| scope.view.call(call.site).args.get(position).copied();
+                let handlers = match place {
+                    // A constant such as `SIG_IGN` names none.
+                    Place::Argument(position) => {
+                        argument(position).and_then(|handler| match handler.as_const() {
+                            Some(_) => Some(functions_in(module, handler)),
+                            None => Some(vec![module.direct_callee(handler)?]),
+                        })
+                    }
+                    Place::Behind(position) => {
+                        argument(position).and_then(|pointer| functions_behind(scope, pointer))
+                    }
+                    Place::Unknown => None,
+                };
+                let nodes =
+                    handlers.map_or(vec![None], |all| all.into_iter().map(|id| program.number(id)).collect());
+                found.extend(events.iter().flat_map(|&event| nodes.iter().map(move |&node| (event, node))));
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        Self(found)
+    }
+
+    /// Those that the library function `name`, which `does` this, may run.
+    pub fn run_by(&self, name: &[u8], does: Activities) -> impl Iterator<Item = (Event, Option<usize>)> {
+        self.0.iter().copied().filter(move |handler| handler.0.happens_in(name, does))
+    }
+}

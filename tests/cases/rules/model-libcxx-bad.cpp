@@ -1,0 +1,16 @@
+// flags: -O0 -g
+// check: --function 'ask_*' --never-calls @lock --allow @alloc
+// expect: fail all
+// Declared as libc++ does, so that its headers are not needed.
+namespace std { inline namespace __1 {
+template <class> struct char_traits;
+template <class> struct allocator;
+template <class C, class T = char_traits<C>, class A = allocator<C>> struct basic_string {
+  basic_string &append(const C *);
+  unsigned long find(C, unsigned long) const;
+};
+template <class C, class T = char_traits<C>> struct basic_ostream { basic_ostream &flush(); };
+struct mutex { void lock(); void unlock(); };
+} }
+void ask_lock(std::mutex &mutex) { mutex.lock(); }
+void ask_flush(std::basic_ostream<char> &out) { out.flush(); }
