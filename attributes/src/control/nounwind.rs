@@ -14,8 +14,9 @@ pub struct NoUnwind;
 
 /// Whether the C++ runtime's function of this name always throws.
 pub(crate) fn throws(name: &[u8]) -> bool {
-    let is_helper = name.starts_with(b"_ZSt") && name.windows(8).any(|part| part == b"__throw_");
-    is_helper
+    let is_standard = [&b"_ZSt"[..], b"_ZNSt", b"_ZNKSt"].iter().any(|start| name.starts_with(start));
+    let mentions = |word: &[u8]| name.windows(word.len()).any(|part| part == word);
+    is_standard && (mentions(b"__throw_") || mentions(b"17rethrow_exception"))
         || [&b"__cxa_throw"[..], b"__cxa_rethrow", b"__cxa_bad_"].iter().any(|start| name.starts_with(start))
 }
 

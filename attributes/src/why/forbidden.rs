@@ -1,32 +1,32 @@
 //! Whether a function can reach certain callees, over the live call graph.
 //!
 //! Code that cannot be seen into counts as a way to them. A library function does what its model lists, and
-//! calls what its model says. Calls that the IR does not show count too: those inside `libraries`, those that
+//! calls what its model says. Calls that the IR does not show count too: those inside `libraries`, those of `handlers`, those that
 //! `lowering` adds, and those that an optimiser has taken out.
 
 mod exits;
+mod handlers;
 mod libraries;
 mod lowering;
 mod polling;
 mod spins;
 
 use attrium_ir::attributes::{Location, ModRef};
-use attrium_ir::{ConstantKind, EntityRef, GlobalId, InstId, Symbol};
+use attrium_ir::{EntityRef, GlobalId, InstId, Symbol};
 use attrium_program::contract::{Contract, Traits};
 use attrium_program::graph::Node;
 use attrium_program::models::{Activities, Flow};
 use rustc_hash::FxHashMap;
 
 use self::exits::Exits;
+use self::handlers::{Event, Handlers};
 pub use self::libraries::replaced_by;
-use self::libraries::{Event, Handlers};
 use self::lowering::Target;
 use self::polling::Polling;
 use super::search::Exploration;
 use super::{Examiner, Forest, Optimised, Step};
 use crate::control::nounwind::throws;
-use crate::framework::Reason;
-use crate::framework::{LiveCall, Scope};
+use crate::framework::{LiveCall, Reason, Scope};
 
 const RENAMED: &str = "has a call that the optimiser may have made from one of {}; check unoptimised code";
 const INLINABLE: &str = "is optimised, and may hold an inlined copy of {}; check unoptimised code";
@@ -141,12 +141,14 @@ fn activity_text(does: Activities, wanted: Activities) -> Option<(&'static str, 
     })
 }
 
-/// Whether code with this contract can only compute.
+/// Whether code with this contract can only compute. C's `const` and `pure` do not say `nocallback`, and such a
+/// function may call another, or set itself up on its first call.
 fn is_inert(contract: &Contract) -> bool {
     let elsewhere =
         contract.memory.with(Location::Argument, ModRef::empty()).with(Location::Errno, ModRef::empty());
-    contract.has(Traits::NO_SYNC | Traits::NO_FREE | Traits::NO_UNWIND | Traits::WILL_RETURN)
-        && !elsewhere.anywhere().contains(ModRef::WRITE)
+    contract.has(
+        Traits::NO_SYNC | Traits::NO_FREE | Traits::NO_UNWIND | Traits::WILL_RETURN | Traits::NO_CALLBACK,
+    ) && !elsewhere.anywhere().contains(ModRef::WRITE)
 }
 
 impl Search<'_> {
@@ -242,6 +244,15 @@ impl Search<'_> {
         for symbol in libraries::inner_calls(name, does) {
             self.hidden_call((symbol, Activities::empty()), step("may call {}"), way, &mut reasons);
         }
+        if libraries::is_fortified(name) {
+            let way = if way == Way::Whole { way } else { Way::Doomed };
+            self.hidden_call(
+                ("abort", Activities::IO),
+                step("may report an overflow and call {}"),
+                way,
+                &mut reasons,
+            );
+        }
         for (event, handler) in self.handlers.run_by(name, does) {
             let way = match (event, way) {
                 (Event::Failure, Way::Plain | Way::Guarded) => Way::Doomed,
@@ -304,12 +315,7 @@ impl Search<'_> {
     fn renaming_reasons(&self, scope: Scope<'_>, call: LiveCall<'_>, reasons: &mut Vec<Reason<Visit>>) {
         let module = self.examiner.module();
         let Some(callee) = call.site.callee else { return };
-        let is_text = |&argument: &attrium_ir::Value| {
-            let variable = argument.as_global().and_then(|id| module[id].variable()).filter(|it| it.constant);
-            variable
-                .and_then(|it| module.pools.constant_kind(it.initializer?))
-                .is_some_and(|it| matches!(it, ConstantKind::Data(_)))
-        };
+        let is_text = |&argument: &attrium_ir::Value| libraries::constant_text(module, argument).is_some();
         let originals = replaced_by(module.name(callee), scope.view.call(call.site).args.iter().any(is_text));
         if let Some(original) =
             originals.iter().find(|name| (self.rule.of_symbol)(name) == Some(Ruling::Named))
@@ -323,7 +329,17 @@ impl Search<'_> {
     fn call_reasons(&self, scope: Scope<'_>, call: LiveCall<'_>, way: Way, reasons: &mut Vec<Reason<Visit>>) {
         let examiner = self.examiner;
         let callee = call.site.callee;
-        if callee.is_some_and(|callee| (self.rule.of_function)(callee) == Some(Ruling::Allowed)) {
+        if let Some(callee) =
+            callee.filter(|&callee| (self.rule.of_function)(callee) == Some(Ruling::Allowed))
+        {
+            // A set excuses what `nftw` or `pthread_once` is there for, but not the function that it is given.
+            let calls_back =
+                examiner.library.flows(callee).iter().any(|flow| matches!(flow, Flow::Calls { .. }));
+            if calls_back
+                && (self.rule.of_symbol)(&examiner.module().display_name(callee)) != Some(Ruling::Allowed)
+            {
+                self.callback_reasons(scope, call, way, reasons);
+            }
             return;
         }
         // Inside a panic, a pattern is still looked for, as far as the code is known.
@@ -345,6 +361,10 @@ impl Search<'_> {
         if callee.is_some_and(|callee| {
             self.judge(callee, examiner.stage.is_modelled_at(scope, call), direct, way, reasons)
         }) {
+            if self.objection(b"", Activities::all(), way).is_some() && libraries::loads_locale(scope, call) {
+                let text = "calls {} with a format for which it may load a part of the locale";
+                reasons.push(Reason::cause(Step { text, other: callee, is_certain: false, ..direct }));
+            }
             return;
         }
         let contract = call.site.contract;
@@ -359,15 +379,10 @@ impl Search<'_> {
         }
         let is_plain_intrinsic = call.site.intrinsic.is_some() && !self.calls_its_operand(scope, call);
         let is_harmless =
-            is_straight_assembly || is_plain_intrinsic || (callee.is_some() && self.is_harmless(contract));
+            is_straight_assembly || is_plain_intrinsic || (callee.is_some() && is_inert(contract));
         if way != Way::Doomed && !is_harmless {
             reasons.push(Reason::cause(examiner.stage.blind_call(scope, call)));
         }
-    }
-
-    /// Whether a function with no body keeps the rule by its attributes. One that only computes may still call another.
-    fn is_harmless(&self, contract: &Contract) -> bool {
-        is_inert(contract) && (!self.rule.is_pattern() || contract.has(Traits::NO_CALLBACK))
     }
 
     /// Whether an intrinsic is one of those that run other code.
@@ -397,7 +412,7 @@ impl Search<'_> {
         };
         let is_opaque = !function.exact
             && way != Way::Doomed
-            && !(function.view.is_none() && self.is_harmless(function.contract));
+            && !(function.view.is_none() && is_inert(function.contract));
         reasons.extend(is_opaque.then(|| examiner.stage.opaque(node)));
         let Some(scope) = stage.scope(node) else { return reasons };
         let part =
@@ -443,6 +458,11 @@ impl Search<'_> {
                 && way != Way::Doomed
                 && access.is_some_and(|access| access.kind.contains(ModRef::WRITE))
                 && original.is_some_and(|original| (rule.is_untraced)(id, original));
+            let is_device =
+                access.is_some_and(|it| it.volatile && polling::is_fixed_address(scope, it.pointer));
+            if is_device && way != Way::Doomed && rule.activities.contains(Activities::IO) {
+                reasons.push(Reason::cause(step("accesses a device's register")));
+            }
             if polls.contains(&inst) {
                 reasons.push(Reason::cause(Step {
                     is_certain: false,

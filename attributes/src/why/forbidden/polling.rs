@@ -1,7 +1,9 @@
 //! What an instruction or a function does with the memory that threads share, as far as waiting goes.
 
 use attrium_ir::attributes::ModRef;
-use attrium_ir::{AtomicOrdering, BlockId, EntityRef, Flags, InstId, Op, RmwOp, Value};
+use attrium_ir::{
+    AtomicOrdering, BlockId, CastOp, ConstantKind, EntityRef, Flags, InstId, Op, RmwOp, Through, Value,
+};
 use attrium_program::Intrinsic;
 use attrium_program::contract::Traits;
 use fixedbitset::FixedBitSet;
@@ -92,6 +94,18 @@ impl Polling {
         let idle_result = truths.reduce(|all, one| all.filter(|_| all == one)).flatten();
         Self { idles: !results.is_empty(), idle_result, ..all }
     }
+}
+
+/// Whether a pointer is made from a number, as that of a device's register is.
+pub(super) fn is_fixed_address(scope: Scope<'_>, pointer: Value) -> bool {
+    let (module, body) = (scope.stage.program.module, &*scope.view.body);
+    let base = module.pointer_base(Some(body), pointer, Through::CASTS | Through::OFFSETS);
+    let number = match (module.pools.constant_kind(base), base.as_inst()) {
+        (Some(ConstantKind::Expr(expr)), _) if expr.op == Op::Cast(CastOp::IntToPtr) => expr.operands[0],
+        (_, Some(cast)) if body[cast].op == Op::Cast(CastOp::IntToPtr) => body.operands(cast)[0],
+        _ => return false,
+    };
+    module.pools.as_unsigned(number).is_some()
 }
 
 /// The blocks that `next` leads to from `start`, which is one of them.
@@ -202,9 +216,8 @@ impl<'r> Region<'r> {
     pub fn of(&self, inst: InstId) -> Polling {
         let (pools, view) = (&self.scope.stage.program.module.pools, self.scope.view);
         let (body, operands) = (&view.body, view.body.operands(inst));
-        // At a fixed address there is a device, and no thread.
         let is_flag =
-            |pointer| body[inst].flags.contains(Flags::VOLATILE) && view.base(pointer).0.as_const().is_none();
+            |pointer| body[inst].flags.contains(Flags::VOLATILE) && !is_fixed_address(self.scope, pointer);
         match (body[inst].op, self.scope.call_at(inst)) {
             (Op::Load(access), _) if access.ordering != AtomicOrdering::NotAtomic || is_flag(operands[0]) => {
                 Polling { polls: !self.is_slot(operands[0]), ..Polling::default() }
