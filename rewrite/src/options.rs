@@ -25,7 +25,7 @@ impl Options {
         self
     }
 
-    /// Whether to fill [`Report::remarks`].
+    /// Whether to fill [`Report::remarks`](crate::Report::remarks).
     #[must_use]
     pub fn remarks(mut self, wanted: bool) -> Self {
         self.remarks = wanted;
