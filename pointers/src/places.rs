@@ -26,6 +26,8 @@ pub enum Extent {
     Object,
 }
 
+type Regions = SmallVec<[(Object, Region); 2]>;
+
 /// The objects that a pointer may point into.
 #[derive(Clone, Default)]
 struct Address {
@@ -136,12 +138,7 @@ impl Places {
         )
     }
 
-    fn regions(
-        &self,
-        owner: GlobalId,
-        pointer: Value,
-        extent: Extent,
-    ) -> Option<(SmallVec<[(Object, Region); 2]>, bool)> {
+    fn regions(&self, owner: GlobalId, pointer: Value, extent: Extent) -> Option<(Regions, bool)> {
         let address = self.addresses[owner].get(&pointer)?;
         let region = |&(object, offsets): &(Object, Span)| match extent {
             Extent::Bytes(offset, size) => {

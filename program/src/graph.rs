@@ -161,6 +161,7 @@ impl<'a> CallGraph<'a> {
     }
 
     /// The number of nodes.
+    #[expect(clippy::len_without_is_empty, reason = "nothing asks")]
     pub fn len(&self) -> usize {
         self.program.functions.len() + self.groups.len()
     }

@@ -152,7 +152,9 @@ enum Verdict {
 }
 
 /// The verdicts on the arguments of each live call whose callee may gain from them.
-fn judge_calls(scope: Scope<'_>) -> Vec<(CallId, Vec<Verdict>)> {
+type Verdicts = Vec<(CallId, Vec<Verdict>)>;
+
+fn judge_calls(scope: Scope<'_>) -> Verdicts {
     let (stage, view) = (scope.stage, scope.view);
     let earliest = std::cell::LazyCell::new(|| earliest_after(scope));
     let mut spreads = FxHashMap::default();
@@ -229,7 +231,7 @@ impl Analysis for FreshResult {
 }
 
 /// Which arguments may alias. It keeps the verdicts on the calls of each function between updates.
-struct MayAlias(Vec<OnceLock<Vec<(CallId, Vec<Verdict>)>>>);
+struct MayAlias(Vec<OnceLock<Verdicts>>);
 
 impl Analysis for MayAlias {
     type State = Vec<bool>;
