@@ -13,6 +13,7 @@ mod imports;
 mod layout;
 mod nvvm;
 mod renumber;
+mod rewrite;
 mod rules;
 
 use attrium_ir::metadata::MdRefKind;

@@ -30,7 +30,7 @@ const SIZE_LIMIT: usize = 1 << 24;
 /// What a call to a node may return, if it can.
 pub(super) type Callee<'r> = &'r dyn Fn(InstId, usize) -> Option<Fact>;
 
-/// What comes round the loops of a body.
+/// The loop-carried state of a body: what its back edges bring to the phis, and which headers they reach.
 #[derive(Clone, Default)]
 pub(super) struct Carried {
     phis: Vec<(InstId, Fact)>,
@@ -61,8 +61,9 @@ fn is_too_large(view: &View<'_>) -> bool {
 #[derive(Default)]
 pub(super) struct Findings {
     pub reach: Reach,
-    /// What the last sweep took to come round the loops, if it had to solve them; and what it found to.
+    /// The loop-carried state that the last sweep assumed, if this evaluation had to find its fixpoint.
     pub solved: Option<Carried>,
+    /// The loop-carried state that the last sweep computed.
     pub carried: Carried,
     /// What it may return, if it can.
     pub result: Option<Fact>,
@@ -76,9 +77,9 @@ pub(super) struct Findings {
     pub constants: Vec<(Value, u64)>,
 }
 
-/// What is learnt on taking an edge.
+/// What is true on an edge, because its branch has taken it.
 #[derive(Clone, Copy)]
-enum Lesson {
+enum Condition {
     Nothing,
     Within(Value, Int),
     /// The `switch` that ends this block, on this many bits, takes its default.
@@ -91,8 +92,8 @@ struct BlockState {
     epoch: Option<u32>,
     /// Whether its terminator was reached.
     passed: bool,
-    /// The place of its lesson, if it has one.
-    lesson: Option<u32>,
+    /// The index in `conditions` of what is true on the one edge into it.
+    edge_condition: Option<u32>,
 }
 
 pub(super) struct Sweeper<'s, 'r> {
@@ -104,7 +105,7 @@ pub(super) struct Sweeper<'s, 'r> {
     is_last: bool,
     blocks: Vec<BlockState>,
     /// What the one way into some blocks teaches.
-    lessons: Vec<Lesson>,
+    conditions: Vec<Condition>,
     /// What reaches phis along back edges: as assumed for this sweep, and as found in it.
     assumed: FxHashMap<InstId, Fact>,
     carried: FxHashMap<InstId, Fact>,
@@ -138,7 +139,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             thorough: false,
             is_last: false,
             blocks: Vec::new(),
-            lessons: Vec::with_capacity(scope.view.body.block_count()),
+            conditions: Vec::with_capacity(scope.view.body.block_count()),
             assumed: FxHashMap::default(),
             carried: FxHashMap::default(),
             reentered: FxHashSet::default(),
@@ -229,7 +230,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             self.findings.arguments.reserve(3 * view.sites.len());
         }
         self.carried.clear();
-        self.lessons.clear();
+        self.conditions.clear();
         self.frame.arrivals.clear();
         self.blocks.clear();
         self.blocks.resize(view.body.block_count(), BlockState::default());
@@ -261,8 +262,8 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.frame.epoch =
             arrived.filter(|_| !(is_header && self.may_free)).unwrap_or_else(|| self.new_epoch());
         self.blocks[block.index()].epoch = Some(self.frame.epoch);
-        if let Some(lesson) = self.blocks[block.index()].lesson
-            && !self.learn(self.lessons[lesson as usize])
+        if let Some(edge_condition) = self.blocks[block.index()].edge_condition
+            && !self.assume(self.conditions[edge_condition as usize])
         {
             view.cfg
                 .predecessors(block)
@@ -366,11 +367,11 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         true
     }
 
-    fn learn(&mut self, lesson: Lesson) -> bool {
-        match lesson {
-            Lesson::Nothing => true,
-            Lesson::Within(value, set) => self.frame.assume_within(value, set),
-            Lesson::Default(block, bits) => {
+    fn assume(&mut self, edge_condition: Condition) -> bool {
+        match edge_condition {
+            Condition::Nothing => true,
+            Condition::Within(value, set) => self.frame.assume_within(value, set),
+            Condition::Default(block, bits) => {
                 let body = &self.frame.scope.view.body;
                 self.frame.assume_default(body.operands(body.terminator(block)), bits)
             }
@@ -394,12 +395,12 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             (Op::CondBr, _) => {
                 let condition = self.frame.get(operands[0]).int(1);
                 for (bit, to) in [(1, operands[1]), (0, operands[2])] {
-                    let lesson = Lesson::Within(operands[0], Int::constant(1, bit));
+                    let edge_condition = Condition::Within(operands[0], Int::constant(1, bit));
                     if condition.is_some_and(|set| set.contains(bit)) {
                         self.take_edge(
                             block,
                             to,
-                            if operands[1] == operands[2] { Lesson::Nothing } else { lesson },
+                            if operands[1] == operands[2] { Condition::Nothing } else { edge_condition },
                         );
                     }
                 }
@@ -411,7 +412,9 @@ impl<'s, 'r> Sweeper<'s, 'r> {
                 if self.enter(call) {
                     let returns = self.leave(call);
                     let skipped = usize::from(!returns && matches!(op, Op::Invoke(_)));
-                    destinations[skipped..].iter().for_each(|&to| self.take_edge(block, to, Lesson::Nothing));
+                    destinations[skipped..]
+                        .iter()
+                        .for_each(|&to| self.take_edge(block, to, Condition::Nothing));
                 }
             }
             _ => {
@@ -419,7 +422,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
                 if scope.view.body[id].effects().intersects(FREEING) {
                     self.frame.epoch = self.new_epoch();
                 }
-                operands.iter().for_each(|&to| self.take_edge(block, to, Lesson::Nothing));
+                operands.iter().for_each(|&to| self.take_edge(block, to, Condition::Nothing));
             }
         }
     }
@@ -444,7 +447,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             let members = same.iter().map(|case| Int::constant(bits, case.1));
             match members.reduce(|all, member| all.hull(&member)) {
                 Some(set) if same[0].0 != operands[1] => {
-                    self.take_edge(block, same[0].0, Lesson::Within(operands[0], set))
+                    self.take_edge(block, same[0].0, Condition::Within(operands[0], set))
                 }
                 _ => default_is_open = true,
             }
@@ -454,12 +457,12 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             self.take_edge(
                 block,
                 operands[1],
-                if is_also_a_case { Lesson::Nothing } else { Lesson::Default(block, bits) },
+                if is_also_a_case { Condition::Nothing } else { Condition::Default(block, bits) },
             );
         }
     }
 
-    fn take_edge(&mut self, from: BlockId, to: Value, lesson: Lesson) {
+    fn take_edge(&mut self, from: BlockId, to: Value, edge_condition: Condition) {
         let (view, allowed) = (self.frame.scope.view, self.frame.scope.reach);
         let Some(to) = to.as_block() else { return };
         let edge = view.cfg.edge(from, to);
@@ -470,7 +473,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.moved.clear();
         if !moves.is_empty() {
             let checkpoint = self.frame.checkpoint();
-            let possible = self.learn(lesson);
+            let possible = self.assume(edge_condition);
             self.moved.extend(moves.iter().map(|entry| self.frame.latest(entry.1)));
             self.frame.roll_back(checkpoint);
             if !possible {
@@ -497,9 +500,9 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         let epoch = self.frame.epoch;
         self.blocks[to.index()].epoch =
             Some(if before.is_none_or(|other| other == epoch) { epoch } else { self.new_epoch() });
-        if !matches!(lesson, Lesson::Nothing) && view.has_one_way_in(to) {
-            self.blocks[to.index()].lesson = Some(self.lessons.len() as u32);
-            self.lessons.push(lesson);
+        if !matches!(edge_condition, Condition::Nothing) && view.has_one_way_in(to) {
+            self.blocks[to.index()].edge_condition = Some(self.conditions.len() as u32);
+            self.conditions.push(edge_condition);
         }
     }
 }

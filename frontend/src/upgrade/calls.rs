@@ -3,16 +3,16 @@
 use std::cell::OnceCell;
 
 use attrium_ir::canonical::is_zero;
-use attrium_ir::edit::{BodyEditor, Finished, Instruction};
 use attrium_ir::metadata::NodeKind;
 use attrium_ir::{
     Access, Align, AtomicOrdering, Attachment, AttrKind, AttrList, AttrListId, Attribute, BinaryOp, Body,
-    Bundle, Call, CallInfo, CallingConv, CastOp, ConstantKind, DebugRecord, DebugRecordKind, FunctionType,
-    GlobalId, Inst, InstId, MdId, MdKind, MdOperand, MdRef, Module, Op, Symbol, SyncScope, TailKind, Through,
-    Type, TypeId, Value,
+    Bundle, Call, CallInfo, CallingConv, CastOp, ConstantKind, DebugRecord, DebugRecordKind, Flags,
+    FunctionType, GlobalId, Inst, InstId, MdId, MdKind, MdOperand, MdRef, Module, Op, Symbol, SyncScope,
+    TailKind, Through, Type, TypeId, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::rewrite::Rewriter;
 use super::rules::{Rule, Wanted};
 
 /// The outdated declarations, with the rule for each.
@@ -52,21 +52,18 @@ pub(super) fn upgrade(
         is_valid.then_some((call, callee, rule))
     };
     body.insts().find_map(outdated)?;
-    let (mut editor, mut requests, used) = (BodyEditor::new(body), Vec::new(), OnceCell::new());
+    let (mut out, mut requests, used) = (Rewriter::new(body), Vec::new(), OnceCell::new());
     for inst in body.insts() {
-        let Some((call, callee, rule)) = outdated(inst) else { continue };
-        let (editor, requests) = (&mut editor, &mut requests);
-        let mut site = Site { module, body, inst, call, callee, used: &used, editor, last: inst, requests };
-        if let Some(named) = site.apply(rule, nodes) {
-            let last = site.last;
-            editor.remove(inst);
-            editor.replace_uses(inst, last);
-            named.into_iter().for_each(|named| editor.move_name(inst.into(), named));
+        out.begin(inst);
+        let done = outdated(inst).and_then(|(call, callee, rule)| {
+            Site { module, body, inst, call, callee, used: &used, out: &mut out, requests: &mut requests }
+                .apply(rule, nodes)
+        });
+        if done.is_none() {
+            out.copy();
         }
     }
-    let Finished { body, insts, .. } = editor.finish_verbatim(module);
-    requests.iter_mut().for_each(|request| request.call = insts[request.call].expect("a new call stays"));
-    Some((body, requests))
+    Some((out.finish(), requests))
 }
 
 /// One outdated call, whose arguments have the types of its callee's parameters.
@@ -78,16 +75,13 @@ struct Site<'a, 'b> {
     callee: GlobalId,
     /// Every operand in the body, once a rule asks.
     used: &'b OnceCell<FxHashSet<Value>>,
-    editor: &'b mut BodyEditor,
-    /// The last instruction of the replacement so far, which takes over the call's uses.
-    last: InstId,
+    out: &'b mut Rewriter<'a>,
     requests: &'b mut Vec<Request>,
 }
 
 impl Site<'_, '_> {
-    /// Pushes what replaces the call, and returns the value that gets its name, if LLVM gives that to any.
-    /// Returns `None`, having pushed nothing, if the call is invalid.
-    fn apply(&mut self, rule: &Rule, nodes: &Nodes) -> Option<Option<Value>> {
+    /// Pushes what replaces the call. Returns `None`, having pushed nothing, if the call is invalid.
+    fn apply(mut self, rule: &Rule, nodes: &Nodes) -> Option<()> {
         let (pools, args, ty) = (&self.module.pools, self.call.args, self.body[self.inst].ty);
         let without = |at: usize| [&args[..at], &args[at + 1..]].concat();
         match *rule {
@@ -116,7 +110,7 @@ impl Site<'_, '_> {
                     let in_ramp = self.plain_call(wanted, &[]);
                     self.push(Op::Binary(BinaryOp::Xor), TypeId::I1, &[in_ramp, pools.int(TypeId::I1, 1)]);
                 } else {
-                    return Some(None);
+                    self.out.move_name(None);
                 }
             }
             Rule::Bitcast(wanted) => {
@@ -125,7 +119,7 @@ impl Site<'_, '_> {
                 let args: Vec<Value> = args.iter().zip(&new.params).map(cast).collect();
                 let result = self.plain_call(wanted, &args);
                 self.bitcast(result, new.ret, ty);
-                return Some(Some(result));
+                self.out.move_name(Some(result));
             }
             Rule::MemoryAlign(wanted) => {
                 let mut list = pools.attr_list(self.call.info.attributes).clone();
@@ -152,7 +146,7 @@ impl Site<'_, '_> {
                     pools.intern_attr_list(list),
                     self.call.info.tail,
                 );
-                self.editor[self.last].attachments = self.body.attachments(self.inst).collect();
+                self.out.keep_attachments();
             }
             Rule::LiteralResult(wanted) => {
                 let results = self.push_call(wanted, args, self.call.info.attributes, TailKind::None);
@@ -161,7 +155,7 @@ impl Site<'_, '_> {
                     let result = self.push(Op::ExtractValue, field, &[results, index]);
                     rebuilt = self.push(Op::InsertValue, ty, &[rebuilt, result, index]);
                 }
-                return Some(None);
+                self.out.move_name(None);
             }
             Rule::Lifetime(name) => {
                 // A marker on anything else says nothing that LLVM 22 can express.
@@ -178,13 +172,13 @@ impl Site<'_, '_> {
                 let name = if offset >= 0 { "vector.splice.left" } else { "vector.splice.right" };
                 let wanted = Wanted { name, ty: self.call.info.function_type };
                 self.plain_call(wanted, &[args[0], args[1], pools.int(TypeId::I32, offset.abs())]);
-                return Some(None);
+                self.out.move_name(None);
             }
             Rule::Atomic(op) => {
                 let align = Align::from_bytes(self.module.layout.store_size(pools, ty)?)?;
                 let access = Access { align, ordering: AtomicOrdering::SeqCst, scope: SyncScope::SYSTEM };
                 self.push(Op::AtomicRmw(op, access), ty, args);
-                return Some(None);
+                self.out.move_name(None);
             }
             Rule::InvariantLoad => {
                 let (align, node) = (Align::from_bytes(pools.as_unsigned(args[1])?)?, nodes.empty?);
@@ -192,22 +186,18 @@ impl Site<'_, '_> {
                 if self.module.type_of(self.body, from) != global {
                     from = self.push(Op::Cast(CastOp::AddrSpaceCast), global, &[from]);
                 }
-                self.insert(Instruction::load(ty, from, align));
-                self.editor[self.last].attachments.push(Attachment { kind: MdKind::INVARIANT_LOAD, node });
-                return Some(None);
+                let load = self.out.builder.next_inst();
+                let access = Access { align, ordering: AtomicOrdering::NotAtomic, scope: SyncScope::SYSTEM };
+                self.push(Op::Load(access), ty, &[from]);
+                self.out.builder.attach(load, Attachment { kind: MdKind::INVARIANT_LOAD, node });
+                self.out.move_name(None);
             }
         }
-        Some(Some(self.last.into()))
+        Some(())
     }
 
     fn push(&mut self, op: Op, ty: TypeId, operands: &[Value]) -> Value {
-        self.insert(Instruction::new(op, ty, operands))
-    }
-
-    /// New code goes after the call, and so after its debug records.
-    fn insert(&mut self, instruction: Instruction) -> Value {
-        self.last = self.editor.insert_after(self.last, instruction);
-        self.last.into()
+        self.out.push(Inst { op, ty, flags: Flags::empty() }, operands)
     }
 
     fn bitcast(&mut self, value: Value, from: TypeId, to: TypeId) -> Value {
@@ -230,16 +220,21 @@ impl Site<'_, '_> {
         attributes: AttrListId,
         tail: TailKind,
     ) -> Value {
-        let operands = [&[self.callee.into()], args].concat();
-        let mut call = Instruction::call_of_type(&self.module.pools, wanted.ty, CallingConv::C, operands);
-        call.call = call.call.map(|info| CallInfo { attributes, tail, ..info });
-        for &(tag, operands) in bundles {
-            call.bundles.push(Bundle { tag, len: operands.len() as u32 });
-            call.operands.extend(operands);
-        }
-        let result = self.insert(call);
-        self.requests.push(Request { call: self.last, wanted, outdated: self.callee });
-        result
+        let (function_type, arg_count) = (wanted.ty, args.len() as u32);
+        let info = CallInfo { function_type, attributes, arg_count, calling_conv: CallingConv::C, tail };
+        let tags: Vec<Bundle> =
+            bundles.iter().map(|&(tag, operands)| Bundle { tag, len: operands.len() as u32 }).collect();
+        let id = self.out.builder.add_call(info, &tags);
+        self.requests.push(Request { call: self.out.builder.next_inst(), wanted, outdated: self.callee });
+        let ret = self.module.pools.function_type(wanted.ty).map_or(TypeId::VOID, |ty| ty.ret);
+        let mut operands = vec![self.callee.into()];
+        operands.extend(args.iter().chain(bundles.iter().flat_map(|bundle| bundle.1)).map(|&arg| {
+            match arg.as_metadata() {
+                Some(id) => self.out.builder.add_md_operand(self.body.md_operand(id).clone()),
+                None => arg,
+            }
+        }));
+        self.push(Op::Call(id), ret, &operands)
     }
 
     fn set_align(&self, list: &mut AttrList, position: usize, align: Option<Align>) {
@@ -281,14 +276,9 @@ impl Site<'_, '_> {
                 pools.is_pointer(ty) || pools.int_bits(ty).is_some()
             })
         };
-        let record = |kind, value, variable, expression| DebugRecord {
-            before: self.inst,
-            kind,
-            value,
-            variable,
-            expression,
-            location,
-            assignment: None,
+        let record = |kind, value, variable, expression| {
+            let before = self.out.builder.next_inst();
+            DebugRecord { before, kind, value, variable, expression, location, assignment: None }
         };
         let kind = self.module.name(self.callee).split(|&byte| byte == b'.').nth(2)?;
         let convert = || match (kind, args.len()) {
@@ -315,7 +305,7 @@ impl Site<'_, '_> {
         };
         // One record that LLVM finds broken would cost the module all its debug info.
         if let Some(record) = convert().filter(|_| !location.is_null()) {
-            self.editor.add_debug_record(record);
+            self.out.builder.add_debug_record(record);
         }
         Some(())
     }

@@ -92,7 +92,9 @@ impl BodyEditor {
                 editor.link(block, editor.blocks[block].last, Instruction::of(body, inst));
             }
         }
-        body.all_debug_records().iter().for_each(|record| editor.add_debug_record(record.clone()));
+        body.all_debug_records()
+            .iter()
+            .for_each(|record| editor.slots[record.before].records.push(record.clone()));
         editor
     }
 
@@ -159,18 +161,6 @@ impl BodyEditor {
             step = next.replace(end);
         }
         end
-    }
-
-    /// Gives the name of `old`, if it has one, to `new`.
-    pub fn move_name(&mut self, old: Value, new: Value) {
-        if let Some(name) = self.names.remove(&old) {
-            self.names.insert(new, name);
-        }
-    }
-
-    /// Adds a debug record just before the instruction that it names, after those that are there.
-    pub fn add_debug_record(&mut self, record: DebugRecord) {
-        self.slots[record.before].records.push(record);
     }
 
     /// Removes an instruction. A block must have a terminator again before the body is finished.
