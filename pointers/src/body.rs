@@ -393,6 +393,13 @@ impl Translator<'_> {
             && operands.iter().all(|&operand| pools.as_unsigned(operand).is_none())
     }
 
+    /// Whether this is Rust's `core::fmt::write`. It tests a tag in the address of its arguments, and reads 16-bit widths
+    /// from the slots that otherwise hold their functions. Neither is ever made into a pointer.
+    fn is_rust_formatter(&self) -> bool {
+        let name = self.module.name(self.function);
+        name.starts_with(b"_RNvNtCs") && name.ends_with(b"_4core3fmt5write") && !self.program.traces_data
+    }
+
     fn instruction(&mut self, inst: InstId) -> Words {
         let body = self.body;
         let (ty, operands) = (body[inst].ty, body.operands(inst));
@@ -403,6 +410,7 @@ impl Translator<'_> {
             Op::ICmp(_) if self.compares_two_integers(operands) => {}
             // These reveal an address, which gives no right to access it.
             Op::ICmp(_) | Op::CondBr | Op::Switch | Op::Cast(CastOp::PtrToAddr) => return self.unknown(ty),
+            Op::Cast(CastOp::PtrToInt) if self.is_rust_formatter() => return self.unknown(ty),
             Op::Alloca { .. } => return one(Base::Object(self.interface.object_of(inst)).into()),
             Op::Ret => {
                 let words = operands.first().map(|&value| self.words(value)).unwrap_or_default();
@@ -412,6 +420,9 @@ impl Translator<'_> {
             Op::Load(access) => {
                 let (pointer, align) = (self.accessed(inst, operands[0]), access.align.bytes());
                 self.touch(pointer, self.region(ty, align), Role::Load(inst, ty));
+                if ty == TypeId::I16 && self.program.word_count(ty) == 0 && self.is_rust_formatter() {
+                    return Words::new();
+                }
                 return self.load(pointer, ty, align);
             }
             Op::Store(access) => {

@@ -138,3 +138,45 @@ fn a_program_that_links_only_without_its_dead_code_is_analysed() {
         .prints(&["app::unused"])
         .exits(0, &["not error"]);
 }
+
+#[test]
+fn freeing_counts_even_if_the_allocator_ignores_it() {
+    let source = "use std::alloc::{GlobalAlloc, Layout, System};
+        struct Leaky;
+        unsafe impl GlobalAlloc for Leaky {
+            unsafe fn alloc(&self, layout: Layout) -> *mut u8 { System.alloc(layout) }
+            unsafe fn dealloc(&self, _: *mut u8, _: Layout) {}
+        }
+        #[global_allocator]
+        static HEAP: Leaky = Leaky;
+        pub fn release(boxed: Box<u64>) -> u64 { *boxed }";
+    let manifest = "[workspace]\n[package]\nname = 'app'\nedition = '2021'";
+    let sandbox = Sandbox::with(&[("app/Cargo.toml", manifest), ("app/src/lib.rs", source)]);
+    let run = cargo_attrium(&sandbox, "check --release --lib --function app::release --never-calls @alloc");
+    assert!(run.stdout.contains("__rust_dealloc, which frees memory"), "{}", run.stdout);
+}
+
+#[test]
+fn formatting_in_a_whole_program_reaches_only_what_it_is_given() {
+    let source = r#"use std::fmt::{Display, Formatter, Result, Write};
+        struct Counter(usize);
+        impl Write for Counter { fn write_str(&mut self, text: &str) -> Result { self.0 ^= text.len(); Ok(()) } }
+        struct Calm(bool);
+        impl Display for Calm { fn fmt(&self, out: &mut Formatter) -> Result { out.write_str(if self.0 { "on" } else { "off" }) } }
+        struct Touchy(bool);
+        impl Display for Touchy { fn fmt(&self, _: &mut Formatter) -> Result { assert!(self.0); Ok(()) } }
+        pub fn calm(on: bool) -> usize { let mut out = Counter(0); _ = write!(out, "is {}.", Calm(on)); out.0 }
+        pub fn touchy(on: bool) -> usize { let mut out = Counter(0); _ = write!(out, "is {}.", Touchy(on)); out.0 }"#;
+    let manifest = "[workspace]\n[package]\nname = 'app'\nedition = '2021'";
+    let sandbox = Sandbox::with(&[("app/Cargo.toml", manifest), ("app/src/lib.rs", source)]);
+    let rule = "--function app::calm --function app::touchy --never-calls @panic";
+    let run = cargo_attrium(
+        &sandbox,
+        &format!("check --release --lib --closed-world --root app::calm --root app::touchy {rule}"),
+    );
+    assert!(
+        run.stdout.contains("pass app::calm") && run.stdout.contains("FAIL app::touchy"),
+        "{}",
+        run.stdout
+    );
+}

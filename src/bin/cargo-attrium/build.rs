@@ -15,7 +15,7 @@ use crate::{Failure, c_code, native, output_of, say, standard, this_program, wra
 /// Where the build goes, below cargo's directories. Cargo does not notice a change in what the wrapper does,
 /// so such a change needs a new number here, and the two kinds of build need a directory each.
 fn directory(arguments: &Arguments) -> &'static str {
-    if arguments.writes_program() { "attrium/2" } else { "attrium/2-questions" }
+    if arguments.writes_program() { "attrium/2" } else { "attrium/3-questions" }
 }
 
 /// The flags that `cargo metadata` shares with `cargo build`.
@@ -59,7 +59,7 @@ fn build(arguments: &Arguments, metadata: &Metadata, work: &Path) -> Result<Vec<
     let records = work.join("records");
     build.env("RUSTC_WRAPPER", this_program()?).env(wrapper::MARKER, &records).env("CARGO_INCREMENTAL", "0");
     // A question about the heap needs the calls of the program's own allocator, which would be inlined away.
-    let apart = if arguments.writes_program() { Vec::new() } else { standard::allocator_symbols()? };
+    let apart = if arguments.writes_program() { Vec::new() } else { standard::options_to_keep_allocator()? };
     build.env(wrapper::KEPT_APART, apart.join(" "));
     c_code::watch_compilers(&mut build, work)?;
     artifacts::parse(&output_of(&mut build, Failure(1, "the package does not build".into()))?, &records)

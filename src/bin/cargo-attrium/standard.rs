@@ -10,11 +10,34 @@ use crate::{Failure, files_in, name_of, output_of};
 /// The crates whose bodies the questions about a program need.
 const MAIN_CRATES: [&str; 4] = ["core", "alloc", "std", "std_detect"];
 
+fn rustc() -> Command {
+    Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()))
+}
+
+/// The options with which LLVM leaves the calls of a `#[global_allocator]` as they are.
+pub fn options_to_keep_allocator() -> Result<Vec<String>, Failure> {
+    const KEEP_ARGUMENTS: &str = "-opt-disable=deadargelim";
+    let mut options = Vec::new();
+    let symbols = allocator_symbols()?;
+    for attribute in ["noinline", "optnone"] {
+        options.extend(symbols.iter().map(|symbol| format!("-force-attribute={symbol}:{attribute}")));
+    }
+    // If `dealloc` ignores its pointer, LLVM passes it poison, and then deletes each caller for freeing poison. A release
+    // that cannot be kept from the first must not know that the function frees.
+    let probe = rustc().args([&format!("-Cllvm-args={KEEP_ARGUMENTS}"), "--print=sysroot"]).output();
+    match probe.is_ok_and(|probe| probe.status.success()) {
+        true => options.push(KEEP_ARGUMENTS.into()),
+        false => {
+            options.extend(symbols.iter().map(|symbol| format!("-force-remove-attribute={symbol}:allockind")))
+        }
+    }
+    Ok(options)
+}
+
 /// The symbols that a `#[global_allocator]` defines. They have a hash that depends on rustc's release.
-pub fn allocator_symbols() -> Result<Vec<String>, Failure> {
-    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+fn allocator_symbols() -> Result<Vec<String>, Failure> {
     let directory =
-        output_of(rustc.arg("--print=target-libdir"), Failure::usage("cannot find the standard library"))?;
+        output_of(rustc().arg("--print=target-libdir"), Failure::usage("cannot find the standard library"))?;
     let is_alloc =
         |path: &PathBuf| name_of(path).starts_with("liballoc-") && name_of(path).ends_with(".rlib");
     let library = files_in(Path::new(directory.trim_end())).into_iter().find(is_alloc);

@@ -12,7 +12,7 @@ use crate::{Failure, cannot_run, files_in, hand_over, name_of, status_of};
 /// Set in cargo's environment, so that this program knows its role. It names the directory of the records.
 pub const MARKER: &str = "ATTRIUM_WRAPS_RUSTC";
 
-/// In cargo's environment, the symbols of the functions whose calls the optimiser must leave, with spaces between.
+/// In cargo's environment, the options that make LLVM leave the calls of the allocator, with spaces between.
 pub const KEPT_APART: &str = "ATTRIUM_KEEPS_APART";
 
 /// Cargo tells rustc nothing of whether a crate is for the program, or for a build script or a macro. So the
@@ -84,10 +84,8 @@ fn for_bitcode(record: &Record) -> Vec<String> {
         kept.push("-Cdebuginfo=line-tables-only");
     }
     let apart = env::var(KEPT_APART).unwrap_or_default();
-    let forced = |symbol| {
-        ["noinline", "optnone"].map(|attribute| format!("-Cllvm-args=-force-attribute={symbol}:{attribute}"))
-    };
-    kept.into_iter().map(String::from).chain(apart.split_whitespace().flat_map(forced)).collect()
+    let for_llvm = apart.split_whitespace().map(|option| format!("-Cllvm-args={option}"));
+    kept.into_iter().map(String::from).chain(for_llvm).collect()
 }
 
 /// Compiles a crate that is linked, and keeps the bitcode of its allocator, which is among rustc's temporary files.
