@@ -53,6 +53,7 @@ struct Function {
     #[serde(flatten)]
     function: Position,
     /// The facts that it has and for which LLVM has no attribute.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     properties: Vec<&'static str>,
     result: Operand,
     arguments: Vec<Argument>,

@@ -32,7 +32,7 @@ impl Facts {
         values: Option<&Values<'_>>,
         mut returned: Vec<Returned>,
     ) -> Self {
-        let options = stage.options;
+        let options = &stage.options;
         let reporter = Reporter::new(stage, values, options);
         let count = stage.program.functions.len();
         let repeating = if options.for_rewrites { repeating_frames(stage) } else { Vec::new() };

@@ -3,6 +3,8 @@
 //! The effects and the values feed each other: ranges rule out paths, and what a callee cannot do keeps a value's
 //! facts alive. So both are solved twice, the second time on what the first has proved.
 
+use std::sync::Arc;
+
 use attrium_engine::{Solver, meter};
 use attrium_ir::{GlobalId, Module};
 use attrium_pointers::{Copies, DeadBlocks};
@@ -10,7 +12,6 @@ use attrium_program::models::Library;
 use attrium_program::points_to::PointsTo;
 use attrium_program::reach::{Liveness, Reach};
 use attrium_program::{Contracts, Program};
-use self_cell::self_cell;
 use tracing::debug_span;
 
 use crate::facts::Facts;
@@ -30,49 +31,38 @@ const VALUES: [Deduction; 6] = [
     Deduction::NoFpClass,
 ];
 
-/// What a [`Program`] borrows.
-struct Inputs<'m> {
-    module: &'m Module,
-    options: Options,
-    library: Library,
-    points_to: PointsTo,
-    contracts: Contracts,
-}
-
-/// The finished states.
-struct States<'a> {
-    stage: Stage<'a>,
-    values: Option<Values<'a>>,
+/// A module with all its states, on which further analyses can be solved.
+pub struct Solved<'m> {
+    stage: Stage<'m>,
+    values: Option<Values<'m>>,
     /// For explanations: what was live when the effects were last solved. The values may have ruled out more since.
     reach_of_effects: Vec<Reach>,
 }
 
-self_cell!(
-    struct Prepared<'m> {
-        owner: Inputs<'m>,
-        #[covariant]
-        dependent: Program,
-    }
-);
-
-self_cell!(
-    struct WithStates<'m> {
-        owner: Prepared<'m>,
-        #[covariant]
-        dependent: States,
-    }
-);
-
 fn deduce(stage: &mut Stage<'_>, attributes: impl IntoIterator<Item = &'static Registered>) {
-    let options = stage.options;
     for attribute in attributes {
+        let options = &stage.options;
         if options.runs(attribute.name) || attribute.also.iter().any(|&kind| options.runs(kind)) {
             (attribute.deduce)(stage);
         }
     }
 }
 
-fn solve<'a>(program: &'a Program<'a>, options: &'a Options) -> States<'a> {
+/// Solves a module of which the `dead` blocks are known never to run.
+fn solve<'m>(
+    module: &'m Module,
+    contracts: &'m Contracts,
+    options: &Options,
+    dead: &DeadBlocks,
+) -> Solved<'m> {
+    let library = Library::bind(module, &options.models);
+    let points_to = debug_span!("points-to").in_scope(|| match options.runs(Deduction::Callees) {
+        true => attrium_pointers::solve_with(module, &library, dead, options.for_rewrites),
+        false => PointsTo::conservative(module),
+    });
+    let mut program = debug_span!("prepare").in_scope(|| Program::new(module, library, points_to, contracts));
+    program.for_rewrites = options.for_rewrites;
+    let program = &Arc::new(program);
     let (solver, finds_dead_code) = (Solver::new(options.check_fixpoint), options.runs(Deduction::Liveness));
     let liveness =
         if finds_dead_code { liveness::solve(program, &solver) } else { Liveness::everything(program) };
@@ -99,70 +89,39 @@ fn solve<'a>(program: &'a Program<'a>, options: &'a Options) -> States<'a> {
     stage.facts = debug_span!("collect").in_scope(|| Facts::collect(&stage, values.as_ref(), returned));
     deduce(&mut stage, registry::all().filter(|attribute| options.for_people && attribute.is_property()));
     Facts::complete(&mut stage);
-    States { stage, values, reach_of_effects }
+    Solved { stage, values, reach_of_effects }
 }
 
-/// A module with all its states, on which further analyses can be solved.
-pub struct Solved<'m>(WithStates<'m>);
-
 impl<'m> Solved<'m> {
-    /// Solves a module, as [`analyze`] does.
-    pub fn new(module: &'m Module, options: &Options) -> Self {
-        Self::without(module, options.clone(), &DeadBlocks::default())
-    }
-
-    /// Solves a module of which the `dead` blocks are known never to run.
-    fn without(module: &'m Module, options: Options, dead: &DeadBlocks) -> Self {
-        let library = Library::bind(module, &options.models);
-        let points_to = debug_span!("points-to").in_scope(|| match options.runs(Deduction::Callees) {
-            true => attrium_pointers::solve_with(module, &library, dead, options.for_rewrites),
-            false => PointsTo::conservative(module),
-        });
-        let inputs = Inputs { module, options, library, points_to, contracts: Contracts::default() };
-        let prepared = Prepared::new(inputs, |Inputs { module, options, library, points_to, contracts }| {
-            let mut program =
-                debug_span!("prepare").in_scope(|| Program::new(module, library, points_to, contracts));
-            program.for_rewrites = options.for_rewrites;
-            program
-        });
-        Self(WithStates::new(prepared, |it| solve(it.borrow_dependent(), &it.borrow_owner().options)))
-    }
-
-    fn stage(&self) -> &Stage<'_> {
-        &self.0.borrow_dependent().stage
+    /// Solves a module, as [`analyze`] does. `contracts` must serve no other module.
+    pub fn new(module: &'m Module, contracts: &'m Contracts, options: &Options) -> Self {
+        solve(module, contracts, options, &DeadBlocks::default())
     }
 
     /// The handle of a function.
     pub fn function(&self, id: GlobalId) -> Option<Function<'_>> {
-        self.stage().program.number(id).map(|node| self.stage().function(node))
+        self.stage.program.number(id).map(|node| self.stage.function(node))
     }
 
     /// Finds the least fixpoint of one more analysis.
     pub fn solve<P: Proof<A::State>, A: Analysis<P>>(&self, analysis: &A) -> Solution<A::State> {
-        Solution(self.stage().solve(analysis))
+        Solution(self.stage.solve(analysis))
     }
 
     fn examine<R>(self, ask: impl FnOnce(&Facts, &Examiner<'_>) -> R) -> R {
-        let States { stage, values, reach_of_effects } = self.0.borrow_dependent();
-        let (values, library) = (values.as_ref(), stage.program.library);
-        let result = ask(
-            &stage.facts,
-            &Examiner { stage, values, library, reach_of_effects, callers: Default::default() },
-        );
+        let Self { stage, values, reach_of_effects } = &self;
+        let (values, library, callers) = (values.as_ref(), &stage.program.library, Default::default());
+        let result = ask(&stage.facts, &Examiner { stage, values, library, reach_of_effects, callers });
         self.into_facts();
         result
     }
 
     /// Frees all else, on all threads.
-    fn into_facts(mut self) -> Facts {
-        let facts = self.0.with_dependent_mut(|_, States { stage, values, .. }| {
-            meter::join(
-                || *values = None,
-                || (stage.uses, stage.needs, stage.initializes) = Default::default(),
-            );
-            std::mem::take(&mut stage.facts)
-        });
-        self.0.into_owner().with_dependent_mut(|_, program| program.free());
+    fn into_facts(self) -> Facts {
+        let Self { mut stage, values, .. } = self;
+        let (facts, program) = (std::mem::take(&mut stage.facts), stage.program.clone());
+        meter::join(|| drop(values), || drop(stage));
+        Arc::into_inner(program).into_iter().for_each(Program::free);
         facts
     }
 }
@@ -171,12 +130,12 @@ impl<'m> Solved<'m> {
 ///
 /// The result is the same for any number of threads and any order of the definitions.
 pub fn analyze(module: &Module, options: &Options) -> Facts {
-    Solved::new(module, options).into_facts()
+    Solved::new(module, &Contracts::default(), options).into_facts()
 }
 
 /// Like [`analyze`], and lets `ask` question the result.
 pub fn examine<R>(module: &Module, options: &Options, ask: impl FnOnce(&Facts, &Examiner<'_>) -> R) -> R {
-    Solved::without(module, options.clone().for_people(), &DeadBlocks::default()).examine(ask)
+    Solved::new(module, &Contracts::default(), &options.clone().for_people()).examine(ask)
 }
 
 /// Like [`examine`], and takes pains over the targets of indirect calls. `is_closed` tells whether the module is the
@@ -187,8 +146,8 @@ pub fn examine_closely<R>(
     is_closed: bool,
     ask: impl FnOnce(&Facts, &Examiner<'_>, &Copies) -> R,
 ) -> R {
-    let liveness = |program: &Program<'_>| liveness::solve(program, &Solver::default());
+    let liveness = |program: &Arc<Program<'_>>| liveness::solve(program, &Solver::default());
     let (copies, dead) = attrium_pointers::sharpen(module, &options.models, is_closed, liveness);
-    Solved::without(module, options.clone().for_people(), &dead)
+    solve(module, &Contracts::default(), &options.clone().for_people(), &dead)
         .examine(|facts, examiner| ask(facts, examiner, &copies))
 }

@@ -268,7 +268,7 @@ impl<'a> Values<'a> {
 
     /// Solves for the arguments, and keeps what each body shows with them.
     fn solve_arguments(&mut self, stage: &mut Stage<'_>, is_last: bool) {
-        let (count, points_to) = (stage.graph.len(), stage.program.points_to);
+        let (count, points_to) = (stage.graph.len(), &stage.program.points_to);
         let initial = |cell| {
             let initial = points_to.initial(CellId::new(cell));
             let mut fact = Fact::bottom();

@@ -31,7 +31,7 @@ fn holds(name: &str, cases: u32) -> Tally {
 
 #[test]
 fn no_defined_execution_contradicts_a_fact() {
-    let tally = holds("sound", 1500);
+    let tally = holds("sound", 2500);
     let untested: Vec<_> =
         expected_kinds().into_iter().filter(|kind| !tally.tested.contains_key(kind)).collect();
     assert!(untested.is_empty(), "never deduced and then put to the test: {untested:?}");
@@ -72,7 +72,7 @@ fn text_and_bitcode_survive_the_round_trip() {
 
 #[test]
 fn the_outside_cannot_tell_an_optimised_module_from_its_input() {
-    let tally = holds("optimize", 300);
+    let tally = holds("optimize", 800);
     // Two are for GPUs, and a clone seldom pays in so small a module.
     let rare = [Rewrite::AddressSpaces, Rewrite::InvariantLoads, Rewrite::Specialize];
     for rewrite in Rewrite::ALL.iter().filter(|rewrite| !rare.contains(rewrite)) {

@@ -4,6 +4,8 @@
 //! guess is held against the liveness that follows from it. If that reaches none of them, no execution does: up to
 //! its first step into one, an execution does only what the points-to analysis has seen.
 
+use std::sync::Arc;
+
 use attrium_ir::cfg::{Cfg, Dominators};
 use attrium_ir::{BlockId, Body, EntityRef, GlobalId, InstId, Module, Op, Value};
 use attrium_program::models::Library;
@@ -75,7 +77,7 @@ pub(super) fn confirm(
     module: &Module,
     library: &Library,
     mut guess: DeadBlocks,
-    liveness: impl Fn(&Program<'_>) -> Liveness,
+    liveness: impl Fn(&Arc<Program<'_>>) -> Liveness,
 ) -> DeadBlocks {
     for _ in 0..MAX_ROUNDS {
         guess.retain(|_, blocks| !blocks.is_clear());
@@ -83,7 +85,7 @@ pub(super) fn confirm(
             break;
         }
         let (points_to, contracts) = (solve_with(module, library, &guess, false), Contracts::default());
-        let program = Program::new(module, library, &points_to, &contracts);
+        let program = Arc::new(Program::new(module, library.clone(), points_to, &contracts));
         let liveness = liveness(&program);
         let mut is_true = true;
         for (&function, blocks) in &mut guess {

@@ -26,6 +26,8 @@ mod span;
 mod usage;
 mod wrappers;
 
+use std::sync::Arc;
+
 use attrium_engine::meter;
 use attrium_ir::{EntityRef, GlobalId, Module, PrimaryMap, SecondaryMap};
 use attrium_program::address_taken;
@@ -140,7 +142,7 @@ pub fn sharpen(
     module: &mut Module,
     models: &Models,
     is_closed: bool,
-    liveness: impl Fn(&attrium_program::Program<'_>) -> Liveness,
+    liveness: impl Fn(&Arc<attrium_program::Program<'_>>) -> Liveness,
 ) -> (Copies, DeadBlocks) {
     let copies = copies::copy_helpers(module);
     let (library, guess) = (Library::bind(module, models), guesses::first_guess(module));

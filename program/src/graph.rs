@@ -2,8 +2,9 @@
 //!
 //! Calls with the same targets share a group, so that n calls of m targets cost n + m edges.
 
-use attrium_engine::Order;
-use attrium_engine::meter;
+use std::sync::Arc;
+
+use attrium_engine::{Order, meter};
 use attrium_ir::{CallId, EntityRef, TypeId};
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
@@ -47,7 +48,7 @@ pub struct Callback<'a> {
 
 /// Who may call whom. A node is a function's number in the program, or that of a group after them.
 pub struct CallGraph<'a> {
-    pub program: &'a Program<'a>,
+    pub program: Arc<Program<'a>>,
     groups: Vec<Group>,
     /// By function, then by call.
     targets: Vec<Vec<Target>>,
@@ -98,7 +99,7 @@ fn members_of(program: &Program<'_>, set: TargetSetId) -> Vec<u32> {
 
 impl<'a> CallGraph<'a> {
     /// The graph of all calls; or, given liveness, that of the live ones with their narrowest targets.
-    pub fn new(program: &'a Program<'a>, liveness: Option<&Liveness>) -> Self {
+    pub fn new(program: &Arc<Program<'a>>, liveness: Option<&Liveness>) -> Self {
         let count = program.functions.len();
         let (mut targets, pending): (Vec<Vec<Target>>, Vec<Vec<_>>) = (0..count)
             .into_par_iter()
@@ -139,8 +140,14 @@ impl<'a> CallGraph<'a> {
         }
 
         let (has_callers, is_called_back) = Default::default();
-        let mut graph =
-            Self { program, groups, targets, order: Order::new(0, []), has_callers, is_called_back };
+        let mut graph = Self {
+            program: program.clone(),
+            groups,
+            targets,
+            order: Order::new(0, []),
+            has_callers,
+            is_called_back,
+        };
         let is_live =
             |caller: usize, site: &Site<'_>| liveness.is_none_or(|l| l.reach[caller].is_live(site.inst));
         let edges: Vec<(u32, u32)> = (0..graph.len())
@@ -214,8 +221,8 @@ impl<'a> CallGraph<'a> {
     }
 
     /// The callbacks of one call.
-    pub fn callbacks_at(&self, caller: usize, call: CallId) -> impl Iterator<Item = Callback<'a>> + use<'a> {
-        let program = self.program;
+    pub fn callbacks_at(&self, caller: usize, call: CallId) -> impl Iterator<Item = Callback<'_>> {
+        let program = &*self.program;
         program.points_to.callbacks(program.functions[caller].id, call).iter().flat_map(move |callback| {
             let targets = program.points_to.target_set(callback.targets).iter();
             targets.filter_map(move |&id| Some(Callback { node: program.number(id)?, args: &callback.args }))
@@ -223,8 +230,8 @@ impl<'a> CallGraph<'a> {
     }
 
     /// The callbacks of all calls in a node.
-    pub fn callbacks(&self, node: usize) -> impl Iterator<Item = Callback<'a>> {
-        let program = self.program;
+    pub fn callbacks(&self, node: usize) -> impl Iterator<Item = Callback<'_>> {
+        let program = &*self.program;
         let calls =
             program.functions.get(node).map_or(&[][..], |it| &program.points_to.bodies[it.id].callbacks);
         calls.iter().flat_map(move |entry| self.callbacks_at(node, entry.0))

@@ -70,8 +70,8 @@ impl Function<'_> {
 /// All that the analyses read and never change.
 pub struct Program<'a> {
     pub module: &'a Module,
-    pub library: &'a Library,
-    pub points_to: &'a PointsTo,
+    pub library: Library,
+    pub points_to: PointsTo,
     pub functions: Vec<Function<'a>>,
     /// Whether to keep the values that are constant.
     pub for_rewrites: bool,
@@ -81,10 +81,10 @@ pub struct Program<'a> {
 }
 
 /// What is needed to prepare one function.
-struct Preparer<'a> {
+struct Preparer<'a, 'b> {
     module: &'a Module,
-    library: &'a Library,
-    points_to: &'a PointsTo,
+    library: &'b Library,
+    points_to: &'b PointsTo,
     contracts: &'a Contracts,
     intrinsics: SecondaryMap<GlobalId, Option<Intrinsic>>,
     /// The functions that a `__try` calls by name.
@@ -125,7 +125,7 @@ pub fn promise_of_copy(module: &Module, function: &Function<'_>, position: usize
     }
 }
 
-impl<'a> Preparer<'a> {
+impl<'a> Preparer<'a, '_> {
     fn function(&self, id: GlobalId) -> Function<'a> {
         let (module, signature) = (self.module, self.module[id].value_type);
         let key = ContractKey {
@@ -177,18 +177,13 @@ impl<'a> Preparer<'a> {
 
 impl Program<'_> {
     /// Drops its functions on all threads, as they have many small allocations.
-    pub fn free(&mut self) {
-        std::mem::take(&mut self.functions).into_par_iter().for_each(meter::each(drop));
+    pub fn free(self) {
+        self.functions.into_par_iter().for_each(meter::each(drop));
     }
 }
 
 impl<'a> Program<'a> {
-    pub fn new(
-        module: &'a Module,
-        library: &'a Library,
-        points_to: &'a PointsTo,
-        contracts: &'a Contracts,
-    ) -> Self {
+    pub fn new(module: &'a Module, library: Library, points_to: PointsTo, contracts: &'a Contracts) -> Self {
         let ids: Vec<GlobalId> =
             module.globals.keys().filter(|&id| module[id].function().is_some()).collect();
         let (mut numbers, mut intrinsics) = (SecondaryMap::new(), SecondaryMap::new());
@@ -200,7 +195,8 @@ impl<'a> Program<'a> {
         let invokes =
             catchers.flat_map(|(_, body)| body.calls()).filter(|(_, call)| !call.destinations.is_empty());
         let tried = invokes.filter_map(|(_, call)| module.direct_callee(call.callee)).collect();
-        let preparer = Preparer { module, library, points_to, contracts, intrinsics, tried };
+        let preparer =
+            Preparer { module, library: &library, points_to: &points_to, contracts, intrinsics, tried };
         let functions =
             ids.par_iter().with_max_len(64).map(meter::each(|&id| preparer.function(id))).collect();
         let null_is_ever_valid =

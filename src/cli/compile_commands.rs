@@ -65,6 +65,9 @@ pub struct Options {
     clang: Option<PathBuf>,
     #[arg(skip)]
     pub for_checking: bool,
+    /// Whether to look in the source for what its IR lacks.
+    #[arg(skip)]
+    pub compares_source: bool,
     /// Whether to list the annotations of the source.
     #[arg(skip)]
     pub wants_annotations: bool,
@@ -163,7 +166,7 @@ impl Options {
             let modules = Modules::build(interfaces, &mut entries, &clang)?;
             compile_all(&entries, &clang).map_err(|failure| modules.cause_of(failure))?
         });
-        if self.for_checking {
+        if self.compares_source {
             let unseen = entries.par_iter().filter_map(|entry| clang.unseen(entry, self.wants_annotations));
             _ = self.unseen.set(unseen.reduce(Unseen::default, Unseen::and));
         }

@@ -77,6 +77,7 @@ impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let (analyser, rules) = (self.analysis.prepare(session)?, self.all_rules()?);
         let mut inputs = self.inputs.for_checking();
+        inputs.build.compares_source = true;
         inputs.build.wants_annotations =
             rules.iter().flat_map(|rule| &rule.requirements).any(Requirement::is_about_data);
         let module = inputs.load_for_questions(&self.world, session)?;

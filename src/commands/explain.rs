@@ -79,7 +79,8 @@ impl Args {
         if self.rank.is_some() && wanted.len() < self.fact.len() {
             return Err(Failure::Usage("--rank counts attributes only".into()));
         }
-        let inputs = if requirements.is_empty() { self.inputs } else { self.inputs.for_checking() };
+        let mut inputs = if requirements.is_empty() { self.inputs } else { self.inputs.for_checking() };
+        inputs.build.compares_source = !requirements.is_empty();
         let module = inputs.load_for_questions(&self.world, session)?;
         let names = Names::new(module);
         let functions = pick(module, &names, &self.function)?;

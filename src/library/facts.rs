@@ -6,6 +6,7 @@ use attrium_answers::{Names, Pattern};
 use attrium_attributes::Solved;
 use attrium_engine::lattice::Meet;
 use attrium_ir::Module;
+use attrium_program::Contracts;
 
 use super::error::Error;
 use super::options::Options;
@@ -20,8 +21,8 @@ pub struct Facts<'p> {
 }
 
 impl<'p> Facts<'p> {
-    pub(super) fn new(module: &'p Module, options: &Options) -> Self {
-        Self { module, solved: Solved::new(module, &options.0), names: OnceLock::new() }
+    pub(super) fn new(module: &'p Module, contracts: &'p Contracts, options: &Options) -> Self {
+        Self { module, solved: Solved::new(module, contracts, &options.0), names: OnceLock::new() }
     }
 
     fn names(&self) -> &Names {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use attrium_frontend::input::{self, File, LoadError, Role};
 use attrium_frontend::{bitcode, text};
+use attrium_program::Contracts;
 
 use super::edits::Edits;
 use super::error::Error;
@@ -13,7 +14,9 @@ use super::pool::in_pool;
 use crate::whole_file::{Draft, emit_module};
 
 /// A whole program: LLVM IR that is linked and valid.
-pub struct Program(input::Program);
+// It keeps what its facts borrow besides the module. If they owned that too, they would need a destructor, and a user
+// could not change the program while they are in scope.
+pub struct Program(input::Program, Contracts);
 
 impl Program {
     fn link(files: impl FnOnce() -> Result<Vec<File>, LoadError> + Send) -> Result<Self, Error> {
@@ -22,7 +25,7 @@ impl Program {
                 .map_err(|error| error.in_file(file.name()))
         };
         in_pool(|| Ok(input::parse_with(files()?, read_spirv)?.verify()?.link()?))
-            .map(Self)
+            .map(|program| Self(program, Contracts::default()))
             .map_err(Error::of_loading)
     }
 
@@ -71,7 +74,7 @@ impl Program {
 
     /// Proves facts. They are the same for any number of threads.
     pub fn solve(&self, options: &Options) -> Facts<'_> {
-        in_pool(|| Facts::new(&self.0.module, options))
+        in_pool(|| Facts::new(&self.0.module, &self.1, options))
     }
 
     /// Proves facts, and adds them as attributes and metadata. The code keeps its shape, but for empty inline
@@ -90,7 +93,7 @@ impl Program {
     pub fn optimize(mut self, options: &Options) -> Result<Self, Error> {
         let options = attrium_rewrite::Options::default().analysis(options.0.clone());
         let report = in_pool(|| attrium_rewrite::optimize(&mut self.0.module, &options));
-        report.map(|_| self).map_err(|fault| Error::Internal(fault.to_string()))
+        report.map(|_| Self(self.0, Contracts::default())).map_err(|fault| Error::Internal(fault.to_string()))
     }
 
     /// Proves facts, lets `plan` list edits, and makes them all. It is for `plan` to keep the program's meaning.

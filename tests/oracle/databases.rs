@@ -50,7 +50,7 @@ fn nothing_is_written_into_the_build() {
     let commands = [format!("clang-22 {writers} -c a.c"), format!("clang-22 {writers} -c b.S")];
     let sandbox =
         project(&[("a.c", "int kept = KEPT;"), ("b.S", ".data\n.long KEPT")], &[&commands[0], &commands[1]]);
-    assert_ir(&sandbox, "", &["@kept = dso_local local_unnamed_addr global i32 7"]);
+    assert_ir(&sandbox, "", &["@kept = dso_local global i32 7"]);
     assert_eq!(sh(&sandbox, "ls -A"), "a.c\nb.S\ncompile_commands.json\n");
 }
 

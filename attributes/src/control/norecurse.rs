@@ -119,7 +119,7 @@ fn deduce(stage: &mut Stage<'_>) {
 /// This asks less than `norecurse` does. A stream may call a handler, and a handler may call `main`, but no program
 /// recurses deeply that way.
 pub(crate) fn repeating_frames(stage: &Stage<'_>) -> Vec<bool> {
-    let (module, library) = (stage.program.module, stage.program.library);
+    let (module, library) = (stage.program.module, &stage.program.library);
     let only_runs_handlers = |callee| {
         library.activities(callee).is_some()
             && !library.flows(callee).iter().any(|flow| matches!(flow, Flow::Calls { .. }))

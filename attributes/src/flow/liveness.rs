@@ -11,6 +11,8 @@
 mod fold;
 mod propagate;
 
+use std::sync::Arc;
+
 use attrium_engine::lattice::BoundedSet;
 use attrium_engine::{Context, Lattice, Optimistic, Solver, Table, meter};
 use attrium_ir::{ConstantKind, EntityRef, TypeId, Value};
@@ -89,7 +91,7 @@ fn update_group(
     for topic in topics {
         let member = group.members[topic as usize] as usize;
         let matches = graph.program.functions[member].signature == group.signature;
-        let exit = call_function(graph.program, tables, cx, (member, matches), &entry, topic);
+        let exit = call_function(&graph.program, tables, cx, (member, matches), &entry, topic);
         cx.join(&tables.exits, node, &exit);
     }
 }
@@ -105,7 +107,7 @@ fn initial_constants(program: &Program<'_>, cell: CellId) -> Constants {
     constants
 }
 
-pub(crate) fn solve(program: &Program<'_>, solver: &Solver) -> Liveness {
+pub(crate) fn solve(program: &Arc<Program<'_>>, solver: &Solver) -> Liveness {
     let graph = CallGraph::new(program, None);
     let is_root = |node: usize| program.functions.get(node).is_some_and(|function| function.unknown_callers);
     let root_entry = |node| is_root(node).then(|| unknown_arguments(program, node)).flatten();

@@ -3,7 +3,7 @@
 //! Every table starts from what the input declares, so an analysis that is skipped costs only precision.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use attrium_engine::Solver;
 use attrium_frontend::text::Speller;
@@ -30,9 +30,9 @@ pub(super) struct Lazy {
 
 /// Facts by node of the call graph. Those about arguments are missing where nothing is known.
 pub(crate) struct Stage<'a> {
-    pub program: &'a Program<'a>,
+    pub program: Arc<Program<'a>>,
     pub graph: CallGraph<'a>,
-    pub options: &'a Options,
+    pub options: Options,
     pub solver: Solver,
     pub called: Vec<bool>,
     pub reach: Vec<Reach>,
@@ -75,7 +75,7 @@ pub(crate) struct LiveCall<'s> {
 }
 
 impl<'a> Stage<'a> {
-    pub fn new(program: &'a Program<'a>, options: &'a Options, solver: Solver, liveness: Liveness) -> Self {
+    pub fn new(program: &Arc<Program<'a>>, options: &Options, solver: Solver, liveness: Liveness) -> Self {
         let graph = CallGraph::new(program, Some(&liveness));
         let count = graph.len();
         let contract = |node: usize| program.functions.get(node).map(|function| function.contract);
@@ -95,9 +95,9 @@ impl<'a> Stage<'a> {
             called: liveness.called,
             reach: liveness.reach,
             constants: liveness.constants,
-            program,
+            program: program.clone(),
             graph,
-            options,
+            options: options.clone(),
             solver,
         }
     }

@@ -25,7 +25,7 @@ impl Reporter<'_> {
 
     /// The functions that a node stands for, sorted by name.
     pub(super) fn callees(&self, node: usize) -> Vec<GlobalId> {
-        let program = self.stage.program;
+        let program = &*self.stage.program;
         let mut ids: Vec<GlobalId> = match self.stage.graph.node(node) {
             Node::Function(function) => vec![function.id],
             Node::Group(group) => {

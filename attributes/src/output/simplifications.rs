@@ -9,7 +9,7 @@ use crate::values::Values;
 
 impl Simplifications {
     pub(super) fn of(scope: Scope<'_>, values: Option<&Values<'_>>, frame_may_repeat: bool) -> Self {
-        let (program, view, id) = (scope.stage.program, scope.view, scope.function.id);
+        let (program, view, id) = (&*scope.stage.program, scope.view, scope.function.id);
         let (module, pools) = (program.module, &program.module.pools);
         let Some(body) = module[id].body() else { return Self::default() };
 

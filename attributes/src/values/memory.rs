@@ -21,7 +21,7 @@ fn bytes(start: i64, end: i64) -> u64 {
 impl Frame<'_, '_> {
     /// What a load of `size` bytes from some cells may yield.
     pub(super) fn contents(&self, cells: CellSetId, pointer: Value, size: u32) -> Fact {
-        let points_to = self.scope.stage.program.points_to;
+        let points_to = &self.scope.stage.program.points_to;
         let (cells, mut fact) = (points_to.cell_set(cells), Fact::bottom());
         cells.iter().for_each(|&cell| _ = fact.join(&(self.cell)(cell)));
         if cells.iter().any(|&cell| points_to.initial(cell).uninitialised) {

@@ -141,14 +141,12 @@ fn activity_text(does: Activities, wanted: Activities) -> Option<(&'static str, 
     })
 }
 
-/// Whether code with this contract can only compute. C's `const` and `pure` do not say `nocallback`, and such a
-/// function may call another, or set itself up on its first call.
+/// Whether code with this contract can only compute.
 fn is_inert(contract: &Contract) -> bool {
     let elsewhere =
         contract.memory.with(Location::Argument, ModRef::empty()).with(Location::Errno, ModRef::empty());
-    contract.has(
-        Traits::NO_SYNC | Traits::NO_FREE | Traits::NO_UNWIND | Traits::WILL_RETURN | Traits::NO_CALLBACK,
-    ) && !elsewhere.anywhere().contains(ModRef::WRITE)
+    contract.has(Traits::NO_SYNC | Traits::NO_FREE | Traits::NO_UNWIND | Traits::WILL_RETURN)
+        && !elsewhere.anywhere().contains(ModRef::WRITE)
 }
 
 impl Search<'_> {
@@ -278,7 +276,7 @@ impl Search<'_> {
         way: Way,
         reasons: &mut Vec<Reason<Visit>>,
     ) {
-        let (examiner, program) = (self.examiner, self.examiner.stage.program);
+        let (examiner, program) = (self.examiner, &*self.examiner.stage.program);
         let step =
             |text| Step { is_certain: false, ..examiner.stage.step(scope.node, Some(call.site.inst), text) };
         let way = if way == Way::Guarded { Way::Plain } else { way };
@@ -378,11 +376,18 @@ impl Search<'_> {
             }));
         }
         let is_plain_intrinsic = call.site.intrinsic.is_some() && !self.calls_its_operand(scope, call);
-        let is_harmless =
-            is_straight_assembly || is_plain_intrinsic || (callee.is_some() && is_inert(contract));
+        let is_harmless = is_straight_assembly
+            || is_plain_intrinsic
+            || (callee.is_some() && self.is_harmless(contract, scope.view.call(call.site).args.len()));
         if way != Way::Doomed && !is_harmless {
             reasons.push(Reason::cause(examiner.stage.blind_call(scope, call)));
         }
+    }
+
+    /// Whether a function with no body keeps the rule by its attributes. One that only computes may still call another.
+    /// And with no arguments to compute from, it is most likely one that sets itself up on its first call.
+    fn is_harmless(&self, contract: &Contract, arguments: usize) -> bool {
+        is_inert(contract) && (contract.has(Traits::NO_CALLBACK) || arguments > 0 && !self.rule.is_pattern())
     }
 
     /// Whether an intrinsic is one of those that run other code.
@@ -412,7 +417,7 @@ impl Search<'_> {
         };
         let is_opaque = !function.exact
             && way != Way::Doomed
-            && !(function.view.is_none() && is_inert(function.contract));
+            && !(function.view.is_none() && self.is_harmless(function.contract, stage.arity(node)));
         reasons.extend(is_opaque.then(|| examiner.stage.opaque(node)));
         let Some(scope) = stage.scope(node) else { return reasons };
         let part =

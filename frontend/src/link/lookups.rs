@@ -58,6 +58,18 @@ fn literal(module: &Module, value: Value) -> Option<&[u8]> {
     }
 }
 
+/// Whether one of the `wanted` functions is used otherwise than by a call that names it.
+fn takes_address(module: &Module, wanted: impl Fn(GlobalId) -> bool) -> bool {
+    let mut used: Vec<Value> = module.globals.values().flat_map(Global::operands).collect();
+    for (_, body) in module.definitions() {
+        let operands = |inst| &body.operands(inst)[usize::from(body[inst].op.call_id().is_some())..];
+        used.extend(body.insts().flat_map(operands).filter(|operand| operand.is_constant()));
+    }
+    let mut is_taken = false;
+    super::visit_constants(module, used, |value| is_taken |= value.as_global().is_some_and(&wanted));
+    is_taken
+}
+
 /// What a program asks of the loader.
 #[derive(Default)]
 pub(super) struct Lookups<'m> {
@@ -74,7 +86,7 @@ impl<'m> Lookups<'m> {
         let services: FxHashMap<GlobalId, Service> =
             module.globals.keys().filter_map(|id| Some((id, service(module.name(id))?))).collect();
         let mut found = Self::default();
-        let (mut computes_names, mut is_called, mut opens_itself) = (false, false, false);
+        let (mut computes_names, mut opens_itself) = (false, false);
         let is_null = |value: &Value| matches!(module.pools.constant_kind(*value), Some(ConstantKind::Zero));
         let is_rtld_next = |value: Value| {
             let kind = module.pools.constant_kind(value);
@@ -86,7 +98,6 @@ impl<'m> Lookups<'m> {
         for (_, Call { callee, args, .. }) in bodies.flat_map(|(_, body)| body.calls()) {
             match (callee.as_global().and_then(|id| services.get(&id)), args) {
                 (Some(Service::Finds), &[handle, name, ..]) => {
-                    is_called = true;
                     match literal(module, name) {
                         _ if is_rtld_next(handle) => {}
                         Some(name) => found.names.extend([name]),
@@ -103,8 +114,8 @@ impl<'m> Lookups<'m> {
                 _ => {}
             }
         }
-        // It is called through a pointer, then.
-        computes_names |= !is_called && services.values().any(|&service| service == Service::Finds);
+        computes_names |=
+            !services.is_empty() && takes_address(module, |id| services.get(&id) == Some(&Service::Finds));
         found.is_open_ended |= computes_names && (opens_itself || !found.opens_files);
         // A name may come through a table or a helper, so every string counts.
         if computes_names || is_named_outside(b"dlsym") || is_named_outside(b"GetProcAddress") {

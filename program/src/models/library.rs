@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use super::{Activities, Flow, Model, Models, TypePattern};
 
 /// The models of one module's external functions.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Library {
     bindings: SecondaryMap<GlobalId, Option<Box<Binding>>>,
     /// What each function's attributes forbid at the calls in its body.

@@ -23,7 +23,7 @@ pub struct Site<'a> {
     pub is_contained_asm: bool,
 }
 
-impl<'a> Preparer<'a> {
+impl<'a> Preparer<'a, '_> {
     pub(super) fn site(
         &self,
         caller: GlobalId,

@@ -124,7 +124,12 @@ fn order_by_dominators(body: &Body, cfg: &Cfg, dominators: &Dominators) -> Vec<V
 }
 
 impl<'a> View<'a> {
-    pub(super) fn new(preparer: &Preparer<'a>, id: GlobalId, body: &'a Body, null_is_valid: bool) -> Self {
+    pub(super) fn new(
+        preparer: &Preparer<'a, '_>,
+        id: GlobalId,
+        body: &'a Body,
+        null_is_valid: bool,
+    ) -> Self {
         let module = preparer.module;
         let cfg = Cfg::new(body);
         let dominators = Dominators::new(&cfg);
@@ -221,7 +226,7 @@ impl<'a> View<'a> {
 
     fn describe(
         &mut self,
-        preparer: &Preparer<'_>,
+        preparer: &Preparer<'_, '_>,
         id: GlobalId,
         inst: InstId,
         null_is_valid: bool,

@@ -15,8 +15,13 @@ fn included_as(output: &Path) -> Option<PathBuf> {
 /// Removes the entries that precompile headers, and makes the others do without them.
 pub fn replace(entries: &mut Vec<Entry>) {
     let headers = entries.extract_if(.., |entry| entry.language == Language::Header);
-    let sources: HashMap<PathBuf, PathBuf> =
-        headers.filter_map(|entry| Some((included_as(entry.output.as_ref()?)?, entry.source))).collect();
+    let source = |entry: Entry| {
+        let name = included_as(entry.output.as_ref()?)?;
+        // CMake precompiles an empty file, with an `-include` of the header.
+        let includes_it = entry.flags.iter().any(|word| resolve(&entry.compiler.directory, word) == name);
+        (!includes_it).then_some((name, entry.source))
+    };
+    let sources: HashMap<PathBuf, PathBuf> = headers.filter_map(source).collect();
     for entry in entries {
         let directory = &entry.compiler.directory;
         let searched =

@@ -73,7 +73,10 @@ impl Unseen {
         let Some(own) = own.map(|own| lines(own, directory)) else { return unseen };
         for (line, text) in &own {
             // Clang puts all of a macro's expansion on its first line.
-            let nearest = clang.range(..=line).next_back().filter(|entry| entry.0.0 == line.0);
+            let nearest = clang
+                .range(..=line)
+                .next_back()
+                .filter(|entry| entry.0.0 == line.0 && own.contains_key(entry.0));
             let is_new =
                 |name: &&str| nearest.is_none_or(|(_, text)| called(text).all(|known| known != *name));
             unseen.calls.extend(called(text).filter(is_new).map(|name| (line.clone(), name.into())));

@@ -25,7 +25,7 @@ fn tokens(mut rest: &str) -> Line {
             None | Some(';') if word == 0 => return line,
             _ if is_sequence => group(rest),
             _ if rest.starts_with("ptr addrspace(") => 13 + group(&rest[13..]),
-            Some('"') => word + 2 + rest[word + 1..].find('"').unwrap(),
+            Some('"') => rest[word + 1..].find('"').map_or(rest.len(), |end| word + 2 + end),
             Some('(') if rest.starts_with(char::is_lowercase) => word + group(&rest[word..]),
             Some('{') if rest.starts_with("!{") => 2,
             next => word.max(next.map_or(1, char::len_utf8)),

@@ -115,7 +115,7 @@ pub(super) fn update(
     let mut arguments = None;
     if state.is_none() || topics.contains(&EVERYTHING) {
         arguments = if muted {
-            unknown_arguments(graph.program, node)
+            unknown_arguments(&graph.program, node)
         } else {
             cx.watch(&tables.entries, node, EVERYTHING)
         };
@@ -355,7 +355,7 @@ impl Propagation<'_, '_, '_> {
 
     /// Passes the arguments on to all that the call may reach, and reads how those may end.
     fn run_callee(&mut self, id: InstId, call: &Call<'_>) -> Exit {
-        let (program, tables, topic) = (self.graph.program, self.tables, id.index() as u32);
+        let (program, tables, topic) = (&*self.graph.program, self.tables, id.index() as u32);
         let site = self.view.site(call.id);
         for callback in self.graph.callbacks_at(self.node, call.id).filter(|_| !self.muted) {
             self.cx.join(&tables.entries, callback.node, &unknown_arguments(program, callback.node));

@@ -98,7 +98,7 @@ impl<'f> Call<'f> {
 
     /// What the model of the function that it names lists.
     pub(crate) fn activities(self) -> Activities {
-        let library = self.function.stage.program.library;
+        let library = &self.function.stage.program.library;
         self.live().1.site.callee.and_then(|callee| library.activities(callee)).unwrap_or_default()
     }
 
@@ -149,7 +149,7 @@ impl<'f> Call<'f> {
 
     /// Whether it is known to have an attribute of functions, whichever of them it calls.
     pub fn has(self, attribute: Attribute) -> bool {
-        let (program, call) = (self.function.stage.program, self.parts());
+        let (program, call) = (&*self.function.stage.program, self.parts());
         let says = |list| {
             attribute.is_in(program.module.pools.attr_set(program.module.pools.attr_list(list).function))
         };

@@ -10,41 +10,14 @@ use attrium_program::contract::Traits;
 use attrium_program::graph::Node;
 use fixedbitset::FixedBitSet;
 
-use super::libraries::is_among;
+use super::libraries::{aborts, is_among};
 use crate::control::nounwind::throws;
 use crate::framework::{LiveCall, Scope};
 use crate::why::Examiner;
 
-const ABORTS: [&[u8]; 19] = [
-    b"__assert",
-    b"__assert_perror_fail",
-    b"__chk_fail",
-    b"__stack_chk_fail_local",
-    b"_ZNSt3__122__libcpp_verbose_abortEPKcz",
-    b"_ZNSt6__ndk122__libcpp_verbose_abortEPKcz",
-    b"abort",
-    b"llvm.trap",
-    b"llvm.ubsantrap",
-    b"__assert_fail",
-    b"__assert_rtn",
-    b"__assert_func",
-    b"_wassert",
-    b"__stack_chk_fail",
-    b"__cxa_pure_virtual",
-    b"__cxa_deleted_virtual",
-    b"__cxa_call_terminate",
-    b"_ZSt9terminatev",
-    b"_ZSt21__glibcxx_assert_failPKciS0_S0_",
-];
-
 /// The library functions that may return, but may also leave for good with no error, themselves or through a handler.
 const MAY_LEAVE: &str = "execl execle execlp execv execve execveat execvp execvpe fexecve daemon error \
     error_at_line err errx verr verrx pause sigsuspend pthread_cancel pthread_testcancel reboot";
-
-/// Whether the library function of this name ends the process with an error.
-pub(super) fn aborts(name: &[u8]) -> bool {
-    ABORTS.contains(&name)
-}
 
 /// What follows the calls of one body.
 pub(super) struct Fates {

@@ -4,8 +4,7 @@ use attrium_ir::{ConstantKind, GlobalId, Module, Op, Value};
 use attrium_program::models::Activities;
 use rustc_hash::FxHashSet;
 
-use super::exits::aborts;
-use super::libraries::{is_among, is_stream, mentions};
+use super::libraries::{aborts, is_among, is_stream, mentions};
 use crate::control::nounwind::throws;
 use crate::framework::{Scope, Stage};
 
@@ -187,7 +186,7 @@ pub(super) struct Handlers(Vec<(Event, Option<usize>)>);
 
 impl Handlers {
     pub fn find(stage: &Stage<'_>) -> Self {
-        let (program, module) = (stage.program, stage.program.module);
+        let (program, module) = (&*stage.program, stage.program.module);
         let installer = |id| INSTALLERS.iter().find(|entry| is_among(module.name(id), entry.0));
         let finalisers =
             module.find_global("llvm.global_dtors").into_iter().flat_map(|list| module[list].operands());

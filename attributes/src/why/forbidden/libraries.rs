@@ -4,9 +4,35 @@
 use attrium_ir::{ConstantKind, Module, Value};
 use attrium_program::models::{Activities, Library};
 
-use super::exits::aborts;
 use crate::control::nounwind::throws;
 use crate::framework::{LiveCall, Scope};
+
+const ABORTS: [&[u8]; 19] = [
+    b"__assert",
+    b"__assert_perror_fail",
+    b"__chk_fail",
+    b"__stack_chk_fail_local",
+    b"_ZNSt3__122__libcpp_verbose_abortEPKcz",
+    b"_ZNSt6__ndk122__libcpp_verbose_abortEPKcz",
+    b"abort",
+    b"llvm.trap",
+    b"llvm.ubsantrap",
+    b"__assert_fail",
+    b"__assert_rtn",
+    b"__assert_func",
+    b"_wassert",
+    b"__stack_chk_fail",
+    b"__cxa_pure_virtual",
+    b"__cxa_deleted_virtual",
+    b"__cxa_call_terminate",
+    b"_ZSt9terminatev",
+    b"_ZSt21__glibcxx_assert_failPKciS0_S0_",
+];
+
+/// Whether the library function of this name ends the process with an error.
+pub(super) fn aborts(name: &[u8]) -> bool {
+    ABORTS.contains(&name)
+}
 
 const C_ALLOCATORS: [&str; 3] = ["malloc", "calloc", "realloc"];
 const NEW: [&str; 4] = ["_Znwm", "_Znwj", "_ZnwmSt11align_val_t", "_ZnwjSt11align_val_t"];

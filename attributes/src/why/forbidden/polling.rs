@@ -4,8 +4,8 @@ use attrium_ir::attributes::ModRef;
 use attrium_ir::{
     AtomicOrdering, BlockId, CastOp, ConstantKind, EntityRef, Flags, InstId, Op, RmwOp, Through, Value,
 };
-use attrium_program::Intrinsic;
 use attrium_program::contract::Traits;
+use attrium_program::{Intrinsic, View};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
@@ -108,6 +108,24 @@ pub(super) fn is_fixed_address(scope: Scope<'_>, pointer: Value) -> bool {
     module.pools.as_unsigned(number).is_some()
 }
 
+/// The pointer that was put into a C++ reference, which unoptimised code keeps in a stack slot of its own.
+fn referent(view: &View<'_>, pointer: Value) -> Value {
+    const MAX_REFERENCES: usize = 8;
+    let body = &view.body;
+    let stored = |pointer: &Value| {
+        let slot = body.operands(pointer.as_inst().filter(|&inst| matches!(body[inst].op, Op::Load(_)))?)[0];
+        slot.as_inst().filter(|&inst| matches!(body[inst].op, Op::Alloca { .. }))?;
+        let mut others = view.users(slot).iter().filter(|user| !matches!(body[user.0].op, Op::Load(_)));
+        match (others.next(), others.next()) {
+            (Some(&(store, 1)), None) if matches!(body[store].op, Op::Store(_)) => {
+                Some(body.operands(store)[0])
+            }
+            _ => None,
+        }
+    };
+    std::iter::successors(Some(pointer), stored).take(MAX_REFERENCES).last().unwrap_or(pointer)
+}
+
 /// The blocks that `next` leads to from `start`, which is one of them.
 pub(super) fn flood<I: Iterator<Item = BlockId>>(start: BlockId, next: impl Fn(BlockId) -> I) -> FixedBitSet {
     let (mut found, mut pending) = (FixedBitSet::new(), vec![start]);
@@ -157,7 +175,10 @@ impl<'r> Region<'r> {
 
     fn is_slot(&self, pointer: Value) -> bool {
         let view = self.scope.view;
-        view.base(pointer).0.as_inst().is_some_and(|inst| matches!(view.body[inst].op, Op::Alloca { .. }))
+        view.base(referent(view, pointer))
+            .0
+            .as_inst()
+            .is_some_and(|inst| matches!(view.body[inst].op, Op::Alloca { .. }))
     }
 
     /// A compare-and-swap that expects what has just been read is an update, and advances. One that expects the same
@@ -165,6 +186,7 @@ impl<'r> Region<'r> {
     fn swap(&self, mut expected: Vec<(Value, bool)>) -> Polling {
         let (body, mut seen, mut expects) = (&self.scope.view.body, FxHashSet::default(), [0; 2]);
         while let Some((value, is_pointer)) = expected.pop() {
+            let value = referent(self.scope.view, value);
             let argument = value.as_arg().filter(|&position| position < u64::BITS && self.is_whole_body);
             match (argument, value.as_inst().filter(|&inst| self.contains(inst))) {
                 _ if !seen.insert((value, is_pointer)) || self.reset.contains(&value) => {}
