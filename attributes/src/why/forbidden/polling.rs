@@ -108,6 +108,24 @@ pub(super) fn is_fixed_address(scope: Scope<'_>, pointer: Value) -> bool {
     module.pools.as_unsigned(number).is_some()
 }
 
+/// The pointer that was put into a C++ reference, which unoptimised code keeps in a stack slot of its own.
+fn referent(scope: Scope<'_>, pointer: Value) -> Value {
+    const MAX_REFERENCES: usize = 8;
+    let body = &scope.view.body;
+    let stored = |pointer: &Value| {
+        let slot = body.operands(pointer.as_inst().filter(|&inst| matches!(body[inst].op, Op::Load(_)))?)[0];
+        slot.as_inst().filter(|&inst| matches!(body[inst].op, Op::Alloca { .. }))?;
+        let mut others = scope.view.users(slot).iter().filter(|user| !matches!(body[user.0].op, Op::Load(_)));
+        match (others.next(), others.next()) {
+            (Some(&(store, 1)), None) if matches!(body[store].op, Op::Store(_)) => {
+                Some(body.operands(store)[0])
+            }
+            _ => None,
+        }
+    };
+    std::iter::successors(Some(pointer), stored).take(MAX_REFERENCES).last().unwrap_or(pointer)
+}
+
 /// The blocks that `next` leads to from `start`, which is one of them.
 pub(super) fn flood<I: Iterator<Item = BlockId>>(start: BlockId, next: impl Fn(BlockId) -> I) -> FixedBitSet {
     let (mut found, mut pending) = (FixedBitSet::new(), vec![start]);
@@ -156,7 +174,7 @@ impl<'r> Region<'r> {
     }
 
     fn is_slot(&self, pointer: Value) -> bool {
-        let view = self.scope.view;
+        let (view, pointer) = (self.scope.view, referent(self.scope, pointer));
         view.base(pointer).0.as_inst().is_some_and(|inst| matches!(view.body[inst].op, Op::Alloca { .. }))
     }
 
@@ -172,7 +190,7 @@ impl<'r> Region<'r> {
                 _ if is_pointer => return Polling::ADVANCE,
                 (None, Some(inst)) => match body[inst].op {
                     Op::Load(access) if access.ordering == AtomicOrdering::NotAtomic => {
-                        expected.push((body.operands(inst)[0], true))
+                        expected.push((referent(self.scope, body.operands(inst)[0]), true))
                     }
                     Op::Load(_) | Op::CmpXchg(..) | Op::AtomicRmw(..) | Op::Call(_) | Op::Invoke(_) => {
                         return Polling::ADVANCE;
