@@ -194,7 +194,7 @@ impl<'r> Region<'r> {
                 _ if is_pointer => return Polling::ADVANCE,
                 (None, Some(inst)) => match body[inst].op {
                     Op::Load(access) if access.ordering == AtomicOrdering::NotAtomic => {
-                        expected.push((referent(self.scope, body.operands(inst)[0]), true))
+                        expected.push((body.operands(inst)[0], true))
                     }
                     Op::Load(_) | Op::CmpXchg(..) | Op::AtomicRmw(..) | Op::Call(_) | Op::Invoke(_) => {
                         return Polling::ADVANCE;
