@@ -1,7 +1,7 @@
 //! Loops that wait for another thread, as a spin lock does.
 //!
-//! A loop spins if it can go round without *advancing* what other threads see, and every way off that round depends on
-//! a *poll*, which is a read of memory that another thread writes. That leaves out lock-free code: a retried
+//! A loop spins if it can go round without *advancing* what other threads see, and only a *poll* can take it off that
+//! round. A poll is a read of memory that another thread writes. That leaves out lock-free code: a retried
 //! compare-and-swap fails only because another thread has made progress, and a loop that drains a queue moves its index.
 
 use attrium_ir::{BinaryOp, BlockId, CastOp, EntityRef, InstId, IntPredicate, Op, Value};
@@ -97,14 +97,15 @@ fn awaited(region: &Region<'_>, header: BlockId) -> Option<InstId> {
             || (reads(inst) && !of(inst).polls && writes)
             || (is_carried && sources(region, body.operands(inst)).contains(&inst))
     };
-    // Unoptimised code keeps the result of a poll in a stack slot, so any read may be of that.
-    let depends_on_poll = |exit: InstId| {
-        let sources = sources(region, &body.operands(exit)[..1]);
-        !sources.iter().any(|&inst| moves(inst)) && sources.iter().any(|&inst| of(inst).polls || reads(inst))
+    let tests = |block: BlockId, is_wanted: &dyn Fn(InstId) -> bool| {
+        let end = body.terminator(block);
+        matches!(body[end].op, Op::CondBr | Op::Switch)
+            && sources(region, &body.operands(end)[..1]).into_iter().any(is_wanted)
     };
     let leaves =
         |&block: &BlockId| scope.reach.successors(view, block).any(|next| !round.contains(next.index()));
-    let exits = members().filter(leaves).map(|block| body.terminator(block));
-    let mut branches = exits.filter(|&exit| matches!(body[exit].op, Op::CondBr | Op::Switch)).peekable();
-    (branches.peek().is_some() && branches.all(depends_on_poll)).then_some(poll)
+    let ends_by_itself = members().filter(leaves).any(|block| tests(block, &moves));
+    // Unoptimised code may keep the result of a poll in a stack slot, and may test it well before the way out.
+    let tests_poll = members().any(|block| tests(block, &|inst| of(inst).polls || reads(inst)));
+    (tests_poll && !ends_by_itself && members().any(|block| leaves(&block))).then_some(poll)
 }
