@@ -43,6 +43,11 @@ define void @nested({ i32, [2 x <2 x double>] } %pair, ptr %to) {
   store { i32, [2 x <2 x double>] } %pair, ptr %to
   ret void
 }
+declare void @llvm.va_start.p0(ptr)
+define void @saves_registers(ptr %list, ...) {
+  call void @llvm.va_start.p0(ptr %list)
+  ret void
+}
 define void @blind() {
   call void @mystery()
   ret void

@@ -8,6 +8,9 @@ use crate::framework::{Analysis, Context, Function, Holds, Instruction};
 #[derive(Default)]
 pub struct NoFloat;
 
+/// Parts of the names of the intrinsics that use the floating-point unit although no operand shows it.
+const IMPLICIT: [&str; 5] = ["va_start", "rounding", "fpenv", "fpmode", "mxcsr"];
+
 fn has_float(inst: &Instruction<'_>) -> bool {
     inst.result().has_floats() || inst.operands().iter().any(|operand| operand.has_floats())
 }
@@ -21,7 +24,7 @@ impl Analysis for NoFloat {
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Holds>) -> Holds {
         // What such an intrinsic works on shows in its operands, which its caller has looked at.
-        if function.is_operation() {
+        if function.is_operation() && !IMPLICIT.iter().any(|part| function.symbol().contains(part)) {
             return Holds(true);
         }
         let floats = function.live_instructions().filter(has_float);

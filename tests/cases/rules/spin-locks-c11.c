@@ -15,3 +15,9 @@ void by_variable(void) { int v = word; while (v) v = word; }
 void by_assembly(void) { int v; do { v = 1; __asm__ volatile("xchgl %0,%1" : "+r"(v), "+m"(plain)::"memory"); } while (v); }
 void by_field(volatile int *held) { while (*held) {} }
 void by_recursion(void) { if (atomic_exchange(&word, 1)) by_recursion(); }
+void by_goto(int c) { if (c) goto second; first: if (!word) return; second: if (word) goto first; }
+static void again(void);
+void by_two_functions(void) { if (atomic_exchange(&word, 1)) again(); }
+static void again(void) { by_two_functions(); }
+void by_counting_tries(void) { while (word) readers++; }
+void by_adding(void) { while (atomic_fetch_add(&word, 1)) atomic_fetch_sub(&word, 1); }

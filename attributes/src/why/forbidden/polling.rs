@@ -246,12 +246,12 @@ impl<'r> Region<'r> {
             }
             (Op::Store(access), _) if access.ordering != AtomicOrdering::NotAtomic => Polling::ADVANCE,
             (Op::Store(_), _) => Polling { writes: !self.is_slot(operands[1]), ..Polling::default() },
-            // To exchange for zero takes what is there, and anything else may be a test-and-set.
-            (Op::AtomicRmw(RmwOp::Xchg | RmwOp::Or, _), _) if operands[1] != pools.zero(body[inst].ty) => {
-                Polling::POLL
+            // To exchange for zero takes what is there. Any other update may be a test-and-set, or only count the tries.
+            (Op::AtomicRmw(RmwOp::Xchg, _), _) if operands[1] == pools.zero(body[inst].ty) => {
+                Polling::ADVANCE
             }
             (Op::CmpXchg(..), _) => self.swap(vec![(operands[1], false)]),
-            (Op::AtomicRmw(..), _) => Polling::ADVANCE,
+            (Op::AtomicRmw(..), _) => Polling::POLL,
             (_, Some(call)) => self.of_call(call),
             _ => Polling::default(),
         }

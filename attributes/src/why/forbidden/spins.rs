@@ -18,11 +18,14 @@ pub(super) fn polls_in(scope: Scope<'_>, of_nodes: &[Polling]) -> Vec<InstId> {
         return Vec::new();
     }
     let repeats = |call: &LiveCall<'_>| {
-        call.summary == Some(scope.node)
+        call.summary.is_some_and(|callee| scope.stage.graph.order.share_component(scope.node, callee))
             && scope.view.call(call.site).args.iter().all(|arg| arg.as_inst().is_none())
     };
-    let loops = natural_loops(scope).filter_map(|(_, found)| found);
-    let polls = loops.filter_map(|found| awaited(&Region::new(scope, &found.blocks, of_nodes), found.header));
+    let polls = natural_loops(scope).filter_map(|(header, found)| match found {
+        Some(found) => awaited(&Region::new(scope, &found.blocks, of_nodes), header),
+        // A cycle with several ways in is not examined, so it may spin.
+        None => Some(scope.view.body.terminator(header)),
+    });
     polls.chain(scope.calls().filter(repeats).map(|call| call.site.inst)).collect()
 }
 
