@@ -14,7 +14,7 @@ use std::io::Write;
 
 use attrium_frontend::{printable, printable_lines};
 
-pub use analysis::Analysis;
+pub use analysis::{Analysis, account};
 pub use failure::Failure;
 pub use inputs::{Inputs, World};
 pub use output::Output;

@@ -43,7 +43,7 @@ mod whole_file;
 pub use attrium_attributes::Deduction;
 pub use attrium_attributes::framework::{
     Analysis, Argument, Attribute, Call, Context, Direction, Function, Holds, Instruction, Place, Proved,
-    Solution, Target, Value, YesOrNo,
+    Solution, Target, Value, ValueAnalysis, ValueSolution, YesOrNo,
 };
 pub use attrium_engine::lattice::Meet;
 pub use attrium_engine::{Inductive, Lattice, Optimistic};

@@ -5,9 +5,7 @@ mod text;
 use std::collections::HashMap;
 
 use attrium_attributes::annotations::{Annotations, Carrier};
-use attrium_attributes::payload::Payloads;
-use attrium_attributes::uniformity::Uniformity;
-use attrium_attributes::{Facts, FunctionFacts, IndirectCall as BoundedCall};
+use attrium_attributes::{Facts, FunctionFacts, GpuFacts, IndirectCall as BoundedCall};
 use attrium_frontend::text::spell_attribute;
 use attrium_ir::{AttrSetId, GlobalId, Module, Value};
 use rayon::prelude::*;
@@ -19,7 +17,7 @@ pub use text::print_text;
 use crate::annotations::Carried;
 use crate::fact::is_fact;
 use crate::payloads::PayloadFacts;
-use crate::uniformity::{Lanes, is_for_gpu};
+use crate::uniformity::Lanes;
 use crate::{Place, SCHEMA, Source};
 
 /// The output of `attrium analyze`.
@@ -182,13 +180,17 @@ fn spelled(source: &Source<'_>, function: GlobalId) -> String {
 
 impl Listing {
     /// Lists the `wanted` functions.
-    pub fn new(source: &Source<'_>, facts: &Facts, annotations: &Annotations, wanted: &[GlobalId]) -> Self {
-        let uniformity = is_for_gpu(source.module).then(|| Uniformity::solve(source.module));
-        let payloads = Payloads::solve(source.module);
+    pub fn new(
+        source: &Source<'_>,
+        facts: &Facts,
+        gpu: &GpuFacts,
+        annotations: &Annotations,
+        wanted: &[GlobalId],
+    ) -> Self {
         let function = |&id: &GlobalId| {
             Some(Function {
-                uniformity: uniformity.as_ref().and_then(|all| Lanes::new(source, id, all)),
-                payloads: PayloadFacts::new(source, id, &payloads),
+                uniformity: Lanes::new(source, id, &gpu.uniformity),
+                payloads: PayloadFacts::new(source, id, &gpu.payloads),
                 ..describe(source, facts.function(id)?, annotations)?
             })
         };

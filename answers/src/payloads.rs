@@ -173,10 +173,16 @@ impl PayloadFacts {
 impl Explanations {
     /// Adds what happens to each payload of the `functions` that have been answered for, or to the one called `only`.
     /// Returns false if none of them has that one.
-    pub fn add_payloads(&mut self, source: &Source<'_>, functions: &[GlobalId], only: Option<&str>) -> bool {
-        let (all, mut is_found) = (Payloads::solve(source.module), only.is_none());
+    pub fn add_payloads(
+        &mut self,
+        source: &Source<'_>,
+        all: &Payloads,
+        functions: &[GlobalId],
+        only: Option<&str>,
+    ) -> bool {
+        let mut is_found = only.is_none();
         for (&id, explained) in functions.iter().zip(&mut self.functions) {
-            let mut answers = PayloadFacts::new(source, id, &all)
+            let mut answers = PayloadFacts::new(source, id, all)
                 .map_or_else(Vec::new, |facts| facts.answers(&explained.name));
             answers.retain(|(name, _)| only.is_none_or(|only| only == name));
             is_found |= !answers.is_empty();

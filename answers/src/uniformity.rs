@@ -18,15 +18,6 @@ const MAX_BRANCHES: usize = 32;
 /// Of a long chain, this many steps at each end are shown.
 const SHOWN_STEPS: usize = 8;
 
-pub(crate) fn is_for_gpu(module: &Module) -> bool {
-    let is_kernel = |global: &attrium_ir::Global| {
-        global.function().is_some_and(|function| function.calling_conv.is_entry_point())
-    };
-    let triple = module.pools.bytes(module.triple);
-    ["spir", "nvptx", "amdgcn", "amdgpu"].iter().any(|prefix| triple.starts_with(prefix.as_bytes()))
-        || module.globals.values().any(is_kernel)
-}
-
 /// The arguments, and the instructions that have a result.
 fn values(body: &Body) -> impl Iterator<Item = Value> {
     let results = body.insts().filter(|&inst| body[inst].ty != TypeId::VOID);
@@ -83,7 +74,7 @@ type Reason = (GlobalId, Value, Divergence);
 
 struct Tracer<'a> {
     source: &'a Source<'a>,
-    all: Uniformity,
+    all: &'a Uniformity,
     calls: FxHashMap<GlobalId, Vec<(GlobalId, InstId)>>,
 }
 
@@ -210,6 +201,7 @@ impl Explanations {
     pub fn add_uniformity(
         &mut self,
         source: &Source<'_>,
+        all: &Uniformity,
         functions: &[GlobalId],
         only: Option<&str>,
     ) -> bool {
@@ -221,8 +213,7 @@ impl Explanations {
                 calls.entry(callee).or_default().push((caller, inst));
             }
         }
-        let (tracer, mut is_found) =
-            (Tracer { source, all: Uniformity::solve(source.module), calls }, only.is_none());
+        let (tracer, mut is_found) = (Tracer { source, all, calls }, only.is_none());
         for (&id, explained) in functions.iter().zip(&mut self.functions) {
             let answers = tracer.answers(id, only).unwrap_or_default();
             is_found |= !answers.is_empty();

@@ -1,4 +1,4 @@
-//! What every attribute is built on: the [`Analysis`] trait, its solver, and the handles that a rule reads code with.
+//! What every attribute is built on: the traits [`Analysis`] and [`ValueAnalysis`], their solves, and the handles that a rule reads code with.
 //!
 //! The framework knows no attribute. `docs/internals/add-an-attribute.md` walks through adding one.
 
@@ -9,6 +9,7 @@ mod holds;
 mod registered;
 mod stage;
 mod steps;
+mod values;
 
 pub use analysis::{Analysis, Context, Direction, Proof, Solution, Target};
 pub use attribute::Attribute;
@@ -18,3 +19,4 @@ pub(crate) use registered::{Flag, Registered, register};
 pub(crate) use stage::{LiveCall, Scope, Stage};
 pub(crate) use steps::{Reason, Trace};
 pub use steps::{Step, Unknown};
+pub use values::{ValueAnalysis, ValueSolution};

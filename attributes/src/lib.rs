@@ -19,7 +19,7 @@ pub mod why;
 pub use facts::{Facts, FunctionFacts, IndirectCall, Returned, Simplifications};
 pub use flow::annotations;
 pub use flow::liveness::fold_constants;
-pub use gpu::{payload, uniformity};
+pub use gpu::{GpuFacts, address_spaces, payload, uniformity};
 pub use options::{Deduction, Options};
 pub use registry::kinds;
 pub use solve::{Solved, analyze, examine, examine_closely};

@@ -78,6 +78,12 @@ deductions! {
     Range = "range",
     /// `nofpclass`
     NoFpClass = "nofpclass",
+    /// The values that all the lanes of a GPU's subgroup agree on, across calls.
+    Uniformity = "uniformity" | "uniform",
+    /// The live and constant fields of 2D-block address payloads.
+    Payloads = "payloads" | "payload",
+    /// The address spaces that generic pointers lie in.
+    AddressSpaces = "address-spaces",
 }
 
 impl From<Deduction> for &'static str {
@@ -117,6 +123,14 @@ impl Options {
     #[must_use]
     pub fn skip(mut self, kind: impl Into<&'static str>) -> Self {
         self.skipped.push(kind.into());
+        self
+    }
+
+    /// Skips all kinds of fact but these, for a user that needs no others.
+    #[must_use]
+    pub fn keep(mut self, kinds: &[Deduction]) -> Self {
+        self.skipped
+            .extend(Deduction::ALL.iter().filter(|kind| !kinds.contains(kind)).map(|kind| kind.name()));
         self
     }
 

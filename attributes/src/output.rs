@@ -78,14 +78,19 @@ impl Facts {
         facts
     }
 
-    /// Adds what has been solved since the facts were collected, and what all the solves took.
-    pub(crate) fn complete(stage: &mut Stage<'_>) {
-        let Stage { program, options, solver, properties, facts, .. } = stage;
+    /// Adds what has been solved since the facts were collected.
+    pub(crate) fn add_properties(stage: &mut Stage<'_>) {
+        let Stage { program, options, properties, facts, .. } = stage;
         for (name, holds) in properties.iter().filter(|entry| options.reports(entry.0)) {
             let has =
                 |function: &&mut FunctionFacts| program.number(function.id).is_some_and(|node| holds[node]);
             facts.functions.iter_mut().filter(has).for_each(|function| function.properties.push(name));
         }
+    }
+
+    /// Notes what the solves so far took.
+    pub(crate) fn account(stage: &mut Stage<'_>) {
+        let Stage { program, solver, facts, .. } = stage;
         facts.strata = solver.strata();
         facts.unstable = facts.strata.iter().find_map(|stratum| {
             let function = program.functions.get(stratum.unstable?);

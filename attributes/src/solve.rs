@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use attrium_engine::{Solver, meter};
-use attrium_ir::{GlobalId, Module};
+use attrium_ir::{GlobalId, Module, SecondaryMap};
 use attrium_pointers::{Copies, DeadBlocks};
 use attrium_program::models::Library;
 use attrium_program::points_to::PointsTo;
@@ -15,8 +15,15 @@ use attrium_program::{Contracts, Program};
 use tracing::debug_span;
 
 use crate::facts::Facts;
-use crate::flow::{liveness, returned};
-use crate::framework::{Analysis, Function, Proof, Registered, Solution, Stage};
+use crate::flow::liveness::ConstantPropagation;
+use crate::flow::returned;
+use crate::framework::{
+    Analysis, Function, Proof, Registered, Solution, Stage, ValueAnalysis, ValueSolution,
+};
+use crate::gpu::GpuFacts;
+use crate::gpu::address_spaces::{self, Origins, Target};
+use crate::gpu::payload::Payloads;
+use crate::gpu::uniformity::Uniformity;
 use crate::options::{Deduction, Options};
 use crate::values::Values;
 use crate::why::Examiner;
@@ -35,6 +42,7 @@ const VALUES: [Deduction; 6] = [
 pub struct Solved<'m> {
     stage: Stage<'m>,
     values: Option<Values<'m>>,
+    gpu: GpuFacts,
     /// For explanations: what was live when the effects were last solved. The values may have ruled out more since.
     reach_of_effects: Vec<Reach>,
 }
@@ -64,9 +72,11 @@ fn solve<'m>(
     program.for_rewrites = options.for_rewrites;
     let program = &Arc::new(program);
     let (solver, finds_dead_code) = (Solver::new(options.check_fixpoint), options.runs(Deduction::Liveness));
-    let liveness =
-        if finds_dead_code { liveness::solve(program, &solver) } else { Liveness::everything(program) };
-    let mut stage = Stage::new(program, options, solver, liveness);
+    let mut stage = Stage::new(program, options, solver, Liveness::everything(program));
+    if finds_dead_code {
+        let liveness = stage.solve_values(&ConstantPropagation).liveness(&stage, options.for_rewrites);
+        stage = Stage::new(program, options, stage.solver, liveness);
+    }
     // These are defined on the code as the constants leave it, whatever ranges rule out later.
     let returned = if options.reports(Deduction::Returned) { returned::list(&stage) } else { Vec::new() };
 
@@ -88,8 +98,10 @@ fn solve<'m>(
     }
     stage.facts = debug_span!("collect").in_scope(|| Facts::collect(&stage, values.as_ref(), returned));
     deduce(&mut stage, registry::all().filter(|attribute| options.for_people && attribute.is_property()));
-    Facts::complete(&mut stage);
-    Solved { stage, values, reach_of_effects }
+    Facts::add_properties(&mut stage);
+    let gpu = if options.for_people { GpuFacts::solve(&stage) } else { GpuFacts::default() };
+    Facts::account(&mut stage);
+    Solved { stage, values, gpu, reach_of_effects }
 }
 
 impl<'m> Solved<'m> {
@@ -108,17 +120,44 @@ impl<'m> Solved<'m> {
         Solution(self.stage.solve(analysis))
     }
 
+    /// The same for an analysis over values.
+    pub fn solve_values<'a, A: ValueAnalysis>(&self, analysis: &'a A) -> ValueSolution<'a, A> {
+        self.stage.solve_values(analysis)
+    }
+
+    /// The facts so far.
+    pub fn facts(&self) -> &Facts {
+        &self.stage.facts
+    }
+
+    /// What is uniform in one run of a kernel, in the functions that it reaches by direct calls.
+    pub fn uniformity(&self, kernel: GlobalId) -> Uniformity {
+        Uniformity::solve(&self.stage, Some(kernel))
+    }
+
+    /// The payloads in one run of a kernel.
+    pub fn payloads(&self, kernel: GlobalId) -> Payloads {
+        Payloads::solve(&self.stage, Some(kernel))
+    }
+
+    /// Where the generic pointers of each function come from, unless that is skipped.
+    pub fn address_spaces(&self, target: Target) -> Option<SecondaryMap<GlobalId, Origins>> {
+        let is_wanted = self.stage.options.runs(Deduction::AddressSpaces);
+        is_wanted.then(|| address_spaces::solve(&self.stage, target))
+    }
+
     fn examine<R>(self, ask: impl FnOnce(&Facts, &Examiner<'_>) -> R) -> R {
-        let Self { stage, values, reach_of_effects } = &self;
+        let Self { stage, values, gpu, reach_of_effects } = &self;
         let (values, library, callers) = (values.as_ref(), &stage.program.library, Default::default());
-        let result = ask(&stage.facts, &Examiner { stage, values, library, reach_of_effects, callers });
+        let result = ask(&stage.facts, &Examiner { stage, values, gpu, library, reach_of_effects, callers });
         self.into_facts();
         result
     }
 
-    /// Frees all else, on all threads.
-    fn into_facts(self) -> Facts {
+    /// The facts, with what all the solves took. All else is freed, on all threads.
+    pub fn into_facts(self) -> Facts {
         let Self { mut stage, values, .. } = self;
+        Facts::account(&mut stage);
         let (facts, program) = (std::mem::take(&mut stage.facts), stage.program.clone());
         meter::join(|| drop(values), || drop(stage));
         Arc::into_inner(program).into_iter().for_each(Program::free);
@@ -146,7 +185,10 @@ pub fn examine_closely<R>(
     is_closed: bool,
     ask: impl FnOnce(&Facts, &Examiner<'_>, &Copies) -> R,
 ) -> R {
-    let liveness = |program: &Arc<Program<'_>>| liveness::solve(program, &Solver::default());
+    let liveness = |program: &Arc<Program<'_>>| {
+        let stage = Stage::new(program, options, Solver::default(), Liveness::everything(program));
+        stage.solve_values(&ConstantPropagation).liveness(&stage, false)
+    };
     let (copies, dead) = attrium_pointers::sharpen(module, &options.models, is_closed, liveness);
     solve(module, &Contracts::default(), &options.clone().for_people(), &dead)
         .examine(|facts, examiner| ask(facts, examiner, &copies))

@@ -436,7 +436,7 @@ mod tests {
         prop::sample::select(&[1u32, 3, 4, 8, 32, 64]).prop_flat_map(|bits| {
             let near = move |centre: u64| (-9..9i64).prop_map(move |by| centre.wrapping_add_signed(by));
             let number = prop_oneof![3 => near(0), 1 => near(1 << (bits - 1)), 1 => any::<u64>()];
-            let list = vec(number.prop_map(move |value| crate::flow::liveness::truncate(value, bits)), 2..4);
+            let list = vec(number.prop_map(move |value| attrium_ir::fold::truncate(value, bits)), 2..4);
             (Just(bits), list.clone(), list)
         })
     }

@@ -30,6 +30,7 @@ pub use search::{Causes, Forest};
 use crate::effects::{captures, memory};
 use crate::framework::{Function, Reason, Stage, Trace};
 pub use crate::framework::{Step, Unknown};
+use crate::gpu::GpuFacts;
 use crate::registry;
 use crate::values::Values;
 use claim::Goal;
@@ -39,6 +40,8 @@ use search::Exploration;
 pub struct Examiner<'e> {
     pub(crate) stage: &'e Stage<'e>,
     pub(crate) values: Option<&'e Values<'e>>,
+    /// What is known of its GPU code.
+    pub gpu: &'e GpuFacts,
     pub(crate) library: &'e Library,
     /// What was live when the effects were last deduced. The final pass over the values may rule out more.
     pub(crate) reach_of_effects: &'e [Reach],

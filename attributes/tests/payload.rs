@@ -1,6 +1,6 @@
 //! What is known of payloads. A comment `; NAME: facts` says what holds of that payload after the line's instruction.
 
-use attrium_attributes::payload::{Field, Fields, Payloads, Point};
+use attrium_attributes::payload::{Field, Fields, Point};
 use attrium_ir::{EntityRef, InstId};
 
 /// Short names for the intrinsics, with their types.
@@ -43,7 +43,12 @@ fn check(text: &str) {
         source = format!("{}\ndeclare {long}{parameters})", source.replace(short, long));
     }
     let module = attrium_frontend::text::parse("test.ll", source.as_bytes()).unwrap();
-    let facts = Payloads::solve(&module);
+    let options = attrium_attributes::Options::default().check_fixpoint(true);
+    let (facts, gpu) = attrium_attributes::examine(&module, &options, |facts, examiner| {
+        (facts.clone(), examiner.gpu.clone())
+    });
+    assert_eq!(facts.unstable(), None);
+    let facts = gpu.payloads;
     for ((id, body), text) in module.definitions().zip(text.split("define ").skip(1)) {
         for (index, line) in text.lines().filter(|line| line.starts_with(' ')).enumerate() {
             for (name, expected) in line.split("; ").skip(1).filter_map(|comment| comment.split_once(": ")) {

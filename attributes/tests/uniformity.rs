@@ -35,7 +35,13 @@ fn assert_named_rightly(module: &Module, facts: &Uniformity) {
 #[track_caller]
 fn check(body: &str, rest: &str) {
     let module = module(body, rest);
-    assert_named_rightly(&module, &Uniformity::solve(&module));
+    let options = attrium_attributes::Options::default().check_fixpoint(true);
+    let (facts, gpu) = attrium_attributes::examine(&module, &options, |facts, examiner| {
+        (facts.clone(), examiner.gpu.clone())
+    });
+    assert_eq!(facts.unstable(), None);
+    assert!(facts.strata().iter().any(|stratum| stratum.name == "uniformity"));
+    assert_named_rightly(&module, &gpu.uniformity);
 }
 
 #[test]
@@ -145,5 +151,7 @@ fn unknown_callers_count_unless_one_kernel_is_solved() {
     let helper = |kind: char| format!("define i32 @open(i32 %{kind}x) {{ ret i32 %{kind}x }}");
     check("%vr = call i32 @open(i32 %un)", &helper('v'));
     let module = module("%ur = call i32 @open(i32 %un)", &helper('u'));
-    assert_named_rightly(&module, &Uniformity::for_kernel(&module, module.find_global("k").unwrap()));
+    let contracts = Default::default();
+    let solved = attrium_attributes::Solved::new(&module, &contracts, &Default::default());
+    assert_named_rightly(&module, &solved.uniformity(module.find_global("k").unwrap()));
 }

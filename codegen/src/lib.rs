@@ -10,6 +10,7 @@ mod mir;
 mod optimize;
 mod out_of_ssa;
 
+use attrium_attributes::{Deduction, Facts, Solved};
 use attrium_ir::{GlobalId, Module};
 use rayon::prelude::*;
 
@@ -17,12 +18,17 @@ pub use error::Error;
 
 use error::Fault;
 
+/// The kinds of fact that the code generator uses.
+const USED: [Deduction; 2] = [Deduction::Uniformity, Deduction::Payloads];
+
 /// What to compile.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
     /// The name of the one kernel to compile; by default, all of them.
     pub kernel: Option<String>,
+    /// What to deduce, of the kinds of fact that the code generator uses.
+    pub analysis: attrium_attributes::Options,
     /// Merges values whether or not they interfere, to test what should then catch the fault.
     #[doc(hidden)]
     pub skip_interference_check: bool,
@@ -71,14 +77,24 @@ pub struct Output {
     pub payload_copies: usize,
     /// How many other values are copied because they could not share a variable with their phi.
     pub phi_copies: usize,
+    /// The facts that they were compiled with.
+    pub facts: Facts,
 }
 
 /// Compiles the kernels of a verified module, on rayon's current pool.
 pub fn compile(module: &Module, options: &Options) -> Result<Output, Error> {
     let kernels = kernels(module, options).map_err(|fault| fault.spell(module))?;
-    let compile = |&kernel| compile_kernel(module, kernel, options).map_err(|fault| fault.at((kernel, None)));
-    let mut all =
-        Output { text: emit::VERSION.into(), kernels: Vec::new(), payload_copies: 0, phi_copies: 0 };
+    let contracts = Default::default();
+    let solved = Solved::new(module, &contracts, &options.analysis.clone().keep(&USED));
+    let compile =
+        |&kernel| compile_kernel(module, &solved, kernel, options).map_err(|fault| fault.at((kernel, None)));
+    let mut all = Output {
+        text: emit::VERSION.into(),
+        kernels: Vec::new(),
+        payload_copies: 0,
+        phi_copies: 0,
+        facts: Facts::default(),
+    };
     for output in kernels.par_iter().map(compile).collect::<Vec<_>>() {
         let output = output.map_err(|fault| fault.spell(module))?;
         all.text += &output.text;
@@ -86,7 +102,7 @@ pub fn compile(module: &Module, options: &Options) -> Result<Output, Error> {
         all.payload_copies += output.payload_copies;
         all.phi_copies += output.phi_copies;
     }
-    Ok(all)
+    Ok(Output { facts: solved.into_facts(), ..all })
 }
 
 fn kernels(module: &Module, options: &Options) -> error::Result<Vec<GlobalId>> {
@@ -109,8 +125,13 @@ fn kernels(module: &Module, options: &Options) -> error::Result<Vec<GlobalId>> {
     }
 }
 
-fn compile_kernel(module: &Module, kernel: GlobalId, options: &Options) -> error::Result<Output> {
-    let (functions, description) = lower::lower(module, kernel)?;
+fn compile_kernel(
+    module: &Module,
+    solved: &Solved<'_>,
+    kernel: GlobalId,
+    options: &Options,
+) -> error::Result<Output> {
+    let (functions, description) = lower::lower(module, solved, kernel)?;
     let allocate = |mut function| {
         optimize::optimize(&mut function);
         out_of_ssa::allocate(function, options)
@@ -118,5 +139,11 @@ fn compile_kernel(module: &Module, kernel: GlobalId, options: &Options) -> error
     let functions = functions.into_iter().map(allocate).collect::<error::Result<Vec<_>>>()?;
     let copies = |of_payloads| functions.iter().map(|function| function.copies(of_payloads)).sum();
     let (text, description) = emit::emit(&functions, description)?;
-    Ok(Output { text, kernels: vec![description], payload_copies: copies(true), phi_copies: copies(false) })
+    Ok(Output {
+        text,
+        kernels: vec![description],
+        payload_copies: copies(true),
+        phi_copies: copies(false),
+        facts: Facts::default(),
+    })
 }

@@ -16,6 +16,7 @@ mod storage;
 mod subgroup;
 mod values;
 
+use attrium_attributes::Solved;
 use attrium_attributes::payload::{FunctionPayloads, Payloads};
 use attrium_attributes::uniformity::{FunctionUniformity, Uniformity};
 use attrium_ir::{BlockId, Body, GlobalId, Module, Value};
@@ -68,10 +69,9 @@ struct Lowering<'a, 'b> {
 }
 
 /// The kernel and its subroutines, and what they need of memory.
-pub fn lower(module: &Module, kernel: GlobalId) -> Result<(Vec<Function>, Kernel)> {
+pub fn lower(module: &Module, solved: &Solved<'_>, kernel: GlobalId) -> Result<(Vec<Function>, Kernel)> {
     check_subgroup_size(module, kernel)?;
-    let (uniformity, payloads) =
-        (Uniformity::for_kernel(module, kernel), Payloads::for_kernel(module, kernel));
+    let (uniformity, payloads) = (solved.uniformity(kernel), solved.payloads(kernel));
     let cx = Context { module, uniformity: &uniformity, payloads: &payloads };
     let mut shared = Shared { storage: Storage::plan(cx, kernel)?, routines: vec![kernel] };
     let mut functions = Vec::new();

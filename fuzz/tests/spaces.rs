@@ -80,7 +80,12 @@ fn narrowing_and_optimising_keep_what_a_kernel_computes() {
     for seed in 0..60 {
         let source = kernel(seed);
         let expected = expect(&load(&source).unwrap(), &launch).unwrap();
-        for rewrite in [attrium_rewrite::narrow_address_spaces, optimize] {
+        for rewrite in [
+            |module: &mut attrium_ir::Module| {
+                attrium_rewrite::narrow_address_spaces(module, &Default::default()).unwrap()
+            },
+            optimize,
+        ] {
             let mut module = load(&source).unwrap();
             rewrite(&mut module);
             let output = text::to_string(&module);

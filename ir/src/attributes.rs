@@ -85,6 +85,14 @@ pub struct AttrSet {
 }
 
 impl AttrSet {
+    /// Whether a parameter with these attributes is more to the calling convention than its value.
+    pub fn is_special(&self) -> bool {
+        use AttrKind::*;
+        [ByVal, ByRef, InAlloca, Preallocated, SwiftError, SwiftSelf, SwiftAsync, Nest]
+            .iter()
+            .any(|&kind| self.has(kind))
+    }
+
     /// All of them.
     pub fn as_slice(&self) -> &[Attribute] {
         &self.attributes

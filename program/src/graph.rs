@@ -59,6 +59,20 @@ pub struct CallGraph<'a> {
     pub is_called_back: FixedBitSet,
 }
 
+/// Some nodes of the graph, numbered densely, for a solve that concerns only them.
+pub struct Subgraph {
+    pub nodes: Vec<usize>,
+    pub order: Order,
+    places: FxHashMap<usize, usize>,
+}
+
+impl Subgraph {
+    /// The index of a node in [`Self::nodes`].
+    pub fn place(&self, node: usize) -> Option<usize> {
+        self.places.get(&node).copied()
+    }
+}
+
 /// The targets of a call, before groups have numbers.
 enum Reached {
     Settled(Target),
@@ -218,6 +232,23 @@ impl<'a> CallGraph<'a> {
         next.sort_unstable();
         next.dedup();
         next
+    }
+
+    /// The `roots`, and all that they reach through the sites that `keep` accepts.
+    pub fn below(&self, roots: Vec<usize>, keep: impl Fn(&Site<'_>) -> bool) -> Subgraph {
+        let mut places: FxHashMap<_, _> = roots.iter().copied().zip(0..).collect();
+        let (mut nodes, mut edges, mut from) = (roots, Vec::new(), 0);
+        while let Some(&node) = nodes.get(from) {
+            for next in self.successors(node, &keep) {
+                let to = *places.entry(next as usize).or_insert_with(|| {
+                    nodes.push(next as usize);
+                    nodes.len() - 1
+                });
+                edges.push((from as u32, to as u32));
+            }
+            from += 1;
+        }
+        Subgraph { order: Order::new(nodes.len(), edges), nodes, places }
     }
 
     /// The callbacks of one call.

@@ -5,21 +5,12 @@ use attrium_ir::{
     AttrKind, AttrList, AttrListId, AttrSet, AttrSetId, Attribute, Body, Call, ConstantKind, GlobalId,
     Module, Pools,
 };
+pub(crate) use attrium_program::{function_attributes as of_function, parameter_attributes as of_parameter};
 use rayon::prelude::*;
 
 /// The attributes of a function at all its positions; none for another global.
 pub(crate) fn declared(module: &Module, id: GlobalId) -> &AttrList {
-    module.pools.attr_list(module[id].function().map(|function| function.attributes).unwrap_or_default())
-}
-
-/// The attributes of a function itself.
-pub(crate) fn of_function(module: &Module, id: GlobalId) -> &AttrSet {
-    module.pools.attr_set(declared(module, id).function)
-}
-
-/// The attributes of one of a function's parameters.
-pub(crate) fn of_parameter(module: &Module, id: GlobalId, position: usize) -> &AttrSet {
-    module.pools.attr_set(declared(module, id).param(position))
+    module.pools.attr_list(attrium_program::declared_attributes(module, id))
 }
 
 pub(crate) fn has_any(set: &AttrSet, kinds: &[AttrKind]) -> bool {
@@ -34,18 +25,6 @@ pub(crate) fn without(pools: &Pools, set: AttrSetId, kinds: &[AttrKind]) -> Attr
     let kept = all.filter(|attribute| attribute.kind().is_none_or(|kind| !kinds.contains(&kind)));
     pools.intern_attr_set(kept.cloned().collect())
 }
-
-/// The attributes by which a parameter is more to the calling convention than its value.
-pub(crate) const SPECIAL: &[AttrKind] = &[
-    AttrKind::ByVal,
-    AttrKind::ByRef,
-    AttrKind::InAlloca,
-    AttrKind::Preallocated,
-    AttrKind::SwiftError,
-    AttrKind::SwiftSelf,
-    AttrKind::SwiftAsync,
-    AttrKind::Nest,
-];
 
 /// The attributes of a function or call, with `memory` set to `effects` if they have it.
 pub(crate) fn with_memory(pools: &Pools, set: AttrSetId, effects: MemoryEffects) -> AttrSetId {

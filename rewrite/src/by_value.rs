@@ -11,7 +11,7 @@ use attrium_ir::{
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::attributes::{Promises, SPECIAL, has_any, is_frozen, of_function, of_parameter, prefers_size};
+use crate::attributes::{Promises, is_frozen, of_function, of_parameter, prefers_size};
 use crate::callers::Callers;
 use crate::edit::{Adapter, BodyEditor, Editor, Instruction, NewSignature, Parameter};
 use crate::naming::features;
@@ -107,7 +107,7 @@ fn loads(module: &Module, id: GlobalId, body: &Body) -> Vec<Option<Fields>> {
     let pools = &module.pools;
     let is_candidate = |position: usize| {
         let set = of_parameter(module, id, position);
-        pools.is_pointer(body.arg_types()[position]) && (set.has(AttrKind::ByVal) || !has_any(set, SPECIAL))
+        pools.is_pointer(body.arg_types()[position]) && (set.has(AttrKind::ByVal) || !set.is_special())
     };
     let mut all: Vec<Option<Fields>> =
         (0..body.arg_types().len()).map(|at| is_candidate(at).then(Fields::default)).collect();

@@ -133,42 +133,31 @@ impl Callers {
     }
 }
 
+/// The direct calls of a module, each as its caller and its callee.
+fn direct_calls(module: &Module) -> impl Iterator<Item = (u32, u32)> {
+    module.definitions().flat_map(move |(caller, body)| {
+        body.calls()
+            .filter_map(move |(_, call)| Some((caller.as_u32(), module.direct_callee(call.callee)?.as_u32())))
+    })
+}
+
 /// For each global: whether it is one that `is_wanted` picks, or reaches one by direct calls.
 pub(crate) fn direct_ancestors(module: &Module, is_wanted: impl Fn(GlobalId) -> bool) -> Vec<bool> {
     let mut found: Vec<bool> = module.globals.keys().map(is_wanted).collect();
-    let mut pending: Vec<GlobalId> = module.globals.keys().filter(|id| found[id.index()]).collect();
-    if pending.is_empty() {
-        return found;
-    }
-    let calls = module.definitions().flat_map(|(caller, body)| {
-        body.calls().filter_map(move |(_, call)| Some((module.direct_callee(call.callee)?.as_u32(), caller)))
-    });
-    let callers = Adjacency::new(found.len(), &calls.collect::<Vec<_>>());
+    let mut pending: Vec<usize> = (0..found.len()).filter(|&index| found[index]).collect();
+    let calls = direct_calls(module).take_while(|_| !pending.is_empty());
+    let callers =
+        Adjacency::new(found.len(), &calls.map(|(from, to)| (to, from as usize)).collect::<Vec<_>>());
     while let Some(callee) = pending.pop() {
-        let is_new = |caller: &&GlobalId| !std::mem::replace(&mut found[caller.index()], true);
-        pending.extend(callers.get(callee.index()).iter().filter(is_new));
+        pending.extend(
+            callers.get(callee).iter().filter(|&&caller| !std::mem::replace(&mut found[caller], true)),
+        );
     }
     found
 }
 
 /// The definitions, each after those that it calls directly unless they call it back.
 pub(crate) fn callees_first(module: &Module) -> Vec<GlobalId> {
-    let (mut order, mut seen) = (Vec::new(), vec![false; module.globals.len()]);
-    let mut enter = |id: GlobalId| {
-        let body = module[id].body().filter(|_| !std::mem::replace(&mut seen[id.index()], true))?;
-        Some((id, body.calls().filter_map(|(_, call)| call.callee.as_global())))
-    };
-    for root in module.globals.keys() {
-        let mut stack = Vec::from_iter(enter(root));
-        while let Some((id, callees)) = stack.last_mut() {
-            match callees.next() {
-                Some(callee) => stack.extend(enter(callee)),
-                None => {
-                    order.push(*id);
-                    stack.pop();
-                }
-            }
-        }
-    }
-    order
+    let order = attrium_engine::Order::new(module.globals.len(), direct_calls(module));
+    order.successors_first().map(GlobalId::new).filter(|&id| module[id].body().is_some()).collect()
 }

@@ -16,7 +16,7 @@ use attrium_ir::{
 use attrium_program::has_operating_system;
 use rustc_hash::FxHashSet;
 
-use crate::attributes::{Promises, SPECIAL, has_any};
+use crate::attributes::Promises;
 use crate::edit::Instruction;
 use crate::loops::loop_depths;
 use crate::remarks::Rewrite;
@@ -141,7 +141,7 @@ fn confined(
                         && (!is_returned
                             || module.pools.is_pointer(body[user].ty)
                             || body[user].ty == TypeId::VOID);
-                    if !is_spared || !is_lent || sets.iter().any(|set| has_any(set, SPECIAL)) {
+                    if !is_spared || !is_lent || sets.iter().any(|set| set.is_special()) {
                         return None;
                     }
                     is_returned

@@ -14,6 +14,7 @@ mod dead_stores;
 mod direct_calls;
 mod duplicates;
 pub mod edit;
+mod fault;
 mod gpu;
 mod guards;
 mod heap_to_stack;
@@ -29,7 +30,8 @@ mod unused;
 use attrium_attributes::Facts;
 use attrium_ir::Module;
 
-pub use optimize::{Fault, Report, optimize};
+pub use fault::Fault;
+pub use optimize::{Report, optimize};
 pub use options::Options;
 pub use remarks::{Remark, Rewrite};
 
@@ -46,8 +48,12 @@ pub fn annotate(module: &mut Module, facts: &Facts) {
 /// Pointers are followed through arithmetic, phis, selects, stack slots, arguments and results. An internal
 /// function gets narrower parameters, and one that is called with several address spaces is cloned. Kernels
 /// and other visible functions keep their signatures, and all globals keep their ids.
-pub fn narrow_address_spaces(module: &mut Module) {
-    if let Some(target) = gpu::Target::of(module).filter(|target| target.has_generic_type(module)) {
-        gpu::narrow::run(&mut edit::Editor::new(module), target, &remarks::Log::default());
-    }
+pub fn narrow_address_spaces(
+    module: &mut Module,
+    options: &attrium_attributes::Options,
+) -> Result<(), Fault> {
+    let Some(target) = gpu::Target::of(module).filter(|target| target.has_generic_type(module)) else {
+        return Ok(());
+    };
+    gpu::narrow::run(&mut edit::Editor::new(module), target, options, &remarks::Log::default())
 }

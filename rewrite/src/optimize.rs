@@ -11,6 +11,7 @@ use attrium_ir::{Module, TypeId};
 
 use crate::attributes::is_frozen;
 use crate::edit::Editor;
+use crate::fault::Fault;
 use crate::naming::Naming;
 use crate::options::Options;
 use crate::remarks::{Log, Remark, Rewrite};
@@ -33,11 +34,6 @@ pub struct Report {
     /// Each change, if [`Options::remarks`] asks for them, sorted by symbol and line.
     pub remarks: Vec<Remark>,
 }
-
-/// A fault in Attrium itself, which [`optimize`] has caught. The module must then not be used.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{0}; please report this")]
-pub struct Fault(String);
 
 /// The rewrites that rest on facts about single instructions.
 fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {
@@ -100,9 +96,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     let analysis = options.analysis.clone().skip(Deduction::Dereferenceable);
     let annotate = |editor: &mut Editor<'_>, for_rewrites: bool| {
         let facts = analyze(editor, &analysis.clone().for_rewrites(for_rewrites));
-        facts
-            .unstable()
-            .map_or(Ok(()), |place| Err(Fault(format!("the facts are not a fixpoint: {place}"))))?;
+        Fault::if_unstable(&facts)?;
         facts.write(editor.module_mut());
         Ok(facts)
     };
@@ -126,7 +120,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
         if let Some(target) =
             target.filter(|_| options.makes(Rewrite::AddressSpaces) && round < CLONING_ROUNDS)
         {
-            gpu::narrow::run(&mut editor, target, &log);
+            gpu::narrow::run(&mut editor, target, &analysis, &log)?;
         }
         // On a GPU, a load is best left where its neighbours can be merged with it.
         if options.makes(Rewrite::ByValue) && target.is_none() {

@@ -12,7 +12,7 @@ use attrium_ir::{
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::attributes::{SPECIAL, has_any, is_frozen, of_function, of_parameter, prefers_size};
+use crate::attributes::{is_frozen, of_function, of_parameter, prefers_size};
 use crate::callers::{Callers, plain_callee};
 use crate::constants::spell;
 use crate::edit::Editor;
@@ -72,7 +72,7 @@ fn groups(module: &Module, deciding: &[u64]) -> Vec<(Vec<Group>, usize)> {
             let decides = |&(position, value): &(usize, Value)| {
                 deciding[callee.index()] >> position & 1 != 0
                     && is_useful(module, &naming, value)
-                    && !has_any(of_parameter(module, callee, position), SPECIAL)
+                    && !of_parameter(module, callee, position).is_special()
             };
             let constants: Vec<(usize, Value)> =
                 call.args.iter().copied().enumerate().take(64).filter(decides).collect();

@@ -104,7 +104,7 @@ impl Analyser {
 }
 
 /// Prints what the solve took, and fails if it was found unstable.
-fn account(facts: &Facts, session: &Session) -> Result<(), Failure> {
+pub fn account(facts: &Facts, session: &Session) -> Result<(), Failure> {
     let mut totals: Vec<(&str, f64, u64)> = Vec::new();
     for stratum in facts.strata() {
         let index = totals.iter().position(|total| total.0 == stratum.name).unwrap_or(totals.len());

@@ -4,7 +4,6 @@ use attrium_answers::listing::{self, Listing};
 use attrium_answers::summary::Summary;
 use attrium_answers::{Names, Source, dot};
 use attrium_attributes::annotations::Annotations;
-use attrium_program::models::Library;
 
 use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
 
@@ -39,28 +38,30 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let mut analyser = self.analysis.prepare(session)?;
-        analyser.0 = analyser.0.for_people();
+        let analyser = self.analysis.prepare(session)?;
         let module = &*self.inputs.load(&self.world, session)?;
         let names = Names::new(module);
         let wanted = pick(module, &names, &self.function)?;
-        let (facts, source) = (analyser.run(module, session)?, Source::new(module, &names));
-        let listing = || Listing::new(&source, facts, &Annotations::solve(module, &analyser.0), &wanted);
-        session.phase("report", || match self.format {
-            Format::Json => print_json(&listing()),
-            Format::Dot => output::print(|out| dot::draw(&source, facts, &wanted, out)),
-            Format::Text if !self.function.is_empty() => {
-                output::print(|out| listing::print_text(&listing(), palette(), out))
-            }
-            Format::Text => output::print(|out| {
-                Summary::new(&source, facts, &Library::bind(module, analyser.0.library()))
-                    .print(palette(), out)?;
-                writeln!(out)?;
-                match wanted.len() {
-                    ..=SMALL_PROGRAM => listing::print_text(&listing(), palette(), out),
-                    _ => writeln!(out, "For the facts of a function, add --function PATTERN."),
+        let source = Source::new(module, &names);
+        analyser.examine(module, session, |facts, examiner| {
+            let listing = || {
+                Listing::new(&source, facts, examiner.gpu, &Annotations::solve(module, &analyser.0), &wanted)
+            };
+            session.phase("report", || match self.format {
+                Format::Json => print_json(&listing()),
+                Format::Dot => output::print(|out| dot::draw(&source, facts, &wanted, out)),
+                Format::Text if !self.function.is_empty() => {
+                    output::print(|out| listing::print_text(&listing(), palette(), out))
                 }
-            }),
+                Format::Text => output::print(|out| {
+                    Summary::new(&source, facts, examiner.library()).print(palette(), out)?;
+                    writeln!(out)?;
+                    match wanted.len() {
+                        ..=SMALL_PROGRAM => listing::print_text(&listing(), palette(), out),
+                        _ => writeln!(out, "For the facts of a function, add --function PATTERN."),
+                    }
+                }),
+            })
         })
     }
 }

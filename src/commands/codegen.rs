@@ -7,7 +7,7 @@ use attrium_frontend::Error;
 use attrium_ir::Module;
 use attrium_translator::legalize::{Allowed, legalize_for};
 
-use crate::cli::{Failure, Inputs, Output, Replaces, Session, World};
+use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World, account};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Target {
@@ -28,6 +28,8 @@ pub struct Args {
     kernel: Option<String>,
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    analysis: Analysis,
 }
 
 /// LLVM makes integers of 65 bits when it sums a series.
@@ -47,12 +49,13 @@ impl Args {
         let output = Output::new(self.output).prepare(Replaces::Nothing, session)?;
         let Target::XeHpc = self.target;
         let mut options = Options::default();
-        options.kernel = self.kernel;
+        (options.kernel, options.analysis) = (self.kernel, self.analysis.prepare(session)?.0);
         let module = self.inputs.load(&World::default(), session)?;
         let failure = |error: String| Error::new(self.inputs.first().display().to_string(), error);
         split_wide_integers(module).map_err(|error| failure(error.to_string()))?;
         let compiled = session.phase("codegen", || compile(module, &options));
         let compiled = compiled.map_err(|error| failure(error.to_string()))?;
+        account(&compiled.facts, session)?;
         session.stat("kernels", compiled.kernels.len());
         session.stat("payload-copies", compiled.payload_copies);
         session.stat("phi-copies", compiled.phi_copies);

@@ -91,7 +91,7 @@ impl Args {
         }
 
         let mut explanations = Explanations::default();
-        analyser.examine(module, session, |facts, examiner| {
+        let gpu = analyser.examine(module, session, |facts, examiner| {
             let (source, _phase) = (Source::new(module, &names), session.begin("explain"));
             match self.rank {
                 Some(count) => explanations.rank(&source, examiner, &functions, &wanted, count),
@@ -103,7 +103,7 @@ impl Args {
                     (!self.fact.is_empty()).then_some(&wanted),
                 ),
             }
-            Ok(())
+            Ok(examiner.gpu.clone())
         })?;
         // With no `--fact`, the annotations of the arguments and the result are among the default answers.
         let is_asked_for = !self.fact.is_empty();
@@ -123,11 +123,12 @@ impl Args {
             let source = || Source::new(module, &names);
             let (only, is_found) = match topic {
                 Topic::Payload(only) => {
-                    (only, explanations.add_payloads(&source(), &functions, only.as_deref()))
+                    (only, explanations.add_payloads(&source(), &gpu.payloads, &functions, only.as_deref()))
                 }
-                Topic::Uniform(only) => {
-                    (only, explanations.add_uniformity(&source(), &functions, only.as_deref()))
-                }
+                Topic::Uniform(only) => (
+                    only,
+                    explanations.add_uniformity(&source(), &gpu.uniformity, &functions, only.as_deref()),
+                ),
                 _ => continue,
             };
             if !is_found {

@@ -88,7 +88,9 @@ impl Args {
         let mut facts = None;
         if !self.analysis.is_off() {
             // First, because no fact passes through a cast between address spaces.
-            session.phase("narrow", || attrium_rewrite::narrow_address_spaces(module));
+            let narrowed =
+                session.phase("narrow", || attrium_rewrite::narrow_address_spaces(module, &analyser.0));
+            narrowed.map_err(|fault| attrium_frontend::Error::new("attrium", fault.to_string()))?;
             facts = Some(analyser.run(module, session)?);
         }
         let words = session.phase("translate", || to_spirv(module, facts, &options));

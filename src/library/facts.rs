@@ -11,7 +11,7 @@ use attrium_program::Contracts;
 use super::error::Error;
 use super::options::Options;
 use super::pool::in_pool;
-use crate::{Analysis, Function, Inductive, Solution};
+use crate::{Analysis, Function, Inductive, Solution, ValueAnalysis, ValueSolution};
 
 /// A program, and what is proved of it. A fact holds in every execution that has no undefined behaviour.
 pub struct Facts<'p> {
@@ -65,6 +65,62 @@ impl<'p> Facts<'p> {
     pub fn solve_inductive<A: Analysis<Inductive, State: Meet>>(&self, analysis: &A) -> Solution<A::State> {
         self.names();
         in_pool(|| self.solved.solve(analysis))
+    }
+
+    /// Finds the least fixpoint of an analysis over values, in parallel.
+    ///
+    /// ```
+    /// use attrium::{Instruction, Options, Program, Value, ValueAnalysis};
+    ///
+    /// struct MayBeOdd;
+    ///
+    /// impl ValueAnalysis for MayBeOdd {
+    ///     type State = bool;
+    ///
+    ///     fn unknown(&self) -> bool {
+    ///         true
+    ///     }
+    ///
+    ///     fn constant(&self, constant: Value<'_>) -> bool {
+    ///         constant.as_integer().is_none_or(|number| number % 2 != 0)
+    ///     }
+    ///
+    ///     fn transfer(&self, instruction: Instruction<'_>, operand: impl Fn(usize) -> bool) -> bool {
+    ///         match instruction.opcode() {
+    ///             "add" | "sub" => operand(0) || operand(1),
+    ///             "mul" => operand(0) && operand(1),
+    ///             _ => true,
+    ///         }
+    ///     }
+    /// }
+    ///
+    /// let source = "
+    ///     @total = internal global i32 2
+    ///     define internal i32 @add(i32 %step) {
+    ///       %old = load i32, ptr @total
+    ///       %new = add i32 %old, %step
+    ///       store i32 %new, ptr @total
+    ///       ret i32 %new
+    ///     }
+    ///     define i32 @main(i32 %n) {
+    ///       %slot = alloca i32
+    ///       %twice = mul i32 %n, 2
+    ///       store i32 %twice, ptr %slot
+    ///       %step = load i32, ptr %slot
+    ///       %sum = call i32 @add(i32 %step)
+    ///       %next = add i32 %sum, 1
+    ///       ret i32 %next
+    ///     }";
+    /// let program = Program::from_bytes("even.ll", source)?;
+    /// let facts = program.solve(&Options::default());
+    /// let odd = facts.solve_values(&MayBeOdd);
+    /// let results: Vec<bool> = facts.function("main")?.instructions().map(|inst| odd.of(inst.result())).collect();
+    /// assert_eq!(results[3..6], [false, false, true]);
+    /// # Ok::<(), attrium::Error>(())
+    /// ```
+    pub fn solve_values<'a, A: ValueAnalysis>(&self, analysis: &'a A) -> ValueSolution<'a, A> {
+        self.names();
+        in_pool(|| self.solved.solve_values(analysis))
     }
 
     /// The functions that have a body, in the order of the program.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use attrium_attributes::payload::{Operation, Payloads};
+use attrium_attributes::payload::Operation;
 use attrium_codegen::{Options, compile};
 use attrium_fuzz::load;
 
@@ -69,7 +69,12 @@ fn intels_test_inputs_are_analysed() {
         let listing =
             run(Command::new(env!("CARGO_BIN_EXE_attrium")).args(["analyze", "--format", "json"]).arg(&path));
         let module = load(&fs::read_to_string(&path).unwrap()).unwrap();
-        let facts = Payloads::solve(&module);
+        let options = attrium_attributes::Options::default().check_fixpoint(true);
+        let (facts, gpu) = attrium_attributes::examine(&module, &options, |facts, examiner| {
+            (facts.clone(), examiner.gpu.clone())
+        });
+        assert_eq!(facts.unstable(), None);
+        let facts = gpu.payloads;
         for (id, body) in module.definitions() {
             for inst in body.insts().filter(|&inst| {
                 matches!(Operation::of(&module, body, inst), Some(Ok(Operation::Create { .. })))

@@ -1,154 +1,142 @@
 //! Liveness, constants and call targets: which code may run, and with which few values.
 //!
-//! This is Wegman and Zadeck's conditional constant propagation, over the whole program and with small
-//! sets in place of single constants. Nothing is live until control can reach it: from a function that
-//! unknown code may call, along an edge that some value of the condition takes, or out of a call whose
-//! callee can return or unwind. Each rule covers every step that an execution can take from what is
-//! already live, so by induction on the execution the least fixpoint covers all of it.
-//!
-//! A set means "one of these, or poison". `undef` is a member like any other, never a guessed value.
+//! Each value has a small set of constants, which means "one of these, or poison". `undef` is a member like any other,
+//! never a guessed value. The framework follows only the branches and the callees that these sets allow.
 
-mod fold;
-mod propagate;
+use std::num::FpCategory;
 
-use std::sync::Arc;
-
+use attrium_engine::Lattice;
 use attrium_engine::lattice::BoundedSet;
-use attrium_engine::{Context, Lattice, Optimistic, Solver, Table, meter};
-use attrium_ir::{ConstantKind, EntityRef, TypeId, Value};
-use attrium_program::Program;
-use attrium_program::contract::Traits;
-use attrium_program::graph::{CallGraph, Group, Node};
-use attrium_program::points_to::CellId;
-use attrium_program::reach::Liveness;
-use parking_lot::Mutex;
-use rayon::prelude::*;
+use attrium_ir::fold::scalar;
+use attrium_ir::{CastOp, ConstantKind, GlobalKind, Inst, IntPredicate, Linkage, Module, Op, TypeId, Value};
 
-#[cfg(test)]
-pub(crate) use attrium_ir::fold::compare;
-pub(crate) use attrium_ir::fold::{int_binary as fold_binary, sign_extend, truncate};
-pub use fold::fold_constants;
-use propagate::State;
+use crate::framework::{self, Instruction, Raw, ValueAnalysis};
 
-/// The constants that a value may be.
 type Constants = BoundedSet<Value, 4>;
 
-/// The arguments of a node, once it is called. Missing ones have no value yet.
-type Entry = Option<Vec<Constants>>;
+pub(crate) struct ConstantPropagation;
 
-/// What a node may return, once it can; and whether it may unwind.
-type Exit = (Option<Constants>, bool);
+impl ValueAnalysis for ConstantPropagation {
+    type State = Constants;
 
-struct Tables {
-    entries: Table<Entry, Optimistic>,
-    exits: Table<Exit, Optimistic>,
-    cells: Table<Constants, Optimistic>,
-}
+    const NAME: &str = "liveness";
 
-fn unknown_arguments(program: &Program<'_>, function: usize) -> Entry {
-    let view = program.functions[function].view.as_ref();
-    Some(vec![Constants::TOP; view.map_or(0, |view| view.body.arg_types().len())])
-}
-
-/// The most that code with these traits can do.
-fn widest_exit(traits: Traits) -> Exit {
-    ((!traits.contains(Traits::NO_RETURN)).then_some(Constants::TOP), !traits.contains(Traits::NO_UNWIND))
-}
-
-/// Calls one function, which gets `entry` only if its signature matches, and reads how it may end.
-fn call_function(
-    program: &Program<'_>,
-    tables: &Tables,
-    cx: &mut Context<'_, Optimistic>,
-    (node, matches): (usize, bool),
-    entry: &Entry,
-    topic: u32,
-) -> Exit {
-    let function = &program.functions[node];
-    if entry.is_some() && !function.unknown_callers {
-        let unknown = (!matches || function.open_arguments).then(|| unknown_arguments(program, node));
-        cx.join(&tables.entries, node, unknown.as_ref().unwrap_or(entry));
+    fn unknown(&self) -> Constants {
+        Constants::TOP
     }
-    let (returns, unwinds) = cx.watch(&tables.exits, node, topic);
-    (returns.map(|value| if matches { value } else { Constants::TOP }), unwinds)
-}
 
-/// A topic that stands for all that a node reads.
-const EVERYTHING: u32 = u32::MAX;
-
-fn update_group(
-    graph: &CallGraph<'_>,
-    tables: &Tables,
-    cx: &mut Context<'_, Optimistic>,
-    node: usize,
-    group: &Group,
-) {
-    let mut topics = cx.changed_topics();
-    let entry = cx.watch(&tables.entries, node, EVERYTHING);
-    if topics.is_empty() || topics.contains(&EVERYTHING) {
-        topics = (0..group.members.len() as u32).collect();
+    fn constant(&self, value: framework::Value<'_>) -> Constants {
+        let (module, _, value) = value.raw();
+        constant(module, value)
     }
-    for topic in topics {
-        let member = group.members[topic as usize] as usize;
-        let matches = graph.program.functions[member].signature == group.signature;
-        let exit = call_function(&graph.program, tables, cx, (member, matches), &entry, topic);
-        cx.join(&tables.exits, node, &exit);
+
+    #[inline]
+    fn transfer(&self, instruction: Instruction<'_>, operand: impl Fn(usize) -> Constants) -> Constants {
+        let (function, inst) = (instruction.function(), instruction.inst());
+        // The sign of a zero is free under `nsz`, but no rule here can tell the two apart.
+        let last = match inst.op {
+            Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) => 1,
+            Op::Cast(_) => 0,
+            _ => return Constants::TOP,
+        };
+        fold(function.module(), inst, &operand(0), &operand(last), function.prepared().null_is_valid)
+    }
+
+    fn constants(state: &Constants) -> Option<&[Value]> {
+        state.members()
     }
 }
 
-fn initial_constants(program: &Program<'_>, cell: CellId) -> Constants {
-    let initial = program.points_to.initial(cell);
-    // Any `undef` will do: nothing looks at its type.
-    let undef = || program.module.pools.intern_constant(TypeId::I1, ConstantKind::Undef);
-    let mut constants: Constants = initial.uninitialised.then(undef).into_iter().collect();
-    for &constant in &initial.constants {
-        constants.join(&fold::constant(program.module, constant));
+/// The set for a constant operand. Only scalars are followed.
+fn constant(module: &Module, value: Value) -> Constants {
+    match module.pools.constant_kind(value) {
+        Some(ConstantKind::Poison) => Constants::bottom(),
+        Some(ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Undef) => {
+            Constants::from_iter([value])
+        }
+        _ if value.as_global().is_some() => Constants::from_iter([value]),
+        Some(ConstantKind::Zero) if module.constant_type(value) == Some(TypeId::PTR) => {
+            Constants::from_iter([value])
+        }
+        _ => Constants::TOP,
     }
-    constants
 }
 
-pub(crate) fn solve(program: &Arc<Program<'_>>, solver: &Solver) -> Liveness {
-    let graph = CallGraph::new(program, None);
-    let is_root = |node: usize| program.functions.get(node).is_some_and(|function| function.unknown_callers);
-    let root_entry = |node| is_root(node).then(|| unknown_arguments(program, node)).flatten();
-    let opaque_exit = |node: usize| match program.functions.get(node) {
-        Some(function) if !function.exact => widest_exit(function.contract.traits),
-        _ => Exit::bottom(),
+/// Whether two constant pointers are equal, if the linker cannot change that.
+fn same_address(module: &Module, left: Value, right: Value, null_is_valid: bool) -> Option<bool> {
+    let is_object = |value: Value| {
+        value.as_global().map(|id| &module[id]).is_some_and(|global| {
+            matches!(global.kind, GlobalKind::Function(_) | GlobalKind::Variable(_))
+                && global.linkage != Linkage::ExternWeak
+                && global.ty == TypeId::PTR
+                && global.attachments.iter().all(|entry| entry.kind != attrium_ir::MdKind::ABSOLUTE_SYMBOL)
+        })
     };
-    let cells = (0..program.points_to.cell_count()).map(CellId::new);
-    let mut tables = Tables {
-        entries: (0..graph.len()).map(root_entry).collect(),
-        exits: (0..graph.len()).map(opaque_exit).collect(),
-        cells: cells.map(|cell| initial_constants(program, cell)).collect(),
-    };
-    let states: Vec<Mutex<Option<State>>> = program.functions.iter().map(|_| Mutex::new(None)).collect();
+    let is_null = |value| !null_is_valid && module.pools.constant_kind(value) == Some(ConstantKind::Zero);
+    let differ = (is_object(left) && is_null(right)) || (is_null(left) && is_object(right));
+    (left == right).then_some(true).or(differ.then_some(false))
+}
 
-    let run = |name, tables: &Tables, uncalled: &dyn Fn(usize) -> Option<bool>| {
-        let muted: Vec<Option<bool>> = (0..states.len()).map(uncalled).collect();
-        solver.solve(name, graph.order.top_down(), |node, cx| match graph.node(node) {
-            Node::Group(group) => update_group(&graph, tables, cx, node, group),
-            Node::Function(_) => {
-                let Some(muted) = muted[node] else { return };
-                let mut state = states[node].lock();
-                if cx.is_checking() {
-                    *state = None;
-                }
-                propagate::update(&graph, tables, cx, node, muted, &mut state);
-            }
-        });
+/// Whether this is a `float` or `double` that compares alike in every floating-point mode.
+fn is_ordinary_number(module: &Module, value: Value) -> bool {
+    let class = match (module.constant_type(value), module.pools.constant_kind(value)) {
+        (Some(TypeId::FLOAT), Some(ConstantKind::Float(bits))) => f32::from_bits(bits as u32).classify(),
+        (Some(TypeId::DOUBLE), Some(ConstantKind::Float(bits))) => f64::from_bits(bits as u64).classify(),
+        _ => return false,
     };
-    run("liveness", &tables, &|_| Some(false));
-    let called: Vec<bool> = (0..states.len()).map(|node| tables.entries.peek(node).is_some()).collect();
-    run("liveness of uncalled functions", &tables, &|node| (!called[node]).then_some(true));
+    !matches!(class, FpCategory::Nan | FpCategory::Subnormal)
+}
 
-    let constants_of = |(state, function): (&Mutex<Option<State>>, _)| {
-        state.lock().as_ref().map(|state| state.constants(program.module, function)).unwrap_or_default()
+/// The result for one choice of operands; `None` if it may be anything.
+fn fold_one(
+    module: &Module,
+    inst: &Inst,
+    left: Value,
+    right: Value,
+    null_is_valid: bool,
+) -> Option<Constants> {
+    let pools = &module.pools;
+    pools.int_bits(inst.ty).filter(|&bits| bits <= 64)?;
+    if [left, right].iter().any(|&value| pools.constant_kind(value) == Some(ConstantKind::Undef)) {
+        // Only these can yield every value of their type from `undef`, whatever the other operand is.
+        let stays =
+            matches!(inst.op, Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) | Op::Cast(CastOp::Trunc));
+        return stays.then(|| Constants::from_iter([pools.intern_constant(inst.ty, ConstantKind::Undef)]));
+    }
+    let is_ordinary = |value| is_ordinary_number(module, value);
+    let operands: &[Value] = match inst.op {
+        Op::ICmp(predicate @ (IntPredicate::Eq | IntPredicate::Ne))
+            if pools.int_bits(module.constant_type(left)?).is_none() =>
+        {
+            let holds = same_address(module, left, right, null_is_valid)? == (predicate == IntPredicate::Eq);
+            return Some(Constants::from_iter([pools.int(inst.ty, holds.into())]));
+        }
+        Op::FCmp(_) if is_ordinary(left) && is_ordinary(right) => &[left, right],
+        Op::Binary(_) | Op::ICmp(_) => &[left, right],
+        Op::Cast(CastOp::Trunc | CastOp::ZExt | CastOp::SExt) => &[left],
+        _ => return None,
     };
-    let kept = if program.for_rewrites { &states[..] } else { &[] };
-    let constants = kept.par_iter().zip(&program.functions).map(constants_of).collect();
-    let finish = |(node, state): (usize, Mutex<Option<State>>)| {
-        state.into_inner().map(|state| state.finish(program, node)).unwrap_or_default()
+    Some(constant(module, scalar(module, inst.op, inst.ty, operands)?))
+}
+
+/// The constant that an integer operation or a comparison makes of two constants, or a cast of one that is
+/// given twice. `None` if that is not known. It takes no object to lie at null.
+pub fn fold_constants(module: &Module, inst: &Inst, left: Value, right: Value) -> Option<Value> {
+    fold_one(module, inst, left, right, false)?.members()?.first().copied()
+}
+
+/// The results of a binary operation or comparison; or of a cast, whose operand is given twice.
+fn fold(module: &Module, inst: &Inst, left: &Constants, right: &Constants, null_is_valid: bool) -> Constants {
+    let (lefts, rights) = match (left.members(), right.members()) {
+        (Some([]), _) | (_, Some([])) => return Constants::bottom(),
+        (Some(lefts), Some(rights)) => (lefts, rights),
+        _ => return Constants::TOP,
     };
-    let (reach, callees) = states.into_par_iter().enumerate().map(meter::each(finish)).unzip();
-    Liveness { reach, called, constants, callees }
+    let mut result = Constants::bottom();
+    for &left in lefts {
+        for &right in if matches!(inst.op, Op::Cast(_)) { std::slice::from_ref(&left) } else { rights } {
+            result.join(&fold_one(module, inst, left, right, null_is_valid).unwrap_or(Constants::TOP));
+        }
+    }
+    result
 }

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use attrium_engine::lattice::Meet;
 use attrium_engine::{Inductive, Kind, Lattice, Optimistic, Table};
 use attrium_program::contract::Traits;
-use attrium_program::graph::{Group, Node};
+use attrium_program::graph::{Group, Node, Subgraph};
 
 use super::handles::{Call, Function};
 use super::stage::Stage;
@@ -89,18 +89,24 @@ pub(super) trait States<S> {
     fn raise(&self, _node: usize, _state: &S) {}
 }
 
+/// Where the state of a node is kept, in a solve over the whole graph or over a part.
+fn key(part: Option<&Subgraph>, node: usize) -> usize {
+    part.map_or(node, |part| part.place(node).expect("a rule stays within its part of the graph"))
+}
+
 struct Running<'r, 'e, S, P> {
     table: &'r Table<S, P>,
+    part: Option<&'r Subgraph>,
     cx: RefCell<&'r mut attrium_engine::Context<'e, P>>,
 }
 
 impl<S: Lattice, P: Kind> States<S> for Running<'_, '_, S, P> {
     fn show(&self, node: usize, look: &mut dyn FnMut(&S)) {
-        self.cx.borrow().read(self.table, node, look);
+        self.cx.borrow().read(self.table, key(self.part, node), look);
     }
 
     fn raise(&self, node: usize, state: &S) {
-        self.cx.borrow_mut().join(self.table, node, state);
+        self.cx.borrow_mut().join(self.table, key(self.part, node), state);
     }
 }
 
@@ -126,6 +132,11 @@ impl<S: Lattice> Context<'_, S> {
     /// The state of a node of the call graph.
     pub(crate) fn get(&self, node: usize) -> S {
         self.read(node, S::clone)
+    }
+
+    /// Joins `state` into that of a node of the call graph.
+    pub(crate) fn raise(&self, node: usize, state: &S) {
+        self.states.raise(node, state);
     }
 
     /// The state of a function of the program that is being solved.
@@ -173,42 +184,55 @@ impl Stage<'_> {
 
     /// The least fixpoint of an analysis, by node of the call graph.
     pub fn solve<P: Proof<A::State>, A: Analysis<P>>(&self, analysis: &A) -> Vec<A::State> {
-        self.solve_declared(analysis, Traits::empty())
+        self.solve_declared(analysis, Traits::empty(), None)
+    }
+
+    /// The same for a part of the graph, by place in it.
+    pub fn solve_within<A: Analysis>(&self, part: &Subgraph, analysis: &A) -> Vec<A::State> {
+        self.solve_declared(analysis, Traits::empty(), Some(part))
     }
 
     pub(super) fn solve_declared<P: Proof<A::State>, A: Analysis<P>>(
         &self,
         analysis: &A,
         declared: Traits,
+        part: Option<&Subgraph>,
     ) -> Vec<A::State> {
-        let table = Table::<A::State, P>::new(self.graph.len());
+        let (count, order) =
+            part.map_or((self.graph.len(), &self.graph.order), |it| (it.nodes.len(), &it.order));
+        let table = Table::<A::State, P>::new(count);
         let sweep = match A::DIRECTION {
-            Direction::BottomUp => self.graph.order.bottom_up(),
-            Direction::TopDown => self.graph.order.top_down(),
+            Direction::BottomUp => order.bottom_up(),
+            Direction::TopDown => order.top_down(),
         };
-        self.solver.solve(A::NAME, sweep, |node, cx| {
+        self.solver.solve(A::NAME, sweep, |place, cx| {
+            let node = part.map_or(place, |part| part.nodes[place]);
             let state = match (self.graph.node(node), A::DIRECTION) {
                 (Node::Function(_), _) => {
-                    let states = Running { table: &table, cx: RefCell::new(cx) };
+                    let states = Running { table: &table, part, cx: RefCell::new(cx) };
                     let function = self.function(node);
                     analysis.update(function, &Context { function, states: &states, declared, trace: None })
                 }
                 (Node::Group(group), Direction::BottomUp) => {
-                    let mut states = self
-                        .targets(node, group)
-                        .map(|target| analysis.at_target(target, cx.get(&table, target.function.node)));
+                    let mut states = self.targets(node, group).map(|target| {
+                        analysis.at_target(target, cx.get(&table, key(part, target.function.node)))
+                    });
                     let mut all = states.next().unwrap_or_else(A::State::bottom);
                     states.any(|one| P::combine(&mut all, &one));
                     all
                 }
                 (Node::Group(group), Direction::TopDown) => {
-                    let passed = cx.get(&table, node);
+                    let passed = cx.get(&table, place);
                     return self.targets(node, group).for_each(|target| {
-                        cx.join(&table, target.function.node, &analysis.at_target(target, passed.clone()));
+                        cx.join(
+                            &table,
+                            key(part, target.function.node),
+                            &analysis.at_target(target, passed.clone()),
+                        );
                     });
                 }
             };
-            cx.join(&table, node, &state);
+            cx.join(&table, place, &state);
         });
         table.finish()
     }

@@ -43,8 +43,8 @@ pub struct Call<'f> {
 /// An operand. It displays as in the IR, without its type.
 #[derive(Clone, Copy, Debug)]
 pub struct Value<'f> {
-    function: Function<'f>,
-    value: attrium_ir::Value,
+    pub(super) function: Function<'f>,
+    pub(super) value: attrium_ir::Value,
 }
 
 /// A place in the source.

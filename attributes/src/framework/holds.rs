@@ -160,7 +160,7 @@ impl Stage<'_> {
             }
         }
         let holds: Vec<bool> =
-            self.solve_declared(analysis, wanted).into_iter().map(YesOrNo::holds).collect();
+            self.solve_declared(analysis, wanted, None).into_iter().map(YesOrNo::holds).collect();
         match wanted.is_empty() {
             true => self.properties.push((A::NAME, holds)),
             false => self.grant(wanted, holds),

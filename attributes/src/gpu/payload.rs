@@ -13,13 +13,14 @@ mod origins;
 mod points;
 mod steps;
 
-use attrium_engine::{Lattice, Solver};
-use attrium_ir::{BlockId, GlobalId, InstId, Module, Value};
+use attrium_engine::Lattice;
+use attrium_ir::{BlockId, GlobalId, InstId, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::gpu::uniformity::functions::Functions;
-use liveness::{Backward, Live};
+use crate::framework::Stage;
+use crate::gpu::functions::Functions;
+use liveness::{Backward, Live, LiveFields};
 use names::Names;
 use steps::Flow;
 
@@ -139,37 +140,29 @@ impl FunctionPayloads {
 pub struct Payloads(FxHashMap<GlobalId, FunctionPayloads>);
 
 impl Payloads {
-    /// Solves for a verified module. A function that is visible outside may be called with anything.
-    pub fn solve(module: &Module) -> Self {
-        Self::of(module, None)
-    }
-
-    /// Solves for one run of `kernel`: only the functions that it reaches by direct calls count.
-    pub fn for_kernel(module: &Module, kernel: GlobalId) -> Self {
-        Self::of(module, Some(kernel))
-    }
-
     /// The facts of one function; `None` if it has no payload.
     pub fn function(&self, id: GlobalId) -> Option<&FunctionPayloads> {
         self.0.get(&id)
     }
 
-    fn of(module: &Module, kernel: Option<GlobalId>) -> Self {
+    /// Solves for one run of `kernel`, or else for the whole module, whose visible functions may be passed anything.
+    pub(crate) fn solve(stage: &Stage<'_>, kernel: Option<GlobalId>) -> Self {
+        let module = stage.program.module;
         if !module.globals.keys().any(|id| Operation::is_named(module.name(id))) {
             return Self::default();
         }
-        let (functions, solver) = (Functions::new(module, kernel), Solver::default());
+        let functions = Functions::new(stage, kernel);
         let names = names::find(&functions);
         let flows: Vec<_> =
             (0..names.len()).into_par_iter().map(|index| Flow::new(&functions, &names, index)).collect();
-        let live = liveness::solve(&functions, &flows, &solver);
+        let live = functions.solve(&LiveFields(&functions, &flows));
         let backward = |index: usize| Backward {
             flow: &flows[index],
-            exit: &live.exits[index],
-            entry_of: |callee: usize| live.entries[callee].clone(),
+            exit: &live[index].1,
+            entry_of: |callee: usize| live[callee].0.clone(),
         };
         let starts: Vec<_> = (0..flows.len()).into_par_iter().map(|index| backward(index).starts()).collect();
-        let known = origins::solve(&functions, &flows, &starts, &solver);
+        let known = origins::solve(&functions, &flows, &starts);
 
         let collect = |(flow, starts): (&Flow<'_>, Vec<Live>)| {
             let points = points::collect(&backward(flow.index), &starts, &known);

@@ -11,18 +11,18 @@
 //! first time that two lanes differ must have one of these reasons.
 
 mod builtins;
-pub(crate) mod functions;
 mod joins;
 mod spread;
 
-use attrium_engine::{Optimistic, Solver, Table};
 use attrium_ir::loops::Loops;
-use attrium_ir::{BlockId, Body, EntityRef, GlobalId, InstId, Module, Value, ValueKind};
+use attrium_ir::{BlockId, Body, EntityRef, GlobalId, InstId, Value, ValueKind};
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use functions::Functions;
+use super::functions::Functions;
+use crate::framework::{Analysis, Context, Direction, Function, Stage};
+use crate::options::Deduction;
 
 pub use builtins::source_name;
 
@@ -131,45 +131,57 @@ impl FunctionUniformity {
 }
 
 /// What is uniform in each function.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Uniformity(FxHashMap<GlobalId, FunctionUniformity>);
 
-impl Uniformity {
-    /// Solves for a verified module. The arguments of a kernel are uniform, and those of any other function that is
-    /// visible outside are not.
-    pub fn solve(module: &Module) -> Self {
-        Self::of(&Functions::new(module, None))
-    }
+struct Varying<'a>(&'a Functions<'a>);
 
-    /// Solves for one run of `kernel`: only the functions that it reaches by direct calls count.
-    pub fn for_kernel(module: &Module, kernel: GlobalId) -> Self {
-        Self::of(&Functions::new(module, Some(kernel)))
-    }
+impl Analysis for Varying<'_> {
+    /// Which arguments vary, and whether the result does.
+    type State = (Vec<bool>, bool);
 
-    fn of(functions: &Functions<'_>) -> Self {
-        let varying_args = Table::<Vec<bool>, Optimistic>::new(functions.nodes.len());
-        let varying_results = Table::<bool, Optimistic>::new(functions.nodes.len());
-        Solver::default().solve("uniformity", functions.order.top_down(), |index, cx| {
-            let node = &functions.nodes[index];
-            let args = cx.get(&varying_args, index);
-            let found = spread::spread(functions, node, &args, |callee| cx.get(&varying_results, callee));
-            cx.set(&varying_results, index, !found.is_result_uniform());
-            for (inst, call) in node.body.calls() {
-                let block = found.blocks[inst.index()];
-                if let Some(callee) = functions.callee(&call).filter(|_| node.loops.position(block).is_some())
-                {
-                    let passed = call.args.iter().map(|&arg| !found.is_uniform_at(arg, block)).collect();
-                    cx.join(&varying_args, callee, &passed);
-                }
+    const NAME: &'static str = "uniformity";
+    const DIRECTION: Direction = Direction::TopDown;
+
+    fn update(&self, function: Function<'_>, cx: &Context<'_, Self::State>) -> Self::State {
+        let (functions, (args, _)) = (self.0, cx.of(function));
+        let node = &functions.nodes[functions.index(function)];
+        let found =
+            spread::spread(functions, node, &args, |callee| cx.read(functions.node(callee), |it| it.1));
+        for (inst, call) in node.body.calls() {
+            let block = found.blocks[inst.index()];
+            if let Some(callee) = functions.callee(&call).filter(|_| node.loops.position(block).is_some()) {
+                let passed = call.args.iter().map(|&arg| !found.is_uniform_at(arg, block)).collect();
+                cx.raise(functions.node(callee), &(passed, false));
             }
-        });
-        let (args, results) = (varying_args.finish(), varying_results.finish());
-        let found = functions.nodes.par_iter().zip(&args);
+        }
+        (args, !found.is_result_uniform())
+    }
+}
+
+impl Uniformity {
+    /// Solves for one run of `kernel`, or else for the whole module. The arguments of a kernel are uniform, and those of
+    /// any other function that unknown code may call are not. If this kind of fact is skipped, none crosses a call.
+    pub(crate) fn solve(stage: &Stage<'_>, kernel: Option<GlobalId>) -> Self {
+        let functions = &Functions::new(stage, kernel);
+        let states = match stage.options.runs(Deduction::Uniformity) {
+            true => functions.solve(&Varying(functions)),
+            false => {
+                let varies = |node: &super::functions::Node<'_>| !node.is_kernel || !node.callers.is_empty();
+                functions
+                    .nodes
+                    .iter()
+                    .map(|node| (vec![varies(node); node.body.arg_types().len()], true))
+                    .collect()
+            }
+        };
+        let spread = |node, args| spread::spread(functions, node, args, |callee| states[callee].1);
         Self(
-            found
-                .map(|(node, args)| {
-                    (node.id, spread::spread(functions, node, args, |callee| results[callee]))
-                })
+            functions
+                .nodes
+                .par_iter()
+                .zip(&states)
+                .map(|(node, (args, _))| (node.id, spread(node, args)))
                 .collect(),
         )
     }

@@ -4,8 +4,8 @@ use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium_ir::{AttrKind, AttrSet, AttrSetId, Attribute, ConstantKind, Pools, Type, TypeId};
 use attrium_program::contract::{Promise, TRAIT_ATTRIBUTES, Traits, Uses, decode_uses};
 
-use crate::flow::liveness::truncate;
 use crate::options::{Deduction, Options};
+use attrium_ir::fold::truncate;
 
 pub(super) struct Edit<'a> {
     pools: &'a Pools,

@@ -4,7 +4,7 @@ use attrium_ir::{BinaryOp, CastOp, Flags, IntPredicate};
 use attrium_program::Intrinsic;
 
 use super::int::Int;
-use crate::flow::liveness::{fold_binary, sign_extend, truncate};
+use attrium_ir::fold::{int_binary, sign_extend, truncate};
 
 /// The results, if any, and whether poison is among them.
 pub(super) type Outcome = (Option<Int>, bool);
@@ -157,7 +157,7 @@ pub(super) fn binary(op: BinaryOp, flags: Flags, a: &Int, b: &Int) -> Outcome {
     };
     match (result, a.as_constant(), b.as_constant()) {
         (Some(set), Some(a), Some(b)) => {
-            (fold_binary(op, bits, a, b).and_then(|v| set.meet(&Int::constant(bits, v))), poison)
+            (int_binary(op, bits, a, b).and_then(|v| set.meet(&Int::constant(bits, v))), poison)
         }
         _ => (result, poison),
     }
@@ -281,7 +281,7 @@ mod tests {
                 let (some, some_poison) = binary(op, flags, &hull(bits, &xs[1..]), &hull(bits, &ys[1..]));
                 assert!(is_below(some, all) && some_poison <= poison, "{op:?}: {some:?} {all:?}");
                 for (x, y) in xs.iter().flat_map(|&x| ys.iter().map(move |&y| (x, y))) {
-                    match fold_binary(op, bits, x, y) {
+                    match int_binary(op, bits, x, y) {
                         Some(_) if breaks(op, flags, bits, x, y) => assert!(poison, "{op:?} {x} {y}"),
                         Some(_)
                             if op == BinaryOp::SDiv && x == 1 << (bits - 1) && y == truncate(!0, bits) => {}
@@ -313,7 +313,7 @@ mod tests {
                 );
                 for &x in xs
                     .iter()
-                    .filter(|&&x| ys.iter().any(|&y| crate::flow::liveness::compare(predicate, bits, x, y)))
+                    .filter(|&&x| ys.iter().any(|&y| attrium_ir::fold::compare(predicate, bits, x, y)))
                 {
                     assert!(kept.unwrap().contains(x), "{predicate:?} {x}");
                 }

@@ -5,7 +5,7 @@
 
 use attrium_ir::IntPredicate;
 
-use crate::flow::liveness::{sign_extend, truncate};
+use attrium_ir::fold::{sign_extend, truncate};
 
 /// A non-empty set of integers of one width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,9 +6,9 @@ use attrium_program::contract::{Promise, Traits, Uses, decode_uses};
 use attrium_program::graph::Node;
 
 use super::Examiner;
-use crate::flow::liveness::truncate;
 use crate::options::Deduction;
 use crate::registry;
+use attrium_ir::fold::truncate;
 
 /// What a claim is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -151,7 +151,15 @@ fn place_phis(body: &Body, cfg: &Cfg, dominators: &Dominators, slots: &Slots) ->
     Some(Adjacency::new(body.block_count(), &phis))
 }
 
-/// The body without its private slots, and the original of each of its instructions.
+/// How the instructions of a body without its private slots go with those of the original.
+pub(super) struct Renaming {
+    /// The original of each instruction. A new phi has none.
+    pub originals: Vec<Option<InstId>>,
+    /// What stands for the result of each original instruction.
+    pub values: Vec<Value>,
+}
+
+/// The body without its private slots.
 pub(super) fn promote(
     module: &Module,
     body: &Body,
@@ -159,7 +167,7 @@ pub(super) fn promote(
     dominators: &Dominators,
     sites: &[Site<'_>],
     on_overrun: impl FnOnce(),
-) -> Option<(Body, Vec<Option<InstId>>)> {
+) -> Option<(Body, Renaming)> {
     let slots = find_slots(module, body, cfg, sites)?;
     let Some(phis) = place_phis(body, cfg, dominators, &slots) else {
         on_overrun();
@@ -240,5 +248,5 @@ pub(super) fn promote(
             body.attachments(inst).for_each(|attachment| builder.attach(copy, attachment));
         }
     }
-    Some((builder.finish(), originals))
+    Some((builder.finish(), Renaming { originals, values: renamed }))
 }

@@ -13,6 +13,8 @@ pub struct Site<'a> {
     pub contract: &'a Contract,
     /// The function that it names, whatever its signature.
     pub callee: Option<GlobalId>,
+    /// Whether it names a function, and has that function's signature.
+    pub fits: bool,
     pub intrinsic: Option<Intrinsic>,
     /// Whether it does only what its callee does.
     pub plain: bool,
@@ -86,6 +88,7 @@ impl<'a> Preparer<'a, '_> {
             inst,
             contract,
             callee,
+            fits: matching.is_some(),
             intrinsic: intrinsic.map(|known| {
                 if call_kind == CallKind::Bundle && known != Intrinsic::Guard {
                     Intrinsic::Other

@@ -70,8 +70,8 @@ pub struct Visit {
 pub struct View<'a> {
     /// It has the blocks and the calls of the original, under the same ids.
     pub body: Cow<'a, Body>,
-    /// If slots were replaced: the original of each instruction. A new phi has none.
-    originals: Option<Vec<Option<InstId>>>,
+    /// If slots were replaced: how its instructions go with the original's.
+    renaming: Option<promote::Renaming>,
     pub cfg: Cfg,
     pub dominators: Dominators,
     /// Indexed by [`CallId`].
@@ -140,10 +140,10 @@ impl<'a> View<'a> {
         let overrun = || preparer.points_to.overruns.note(Budget::StackSlots, id.as_u32());
         let promoted =
             (!returns_twice).then(|| promote::promote(module, body, &cfg, &dominators, &sites, overrun));
-        let (body, originals) = match promoted.flatten() {
-            Some((body, originals)) => {
+        let (body, renaming) = match promoted.flatten() {
+            Some((body, renaming)) => {
                 sites.iter_mut().zip(body.calls()).for_each(|(site, (inst, _))| site.inst = inst);
-                (Cow::Owned(body), Some(originals))
+                (Cow::Owned(body), Some(renaming))
             }
             None => (Cow::Borrowed(body), None),
         };
@@ -172,7 +172,7 @@ impl<'a> View<'a> {
             users: Adjacency::default(),
             moves: Adjacency::default(),
             body,
-            originals,
+            renaming,
             cfg,
             dominators,
             sites,
@@ -347,12 +347,18 @@ impl<'a> View<'a> {
 
     /// Whether the body had stack slots that an optimiser would have replaced.
     pub fn had_slots(&self) -> bool {
-        self.originals.is_some()
+        self.renaming.is_some()
     }
 
     /// The instruction of the module's own body that `inst` stands for.
     pub fn original(&self, inst: InstId) -> Option<InstId> {
-        self.originals.as_ref().map_or(Some(inst), |originals| originals[inst.index()])
+        self.renaming.as_ref().map_or(Some(inst), |renaming| renaming.originals[inst.index()])
+    }
+
+    /// The value that stands for one of the module's own body.
+    pub fn value_of(&self, original: Value) -> Value {
+        let renamed = self.renaming.as_ref().zip(original.as_inst());
+        renamed.map_or(original, |(renaming, inst)| renaming.values[inst.index()])
     }
 
     #[inline]

@@ -9,11 +9,11 @@ use attrium_ir::{
     Op, SecondaryMap, Through, Value, ValueKind,
 };
 
-use super::origins::derives;
-use crate::attributes::{SPECIAL, has_any, is_frozen, of_parameter};
+use crate::attributes::{is_frozen, of_parameter};
 use crate::callers::Callers;
 use crate::edit::Editor;
 use crate::remarks::{Log, Rewrite};
+use attrium_attributes::address_spaces::derives;
 
 /// Numbers the instructions and arguments of all bodies. Node 0 stands for any pointer that is not trusted.
 struct Nodes<'m> {
@@ -78,7 +78,7 @@ fn doubted(editor: &Editor<'_>, nodes: &Nodes<'_>) -> Vec<bool> {
             let set = of_parameter(module, id, position);
             let is_source =
                 is_kernel && !is_called[id] && set.has(AttrKind::NoAlias) && set.has(AttrKind::ReadOnly);
-            if has_any(set, SPECIAL) || !(is_source || callers.is_private(id)) {
+            if set.is_special() || !(is_source || callers.is_private(id)) {
                 edges.push((DOUBTED as u32, nodes.starts[id] + position));
             }
         }

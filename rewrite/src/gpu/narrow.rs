@@ -4,16 +4,18 @@
 //! generic parameters, if something needs it, is the function itself; otherwise the first version is. The
 //! others are clones.
 
+use attrium_attributes::{Deduction, Options, Solved};
 use attrium_ir::{Call, GlobalId, Module, Op, SecondaryMap, TypeId};
 
 use super::Target;
-use super::origins::{Origins, Spaces};
 use super::retype::retype;
 use super::version::Version;
-use crate::attributes::{SPECIAL, has_any, of_parameter};
+use crate::attributes::of_parameter;
 use crate::callers::{Callers, callees_first, plain_callee};
 use crate::edit::Editor;
+use crate::fault::Fault;
 use crate::remarks::{Log, Rewrite};
+use attrium_attributes::address_spaces::{Origins, Spaces};
 
 /// The most versions of one function. Further calls keep their generic pointers.
 const MAX_VERSIONS: usize = 16;
@@ -65,7 +67,7 @@ impl Planner<'_> {
         let space = |(position, &ty): (usize, &TypeId)| {
             let sets =
                 [of_parameter(module, callee, position), module.pools.attr_set(at_site.param(position))];
-            let is_plain = ty == generic && position < 64 && !sets.iter().any(|set| has_any(set, SPECIAL));
+            let is_plain = ty == generic && position < 64 && !sets.iter().any(|set| set.is_special());
             let origin =
                 is_plain.then(|| self.origins[caller.original].of(module, self.target, call.args[position]));
             origin?.within(&caller.arguments)
@@ -91,13 +93,18 @@ impl Planner<'_> {
 }
 
 /// Narrows what can be narrowed in a module for a GPU.
-pub(crate) fn run(editor: &mut Editor<'_>, target: Target, log: &Log) {
+pub(crate) fn run(
+    editor: &mut Editor<'_>,
+    target: Target,
+    options: &Options,
+    log: &Log,
+) -> Result<(), Fault> {
     let module: &Module = editor;
-    let (order, mut origins) = (callees_first(module), SecondaryMap::new());
-    let mut is_invoked = SecondaryMap::new();
-    for &id in &order {
-        origins[id] = Origins::new(module, target, id, &origins);
-    }
+    let (options, contracts) = (options.clone().keep(&[Deduction::AddressSpaces]), Default::default());
+    let solved = Solved::new(module, &contracts, &options);
+    let Some(origins) = solved.address_spaces(target) else { return Ok(()) };
+    Fault::if_unstable(&solved.into_facts())?;
+    let (order, mut is_invoked) = (callees_first(module), SecondaryMap::new());
     for (_, body) in module.definitions() {
         for (inst, callee) in body.calls().filter_map(|(inst, call)| Some((inst, call.callee.as_global()?))) {
             is_invoked[callee] |= !matches!(body[inst].op, Op::Call(_));
@@ -139,4 +146,5 @@ pub(crate) fn run(editor: &mut Editor<'_>, target: Target, log: &Log) {
         let ty = version.ty(editor, editor[version.id].value_type);
         editor.set_signature(version.id, ty, version.attributes(editor, function.attributes));
     }
+    Ok(())
 }

@@ -12,10 +12,10 @@ use attrium_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Target;
-use super::origins::{Origins, derives};
 use super::version::{Version, without_null};
 use crate::edit::{BodyEditor, Editor, Instruction};
 use crate::remarks::{Log, Rewrite};
+use attrium_attributes::address_spaces::{Origins, derives};
 
 const MEMORY_INTRINSICS: [&str; 3] = ["llvm.memcpy", "llvm.memmove", "llvm.memset"];
 

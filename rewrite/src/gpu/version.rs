@@ -3,8 +3,8 @@
 use attrium_ir::{AttrKind, AttrListId, AttrSetId, FunctionType, GlobalId, InstId, Module, Type, TypeId};
 use rustc_hash::FxHashMap;
 
-use super::origins::Spaces;
 use crate::attributes::without;
+use attrium_attributes::address_spaces::Spaces;
 
 pub(super) struct Version {
     pub original: GlobalId,

@@ -52,7 +52,7 @@ fn check(directory: &str, rewrite: impl Fn(&mut Module)) {
 
 #[test]
 fn address_spaces_are_narrowed() {
-    check("narrow", attrium_rewrite::narrow_address_spaces);
+    check("narrow", |module| attrium_rewrite::narrow_address_spaces(module, &Default::default()).unwrap());
 }
 
 #[test]

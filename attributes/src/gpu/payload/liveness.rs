@@ -5,21 +5,16 @@
 
 use std::collections::BTreeMap;
 
-use attrium_engine::{Lattice, Optimistic, Solver, Table};
+use attrium_engine::Lattice;
 use attrium_ir::{BlockId, EntityRef, InstId, Value};
 
 use super::Fields;
 use super::steps::{Flow, Step};
-use crate::gpu::uniformity::functions::Functions;
+use crate::framework::{Analysis, Context, Function};
+use crate::gpu::functions::Functions;
 
 /// The names with live fields.
 pub(super) type Live = BTreeMap<Value, Fields>;
-
-/// For each function, what is live as it starts and as it returns: in each argument, and then in its result.
-pub(super) struct Summaries {
-    pub entries: Vec<Vec<Fields>>,
-    pub exits: Vec<Vec<Fields>>,
-}
 
 fn at(summary: &[Fields], position: usize) -> Fields {
     summary.get(position).copied().unwrap_or_default()
@@ -109,14 +104,19 @@ impl<F: Fn(usize) -> Vec<Fields>> Backward<'_, F> {
     }
 }
 
-pub(super) fn solve(functions: &Functions<'_>, flows: &[Flow<'_>], solver: &Solver) -> Summaries {
-    let entries = Table::<Vec<Fields>, Optimistic>::new(flows.len());
-    let exits = Table::<Vec<Fields>, Optimistic>::new(flows.len());
-    solver.solve("payload liveness", functions.order.bottom_up(), |index, cx| {
-        let (flow, exit) = (&flows[index], cx.get(&exits, index));
-        let backward = Backward { flow, exit: &exit, entry_of: |callee| cx.get(&entries, callee) };
+pub(super) struct LiveFields<'a>(pub &'a Functions<'a>, pub &'a [Flow<'a>]);
+
+impl Analysis for LiveFields<'_> {
+    /// What is live as a function starts, and as it returns: in each argument, and then in its result.
+    type State = (Vec<Fields>, Vec<Fields>);
+
+    const NAME: &'static str = "payload liveness";
+
+    fn update(&self, function: Function<'_>, cx: &Context<'_, Self::State>) -> Self::State {
+        let (Self(functions, flows), (_, exit)) = (self, cx.of(function));
+        let flow = &flows[functions.index(function)];
+        let backward = Backward { flow, exit: &exit, entry_of: |callee| cx.get(functions.node(callee)).0 };
         let starts = backward.starts();
-        let mut wanted = Vec::new();
         for &block in flow.node.loops.order() {
             backward.block(&starts, block, |inst, step, live| {
                 let Step::Call { callee, args } = step else { return };
@@ -127,12 +127,13 @@ pub(super) fn solve(functions: &Functions<'_>, flows: &[Flow<'_>], solver: &Solv
                     Some(name) if flow.is_pointer(name) => readable(flow, &before, name),
                     _ => Fields::NONE,
                 };
-                wanted.push((*callee, args.iter().map(kept).chain([result]).collect()));
+                cx.raise(
+                    functions.node(*callee),
+                    &(Vec::new(), args.iter().map(kept).chain([result]).collect()),
+                );
             });
         }
-        wanted.into_iter().for_each(|(callee, exit)| cx.join(&exits, callee, &exit));
         let args = (0..flow.node.body.arg_types().len() as u32).map(Value::arg);
-        cx.set(&entries, index, args.map(|arg| starts[0].get(&arg).copied().unwrap_or_default()).collect());
-    });
-    Summaries { entries: entries.finish(), exits: exits.finish() }
+        (args.map(|arg| starts[0].get(&arg).copied().unwrap_or_default()).collect(), exit)
+    }
 }

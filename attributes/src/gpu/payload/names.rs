@@ -8,7 +8,7 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Address, Operation};
-use crate::gpu::uniformity::functions::Functions;
+use crate::gpu::functions::Functions;
 
 /// After this many pairs, the search for an alias gives up and says that there may be one.
 const MAX_PAIRS: usize = 512;

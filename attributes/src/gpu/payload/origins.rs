@@ -4,8 +4,8 @@
 
 use std::collections::BTreeMap;
 
+use attrium_engine::Lattice;
 use attrium_engine::lattice::Flat;
-use attrium_engine::{Lattice, Optimistic, Solver, Table};
 use attrium_ir::{BlockId, EntityRef, InstId, Value};
 use rustc_hash::FxHashMap;
 
@@ -13,7 +13,8 @@ use super::liveness::Live;
 use super::merges::{dissolve, resolve};
 use super::steps::{Flow, Step};
 use super::{FIELD_COUNT, Field};
-use crate::gpu::uniformity::functions::Functions;
+use crate::framework::{Analysis, Context, Direction, Function};
+use crate::gpu::functions::Functions;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) enum Origin {
@@ -238,36 +239,56 @@ impl Trace {
     }
 }
 
-pub(super) fn solve(
-    functions: &Functions<'_>,
-    flows: &[Flow<'_>],
-    starts: &[Vec<Live>],
-    solver: &Solver,
-) -> Summaries {
-    let exits = Table::<Summary, Optimistic>::new(flows.len());
-    solver.solve("payload results", functions.order.bottom_up(), |index, cx| {
-        let trace = Trace::new(&flows[index], &starts[index], |callee| cx.get(&exits, callee));
-        for (_, left) in trace.boundaries.iter().filter(|boundary| boundary.0.is_none()) {
-            cx.join(
-                &exits,
-                index,
-                &left.as_flattened().iter().map(|&origin| trace.summarise(origin)).collect(),
-            );
-        }
-    });
-    let exits = exits.finish();
+/// What each function leaves in its arguments and its result.
+#[derive(Clone, Copy)]
+struct Exits<'a> {
+    functions: &'a Functions<'a>,
+    flows: &'a [Flow<'a>],
+    starts: &'a [Vec<Live>],
+}
 
-    let entries = Table::<Summary, Optimistic>::new(flows.len());
-    solver.solve("payload arguments", functions.order.top_down(), |index, cx| {
-        let (flow, entry) = (&flows[index], cx.get(&entries, index));
-        let trace = Trace::new(flow, &starts[index], |callee| exits[callee].clone());
+impl Analysis for Exits<'_> {
+    type State = Summary;
+
+    const NAME: &'static str = "payload results";
+
+    fn update(&self, function: Function<'_>, cx: &Context<'_, Summary>) -> Summary {
+        let (index, mut exit) = (self.functions.index(function), Summary::bottom());
+        let trace =
+            Trace::new(&self.flows[index], &self.starts[index], |callee| cx.get(self.functions.node(callee)));
+        for (_, left) in trace.boundaries.iter().filter(|boundary| boundary.0.is_none()) {
+            exit.join(&left.as_flattened().iter().map(|&origin| trace.summarise(origin)).collect());
+        }
+        exit
+    }
+}
+
+/// What each function is passed, given what each leaves.
+struct Entries<'a>(Exits<'a>, &'a [Summary]);
+
+impl Analysis for Entries<'_> {
+    type State = Summary;
+
+    const NAME: &'static str = "payload arguments";
+    const DIRECTION: Direction = Direction::TopDown;
+
+    fn update(&self, function: Function<'_>, cx: &Context<'_, Summary>) -> Summary {
+        let (Self(Exits { functions, flows, starts }, exits), entry) = (self, cx.of(function));
+        let flow = &flows[functions.index(function)];
+        let trace = Trace::new(flow, &starts[flow.index], |callee| exits[callee].clone());
         for (callee, passed) in &trace.boundaries {
             let Some(callee) = *callee else { continue };
             let fields = passed.as_flattened().iter().enumerate();
             let constants =
                 fields.map(|(slot, &origin)| trace.constants(flow, &entry, origin, slot % FIELD_COUNT));
-            cx.join(&entries, callee, &constants.collect());
+            cx.raise(functions.node(callee), &constants.collect());
         }
-    });
-    Summaries { entries: entries.finish(), exits }
+        entry
+    }
+}
+
+pub(super) fn solve(functions: &Functions<'_>, flows: &[Flow<'_>], starts: &[Vec<Live>]) -> Summaries {
+    let analysis = Exits { functions, flows, starts };
+    let exits = functions.solve(&analysis);
+    Summaries { entries: functions.solve(&Entries(analysis, &exits)), exits }
 }

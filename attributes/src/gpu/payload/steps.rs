@@ -4,7 +4,7 @@ use attrium_ir::{BlockId, EntityRef, InstId, Op, TypeId, Value};
 
 use super::names::{Names, may_alias, renamed};
 use super::{Field, Operation};
-use crate::gpu::uniformity::functions::{Functions, Node};
+use crate::gpu::functions::{Functions, Node};
 
 /// An instruction's effect. A payload is given by its name, or is `None` if it is a constant.
 pub(super) enum Step {

@@ -5,9 +5,9 @@ use attrium_ir::cfg::Adjacency;
 use attrium_ir::{AtomicOrdering, AttrKind, BlockId, Body, EntityRef, Flags, InstId, Op, TypeId, Value};
 
 use super::builtins::{ResultKind, gives};
-use super::functions::{Functions, Node};
 use super::joins::joins;
 use super::{Divergence, FunctionUniformity};
+use crate::gpu::functions::{Functions, Node};
 
 /// Past this many steps for each edge of the body, joins are no longer sought: every block counts as one.
 const STEPS_PER_EDGE: usize = 256;
@@ -193,7 +193,7 @@ impl Spread<'_> {
         }
     }
 
-    /// ResultKind up on knowing where lanes meet.
+    /// Gives up on knowing where lanes meet.
     fn tangle(&mut self, branch: InstId) {
         self.found.tangled_by = Some(branch);
         self.vary_result(branch, Divergence::Join(branch));

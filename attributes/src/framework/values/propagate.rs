@@ -1,51 +1,55 @@
 //! Sparse propagation through one body. Its state lasts between updates, so each redoes only what changed.
 
 use attrium_engine::{Context, Lattice, Optimistic};
-use attrium_ir::{BlockId, Call, CallId, EntityRef, InstId, Module, Op, Value};
+use attrium_ir::{BlockId, Call, CallId, ConstantKind, EntityRef, InstId, Module, Op, Value};
 use attrium_program::contract::{Promise, Traits};
-use attrium_program::graph::CallGraph;
 use attrium_program::reach::Reach;
-use attrium_program::{Detail, Function, Intrinsic, Program, View};
+use attrium_program::{Detail, Intrinsic, View};
 
-use super::fold::{constant, fold, is_undef};
-use super::{Constants, EVERYTHING, Entry, Exit, Tables, call_function, unknown_arguments, widest_exit};
+use super::tables::{EVERYTHING, Entry, Exit, Tables, ValueAnalysis};
+use crate::framework::handles;
+use crate::framework::stage::Scope;
 
 const BOTTOM: u32 = 0;
 const TOP: u32 = 1;
 
-/// What is known of one body so far.
-pub(super) struct State {
-    reach: Reach,
-    /// For each slot of the view, its place in `sets`. Most values share [`BOTTOM`] or [`TOP`].
-    places: Vec<u32>,
-    sets: Vec<Constants>,
+fn is_undef(module: &Module, value: Value) -> bool {
+    module.pools.constant_kind(value) == Some(ConstantKind::Undef)
 }
 
-impl State {
-    fn value(&self, module: &Module, view: &View<'_>, value: Value) -> Constants {
-        match view.slot(value) {
-            Some(slot) => self.sets[self.places[slot] as usize].clone(),
-            None => constant(module, value),
+/// What is known of one body so far.
+pub(super) struct State<S> {
+    reach: Reach,
+    /// For each slot of the view, its place in `states`. Most values share [`BOTTOM`] or [`TOP`].
+    places: Vec<u32>,
+    states: Vec<S>,
+}
+
+impl<S: Lattice> State<S> {
+    #[inline]
+    pub fn value<A: ValueAnalysis<State = S>>(&self, analysis: &A, scope: Scope<'_>, value: Value) -> S {
+        match scope.view.slot(value) {
+            Some(slot) => self.states[self.places[slot] as usize].clone(),
+            None => analysis.constant(handles::Value { function: scope.stage.function(scope.node), value }),
         }
     }
 
     /// The functions that an indirect call may reach, if its callee is one of a few constants.
-    fn callees(
+    fn callees<A: ValueAnalysis<State = S>>(
         &self,
-        program: &Program<'_>,
-        function: &Function<'_>,
-        view: &View<'_>,
+        analysis: &A,
+        scope: Scope<'_>,
         call: &Call<'_>,
     ) -> Option<Vec<u32>> {
-        let module = program.module;
+        let (program, function) = (&scope.stage.program, scope.function);
         let bound =
             program.points_to.targets(function.id, call.id).map(|set| program.points_to.target_set(set));
         let mut callees = Vec::new();
-        for &callee in self.value(module, view, call.callee).members()? {
-            if callee.as_global().is_none() && (is_undef(module, callee) || !function.null_is_valid) {
+        for &callee in A::constants(&self.value(analysis, scope, call.callee))? {
+            if callee.as_global().is_none() && (is_undef(program.module, callee) || !function.null_is_valid) {
                 continue;
             }
-            let id = module.direct_callee(callee)?;
+            let id = program.module.direct_callee(callee)?;
             let number = program.number(id)?;
             // Keep only what the call could also reach once its callee is unknown, or the rule would not be monotone.
             if bound
@@ -60,65 +64,62 @@ impl State {
     }
 
     /// The instructions and arguments that are one constant, or else `undef`.
-    pub fn constants(&self, module: &Module, function: &Function<'_>) -> Vec<(Value, Value)> {
-        let Some(view) = &function.view else { return Vec::new() };
-        let arguments = (0..view.body.arg_types().len() as u32).map(Value::arg);
+    pub fn constants<A: ValueAnalysis<State = S>>(&self, scope: Scope<'_>) -> Vec<(Value, Value)> {
+        let (module, body) = (scope.stage.program.module, &scope.view.body);
+        let arguments = (0..body.arg_types().len() as u32).map(Value::arg);
         let only = |(value, &place): (Value, &u32)| {
-            let mut members =
-                self.sets[place as usize].members()?.iter().filter(|&&member| !is_undef(module, member));
+            let mut members = A::constants(&self.states[place as usize])?
+                .iter()
+                .filter(|&&member| !is_undef(module, member));
             members.next().filter(|_| members.next().is_none()).map(|&constant| (value, constant))
         };
-        view.body.insts().map(Value::from).chain(arguments).zip(&self.places).filter_map(only).collect()
+        body.insts().map(Value::from).chain(arguments).zip(&self.places).filter_map(only).collect()
     }
 
-    pub fn finish(self, program: &Program<'_>, node: usize) -> (Reach, Vec<(CallId, Vec<u32>)>) {
-        let function = &program.functions[node];
-        let Some(view) = &function.view else { return Default::default() };
+    /// The live part of the body, and the indirect calls whose callees are constants.
+    pub fn finish<A: ValueAnalysis<State = S>>(
+        self,
+        analysis: &A,
+        scope: Scope<'_>,
+    ) -> (Reach, Vec<(CallId, Vec<u32>)>) {
         let indirect =
-            view.sites.iter().filter(|site| site.callee.is_none() && self.reach.is_live(site.inst));
-        let calls = indirect.map(|site| view.call(site));
+            scope.view.sites.iter().filter(|site| site.callee.is_none() && self.reach.is_live(site.inst));
+        let calls = indirect.map(|site| scope.view.call(site));
         let callees =
-            calls.filter_map(|call| Some((call.id, self.callees(program, function, view, &call)?))).collect();
+            calls.filter_map(|call| Some((call.id, self.callees(analysis, scope, &call)?))).collect();
         (self.reach, callees)
     }
 }
 
-struct Propagation<'p, 'c, 'a> {
-    graph: &'p CallGraph<'a>,
-    module: &'a Module,
-    tables: &'p Tables,
+struct Propagation<'p, 'c, A: ValueAnalysis> {
+    tables: &'p Tables<'p, A>,
     cx: &'p mut Context<'c, Optimistic>,
-    node: usize,
-    function: &'a Function<'a>,
-    view: &'a View<'a>,
+    scope: Scope<'p>,
+    module: &'p Module,
+    view: &'p View<'p>,
     muted: bool,
-    state: &'p mut State,
+    state: &'p mut State<A::State>,
     /// Live instructions to evaluate.
     pending: Vec<InstId>,
     /// Values that have risen.
     risen: Vec<Value>,
-    exit: Exit,
+    exit: Exit<A::State>,
 }
 
 /// Brings the state of a function up to date. A muted one runs with unknown arguments and tells nobody.
-pub(super) fn update(
-    graph: &CallGraph<'_>,
-    tables: &Tables,
+pub(super) fn update<A: ValueAnalysis>(
+    tables: &Tables<'_, A>,
     cx: &mut Context<'_, Optimistic>,
-    node: usize,
+    scope: Scope<'_>,
     muted: bool,
-    state: &mut Option<State>,
+    state: &mut Option<State<A::State>>,
 ) {
-    let function = &graph.program.functions[node];
-    let Some(view) = &function.view else { return };
-    let topics = cx.changed_topics();
+    let Scope { node, function, view, .. } = scope;
+    let (topics, unknown) = (cx.changed_topics(), tables.analysis.unknown());
     let mut arguments = None;
     if state.is_none() || topics.contains(&EVERYTHING) {
-        arguments = if muted {
-            unknown_arguments(&graph.program, node)
-        } else {
-            cx.watch(&tables.entries, node, EVERYTHING)
-        };
+        arguments =
+            if muted { tables.unknown_arguments(node) } else { cx.watch(&tables.entries, node, EVERYTHING) };
         if arguments.is_none() {
             return;
         }
@@ -126,63 +127,78 @@ pub(super) fn update(
     let state = state.get_or_insert_with(|| State {
         reach: Reach::none(view),
         places: vec![BOTTOM; view.slot_count()],
-        sets: vec![Constants::bottom(), Constants::TOP],
+        states: vec![A::State::bottom(), unknown.clone()],
     });
     let watched = topics.into_iter().filter(|&topic| topic != EVERYTHING);
     let mut pending: Vec<InstId> = watched.map(|topic| InstId::new(topic as usize)).collect();
     pending.retain(|&inst| state.reach.is_live(inst));
     pending.sort_unstable();
     pending.dedup();
-    let (module, risen, exit) = (graph.program.module, Vec::new(), Exit::bottom());
-    let mut run =
-        Propagation { graph, module, tables, cx, node, function, view, muted, state, pending, risen, exit };
+    let (module, risen, exit) = (scope.stage.program.module, Vec::new(), Exit::bottom());
+    let mut run = Propagation { tables, cx, scope, module, view, muted, state, pending, risen, exit };
     for (position, value) in arguments.into_iter().flatten().enumerate().take(view.body.arg_types().len()) {
         let copied = function.contract.parameter(position).copied;
-        run.raise(Value::arg(position as u32), if copied { &Constants::TOP } else { &value });
+        run.raise(Value::arg(position as u32), if copied { &unknown } else { &value });
     }
     run.reach(view.body.first_inst(BlockId::ENTRY));
     run.settle();
-    let (returns, unwinds) = widest_exit(function.contract.traits);
+    let (returns, unwinds) = tables.widest_exit(function.contract.traits);
     let exit = (returns.and(run.exit.0), unwinds && run.exit.1);
     if function.exact {
         cx.join(&tables.exits, node, &exit);
     }
 }
 
-impl Propagation<'_, '_, '_> {
-    fn value(&self, value: Value) -> Constants {
-        self.state.value(self.module, self.view, value)
+impl<A: ValueAnalysis> Propagation<'_, '_, A> {
+    fn value(&self, value: Value) -> A::State {
+        self.state.value(self.tables.analysis, self.scope, value)
     }
 
-    /// The set without `undef` if one of the promises makes that undefined behaviour.
-    fn promised(&self, value: Constants, promises: &[Promise]) -> Constants {
-        match value.members() {
-            Some(members) if promises.iter().any(|promise| promise.noundef) => {
-                members.iter().copied().filter(|&member| !is_undef(self.module, member)).collect()
+    fn unknown(&self) -> A::State {
+        self.tables.analysis.unknown()
+    }
+
+    fn transfer(&self, inst: InstId) -> A::State {
+        let instruction = self.scope.stage.function(self.scope.node).instruction(inst);
+        self.tables
+            .analysis
+            .transfer(instruction, |position| self.value(self.view.body.operands(inst)[position]))
+    }
+
+    /// The state without `undef` if one of the promises makes that undefined behaviour.
+    fn promised(&self, state: A::State, promises: &[Promise]) -> A::State {
+        let is_undef = |member: &Value| is_undef(self.module, *member);
+        match A::constants(&state) {
+            Some(members)
+                if promises.iter().any(|promise| promise.noundef) && members.iter().any(is_undef) =>
+            {
+                let mut defined = A::State::bottom();
+                members.iter().filter(|it| !is_undef(it)).for_each(|&it| _ = defined.join(&self.value(it)));
+                defined
             }
-            _ => value,
+            _ => state,
         }
     }
 
-    fn raise(&mut self, value: Value, to: &Constants) {
+    fn raise(&mut self, value: Value, to: &A::State) {
         let Some(slot) = self.view.slot(value) else { return };
-        let State { places, sets, .. } = &mut *self.state;
+        let State { places, states, .. } = &mut *self.state;
         match places[slot] {
             TOP => return,
-            _ if to.is_top() => places[slot] = TOP,
-            BOTTOM if to.members() == Some(&[]) => return,
+            _ if to.is_top() && states[TOP as usize].is_top() => places[slot] = TOP,
+            BOTTOM if *to == states[BOTTOM as usize] => return,
             BOTTOM => {
-                places[slot] = sets.len() as u32;
-                sets.push(to.clone());
+                places[slot] = states.len() as u32;
+                states.push(to.clone());
             }
-            place if sets[place as usize].join(to) => {}
+            place if states[place as usize].join(to) => {}
             _ => return,
         }
         self.risen.push(value);
     }
 
     fn reach(&mut self, inst: InstId) {
-        if !self.state.reach.insts.put(inst.index()) {
+        if self.scope.reach.is_live(inst) && !self.state.reach.insts.put(inst.index()) {
             self.pending.push(inst);
         }
     }
@@ -190,7 +206,7 @@ impl Propagation<'_, '_, '_> {
     fn take_edge(&mut self, from: InstId, to: Value) {
         let Some(to) = to.as_block() else { return };
         let edge = self.view.cfg.edge(self.view.block(from), to);
-        if !self.state.reach.edges.put(edge) {
+        if self.scope.reach.edges.contains(edge) && !self.state.reach.edges.put(edge) {
             for &(phi, value) in self.view.moves(edge) {
                 self.raise(phi.into(), &self.value(value));
             }
@@ -233,18 +249,13 @@ impl Propagation<'_, '_, '_> {
         let result = match inst.op {
             Op::Phi => return true,
             Op::Call(_) | Op::Invoke(_) | Op::CallBr(_) => return self.call(id),
-            // The sign of a zero is free under `nsz`, but no rule here can tell the two apart.
-            Op::Binary(_) | Op::ICmp(_) | Op::FCmp(_) | Op::Cast(_) => {
-                let (left, right) = (self.value(operands[0]), self.value(operands[operands.len() - 1]));
-                fold(self.module, inst, &left, &right, self.function.null_is_valid)
-            }
             Op::Select => {
                 let condition = self.value(operands[0]);
                 let may_be = |bit: u64| {
                     let allows = |&member: &Value| self.module.pools.as_unsigned(member) != Some(1 - bit);
-                    condition.members().is_none_or(|members| members.iter().any(allows))
+                    A::constants(&condition).is_none_or(|members| members.iter().any(allows))
                 };
-                let mut result = Constants::bottom();
+                let mut result = A::State::bottom();
                 for (bit, operand) in [(1, operands[1]), (0, operands[2])] {
                     if may_be(bit) {
                         result.join(&self.value(operand));
@@ -254,8 +265,8 @@ impl Propagation<'_, '_, '_> {
             }
             Op::Load(_) => match view.detail(id) {
                 Detail::Access { cells: Some(cells), .. } if !self.muted => {
-                    let mut all = Constants::bottom();
-                    for cell in self.graph.program.points_to.cell_set(cells) {
+                    let mut all = A::State::bottom();
+                    for cell in self.scope.stage.program.points_to.cell_set(cells) {
                         all.join(&self.cx.watch(&self.tables.cells, cell.index(), id.index() as u32));
                         if all.is_top() {
                             break;
@@ -263,14 +274,14 @@ impl Propagation<'_, '_, '_> {
                     }
                     all
                 }
-                _ => Constants::TOP,
+                _ => self.transfer(id),
             },
             Op::Store(_) => {
                 if let Detail::Access { cells: Some(cells), .. } = view.detail(id)
                     && !self.muted
                 {
                     let stored = self.value(operands[0]);
-                    for cell in self.graph.program.points_to.cell_set(cells) {
+                    for cell in self.scope.stage.program.points_to.cell_set(cells) {
                         self.cx.join(&self.tables.cells, cell.index(), &stored);
                     }
                 }
@@ -281,18 +292,18 @@ impl Propagation<'_, '_, '_> {
                 return false;
             }
             Op::Ret => {
-                let value = operands.first().map_or(Constants::TOP, |&value| self.value(value));
-                let value = Some(self.promised(value, &self.function.contract.result));
+                let value = operands.first().map_or(self.unknown(), |&value| self.value(value));
+                let value = Some(self.promised(value, &self.scope.function.contract.result));
                 self.exit.0.join(&value);
                 return false;
             }
             op if op.is_terminator() => {
                 self.exit.1 |= matches!(op, Op::Resume | Op::CleanupRet | Op::CatchSwitch { .. });
-                self.raise(id.into(), &Constants::TOP);
+                self.raise(id.into(), &self.unknown());
                 operands.iter().for_each(|&operand| self.take_edge(id, operand));
                 return false;
             }
-            _ => Constants::TOP,
+            _ => self.transfer(id),
         };
         self.raise(id.into(), &result);
         true
@@ -300,7 +311,7 @@ impl Propagation<'_, '_, '_> {
 
     fn branch(&mut self, id: InstId, operands: &[Value]) {
         let condition = self.value(operands[0]);
-        let Some(members) = condition.members() else {
+        let Some(members) = A::constants(&condition) else {
             return operands.iter().for_each(|&operand| self.take_edge(id, operand));
         };
         // A branch on `undef` is undefined behaviour.
@@ -321,7 +332,7 @@ impl Propagation<'_, '_, '_> {
         let site = view.site(call.id);
         let (mut returns, mut unwinds) = self.run_callee(id, &call);
         if !site.plain {
-            (returns, unwinds) = widest_exit(Traits::empty());
+            (returns, unwinds) = self.tables.widest_exit(Traits::empty());
         }
         returns = returns.filter(|_| !site.contract.has(Traits::NO_RETURN));
         unwinds &= !site.contract.has(Traits::NO_UNWIND);
@@ -354,49 +365,34 @@ impl Propagation<'_, '_, '_> {
     }
 
     /// Passes the arguments on to all that the call may reach, and reads how those may end.
-    fn run_callee(&mut self, id: InstId, call: &Call<'_>) -> Exit {
-        let (program, tables, topic) = (&*self.graph.program, self.tables, id.index() as u32);
-        let site = self.view.site(call.id);
-        for callback in self.graph.callbacks_at(self.node, call.id).filter(|_| !self.muted) {
-            self.cx.join(&tables.entries, callback.node, &unknown_arguments(program, callback.node));
+    fn run_callee(&mut self, id: InstId, call: &Call<'_>) -> Exit<A::State> {
+        let (Scope { stage, node, .. }, tables, topic) = (self.scope, self.tables, id.index() as u32);
+        let (functions, site) = (&stage.program.functions, self.view.site(call.id));
+        for callback in stage.graph.callbacks_at(node, call.id).filter(|_| !self.muted) {
+            self.cx.join(&tables.entries, callback.node, &tables.unknown_arguments(callback.node));
         }
-        let target = self.graph.target(self.node, call.id);
-        let listed = site
-            .callee
-            .is_none()
-            .then(|| self.state.callees(program, self.function, self.view, call))
-            .flatten();
-        if target.is_none() && listed.is_none() {
-            return widest_exit(Traits::empty());
-        }
+        let target = stage.graph.target(node, call.id);
+        let listed =
+            site.callee.is_none().then(|| self.state.callees(tables.analysis, self.scope, call)).flatten();
         let argument = |(position, &value): (usize, &Value)| match site.contract.parameter(position) {
-            parameter if parameter.copied => Constants::TOP,
+            parameter if parameter.copied => self.unknown(),
             parameter => self.promised(self.value(value), &parameter.promises),
         };
-        let is_open = |node: usize| program.functions.get(node).is_some_and(|callee| callee.unknown_callers);
-        let is_heard = !self.muted && (listed.is_some() || !target.is_some_and(is_open));
-        let entry: Entry = is_heard.then(|| call.args.iter().enumerate().map(argument).collect());
+        let is_closed = |node: usize| functions.get(node).is_none_or(|callee| !callee.unknown_callers);
+        let is_heard = !self.muted && (listed.is_some() || target.is_some_and(is_closed));
+        let entry: Entry<_> = is_heard.then(|| call.args.iter().enumerate().map(argument).collect());
         match (listed, target) {
             (Some(listed), _) => listed.into_iter().fold(Exit::bottom(), |mut exit, callee| {
-                let matches = program.functions[callee as usize].signature == call.info.function_type;
-                exit.join(&call_function(
-                    program,
-                    tables,
-                    self.cx,
-                    (callee as usize, matches),
-                    &entry,
-                    topic,
-                ));
+                let fits = functions[callee as usize].signature == call.info.function_type;
+                exit.join(&tables.call(self.cx, (callee as usize, fits), &entry, topic));
                 exit
             }),
-            (None, Some(node)) if node < program.functions.len() => {
-                call_function(program, tables, self.cx, (node, true), &entry, topic)
-            }
+            (None, Some(node)) if node < functions.len() => tables.call(self.cx, (node, true), &entry, topic),
             (None, Some(group)) => {
                 self.cx.join(&tables.entries, group, &entry);
                 self.cx.watch(&tables.exits, group, topic)
             }
-            (None, None) => widest_exit(Traits::empty()),
+            (None, None) => (Some(self.transfer(id)), true),
         }
     }
 }

@@ -1,21 +1,24 @@
 //! Where each generic pointer comes from: which address spaces, and which arguments of its function.
 //!
-//! Leaving the arguments as unknowns lets one pass over a body serve every caller. Callees come first, so
-//! that a call's result is known from its arguments; the result of a recursive call may be anything.
+//! Leaving the arguments as unknowns lets one pass over a body serve every caller: a call's result is known from its
+//! arguments. A pointer is returned through finitely many calls, so starting from "nowhere" is sound around a cycle.
 
+use attrium_engine::Lattice;
 use attrium_ir::cfg::Adjacency;
 use attrium_ir::{
-    Body, CastOp, ConstantKind, EntityRef, Flags, GlobalId, InstId, Module, Op, SecondaryMap, Through,
-    TypeId, Value, ValueKind,
+    Body, CallId, CastOp, ConstantKind, EntityRef, Flags, GlobalId, InstId, Module, Op, SecondaryMap,
+    TailKind, Through, TypeId, Value, ValueKind,
 };
+use attrium_program::parameter_attributes;
+use rayon::prelude::*;
 
-use super::{GLOBAL, Target};
-use crate::attributes::{SPECIAL, has_any, of_parameter};
-use crate::callers::plain_callee;
+use super::target::GLOBAL;
+pub use super::target::Target;
+use crate::framework::{Analysis, Context, Function, Stage};
 
 /// The places that a pointer may come from. With none, it is poison or never computed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Origin {
+pub struct Origin {
     /// A bit for each address space, [`NULL`] and [`UNKNOWN`].
     spaces: u8,
     /// A bit for each of the first 64 arguments.
@@ -26,17 +29,13 @@ const NULL: u8 = 1 << 6;
 const UNKNOWN: u8 = 1 << 7;
 
 /// For each parameter, the address space that it is narrowed to.
-pub(super) type Spaces = Vec<Option<u32>>;
+pub type Spaces = Vec<Option<u32>>;
 
 impl Origin {
     const ANY: Self = Self { spaces: UNKNOWN, arguments: 0 };
 
     fn space(target: Target, space: u32) -> Self {
         if target.is_specific(space) { Self { spaces: 1 << space, arguments: 0 } } else { Self::ANY }
-    }
-
-    fn join(self, other: Self) -> Self {
-        Self { spaces: self.spaces | other.spaces, arguments: self.arguments | other.arguments }
     }
 
     fn positions(self) -> impl Iterator<Item = usize> {
@@ -60,12 +59,51 @@ impl Origin {
     }
 }
 
+impl Lattice for Origin {
+    fn bottom() -> Self {
+        Self::default()
+    }
+
+    fn join(&mut self, other: &Self) -> bool {
+        let joined = Self { spaces: self.spaces | other.spaces, arguments: self.arguments | other.arguments };
+        attrium_engine::lattice::replace(self, joined)
+    }
+}
+
+struct Results(Target);
+
+impl Analysis for Results {
+    type State = Origin;
+
+    const NAME: &'static str = "address spaces";
+
+    fn update(&self, function: Function<'_>, cx: &Context<'_, Origin>) -> Origin {
+        let module = function.module();
+        match module.signature(function.id()).and_then(|it| module.pools.address_space(it.ret)) {
+            Some(space) if space == self.0.generic => {
+                Origins::new(function, self.0, |node| cx.get(node)).result
+            }
+            _ => Origin::ANY,
+        }
+    }
+}
+
+/// The origins in each body.
+pub(crate) fn solve(stage: &Stage<'_>, target: Target) -> SecondaryMap<GlobalId, Origins> {
+    let (results, functions) = (stage.solve(&Results(target)), &stage.program.functions);
+    let of_node = |node: usize| {
+        (functions[node].id, Origins::new(stage.function(node), target, |callee| results[callee]))
+    };
+    (0..functions.len()).into_par_iter().map(of_node).collect::<Vec<(GlobalId, _)>>().into_iter().collect()
+}
+
 /// The origins of the generic pointers in one body.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Origins {
+pub struct Origins {
     /// For each instruction, then each argument, then the contents of each instruction that is a stack slot.
     nodes: Vec<Origin>,
     inst_count: usize,
+    /// That of what it returns.
     pub result: Origin,
 }
 
@@ -123,20 +161,20 @@ fn open_slots(module: &Module, body: &Body, generic: TypeId) -> Vec<bool> {
 }
 
 /// Whether an instruction's result is one of its pointer operands, perhaps moved.
-pub(super) fn derives(op: Op) -> bool {
+pub fn derives(op: Op) -> bool {
     matches!(op, Op::Gep(_) | Op::Phi | Op::Select | Op::Cast(CastOp::BitCast))
 }
 
 impl Origins {
-    /// `known` has the origins of the bodies that have been done so far.
-    pub fn new(
-        module: &Module,
-        target: Target,
-        id: GlobalId,
-        known: &SecondaryMap<GlobalId, Origins>,
-    ) -> Self {
+    /// `result_of` gives the origin of what a node of the call graph returns.
+    fn new(handle: Function<'_>, target: Target, result_of: impl Fn(usize) -> Origin) -> Self {
+        let (module, id) = (handle.module(), handle.id());
+        let named = |call: CallId| {
+            let call = handle.call(call).live().1;
+            call.summary.filter(|_| call.site.fits)
+        };
         let Some((function, body)) = module[id].function().zip(module[id].body()) else {
-            return Self::default();
+            return Self { result: Origin::ANY, ..Self::default() };
         };
         let generic = module.pools.ptr_type(target.generic);
         let (inst_count, first_slot) = (body.inst_count(), body.inst_count() + body.arg_types().len());
@@ -146,7 +184,7 @@ impl Origins {
         for position in (0..body.arg_types().len()).filter(|&position| body.arg_types()[position] == generic)
         {
             origins.nodes[inst_count + position] = match function.calling_conv.is_entry_point() {
-                _ if has_any(of_parameter(module, id, position), SPECIAL) => Origin::ANY,
+                _ if parameter_attributes(module, id, position).is_special() => Origin::ANY,
                 true if target.has_global_arguments => Origin::space(target, GLOBAL),
                 false if position < 64 => Origin { spaces: 0, arguments: 1 << position },
                 _ => Origin::ANY,
@@ -194,11 +232,9 @@ impl Origins {
                     None => own = Origin::ANY,
                 },
                 (Op::Call(_), Some(call)) => {
-                    let callee =
-                        plain_callee(module, &call).filter(|&callee| module.has_exact_definition(callee));
-                    let callee =
-                        callee.map(|callee| &known[callee]).filter(|callee| !callee.nodes.is_empty());
-                    let returned = callee.map_or(Origin::ANY, |callee| callee.result);
+                    // No cast could be put after a `musttail` call.
+                    let callee = named(call.id).filter(|_| call.info.tail != TailKind::MustTail);
+                    let returned = callee.map_or(Origin::ANY, &result_of);
                     own.spaces = returned.spaces;
                     sources.extend(returned.positions().map(|position| call.args[position]));
                 }
@@ -207,13 +243,13 @@ impl Origins {
             for source in sources.into_iter().filter(|&source| module.type_of(body, source) == generic) {
                 match origins.node(source) {
                     Some(node) => edges.push((node as u32, to)),
-                    None => own = own.join(of_constant(module, target, source)),
+                    None => _ = own.join(&of_constant(module, target, source)),
                 }
             }
-            origins.nodes[to] = origins.nodes[to].join(own);
+            origins.nodes[to].join(&own);
         }
         origins.spread(&Adjacency::new(result + 1, &edges));
-        if !crate::attributes::of_function(module, id).has(attrium_ir::AttrKind::Naked) {
+        if handle.is_exact() {
             origins.result = origins.nodes[result];
         }
         origins.nodes.truncate(first_slot);
@@ -224,8 +260,8 @@ impl Origins {
         let mut pending: Vec<usize> = (0..self.nodes.len()).rev().collect();
         while let Some(node) = pending.pop() {
             for &user in users.get(node) {
-                let joined = self.nodes[user].join(self.nodes[node]);
-                pending.extend((std::mem::replace(&mut self.nodes[user], joined) != joined).then_some(user));
+                let origin = self.nodes[node];
+                pending.extend(self.nodes[user].join(&origin).then_some(user));
             }
         }
     }
