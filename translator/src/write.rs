@@ -30,8 +30,10 @@ mod constants;
 mod decorations;
 mod definitions;
 mod entry_points;
+mod exposure;
 mod flow;
 mod forwarders;
+mod freeze;
 mod function;
 mod intrinsics;
 mod items;
@@ -64,10 +66,10 @@ pub fn to_spirv(module: &mut Module, facts: Option<&Facts>, options: &Options) -
     if let Some(facts) = facts {
         facts.write(module);
     }
-    forwarders::add(module)?;
+    let aliases = forwarders::add(module)?;
     crate::legalize::legalize(module)?;
     let annotations = crate::annotations::Decorations::collect(module);
-    let cx = Context::new(module, options, annotations);
+    let cx = Context::new(module, options, annotations, aliases);
     let translate = |cache: &mut Cache, index| Builder::translate(&cx, cache, GlobalId::new(index));
     let units: Vec<_> =
         (0..module.globals.len()).into_par_iter().map_init(Cache::default, translate).collect();

@@ -46,6 +46,7 @@ impl Builder<'_> {
         match op {
             ir::Op::Gep(source) => return self.element_pointer(source, flags, operands),
             ir::Op::ShuffleVector => return self.shuffle(ty, operands),
+            ir::Op::Freeze => return self.freeze(operands[0]),
             ir::Op::ExtractValue | ir::Op::InsertValue => return self.access_member(op, operands),
             _ => {}
         }
@@ -79,8 +80,7 @@ impl Builder<'_> {
                     _ => self.select_by_branch(condition, then, otherwise),
                 }
             }
-            (ir::Op::Freeze, &[value]) if self.constant_opcode(value) == Some(Op::Undef) => self.null(ty),
-            (ir::Op::Freeze, &[value]) => value,
+
             (ir::Op::ExtractElement, &[vector, index]) => self.extract_element(vector, index)?,
             (ir::Op::InsertElement, &[vector, element, index]) => {
                 self.insert_element(vector, element, index)?

@@ -8,6 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Result;
 use super::code::{self, Code, Id, Ty, Val, Word};
+use super::exposure;
 use super::items::{Item, Items};
 use super::metadata::Kinds;
 use super::needs::Needs;
@@ -23,6 +24,8 @@ pub struct Context<'a> {
     pub items: Items,
     pub kinds: Kinds,
     pub annotations: Decorations,
+    /// The target of each alias.
+    pub aliases: FxHashMap<GlobalId, GlobalId>,
     /// For each global, the built-in that it declares.
     pub builtins: Vec<Option<Builtin<'a>>>,
     pub pointees: Pointees,
@@ -31,7 +34,12 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(module: &'a Module, options: &'a Options, annotations: Decorations) -> Self {
+    pub fn new(
+        module: &'a Module,
+        options: &'a Options,
+        annotations: Decorations,
+        aliases: FxHashMap<GlobalId, GlobalId>,
+    ) -> Self {
         let builtins: Vec<_> = module.globals.keys().map(|id| recognize::classify(module, id)).collect();
         let kinds = Kinds::new(module);
         let pointees = Pointees::infer(module, &kinds, &builtins);
@@ -48,6 +56,7 @@ impl<'a> Context<'a> {
             items: Items::default(),
             kinds,
             annotations,
+            aliases,
             builtins,
             pointees,
             address_bits,
@@ -117,7 +126,9 @@ pub struct Builder<'a> {
     pub sampled_images: FxHashMap<Id, [Val; 2]>,
     /// Whether no address on the stack outlives the function, once that has been asked.
     pub keeps_stack: Option<bool>,
-    decorated: FxHashSet<(Id, Decoration)>,
+    /// The addresses that the function exposes, once that has been asked.
+    exposed: Option<FxHashSet<Value>>,
+    decorated: FxHashSet<(Id, Decoration, Option<Word>)>,
 }
 
 impl<'a> Builder<'a> {
@@ -140,6 +151,7 @@ impl<'a> Builder<'a> {
             copies: FxHashMap::default(),
             sampled_images: FxHashMap::default(),
             keeps_stack: None,
+            exposed: None,
             decorated: FxHashSet::default(),
         }
     }
@@ -170,6 +182,11 @@ impl<'a> Builder<'a> {
             refuse!("an instruction would have more than {} words", code::MAX_WORDS);
         }
         Ok(())
+    }
+
+    /// Whether the function keeps or compares the address of this slot or global.
+    pub fn is_exposed(&mut self, object: Value) -> bool {
+        self.exposed.get_or_insert_with(|| exposure::exposed(self.module, self.body)).contains(&object)
     }
 
     pub fn intern(&mut self, item: Item) -> Id {
@@ -214,7 +231,16 @@ impl<'a> Builder<'a> {
     /// Decorates `id`. Of a kind that may stand only once, the first is kept.
     pub fn decorate(&mut self, id: Id, kind: Decoration, operands: &[Word]) {
         let may_repeat = matches!(kind, Decoration::FuncParamAttr | Decoration::UserSemantic);
-        if may_repeat || self.decorated.insert((id, kind)) {
+        // These stand once for each level of cache, or for each width of float.
+        let is_keyed = matches!(
+            kind,
+            Decoration::CacheControlLoadINTEL
+                | Decoration::CacheControlStoreINTEL
+                | Decoration::FunctionRoundingModeINTEL
+                | Decoration::FunctionDenormModeINTEL
+                | Decoration::FunctionFloatingPointModeINTEL
+        );
+        if may_repeat || self.decorated.insert((id, kind, operands.first().copied().filter(|_| is_keyed))) {
             let has_ids = operands.iter().any(|word| matches!(word, Word::Id(_)));
             let op = if has_ids { Op::DecorateId } else { Op::Decorate };
             self.unit.decorations.push_with(op, words![id, kind as u32], operands.iter().copied());

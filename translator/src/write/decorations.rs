@@ -14,7 +14,7 @@ use super::code::{self, Id, Val, Word};
 use super::constants::Words;
 use super::items::Shape;
 use super::metadata::Operands;
-use super::recognize::is_kernel;
+use super::recognize::{is_imported, is_kernel};
 use crate::Version;
 
 /// The first number that the core leaves to extensions.
@@ -58,9 +58,14 @@ fn is_enumerant(kind: OperandKind, number: u32) -> bool {
         OperandKind::FPFastMathMode => number < 32,
         OperandKind::FunctionParameterAttribute => number < 8,
         OperandKind::IdScope | OperandKind::LoadCacheControl => number < 5,
-        OperandKind::FPRoundingMode | OperandKind::StoreCacheControl => number < 4,
+        OperandKind::FPRoundingMode | OperandKind::StoreCacheControl | OperandKind::HostAccessQualifier => {
+            number < 4
+        }
+        OperandKind::NamedMaximumNumberOfRegisters => number == 0,
         OperandKind::AccessQualifier => number < 3,
-        OperandKind::FPDenormMode | OperandKind::FPOperationMode => number < 2,
+        OperandKind::FPDenormMode
+        | OperandKind::FPOperationMode
+        | OperandKind::InitializationModeQualifier => number < 2,
         _ => false,
     }
 }
@@ -70,7 +75,7 @@ impl Builder<'_> {
     pub fn link(&mut self, id: Id) -> Result<()> {
         let (global, name) = (&self.module[self.global], self.module.name(self.global));
         let linkage = match global.linkage {
-            _ if global.is_declaration() => LinkageType::Import,
+            _ if is_imported(global) => LinkageType::Import,
             Linkage::Internal | Linkage::Private | Linkage::AvailableExternally => return Ok(()),
             Linkage::LinkOnceOdr | Linkage::WeakOdr if self.try_extension("SPV_KHR_linkonce_odr") => {
                 LinkageType::LinkOnceODR
@@ -296,6 +301,12 @@ impl Builder<'_> {
                     self.decorate(id, kind, words![scope]);
                 }
                 false
+            }
+            Decoration::FunctionRoundingModeINTEL
+            | Decoration::FunctionDenormModeINTEL
+            | Decoration::FunctionFloatingPointModeINTEL => {
+                self.require(Capability::FunctionFloatControlINTEL, &format!("the decoration {kind:?}"))?;
+                true
             }
             _ => self.try_vendor_capability(&Operand::Decoration(kind)),
         };

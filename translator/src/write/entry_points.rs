@@ -142,7 +142,8 @@ impl Builder<'_> {
         Ok(modes)
     }
 
-    /// A mode given by its number and its operands. One of an extension that is not allowed is left out.
+    /// A mode given by its number and its operands. One of an extension that is not allowed is left
+    /// out, unless it changes what is computed.
     fn listed_mode(&mut self, entry: Operands<'_>) -> Result<Option<(ExecutionMode, Words)>> {
         use ExecutionMode::*;
         let number = entry.int(1).unwrap_or(0);
@@ -163,9 +164,14 @@ impl Builder<'_> {
             (Some(mode @ (SubgroupSize | SubgroupsPerWorkgroup)), Some(_)) => self
                 .require(Capability::SubgroupDispatch, &format!("the execution mode {mode:?}"))
                 .map(|()| true)?,
-            (Some(mode), Some(width)) if let Some(capability) = float_mode_capability(mode) => {
-                matches!(width[..], [Word::Literal(16 | 32 | 64)]) && self.try_capability(capability)
-            }
+            (Some(mode), Some(width)) if let Some(capability) = float_mode_capability(mode) => match mode {
+                _ if !matches!(width[..], [Word::Literal(16 | 32 | 64)]) => false,
+                // Every kernel has these unless it says otherwise.
+                RoundingModeRTE | SignedZeroInfNanPreserve | FloatingPointModeIEEEINTEL => {
+                    self.try_capability(capability)
+                }
+                _ => self.require(capability, &format!("the execution mode {mode:?}")).map(|()| true)?,
+            },
             _ if number < FIRST_EXTENSION => {
                 refuse!("execution mode {number} is none of a kernel, or has the wrong operands")
             }
@@ -183,6 +189,12 @@ fn float_mode_capability(mode: ExecutionMode) -> Option<Capability> {
         ExecutionMode::SignedZeroInfNanPreserve => Capability::SignedZeroInfNanPreserve,
         ExecutionMode::RoundingModeRTE => Capability::RoundingModeRTE,
         ExecutionMode::RoundingModeRTZ => Capability::RoundingModeRTZ,
+        ExecutionMode::RoundingModeRTPINTEL | ExecutionMode::RoundingModeRTNINTEL => {
+            Capability::RoundToInfinityINTEL
+        }
+        ExecutionMode::FloatingPointModeALTINTEL | ExecutionMode::FloatingPointModeIEEEINTEL => {
+            Capability::FloatingPointModeINTEL
+        }
         _ => return None,
     })
 }

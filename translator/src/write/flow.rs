@@ -1,11 +1,25 @@
 //! The branches and loops that a lowering adds in the middle of a block.
 
-use attrium_ir::{BinaryOp, IntPredicate};
-use rspirv::spirv::Op;
+use attrium_ir::{BinaryOp, Body, InstId, IntPredicate};
+use rspirv::spirv::{MemoryAccess, Op, StorageClass};
+use rustc_hash::FxHashSet;
 
 use super::Result;
 use super::builder::Builder;
 use super::code::{Id, Val};
+
+/// Whether an instruction can run twice in one call. The loop need not have a single entry.
+pub fn is_in_loop(body: &Body, inst: InstId) -> bool {
+    let start = body.block_of(inst);
+    if start == attrium_ir::BlockId::ENTRY {
+        return false;
+    }
+    let (mut seen, mut open) = (FxHashSet::default(), vec![start]);
+    while let Some(block) = open.pop().filter(|_| !seen.contains(&start)) {
+        open.extend(body.successors(block).filter(|&next| seen.insert(next)));
+    }
+    seen.contains(&start)
+}
 
 impl Builder<'_> {
     pub fn start_block(&mut self, label: Id) {
@@ -51,6 +65,19 @@ impl Builder<'_> {
         self.effect(Op::BranchConditional, words![again, header, after]);
         self.start_block(after);
         Ok(current)
+    }
+
+    /// Never goes on. SPIR-V cannot end a kernel, and `OpUnreachable` would let a driver drop the test before it.
+    /// So this stores to the null address, which ends the kernel on a device that checks it, and does so for ever.
+    pub fn trap(&mut self) -> Result<()> {
+        let (zero, boolean) = (self.uint(0), self.int_type(1));
+        let pointer = self.pointer_type(StorageClass::CrossWorkgroup, zero.ty);
+        let (nowhere, always) = (self.null(pointer), self.int(boolean, 1));
+        let step = |this: &mut Self, same| {
+            this.store(nowhere, zero, words![MemoryAccess::VOLATILE.bits()])?;
+            Ok((same, always))
+        };
+        self.repeat(zero, step).map(drop)
     }
 
     /// Runs what `each` adds for every index below `count`.

@@ -6,6 +6,7 @@ use attrium_ir::{
     Inst, MdRef, Module, Op, TailKind, Type, TypeId, Value,
 };
 use rspirv::spirv::ExecutionMode;
+use rustc_hash::FxHashMap;
 
 use super::Result;
 use super::recognize::underlying_global;
@@ -17,7 +18,10 @@ const LISTS: [(&str, &str, ExecutionMode); 2] = [
     ("llvm.global_dtors", "__spirv_finalizer", ExecutionMode::Finalizer),
 ];
 
-pub fn add(module: &mut Module) -> Result<()> {
+/// Gives the target of each alias, whose address it keeps.
+pub fn add(module: &mut Module) -> Result<FxHashMap<GlobalId, GlobalId>> {
+    let aliases = module.globals.keys().filter(|&id| matches!(module[id].kind, GlobalKind::Alias(_)));
+    let targets = aliases.filter_map(|id| Some((id, underlying_global(module, id.into())?))).collect();
     for id in module.globals.keys() {
         if matches!(module[id].kind, GlobalKind::Alias(_)) && !module[id].linkage.is_local() {
             define_alias(module, id)?;
@@ -28,7 +32,7 @@ pub fn add(module: &mut Module) -> Result<()> {
             run_list(module, list, kernel, mode)?;
         }
     }
-    Ok(())
+    Ok(targets)
 }
 
 /// A body of type `ty` that passes its arguments to each of `callees`, and returns what the last one does.

@@ -203,12 +203,9 @@ impl Builder<'_> {
 
     fn instruction(&mut self, inst: InstId) -> Result<Option<Val>> {
         let (ir::Inst { op, ty, flags }, operands) = (self.body[inst], self.body.operands(inst));
-        if matches!(op, ir::Op::Binary(BinaryOp::FAdd | BinaryOp::FSub)) && !flags.contains(Flags::CONTRACT) {
-            let is_product = |operand: &Value| {
-                operand.as_inst().is_some_and(|id| self.body[id].op == ir::Op::Binary(BinaryOp::FMul))
-            };
-            self.unit.forbids_contraction |= operands.iter().any(is_product);
-        }
+        // The other half of the pair may lie behind memory, a phi or a call, which a driver sees through.
+        self.unit.forbids_contraction |= !flags.contains(Flags::CONTRACT)
+            && matches!(op, ir::Op::Binary(BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul));
         Ok(Some(match op {
             ir::Op::Alloca { allocated, align } => self.alloca(inst, allocated, align)?,
             ir::Op::Load(access) => self.load_inst(inst, access)?,

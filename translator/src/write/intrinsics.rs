@@ -13,10 +13,9 @@ use super::builder::Builder;
 use super::code::Val;
 use crate::Error;
 
-/// Whether an intrinsic only tells the optimiser or the debugger something. SPIR-V cannot stop a kernel, so a trap
-/// is among them.
+/// Whether an intrinsic only tells the optimiser or the debugger something.
 fn is_dropped(name: &str) -> bool {
-    const NAMES: [&str; 11] = [
+    const NAMES: [&str; 8] = [
         "donothing",
         "sideeffect",
         "pseudoprobe",
@@ -25,9 +24,6 @@ fn is_dropped(name: &str) -> bool {
         "var.annotation",
         "invariant.end",
         "experimental.noalias.scope.decl",
-        "trap",
-        "debugtrap",
-        "ubsantrap",
     ];
     NAMES.contains(&name) || name.starts_with("dbg.") || name.starts_with("instrprof.")
 }
@@ -63,7 +59,6 @@ impl<'a> Builder<'a> {
             "expect"
             | "expect.with.probability"
             | "ssa.copy"
-            | "arithmetic.fence"
             | "launder.invariant.group"
             | "strip.invariant.group"
             | "threadlocal.address" => {
@@ -73,6 +68,14 @@ impl<'a> Builder<'a> {
                     self.op(Op::ExpectKHR, ty, words![value, expected])
                 } else {
                     value
+                }
+            }
+            "trap" | "debugtrap" | "ubsantrap" => self.trap().map(|()| self.nothing())?,
+            "arithmetic.fence" => {
+                let value = self.value(call.args[0])?;
+                match self.try_capability(Capability::ArithmeticFenceEXT) {
+                    true => self.op(Op::ArithmeticFenceEXT, ty, words![value]),
+                    false => self.conceal(value)?,
                 }
             }
             "assume" => {

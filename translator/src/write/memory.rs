@@ -7,6 +7,7 @@ use super::Result;
 use super::builder::Builder;
 use super::code::{Ty, Val, Word};
 use super::constants::Words;
+use super::flow;
 use super::items::{Constant, Shape};
 use super::pointees::Class;
 use super::vectors::MAX_INDICES;
@@ -56,7 +57,12 @@ impl<'a> Builder<'a> {
         }
         let element = self.storage_type(self.cx.pointees.of_value(self.global, inst.into()), allocated)?;
         let count = self.value(self.body.operands(inst)[0])?;
+        let is_fixed = self.cx.items.constant(count.id).is_some();
         let slot = match self.known_bits(count) {
+            // Each turn of the loop gets new memory, and an earlier turn's may still be in use.
+            _ if is_fixed && flow::is_in_loop(self.body, inst) && self.is_exposed(inst.into()) => {
+                self.dynamic_slot(element, count, "an `alloca` in a loop, whose address may outlive a turn,")?
+            }
             Some(0 | 1) => self.local_variable(element, None),
             Some(count) => {
                 let array = self.array_type(element, count);
@@ -66,15 +72,17 @@ impl<'a> Builder<'a> {
                 let array = self.shaped(Shape::Array(element, count.id));
                 self.local_variable(array, None)
             }
-            None => {
-                self.require(Capability::VariableLengthArrayINTEL, "an `alloca` of a variable size")?;
-                let (ty, count) =
-                    (self.pointer_type(StorageClass::Function, element), self.widen_bools(count, false));
-                self.op(Op::VariableLengthArrayINTEL, ty, words![count])
-            }
+            None => self.dynamic_slot(element, count, "an `alloca` of a variable size")?,
         };
         self.decorate(slot.id, Decoration::Alignment, words![alignment(align)]);
         Ok(slot)
+    }
+
+    fn dynamic_slot(&mut self, element: Ty, count: Val, what: &str) -> Result<Val> {
+        self.require(Capability::VariableLengthArrayINTEL, what)?;
+        let (ty, count) =
+            (self.pointer_type(StorageClass::Function, element), self.widen_bools(count, false));
+        Ok(self.op(Op::VariableLengthArrayINTEL, ty, words![count]))
     }
 
     fn access_operands(&self, inst: InstId, access: Access) -> [Word; 2] {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use attrium_ir::{CallingConv, GlobalId, GlobalKind, Module, Through, Value};
+use attrium_ir::{CallingConv, Global, GlobalId, GlobalKind, Linkage, Module, Through, Value};
 use rspirv::spirv::BuiltIn;
 
 use crate::opencl::builtins::PIPES;
@@ -98,6 +98,12 @@ pub fn split_lanes(text: &str) -> Option<(u32, &str)> {
 pub fn underlying_global(module: &Module, value: Value) -> Option<GlobalId> {
     let base = module.pointer_base(None, value, Through::CASTS | Through::ALIASES).as_global();
     base.filter(|&id| !matches!(module[id].kind, GlobalKind::Alias(_)))
+}
+
+/// Whether another module has the definition. A copy may stand for it only if neither can be written.
+pub fn is_imported(global: &Global) -> bool {
+    let is_written = global.variable().is_some_and(|variable| !variable.constant);
+    global.is_declaration() || (global.linkage == Linkage::AvailableExternally && is_written)
 }
 
 /// Whether `id` is the definition of a kernel.

@@ -5,7 +5,9 @@
 //! address space 0 or 4 goes to global memory. Such an address can be used, or cast to generic, but not kept as it is.
 
 use ::attrium_ir as ir;
-use attrium_ir::{ConstantKind, EntityRef, GlobalId, GlobalKind, Type, TypeId, Value, Variable};
+use attrium_ir::{
+    ConstantKind, EntityRef, GlobalId, GlobalKind, ThreadLocal, Type, TypeId, UnnamedAddr, Value, Variable,
+};
 use rspirv::spirv::{BuiltIn, Capability, Decoration, Op, StorageClass};
 
 use super::Result;
@@ -13,9 +15,10 @@ use super::builder::Builder;
 use super::code::{Ty, Val, Word};
 use super::constants::MAX_CONSTITUENTS;
 use super::decorations::Target;
+use super::exposure::may_capture;
 use super::items::{Item, Shape};
 use super::memory::alignment;
-use super::recognize::{Builtin, is_kernel, underlying_global};
+use super::recognize::{Builtin, is_imported, is_kernel, underlying_global};
 use crate::opencl::builtins::{self, VARIABLES};
 
 impl<'a> Builder<'a> {
@@ -25,11 +28,14 @@ impl<'a> Builder<'a> {
         if class == StorageClass::Input {
             refuse!("only a built-in can be in address space 7");
         }
-        let initializer =
-            variable.initializer.map(|value| self.initializer(value, ty)).transpose()?.flatten();
+        if global.thread_local != ThreadLocal::No && !variable.constant {
+            refuse!("SPIR-V has no `thread_local` variables");
+        }
+        let contents = variable.initializer.filter(|_| !is_imported(global));
+        let initializer = contents.map(|value| self.initializer(value, ty)).transpose()?.flatten();
         // A constant that is defined needs some initializer.
         let needs_one =
-            class == StorageClass::UniformConstant && !global.is_declaration() && self.cx.items.has_null(ty);
+            class == StorageClass::UniformConstant && contents.is_some() && self.cx.items.has_null(ty);
         let initializer = initializer.or_else(|| needs_one.then(|| self.null(ty)));
         let first = words![address.ty, address.id, class as u32];
         self.unit.head.push_with(Op::Variable, first, initializer.map(Word::from));
@@ -100,6 +106,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn address_of(&mut self, id: GlobalId) -> Result<Val> {
+        let id = self.cx.aliases.get(&id).copied().unwrap_or(id);
         let global = &self.module[id];
         match &global.kind {
             GlobalKind::Variable(variable) => {
@@ -110,7 +117,7 @@ impl<'a> Builder<'a> {
                     _ if self.folding => return self.variable_address(id),
                     (&Some(Builtin::Variable(builtin)), _) => self.copy_builtin(builtin, id)?,
                     (_, Some(value))
-                        if global.ty == TypeId::PTR && variable.constant && self.keeps_its_stack() =>
+                        if global.ty == TypeId::PTR && variable.constant && self.may_copy(id) =>
                     {
                         let ty = self.contents_type(id)?;
                         let initializer = self.initializer(value, ty)?;
@@ -139,13 +146,19 @@ impl<'a> Builder<'a> {
                 let ty = self.pointer_type(class, signature);
                 Ok(self.constant_op(Op::ConstantFunctionPointerINTEL, ty, words![function]))
             }
-            GlobalKind::Alias(_) if let Some(target) = underlying_global(self.module, id.into()) => {
-                self.address_of(target)
-            }
+
             GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {
                 refuse!("SPIR-V has no aliases or ifuncs, such as `@{}`", self.module.display_name(id))
             }
         }
+    }
+
+    /// Whether nothing can tell a copy of this constant on the stack from the constant itself.
+    fn may_copy(&mut self, id: GlobalId) -> bool {
+        // A helper that runs twice would have two addresses for it.
+        let may_differ =
+            self.module[id].unnamed_addr != UnnamedAddr::None || is_kernel(self.module, self.global);
+        !self.is_exposed(id.into()) || (may_differ && self.keeps_its_stack())
     }
 
     /// Whether the address of a copy on this function's stack cannot be used after it returns.
@@ -157,12 +170,18 @@ impl<'a> Builder<'a> {
         };
         let is_slot =
             |value: Value| value.as_inst().is_some_and(|inst| matches!(body[inst].op, ir::Op::Alloca { .. }));
+        let is_shared = |pointer| matches!(pools.ty(module.type_of(body, pointer)), Type::Ptr(1 | 3));
+        let is_kernel = is_kernel(module, self.global);
         let leaks = |inst| match (body[inst].op, body.operands(inst)) {
+            (ir::Op::Store(_), &[value, pointer]) if is_kernel => may_be_private(value) && is_shared(pointer),
+            _ if is_kernel => false,
+            _ if let Some(call) = body.call(inst) => (0..call.args.len())
+                .any(|position| may_be_private(call.args[position]) && may_capture(module, call, position)),
             (ir::Op::Ret, &[value]) => may_be_private(value),
             (ir::Op::Store(_), &[value, pointer]) => may_be_private(value) && !is_slot(pointer),
             _ => false,
         };
-        *self.keeps_stack.get_or_insert_with(|| is_kernel(module, self.global) || !body.insts().any(leaks))
+        *self.keeps_stack.get_or_insert_with(|| !body.insts().any(leaks))
     }
 
     fn copy_builtin(&mut self, builtin: BuiltIn, id: GlobalId) -> Result<Val> {

@@ -1,6 +1,6 @@
 //! The intrinsics on floats, for scalars and vectors alike.
 
-use attrium_ir::{BinaryOp, Call, CastOp, FloatPredicate, IntPredicate, MdOperand};
+use attrium_ir::{BinaryOp, Call, CastOp, Flags, FloatPredicate, IntPredicate, MdOperand};
 use rspirv::spirv::{FPRoundingMode, Op, OpenclStd100Op};
 
 use crate::grammar;
@@ -80,6 +80,8 @@ impl Builder<'_> {
             ("is.fpclass", &[value, classes]) => self.is_in_classes(value, self.literal(classes)?),
             ("vector.reduce.fadd" | "vector.reduce.fmul", &[start, vector]) => {
                 let op = if name.ends_with("fadd") { BinaryOp::FAdd } else { BinaryOp::FMul };
+                self.unit.forbids_contraction |=
+                    self.inst.is_some_and(|inst| !self.body[inst].flags.contains(Flags::CONTRACT));
                 (0..self.lanes(vector.ty)).fold(start, |so_far, lane| {
                     let lane = self.lane(vector, lane);
                     self.binary(op, so_far, lane)
