@@ -101,7 +101,7 @@ def scalar_bytes(word: str, form: str) -> bytes:
     hexadecimal = "0x" in word.lower()
     if form not in FLOATS:
         size = struct.calcsize(form)
-        return (int(word, 16 if hexadecimal else 10) % 256**size).to_bytes(size, "little")
+        return (int(word, 16 if hexadecimal else 10) % (1 << 8 * size)).to_bytes(size, "little")
     value = float.fromhex(word) if hexadecimal else float(word)
     try:
         return struct.pack(f"<{form}", value)

@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod llvm_spirv;
 mod signals;
 mod whole_file;
 
@@ -30,7 +31,7 @@ struct Arguments {
 }
 
 fn main() -> ExitCode {
-    let Arguments { command, settings } = match Arguments::try_parse() {
+    let Arguments { command, settings } = match llvm_spirv::parse(std::env::args_os().collect()) {
         Ok(arguments) => arguments,
         // clap would quote such an argument as it is.
         Err(error)

@@ -42,6 +42,10 @@ pub struct World {
 }
 
 impl Inputs {
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
     pub fn first(&self) -> &Path {
         &self.paths[0]
     }

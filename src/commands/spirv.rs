@@ -1,16 +1,21 @@
 //! `attrium spirv`: translates the program to SPIR-V, or with `-r` SPIR-V to IR.
 
-use std::path::PathBuf;
+mod flags;
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use attrium_attributes::Deduction;
-use attrium_translator::{Options, SpecConstant, TargetEnv, Version, to_spirv};
+use attrium_translator::{Error, Options, from_spirv, from_text, list_spec_constants, to_spirv, to_text};
 
 use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World};
+use flags::Translation;
 
 /// The analyses that cost much, and give little or nothing that SPIR-V can state.
 const SKIPPED: [Deduction; 3] = [Deduction::Callees, Deduction::Initializes, Deduction::Liveness];
 
 #[derive(clap::Args)]
+#[command(args_override_self = true)]
 pub struct Args {
     /// Where to write; - is standard output [default: the first input, ending in .spv, or with -r in .bc]
     #[arg(short, long, value_name = "OUT", help_heading = "Output")]
@@ -25,62 +30,48 @@ pub struct Args {
     analysis: Analysis,
 }
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Translation")]
-struct Translation {
-    /// Translate SPIR-V to IR: bitcode if OUT ends in .bc, else text
-    #[arg(short, long)]
-    reverse: bool,
-    /// The newest version of SPIR-V that is written or read: 1.0 to 1.6
-    #[arg(long, value_name = "VERSION", default_value = "1.6")]
-    spirv_max_version: Version,
-    /// Allow (+NAME) or forbid (-NAME) extensions; `all` names every one
-    #[arg(long, value_name = "+NAME,...", value_delimiter = ',', allow_hyphen_values = true, value_parser = extension)]
-    spirv_ext: Vec<(String, bool)>,
-    /// How -r spells built-ins: CL1.2, CL2.0 or SPV-IR
-    #[arg(long, value_name = "ENV", default_value = "CL1.2")]
-    spirv_target_env: TargetEnv,
-    /// Import intrinsics that have no translation: all, or those with one of these prefixes
-    #[arg(long, value_name = "PREFIX,...", value_delimiter = ',', num_args = 0..=1, require_equals = true, default_missing_value = "")]
-    spirv_allow_unknown_intrinsics: Vec<String>,
-    /// Give specialisation constants of SPIR-V that is read their values, as in "3:i32:-1 4:f32:0.5"
-    #[arg(long, value_name = "ID:TYPE:VALUE", value_delimiter = ' ')]
-    spec_const: Vec<SpecConstant>,
-}
-
-fn extension(text: &str) -> Result<(String, bool), &'static str> {
-    match text.split_at_checked(1) {
-        Some((sign @ ("+" | "-"), name)) if name == "all" || name.starts_with("SPV_") => {
-            Ok((name.into(), sign == "+"))
-        }
-        _ => Err("expected + or -, and then `all` or a name that starts with SPV_"),
-    }
-}
-
-impl Translation {
-    fn options(self) -> Options {
-        let mut options = Options::default();
-        options.max_version = self.spirv_max_version;
-        options.target_env = self.spirv_target_env;
-        options.unknown_intrinsics = self.spirv_allow_unknown_intrinsics;
-        options.spec_constants = self.spec_const;
-        self.spirv_ext.iter().for_each(|(name, allowed)| options.set_extension(name, *allowed));
-        options
-    }
-}
-
 impl Args {
     pub fn run(mut self, session: &Session) -> Result<(), Failure> {
         let (reverse, input) = (self.translation.reverse, self.inputs.first().to_owned());
-        let (output, replaces) = match self.output {
+        let Translation { spirv_text, to_text: gives_text, to_binary, spec_const_info, .. } =
+            self.translation;
+        let ending = if reverse {
+            "bc"
+        } else if gives_text || (spirv_text && !to_binary) {
+            "spt"
+        } else {
+            "spv"
+        };
+        let (output, replaces) = match self.output.take() {
             Some(output) => (output, if reverse { Replaces::Ir } else { Replaces::SpirV }),
-            None if input.as_os_str() == "-" => (input.clone(), Replaces::Nothing),
-            None => (input.with_extension(if reverse { "bc" } else { "spv" }), Replaces::Nothing),
+            None if spec_const_info || input.as_os_str() == "-" => ("-".into(), Replaces::Nothing),
+            None => (input.with_extension(ending), Replaces::Nothing),
         };
         let (output, options) = (Output::new(output).prepare(replaces, session)?, self.translation.options());
         self.inputs.spirv = options.clone();
+        let in_input = |error: Error| error.in_file(&input.display().to_string());
+        if gives_text || to_binary || spec_const_info {
+            let bytes = self.only_input(session)?;
+            let converted = match (gives_text, to_binary) {
+                (true, _) => to_text(&bytes, &options),
+                (_, true) => from_text(&bytes),
+                _ => spec_constants(&bytes, &options),
+            };
+            let converted = converted.map_err(in_input)?;
+            return output.write(|out| out.write_all(&converted));
+        }
         if reverse {
-            return output.write_module(self.inputs.load(&self.world, session)?, session);
+            let module = if spirv_text {
+                let bytes = from_text(&self.only_input(session)?).map_err(in_input)?;
+                &from_spirv(&input.display().to_string(), &bytes, &options).map_err(in_input)?
+            } else {
+                &*self.inputs.load(&self.world, session)?
+            };
+            return match self.translation.bitcode {
+                true => session
+                    .phase("write", || output.write(|out| attrium_frontend::bitcode::write(module, out))),
+                false => output.write_module(module, session),
+            };
         }
         let mut analyser = self.analysis.prepare(session)?;
         analyser.0 = SKIPPED.into_iter().fold(analyser.0, attrium_attributes::Options::skip);
@@ -94,9 +85,36 @@ impl Args {
             facts = Some(analyser.run(module, session)?);
         }
         let words = session.phase("translate", || to_spirv(module, facts, &options));
-        let words = words.map_err(|error| error.in_file(&input.display().to_string()))?;
+        let words = words.map_err(in_input)?;
         session.stat("words", words.len());
-        let bytes: Vec<[u8; 4]> = words.into_iter().map(u32::to_le_bytes).collect();
-        session.phase("write", || output.write(|out| out.write_all(bytes.as_flattened())))
+        let bytes = words.into_iter().map(u32::to_le_bytes).collect::<Vec<_>>().into_flattened();
+        let bytes = if spirv_text { to_text(&bytes, &Options::default()).map_err(in_input)? } else { bytes };
+        session.phase("write", || output.write(|out| out.write_all(&bytes)))
     }
+
+    /// The contents of the input, for what does not read it as a program.
+    fn only_input(&self, session: &Session) -> Result<Vec<u8>, Failure> {
+        let [path] = self.inputs.paths() else {
+            return Err(Failure::Usage("this takes only one input".into()));
+        };
+        let mut bytes = Vec::new();
+        session.spare(path)?;
+        let read = match path == Path::new("-") {
+            true => std::io::stdin().read_to_end(&mut bytes).map(|_| bytes),
+            false => std::fs::read(path),
+        };
+        read.map_err(|error| Failure::Usage(format!("cannot read {}: {error}", path.display())))
+    }
+}
+
+/// The listing of llvm-spirv, which scripts read.
+fn spec_constants(bytes: &[u8], options: &Options) -> Result<Vec<u8>, Error> {
+    let constants = list_spec_constants(bytes, options)?;
+    let mut listing =
+        format!("Number of scalar specialization constants in the module = {}\n", constants.len());
+    for (id, kind, bits) in constants {
+        listing +=
+            &format!("Spec const id = {id}, size in bytes = {}, type = {kind}{bits}\n", bits.div_ceil(8));
+    }
+    Ok(listing.into_bytes())
 }

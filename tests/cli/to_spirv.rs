@@ -6,16 +6,44 @@
 use std::collections::HashMap;
 use std::fs;
 
-use rspirv::binary::Disassemble;
-use rspirv::dr::load_bytes;
+use rspirv::binary::{Consumer, Disassemble, ParseAction, parse_bytes};
+use rspirv::dr::{Instruction, Loader, ModuleHeader};
 
 use crate::support::{Sandbox, assert_has};
 
 const CASES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cases/spirv");
 const TARGET: &str = "target triple = \"spir64\"\n";
 
+/// rspirv's loader, and the declarations of extensions that it has no place for.
+#[derive(Default)]
+struct Tolerant(Loader, Vec<Instruction>);
+
+impl Consumer for Tolerant {
+    fn initialize(&mut self) -> ParseAction {
+        self.0.initialize()
+    }
+
+    fn finalize(&mut self) -> ParseAction {
+        self.0.finalize()
+    }
+
+    fn consume_header(&mut self, header: ModuleHeader) -> ParseAction {
+        self.0.consume_header(header)
+    }
+
+    fn consume_instruction(&mut self, inst: Instruction) -> ParseAction {
+        if let ParseAction::Error(_) = self.0.consume_instruction(inst.clone()) {
+            self.1.push(inst);
+        }
+        ParseAction::Continue
+    }
+}
+
 fn listing(spirv: &[u8]) -> String {
-    let module = load_bytes(spirv).unwrap();
+    let mut loaded = Tolerant::default();
+    parse_bytes(spirv, &mut loaded).unwrap();
+    let mut module = loaded.0.module();
+    module.types_global_values.extend(loaded.1);
     let named = module
         .debug_names
         .iter()
@@ -87,6 +115,7 @@ fn the_version_is_the_oldest_that_serves() {
 #[test]
 fn a_refusal_names_the_construct_and_its_place() {
     let declarations = "declare i32 @_Z15sub_group_electv()\ndeclare i32 @_Z12__spirv_IAddif(i32, float)
+        declare i64 @__spirv_ReadClockKHR(i32)
         declare void @_Z12__spirv_Killv()\ndeclare void @varargs(...)\ndeclare i32 @_Z15get_image_widthi(i32)\n";
     for (instruction, pieces) in [
         ("call void %p()", &["an indirect call", "--spirv-ext=+SPV_INTEL_function_pointers"][..]),
@@ -100,7 +129,12 @@ fn a_refusal_names_the_construct_and_its_place() {
         ("%a = call i32 @_Z15get_image_widthi(i32 1)", &["i32 is used as an image"]),
         ("call void @_Z12__spirv_Killv()", &["OpKill"]),
         ("call void (...) @varargs()", &["variadic"]),
-        ("call void asm \"\", \"\"()", &["inline assembly"]),
+        ("call void asm \"\", \"\"()", &["inline assembly", "SPV_INTEL_inline_assembly"]),
+        ("%a = call i64 @__spirv_ReadClockKHR(i32 3)", &["SPV_KHR_shader_clock"]),
+        (
+            "%a = alloca target(\"spirv.CooperativeMatrixKHR\", float, 3, 8, 8, 2)",
+            &["SPV_KHR_cooperative_matrix"],
+        ),
         (
             "%a = addrspacecast ptr %p to ptr addrspace(1)",
             &["Function cannot be cast to one into CrossWorkgroup"],
@@ -128,6 +162,15 @@ fn a_module_that_spirv_cannot_hold_is_refused() {
         (
             "@a = addrspace(1) global [1 x ptr addrspace(1)] [ptr addrspace(1) @a]",
             "in @a: an initializer cannot",
+        ),
+        ("@v = thread_local addrspace(1) global i8 0", "in @v: SPIR-V has no `thread_local`"),
+        (
+            "declare void @keep(ptr)\ndefine void @f() {\nbr label %again\nagain:\n%slot = alloca i8\ncall void @keep(ptr %slot)\nbr label %again\n}",
+            "an `alloca` in a loop",
+        ),
+        (
+            "target triple = \"spirv64v1.2\"\ndefine spir_kernel void @k() { ret void }\n!spirv.ExecutionMode = !{!0}\n!0 = !{ptr @k, i32 4463, i32 32}",
+            "RoundingModeRTZ needs SPIR-V 1.4",
         ),
         ("define spir_kernel void @0() { ret void }", "a kernel needs a name"),
         (
@@ -157,7 +200,61 @@ fn it_takes_the_flags_of_llvm_spirv() {
     assert!(sandbox.read("b.bc").starts_with(b"BC"));
     sandbox.attrium("spirv b.spv").exits(2, &["would replace the input"]);
     sandbox.attrium("spirv a.ll --spirv-ext=SPV_KHR_bfloat16").exits(2, &["expected + or -"]);
+    sandbox.write("c.ll", "define void @f(ptr %p) {\n call void %p(ptr byval(i8) %p)\n ret void\n}");
+    sandbox.attrium("spirv c.ll --spirv-ext=+all").exits(1, &["cannot pass an argument `byval`"]);
     sandbox.attrium("spirv a.ll --spirv-max-version=2.0").exits(2, &["1.0 to 1.6"]);
+    sandbox.attrium("spirv a.ll -spirv-ext=+SPV_KHR_bflaot16").exits(2, &["the nearest is SPV_KHR_bfloat16"]);
+    sandbox.attrium("spirv -spirv-allow-unknown-intrinsics -spirv-ext=-all,+SPV_INTEL_joint_matrix -spirv-text -spirv-lower-const-expr --spirv-allow-extra-diexpressions --spirv-mem2reg=false a.ll").exits(0, &[]);
+    sandbox.attrium("spirv --r -spirv-text a.spt --o=-").prints(&["i64 @f()"]);
+    sandbox.write("cut.spt", "119734787 65536 0 1 0\n2 Capability Kernel\n2 Capability Colonel");
+    sandbox
+        .attrium("spirv -to-binary cut.spt")
+        .exits(1, &["cut.spt: error: line 3: `Colonel` is not an operand"]);
+    assert!(!sandbox.path("cut.spv").exists());
+}
+
+#[test]
+fn flags_choose_how_floats_are_fused() {
+    let text = format!(
+        "{TARGET}define spir_kernel void @k(float %x) {{\n %y = call float @llvm.fmuladd(float %x, float %x, float %x)\n ret void\n}}"
+    );
+    let has = |text: &str, flags| {
+        let listing = listing(&translate(text, flags));
+        [" mad ", "OpFMul", "ContractionOff"].map(|piece| listing.contains(piece))
+    };
+    assert_eq!(has(&text, ""), [true, false, false]);
+    assert_eq!(
+        has(&text, "--spirv-replace-fmuladd-with-ocl-mad=false --spirv-fp-contract=off"),
+        [false, true, true]
+    );
+    let apart = text.replace("ret void", "%z = fmul float %y, %y\n ret void");
+    assert_eq!((has(&apart, "")[2], has(&apart, "--spirv-fp-contract=fast")[2]), (true, false));
+}
+
+#[test]
+fn auxiliary_data_comes_back_on_request() {
+    let text = format!(
+        "{TARGET}define i32 @f() cold \"key\"=\"value\" !note !{{!\"text\", i32 5}} {{\n %c = call i32 @_Z20__spirv_SpecConstantii(i32 7, i32 1)\n ret i32 %c\n}}\ndeclare i32 @_Z20__spirv_SpecConstantii(i32, i32)"
+    );
+    let sandbox = Sandbox::with(&[("a.ll", &text)]);
+    sandbox.attrium("spirv --spirv-preserve-auxdata a.ll").exits(0, &[]);
+    sandbox.attrium("spirv -r --spirv-preserve-auxdata a.spv -o -").prints(&[
+        "cold",
+        "\"key\"=\"value\"",
+        "!note",
+        "!{!\"text\", i32 5}",
+    ]);
+    sandbox
+        .attrium("spirv -spec-const-info a.spv")
+        .prints(&["module = 1", "id = 7, size in bytes = 4, type = i32"]);
+}
+
+#[test]
+fn a_built_in_of_an_extension_that_is_not_allowed_is_imported() {
+    let text = format!(
+        "{TARGET}define i64 @f() {{\n %t = call i64 @_Z17clock_read_devicev()\n ret i64 %t\n}}\ndeclare i64 @_Z17clock_read_devicev()"
+    );
+    assert_has(&listing(&translate(&text, "")), &["\"_Z17clock_read_devicev\" Import"]);
 }
 
 #[test]

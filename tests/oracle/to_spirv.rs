@@ -2,18 +2,26 @@
 //! what LLVM computes.
 
 mod lowerings;
+mod meaning;
+mod stand_in;
 
 use std::fs;
 use std::process::Command;
 
 use rayon::prelude::*;
 
-use crate::support::{filter, oracle, repository, run, tempdir};
+use crate::support::{filter, llvm_text_of, oracle, repository, run, tempdir};
+
+fn attrium() -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_attrium"));
+    command.arg("spirv");
+    command
+}
 
 /// A module that spirv-val has accepted.
 #[track_caller]
 fn translate(ir: &[u8], flags: &[&str]) -> Vec<u8> {
-    let spirv = filter(Command::new(env!("CARGO_BIN_EXE_attrium")).args(["spirv", "-"]).args(flags), ir);
+    let spirv = filter(attrium().arg("-").args(flags), ir);
     filter(oracle("spirv-val").arg("-"), &spirv);
     spirv
 }
@@ -25,7 +33,14 @@ fn the_cases_are_valid_with_facts_and_without() {
     cases.par_iter().for_each(|path| {
         let text = fs::read_to_string(path).unwrap();
         let mut flags: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("; flag: ")).collect();
-        translate(text.as_bytes(), &flags);
+        let spirv = translate(text.as_bytes(), &flags);
+        // A line `; back: TEXT` says what the IR that is made of the module has. That IR must translate again.
+        let pieces: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("; back: ")).collect();
+        if !pieces.is_empty() {
+            let back = llvm_text_of(&filter(attrium().args(["-r", "-", "-o", "-"]), &spirv));
+            pieces.iter().for_each(|piece| assert!(back.contains(piece), "{path:?} lacks {piece}:\n{back}"));
+            translate(back.as_bytes(), &flags);
+        }
         flags.push("--only=none");
         translate(text.as_bytes(), &flags);
     });
@@ -81,6 +96,7 @@ fn lowerings_compute_what_llvm_does() {
         ("integers", lowerings::integers()),
         ("floats", lowerings::floats()),
         ("memory", lowerings::memory()),
+        ("lanes", lowerings::lanes()),
     ];
     programs.into_par_iter().for_each(|(name, program)| {
         let (program, directory) = (program.finish(), tempdir().unwrap());

@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 use rspirv::grammar::{
-    ExtendedInstruction, INSTRUCTION_TABLE, Instruction, OPENCL_STD_100_INSTRUCTION_TABLE,
+    ExtendedInstruction, INSTRUCTION_TABLE, Instruction, LogicalOperand, OPENCL_STD_100_INSTRUCTION_TABLE,
+    OperandKind, OperandQuantifier,
 };
 use rspirv::spirv::{Op, OpenclStd100Op};
 use rustc_hash::FxHashMap;
@@ -11,12 +12,38 @@ use rustc_hash::FxHashMap;
 /// The name under which a module imports OpenCL's extended instructions.
 pub const OPENCL_STD: &str = "OpenCL.std";
 
+/// The set in which the Khronos translator keeps what SPIR-V has no other place for. It has no published grammar.
+pub const AUX_DATA: &str = "NonSemantic.AuxData";
+
+/// The instructions of [`AUX_DATA`]. Each takes a global, a name, and the values.
+#[derive(Clone, Copy, Debug)]
+pub enum AuxData {
+    FunctionMetadata,
+    FunctionAttribute,
+    VariableMetadata,
+    VariableAttribute,
+}
+
+impl AuxData {
+    pub const ALL: [Self; 4] =
+        [Self::FunctionMetadata, Self::FunctionAttribute, Self::VariableMetadata, Self::VariableAttribute];
+}
+
 static BY_OPCODE: LazyLock<FxHashMap<Op, &Instruction>> =
     LazyLock::new(|| INSTRUCTION_TABLE.iter().map(|inst| (inst.opcode, inst)).collect());
 
 /// The name, operands, capabilities and extensions of a core instruction.
 pub fn instruction(op: Op) -> &'static Instruction<'static> {
     BY_OPCODE[&op]
+}
+
+/// How many operands an instruction must have, besides its result and the type of that.
+pub fn required_operands(op: Op) -> usize {
+    let is_required = |operand: &&LogicalOperand| {
+        operand.quantifier == OperandQuantifier::One
+            && !matches!(operand.kind, OperandKind::IdResultType | OperandKind::IdResult)
+    };
+    instruction(op).operands.iter().filter(is_required).count()
 }
 
 /// The core instruction called `name`, without `Op`.

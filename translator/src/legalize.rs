@@ -13,6 +13,7 @@ mod helpers;
 mod integer;
 mod integer_intrinsics;
 mod intrinsics;
+mod masks;
 mod memory;
 mod operations;
 mod types;
@@ -59,7 +60,7 @@ pub fn legalize(module: &mut Module) -> Result<(), Error> {
 /// Globals keep their ids, and new ones come last. After an error the module is as it was.
 pub fn legalize_for(module: &mut Module, allowed: Allowed) -> Result<(), Error> {
     let types = Types::new(module, allowed);
-    if types.all_legal() {
+    if types.all_legal() && module.globals.keys().all(|id| retired_intrinsic(&types, id).is_none()) {
         return Ok(());
     }
     let helpers = Helpers::new(module);
@@ -75,11 +76,15 @@ pub fn legalize_for(module: &mut Module, allowed: Allowed) -> Result<(), Error> 
     Ok(())
 }
 
-/// The intrinsic that `id` declares, if it does so with an illegal type. No call of it will be left.
+/// The intrinsic that `id` declares, if it has an illegal type or moves lanes in a way that SPIR-V cannot.
+/// No call of it will be left.
 fn retired_intrinsic(types: &Types<'_>, id: GlobalId) -> Option<Intrinsic> {
     let global = &types.module[id];
-    let is_illegal = global.function().is_some() && types.is_lowered(global.value_type);
-    is_illegal.then(|| Intrinsic::find(types.module.name(id))).flatten()
+    let name = types.module.name(id).strip_prefix(b"llvm.").filter(|_| global.function().is_some())?;
+    let is_retired = types.is_lowered(global.value_type)
+        || intrinsics::ACROSS_LANES.iter().any(|prefix| name.starts_with(prefix.as_bytes()))
+            && !types.has_scalable(global.value_type);
+    is_retired.then(|| Intrinsic::find(types.module.name(id))).flatten()
 }
 
 #[derive(Clone, Copy)]
@@ -93,6 +98,7 @@ impl Legalizer<'_> {
     fn changes(self, id: GlobalId) -> bool {
         let global = &self.types.module[id];
         self.types.is_lowered(global.value_type)
+            || retired_intrinsic(self.types, id).is_some()
             || global.operands().any(|operand| self.constants.changes(operand))
             || global.function().is_some_and(|function| self.types.in_attributes(function.attributes))
             || global.body().is_some_and(|body| self.changes_body(body))
@@ -103,7 +109,13 @@ impl Legalizer<'_> {
             || body
                 .insts()
                 .any(|inst| function::is_illegal(self.types, body, body[inst], body.operands(inst)))
-            || body.calls().any(|(_, call)| self.types.in_attributes(call.info.attributes))
+            || body.calls().any(|(_, call)| {
+                self.types.in_attributes(call.info.attributes)
+                    || call
+                        .callee
+                        .as_global()
+                        .is_some_and(|callee| retired_intrinsic(self.types, callee).is_some())
+            })
     }
 
     fn global(self, id: GlobalId) -> Result<Global, Refusal> {

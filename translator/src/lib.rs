@@ -1,7 +1,9 @@
 //! Translates LLVM IR to SPIR-V and back.
 
 mod annotations;
+mod debug_info;
 mod error;
+mod extensions;
 mod grammar;
 pub mod legalize;
 mod opencl;
@@ -10,6 +12,7 @@ mod read;
 mod write;
 
 pub use error::Error;
-pub use options::{Options, SpecConstant, TargetEnv, Version};
-pub use read::from_spirv;
+pub use extensions::check_extension;
+pub use options::{Contraction, DebugInfo, Options, SpecConstant, TargetEnv, Version};
+pub use read::{from_spirv, from_text, list_spec_constants, to_text};
 pub use write::to_spirv;

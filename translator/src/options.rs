@@ -75,6 +75,56 @@ impl FromStr for TargetEnv {
     }
 }
 
+/// The set of instructions that debug information is written in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DebugInfo {
+    /// `OpenCL.DebugInfo.100`
+    #[default]
+    OpenCl,
+    /// `NonSemantic.Shader.DebugInfo.100`
+    NonSemantic,
+}
+
+impl FromStr for DebugInfo {
+    type Err = &'static str;
+
+    /// A reader of the older or the newer set of each kind takes the one that is written too.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "ocl-100" | "legacy" => Ok(Self::OpenCl),
+            "nonsemantic-shader-100" | "nonsemantic-shader-200" => Ok(Self::NonSemantic),
+            _ => Err("the sets are legacy, ocl-100, nonsemantic-shader-100 and nonsemantic-shader-200"),
+        }
+    }
+}
+
+/// Which kernels may have a multiplication and an addition fused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Contraction {
+    /// Those whose IR allows it everywhere.
+    #[default]
+    On,
+    /// None.
+    Off,
+    /// All.
+    Fast,
+}
+
+impl FromStr for Contraction {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "on" => Ok(Self::On),
+            "off" => Ok(Self::Off),
+            "fast" => Ok(Self::Fast),
+            _ => Err("the modes are on, off and fast"),
+        }
+    }
+}
+
 /// A value for the specialisation constants with one `SpecId`. It parses from `ID:TYPE:VALUE`, such as
 /// `3:i32:-1`, `4:f32:0.5` or `4:f32:0x3f000000`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -131,6 +181,14 @@ pub struct Options {
     pub spec_constants: Vec<crate::SpecConstant>,
     /// An intrinsic with no translation is imported like any function if its name starts with one of these.
     pub unknown_intrinsics: Vec<String>,
+    /// The set that debug information is written in.
+    pub debug_info: DebugInfo,
+    /// Which kernels may have their arithmetic fused.
+    pub contraction: Contraction,
+    /// Whether `llvm.fmuladd` becomes OpenCL's `mad`, and not a multiplication and an addition.
+    pub fmuladd_as_mad: bool,
+    /// Whether the attributes and metadata of globals are written as `NonSemantic.AuxData`, and read from it.
+    pub preserves_auxiliary_data: bool,
     /// Extensions that are allowed or not; the last that matches decides.
     extensions: Vec<(String, bool)>,
 }
@@ -142,6 +200,10 @@ impl Default for Options {
             target_env: TargetEnv::default(),
             spec_constants: Vec::new(),
             unknown_intrinsics: Vec::new(),
+            debug_info: DebugInfo::default(),
+            contraction: Contraction::default(),
+            fmuladd_as_mad: true,
+            preserves_auxiliary_data: false,
             extensions: Vec::new(),
         }
     }

@@ -13,13 +13,16 @@ mod builtins;
 mod code;
 mod constants;
 mod context;
+mod debug;
 mod effects;
 mod functions;
+mod hints;
 mod kernels;
 mod link;
 mod lower;
 mod names;
 mod notes;
+mod text;
 mod types;
 mod variables;
 
@@ -34,20 +37,34 @@ use fault::{Fault, Result};
 use lower::Lowering;
 use notes::Notes;
 
+pub use text::{from_text, list_spec_constants, to_text};
+
 /// Translates a SPIR-V module, in either byte order, to valid IR whose `source_filename` is `file`.
 ///
 /// An error gives the offset in words and the text of the instruction at fault.
 pub fn from_spirv(file: &str, bytes: &[u8], options: &Options) -> std::result::Result<Module, Error> {
-    let mut binary = Binary::new(bytes, options).map_err(|fault| fault.into_error(|_| None))?;
-    let module = binary.scan().and_then(|()| translate(file, &binary, options));
-    let locate = |index| Some((binary.offset(index), binary.instruction(index).to_string()));
-    module.map_err(|fault| fault.into_error(locate))
+    Binary::inspect(bytes, options, |binary| {
+        let notes = Notes::new(binary, options)?;
+        // Debug information has no effect on the meaning, so like LLVM this does without it if it is broken.
+        translate(file, binary, &notes, options, true).or_else(|fault| match notes.descriptions[..] {
+            [] => Err(fault),
+            _ => translate(file, binary, &notes, options, false),
+        })
+    })
 }
 
-fn translate(file: &str, binary: &Binary, options: &Options) -> Result<Module> {
-    let notes = Notes::new(binary, options)?;
-    let mut context = Context::new(file, binary, &notes, options)?;
+fn translate(
+    file: &str,
+    binary: &Binary,
+    notes: &Notes<'_>,
+    options: &Options,
+    with_debug_info: bool,
+) -> Result<Module> {
+    let mut context = Context::new(file, binary, notes, options)?;
     let definitions = context.declare()?;
+    if with_debug_info {
+        debug::read(&mut context, &definitions)?;
+    }
     let lowered: Vec<_> = definitions.par_iter().map(|each| Lowering::function(&context, each)).collect();
     // Collected first, so that the error is the earliest one at any thread count.
     let lowered = lowered.into_iter().collect::<Result<Vec<_>>>()?;

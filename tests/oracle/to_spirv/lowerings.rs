@@ -246,3 +246,53 @@ pub fn memory() -> Program {
     );
     p
 }
+
+/// The intrinsics that move lanes or take a mask, on types that SPIR-V has and on others.
+pub fn lanes() -> Program {
+    let mut p = Program::default();
+    let slot = p.add("alloca [8 x i64]");
+    for ty in ["<4 x i32>", "<8 x i16>", "<2 x double>", "<6 x i8>"] {
+        let (mask, scalar) = (like(ty, "i1"), ty.trim_end_matches('>').rsplit(' ').next().unwrap());
+        p.check("i32", &mask, "call i32 @llvm.experimental.cttz.elts($ ?, i1 false)");
+        p.check(ty, ty, "call $ @llvm.vector.reverse($ ?)");
+        p.check(&mask, "i8", &format!("call {mask} @llvm.get.active.lane.mask($ ?, $ ?)"));
+        for (result, call) in [
+            (ty, "call $ @llvm.experimental.vector.compress($ ?, MASK, $ ?)".to_owned()),
+            (
+                scalar,
+                format!(
+                    "call {scalar} @llvm.experimental.vector.extract.last.active($ ?, MASK, {scalar} zeroinitializer)"
+                ),
+            ),
+            (ty, format!("call $ @llvm.masked.load(ptr align 1 {slot}, MASK, $ ?)")),
+            (ty, format!("call $ @llvm.masked.expandload(ptr {slot}, MASK, $ ?)")),
+        ] {
+            for store in ["store", "compressstore"].into_iter().filter(|_| call.contains("masked")) {
+                let (first, stored, chosen) = (p.input(ty), p.input(ty), p.input(&mask));
+                let before = format!("  store {ty} {first}, ptr {slot}, align 1\n");
+                p.text += if store == "store" { &before } else { "" };
+                writeln!(
+                    p.text,
+                    "  call void @llvm.masked.{store}({ty} {stored}, ptr align 1 {slot}, {mask} {chosen})"
+                )
+                .unwrap();
+            }
+            let chosen = p.input(&mask);
+            p.check(result, ty, &call.replace("MASK", &format!("{mask} {chosen}")));
+        }
+    }
+    p.check("<4 x i32>", "<4 x i32>", "call $ @llvm.vector.splice.left($ ?, $ ?, i32 1)");
+    p.check("<4 x i32>", "<4 x i32>", "call $ @llvm.vector.splice.right($ ?, $ ?, i32 1)");
+    p.check("<2 x i32>", "<4 x i32>", "call <2 x i32> @llvm.vector.extract($ ?, i64 2)");
+    p.check("<4 x i32>", "<2 x i32>", "call <4 x i32> @llvm.vector.interleave2($ ?, $ ?)");
+    p.check(
+        "<4 x i1>",
+        "<4 x i8>",
+        "call <4 x i1> @llvm.experimental.vector.match($ ?, $ ?, <4 x i1> <i1 1, i1 0, i1 1, i1 1>)",
+    );
+    let (start, terms) = (p.input("<4 x i32>"), p.input("<8 x i32>"));
+    let sums = p
+        .add(format!("call <4 x i32> @llvm.vector.partial.reduce.add(<4 x i32> {start}, <8 x i32> {terms})"));
+    p.check("i32", "", &format!("call i32 @llvm.vector.reduce.add(<4 x i32> {sums})"));
+    p
+}

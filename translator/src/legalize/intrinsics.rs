@@ -1,6 +1,6 @@
 //! Intrinsics on illegal types: lane by lane, as reductions, as shuffles, or as masked accesses.
 
-use attrium_ir::{Align, AttrKind, BinaryOp, Call, Flags, Inst, Op, StructBody, Type, TypeId, Value};
+use attrium_ir::{BinaryOp, Call, Flags, Inst, Op, StructBody, Type, TypeId, Value};
 use smallvec::smallvec;
 
 use super::Lowered;
@@ -15,6 +15,24 @@ const LANEWISE: &str = "abs acos arithmetic.fence asin atan atan2 bitreverse bsw
     powi ptrmask rint round roundeven sadd.sat sadd.with.overflow scmp sin sincos sinh smax smin smul.with.overflow \
     sqrt sshl.sat ssub.sat ssub.with.overflow tan tanh trunc uadd.sat uadd.with.overflow ucmp umax umin \
     umul.with.overflow ushl.sat usub.sat usub.with.overflow";
+
+/// How the names of the intrinsics start that are taken apart whatever their types.
+pub(super) const ACROSS_LANES: [&str; 14] = [
+    "masked.",
+    "stepvector",
+    "get.active.lane.mask",
+    "vector.reverse",
+    "vector.extract",
+    "vector.insert",
+    "vector.splice",
+    "vector.interleave",
+    "vector.deinterleave",
+    "vector.partial.reduce.",
+    "experimental.cttz.elts",
+    "experimental.vector.compress",
+    "experimental.vector.extract.last.active",
+    "experimental.vector.match",
+];
 
 impl Code<'_> {
     /// An intrinsic on scalars, with the limbs of each of its results.
@@ -72,8 +90,9 @@ impl Lowering<'_> {
                     |lane| Some(if inserted.contains(&lane) { len + lane - inserted.start } else { lane });
                 self.pick(&args[..2], lanes.map(pick))?
             }
-            "vector.splice" => {
-                self.pick(&args[..2], lanes.map(|lane| Some(lane + last.rem_euclid(len as i64) as u64)))?
+            "vector.splice.left" | "vector.splice.right" if args[2].is_constant() => {
+                let first = if name.ends_with("left") { last } else { len as i64 - last };
+                self.pick(&args[..2], lanes.map(|lane| lane.checked_add_signed(first)))?
             }
             _ if name.starts_with("vector.interleave") => {
                 let ways = args.len() as u64;
@@ -87,7 +106,10 @@ impl Lowering<'_> {
                 let fields = fields.collect::<Lowered<_>>()?;
                 return Ok(self.structure(inst.ty, fields));
             }
-            "masked.load" | "masked.gather" | "masked.store" | "masked.scatter" => self.masked(name, call)?,
+            _ if let Some(operation) = name.strip_prefix("vector.partial.reduce.") => {
+                self.reduce_partly(operation, inst, args)?
+            }
+            _ if let Some(lanes) = self.with_mask(name, inst.ty, call)? => lanes,
             // The odd operand is a size, or the value that is handed back. Either way its lowest limb will do.
             "annotation" | "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" => {
                 let mut limbs = if inst.ty == TypeId::VOID { Values::new() } else { self.parts(args[0])? };
@@ -155,36 +177,18 @@ impl Lowering<'_> {
         })
     }
 
-    fn masked(&mut self, name: &str, call: Call<'_>) -> Lowered<Values> {
-        let (types, pools) = (self.types, self.types.pools);
-        let is_store = matches!(name, "masked.store" | "masked.scatter");
-        let order = if is_store { [1, 2, 0] } else { [0, 1, 2] };
-        let operands = order.map(|position| call.args[position]);
-        let element = types.lanes(self.type_of(operands[2])).0;
-        let width = u64::from(types.width(element));
-        if !width.is_multiple_of(8) {
-            return Err(format!(
-                "llvm.{name} cannot be split: lanes of {} have no addresses",
-                types.spell(element)
-            ));
+    /// Adds the lanes of a long vector to those of a short one, in turn.
+    fn reduce_partly(&mut self, operation: &str, inst: Inst, args: &[Value]) -> Lowered<Values> {
+        let (element, len) = self.types.lanes(inst.ty);
+        let op = Op::Binary(if operation == "fadd" { BinaryOp::FAdd } else { BinaryOp::Add });
+        let (mut sums, terms) = (self.lanes(args[0])?, self.lanes(args[1])?);
+        let size = sums.len() / len as usize;
+        for (lane, term) in terms.chunks(size).enumerate() {
+            let sum = &mut sums[lane % len as usize * size..][..size];
+            let next =
+                self.code.scalar(Inst { op, ty: element, ..inst }, &[(element, sum), (element, term)])?;
+            sum.copy_from_slice(&next);
         }
-        let stated =
-            pools.attr_set(pools.attr_list(call.info.attributes).param(order[0])).int(AttrKind::Alignment);
-        let mut align = stated.and_then(Align::from_bytes).unwrap_or(Align::ONE);
-        let stride = if matches!(name, "masked.load" | "masked.store") { width / 8 } else { 0 };
-        align = align.min(Align::from_log2(stride.trailing_zeros()).unwrap_or(align));
-        let (mut offset, mut lanes) = (0, Values::new());
-        self.for_each_lane(&operands, |code, scalars| {
-            let pointer = code.address(scalars[0].1[0], offset, TypeId::I8)?;
-            offset += stride;
-            lanes.extend(code.masked_access(
-                is_store,
-                (element, align),
-                [pointer, scalars[1].1[0]],
-                scalars[2].1,
-            )?);
-            Ok(())
-        })?;
-        Ok(lanes)
+        Ok(sums)
     }
 }

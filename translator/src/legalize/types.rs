@@ -90,6 +90,16 @@ impl<'m> Types<'m> {
         matches!(len, 2 | 3 | 4 | 8 | 16) || self.allowed.any_vectors
     }
 
+    /// Whether a signature has a vector whose length is not known, and which so cannot be taken apart.
+    pub fn has_scalable(&self, signature: TypeId) -> bool {
+        let mut types = self
+            .pools
+            .function_type(signature)
+            .into_iter()
+            .flat_map(|each| each.params.iter().chain([&each.ret]));
+        types.any(|&ty| matches!(self.pools.ty(ty), Type::Vector { scalable: true, .. }))
+    }
+
     pub fn all_legal(&self) -> bool {
         !self.lowered.contains(&Some(true))
     }

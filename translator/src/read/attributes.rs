@@ -175,9 +175,20 @@ fn is_translated(decoration: &notes::Decoration, op: Op) -> bool {
         }
         Some(FPRoundingMode) => crate::grammar::is_conversion(op),
         Some(
-            LinkageAttributes | BuiltIn | SpecId | FuncParamAttr | Constant | Restrict | UserSemantic
-            | NoSignedWrap | NoUnsignedWrap | FPFastMathMode | SaturatedConversion | AliasScopeINTEL
-            | NoAliasINTEL,
+            LinkageAttributes
+            | BuiltIn
+            | SpecId
+            | FuncParamAttr
+            | Constant
+            | Restrict
+            | UserSemantic
+            | NoSignedWrap
+            | NoUnsignedWrap
+            | FPFastMathMode
+            | SaturatedConversion
+            | AliasScopeINTEL
+            | NoAliasINTEL
+            | FPMaxErrorDecorationINTEL,
         ) => true,
         _ => decoration.member.is_some(),
     }

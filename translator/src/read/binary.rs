@@ -11,7 +11,7 @@ use rspirv::spirv::{MAGIC_NUMBER, Op};
 use smallvec::SmallVec;
 
 use super::fault::{Fault, Result};
-use crate::{Options, Version, grammar};
+use crate::{Error, Options, Version, grammar};
 
 pub type Id = u32;
 
@@ -57,8 +57,20 @@ pub struct Instruction<'b> {
 }
 
 impl Binary {
-    /// Checks the header. [`Self::scan`] comes next.
-    pub fn new(bytes: &[u8], options: &Options) -> Result<Self> {
+    /// Cuts a module into instructions for `read`, and gives a fault its place.
+    pub fn inspect<T>(
+        bytes: &[u8],
+        options: &Options,
+        read: impl FnOnce(&Self) -> Result<T>,
+    ) -> std::result::Result<T, Error> {
+        let mut binary = Self::new(bytes, options).map_err(|fault| fault.into_error(|_| None))?;
+        let outcome = binary.scan().and_then(|()| read(&binary));
+        let locate = |index| Some((binary.offset(index), binary.instruction(index).to_string()));
+        outcome.map_err(|fault| fault.into_error(locate))
+    }
+
+    /// Checks the header.
+    fn new(bytes: &[u8], options: &Options) -> Result<Self> {
         let (chunks, rest) = bytes.as_chunks::<4>();
         let is_swapped = match chunks.first().map(|&magic| u32::from_le_bytes(magic)) {
             Some(MAGIC_NUMBER) => false,
@@ -84,7 +96,7 @@ impl Binary {
     }
 
     /// Finds the instructions and what they define.
-    pub fn scan(&mut self) -> Result {
+    fn scan(&mut self) -> Result {
         let bound = (self.words[3] as usize).min(self.words.len().max(UNIVERSAL_BOUND));
         self.starts.reserve(self.words.len() / 4);
         let mut offset = HEADER_WORDS;
@@ -120,6 +132,10 @@ impl Binary {
         ensure!(self.definitions[slot] == 0, "%{id} is defined twice");
         self.definitions[slot] = index + 1;
         Ok(())
+    }
+
+    pub fn header(&self) -> &[u32] {
+        &self.words[..HEADER_WORDS]
     }
 
     pub fn word_count(&self) -> usize {

@@ -8,12 +8,13 @@ use std::ops::Range;
 
 use attrium_ir::metadata::MdChunk;
 use attrium_ir::{
-    Attachment, AttrListId, Body, BodyBuilder, CallInfo, CallingConv, EntityRef, GlobalId, Inst, InstId,
-    MdId, MdKind, MdRef, Op, Symbol, TypeId, Value, ValueKind,
+    Attachment, AttrListId, Body, BodyBuilder, CallInfo, CallingConv, DebugRecord, EntityRef, GlobalId, Inst,
+    InstId, MdId, MdKind, MdOperand, MdRef, Op, Symbol, TypeId, Value, ValueKind,
 };
 use rustc_hash::FxHashMap;
 
 use super::binary::Text;
+use super::context::VariablePlace;
 use super::names::{Names, shortened};
 
 /// A global that lowering needs, and SPIR-V does not declare.
@@ -52,7 +53,10 @@ pub struct Code {
     pub names: Vec<(Value, Text)>,
     pub imports: Vec<Import>,
     import_positions: FxHashMap<Import, usize>,
-    attachments: Vec<(InstId, Attachment)>,
+    /// Each with whether its node is one of this function's.
+    attachments: Vec<(InstId, Attachment, bool)>,
+    /// The debug records, each with the number of instructions before it, and its value.
+    pub records: Vec<(usize, Value, VariablePlace)>,
     pub metadata: MdChunk,
 }
 
@@ -83,7 +87,12 @@ impl Code {
     }
 
     pub fn attach(&mut self, inst: Value, kind: MdKind, node: MdId) {
-        self.attachments.extend(inst.as_inst().map(|inst| (inst, Attachment { kind, node })));
+        self.attachments.extend(inst.as_inst().map(|inst| (inst, Attachment { kind, node }, true)));
+    }
+
+    /// Attaches a node that the module has already.
+    pub fn attach_shared(&mut self, inst: Value, kind: MdKind, node: MdId) {
+        self.attachments.extend(inst.as_inst().map(|inst| (inst, Attachment { kind, node }, false)));
     }
 
     /// The body, and the origin of each of its instructions. `global` and `node` give the final ids.
@@ -91,6 +100,7 @@ impl Code {
         &self,
         builder: &mut BodyBuilder,
         params: &[TypeId],
+        locations: &[MdRef],
         global: impl Fn(GlobalId) -> GlobalId,
         node: impl Fn(MdId) -> MdId,
     ) -> (Body, Vec<u32>) {
@@ -116,8 +126,31 @@ impl Code {
         for (value, name) in &self.names {
             builder.set_name(place(*value), &names.take(shortened(name)));
         }
-        for &(inst, attachment) in &self.attachments {
-            builder.attach(ids[inst.index()], Attachment { node: node(attachment.node), ..attachment });
+        for &(inst, attachment, is_own) in &self.attachments {
+            let node = if is_own { node(attachment.node) } else { attachment.node };
+            builder.attach(ids[inst.index()], Attachment { node, ..attachment });
+        }
+        for (pending, &id) in self.insts.iter().zip(&ids) {
+            if let Some(&location) =
+                locations.get(pending.origin as usize).filter(|location| !location.is_null())
+            {
+                builder.set_location(id, location);
+            }
+        }
+        let mut places = part(false).filter(|&at| self.insts[at].inst.op != Op::Phi).peekable();
+        for &(count, value, VariablePlace { kind, variable, expression, location, .. }) in &self.records {
+            while places.next_if(|&at| at < count).is_some() {}
+            let Some(&next) = places.peek() else { break };
+            let (before, value) = (ids[next], MdOperand::Value(place(value)));
+            builder.add_debug_record(DebugRecord {
+                before,
+                kind,
+                value,
+                variable,
+                expression,
+                location,
+                assignment: None,
+            });
         }
         (builder.finish(), order.iter().map(|&at| self.insts[at].origin).collect())
     }

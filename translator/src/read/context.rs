@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use attrium_frontend::text::spell_type;
 use attrium_ir::{
-    Align, AttrListId, DataLayout, EntityRef, GlobalId, MdKind, Module, Pools, Symbol, Type, TypeId, Value,
+    Align, AttrListId, DataLayout, DebugRecordKind, EntityRef, GlobalId, MdId, MdKind, MdRef, Module, Pools,
+    Symbol, Type, TypeId, Value,
 };
 use rspirv::spirv::{BuiltIn, Decoration, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -66,6 +67,16 @@ pub struct Extent {
     pub elements: u64,
 }
 
+/// Where a variable of the source is, from some point on.
+#[derive(Clone, Copy)]
+pub struct VariablePlace {
+    pub kind: DebugRecordKind,
+    pub value: Id,
+    pub variable: MdRef,
+    pub expression: MdRef,
+    pub location: MdRef,
+}
+
 /// A body to lower.
 pub struct Definition {
     pub global: GlobalId,
@@ -93,6 +104,12 @@ pub struct Context<'b> {
     /// The functions that the module defines for others.
     pub exported: FxHashSet<Symbol>,
     pub imports_intrinsics: bool,
+    /// The node for each alias domain, scope and list.
+    pub alias_nodes: FxHashMap<Id, MdId>,
+    /// By the index of an instruction, its place in the source. Empty if there is no debug information.
+    pub locations: Vec<MdRef>,
+    /// By the index of a `DebugDeclare` or a `DebugValue`, what it says.
+    pub variable_places: FxHashMap<u32, VariablePlace>,
     /// The instruction that declares each global.
     pub global_origins: Vec<u32>,
     pub global_names: Names,
@@ -123,6 +140,9 @@ impl<'b> Context<'b> {
             global_annotations: Vec::new(),
             exported: FxHashSet::default(),
             imports_intrinsics: false,
+            alias_nodes: FxHashMap::default(),
+            locations: Vec::new(),
+            variable_places: FxHashMap::default(),
             global_origins: Vec::new(),
             global_names: Names::default(),
             struct_names: Names::default(),
@@ -145,6 +165,10 @@ impl<'b> Context<'b> {
         let definitions = self.declare_functions(&plan)?;
         self.describe_kernels(&plan.kernels)?;
         self.name_internal_globals();
+        self.declare_aliasing()?;
+        if self.options.preserves_auxiliary_data {
+            self.restore_auxiliary_data()?;
+        }
         Ok(definitions)
     }
 
@@ -227,10 +251,10 @@ impl<'b> Context<'b> {
             | AliasDomainDeclINTEL
             | AliasScopeDeclINTEL
             | AliasScopeListDeclINTEL => true,
-            ExtInst | ExtInstWithForwardRefsKHR => {
-                inst.operands.first().and_then(|set| self.notes.sets.get(set))
-                    == Some(&InstructionSet::Ignored)
-            }
+            ExtInst | ExtInstWithForwardRefsKHR => !matches!(
+                self.notes.set_of(inst),
+                None | Some(InstructionSet::OpenCl | InstructionSet::Unknown)
+            ),
             op => is_continuation(op),
         }
     }

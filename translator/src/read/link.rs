@@ -43,13 +43,18 @@ impl Context<'_> {
         let links: Vec<_> = functions.iter_mut().map(|(global, code)| linker.link(*global, code)).collect();
         linker.annotate_globals();
 
-        let module = &self.module;
+        let (module, locations) = (&self.module, &self.locations);
         let assemble =
             |builder: &mut BodyBuilder, ((id, code), link): ((GlobalId, Code), (Vec<GlobalId>, usize))| {
                 let (imports, first_node) = link;
                 let params = module.signature(id).map_or(&[][..], |signature| &signature.params);
                 let global = |id: GlobalId| id.index().checked_sub(own_globals).map_or(id, |at| imports[at]);
-                (id, code.assemble(builder, params, global, |node| MdId::new(first_node + node.index())))
+                (
+                    id,
+                    code.assemble(builder, params, locations, global, |node| {
+                        MdId::new(first_node + node.index())
+                    }),
+                )
             };
         let assembled: Vec<_> =
             functions.into_par_iter().zip(links).map_init(BodyBuilder::default, assemble).collect();

@@ -17,8 +17,10 @@ pub use memory::Chain;
 
 use std::mem;
 
-use attrium_ir::{ConstantKind, EntityRef, Flags, GlobalId, MdOperandId, MdRef, Pools, Type, TypeId, Value};
-use rspirv::spirv::Op;
+use attrium_ir::{
+    ConstantKind, EntityRef, Flags, GlobalId, MdKind, MdOperandId, MdRef, Pools, Type, TypeId, Value,
+};
+use rspirv::spirv::{Decoration, Op};
 use rustc_hash::FxHashMap;
 
 use super::binary::{Id, Instruction};
@@ -157,7 +159,10 @@ impl<'c> Lowering<'c> {
 
     fn instruction(&mut self, inst: Instruction<'c>) -> Result {
         match inst.op {
-            _ if self.context.is_ignored(inst) => return Ok(()),
+            _ if self.context.is_ignored(inst) => {
+                self.debug_record(inst);
+                return Ok(());
+            }
             Op::Label => return self.begin_block(),
             Op::FunctionParameter => {}
             _ => ensure!(self.flow.is_in_block(), "this instruction is outside any block"),
@@ -203,6 +208,16 @@ impl<'c> Lowering<'c> {
             *self.local(inst) = result.into();
         }
         Ok(())
+    }
+
+    /// Notes where a variable is, if `inst` says so. What is no value by now shows as optimised out.
+    fn debug_record(&mut self, inst: Instruction) {
+        let Some(&place) = self.context.variable_places.get(&inst.index) else { return };
+        let value = match self.entity(place.value) {
+            Ok(Entity::Value(value, ty)) if ty != TypeId::LABEL && ty != TypeId::VOID => value,
+            _ => self.poison(TypeId::PTR).value,
+        };
+        self.code.records.push((self.code.insts.len(), value, place));
     }
 
     /// Lowers `inst` if it only computes a value from its operands, as `OpSpecConstantOp` may.
@@ -274,6 +289,20 @@ impl<'c> Lowering<'c> {
             _ => Flags::empty(),
         };
         pending.inst.flags |= self.context.flags(inst)? & allowed;
+        let notes = self.context.notes;
+        if pending.call.is_some() {
+            let [within, apart] =
+                [Decoration::AliasScopeINTEL, Decoration::NoAliasINTEL].map(|kind| notes.word(inst, kind));
+            self.attach_scopes(value, [within?, apart?])?;
+        }
+        let error = notes.word(inst, Decoration::FPMaxErrorDecorationINTEL)?;
+        if let Some(bits) =
+            error.filter(|&bits| is_float && f32::from_bits(bits).is_normal() && bits >> 31 == 0)
+        {
+            let ulp = self.pools.intern_constant(TypeId::FLOAT, ConstantKind::Float(bits.into()));
+            let node = self.code.tuple(&[MdRef::constant(ulp)]);
+            self.code.attach(value, MdKind::FPMATH, node);
+        }
         let others = self.context.other_decorations(inst)?;
         if !others.is_empty() {
             let nodes: Vec<MdRef> = others.iter().map(|each| self.code.tuple(each).into()).collect();

@@ -35,7 +35,10 @@ impl Decoration<'_> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum InstructionSet {
     OpenCl,
-    /// Debug information, or another set with no effect on the meaning.
+    /// Debug information, with the version of the non-semantic set if it is that.
+    Debug(Option<u32>),
+    AuxData,
+    /// Another set with no effect on the meaning.
     Ignored,
     Unknown,
 }
@@ -52,6 +55,10 @@ pub struct Notes<'b> {
     pub source: Option<Instruction<'b>>,
     pub source_extensions: Vec<Text>,
     pub strings: Vec<Text>,
+    /// The declarations of alias domains, scopes and lists.
+    pub aliasing: Vec<Instruction<'b>>,
+    /// The instructions of debug information and of auxiliary data.
+    pub descriptions: Vec<Instruction<'b>>,
     /// The instructions from each `OpFunction` to its `OpFunctionEnd`, without that.
     pub functions: Vec<Range<u32>>,
     /// How often each function is called.
@@ -121,6 +128,12 @@ impl<'b> Notes<'b> {
         Ok(Some((name, linkage)))
     }
 
+    /// The set that an extended instruction is from.
+    pub fn set_of(&self, inst: Instruction) -> Option<InstructionSet> {
+        let is_extended = matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR);
+        self.sets.get(inst.operands.first().filter(|_| is_extended)?).copied()
+    }
+
     /// The width of a pointer.
     pub fn pointer_bits(&self) -> Result<u32> {
         let Some(model) = self.memory_model else { bail!("word 5: the module has no OpMemoryModel") };
@@ -169,6 +182,14 @@ impl<'b> Reader<'b, '_> {
                 notes.entry_points.push(inst);
             }
             Op::ExecutionMode | Op::ExecutionModeId => notes.modes.push(inst),
+            Op::AliasDomainDeclINTEL | Op::AliasScopeDeclINTEL | Op::AliasScopeListDeclINTEL => {
+                notes.aliasing.push(inst)
+            }
+            Op::ExtInst | Op::ExtInstWithForwardRefsKHR => {
+                if matches!(notes.set_of(inst), Some(InstructionSet::Debug(_) | InstructionSet::AuxData)) {
+                    notes.descriptions.push(inst);
+                }
+            }
             Op::Source => notes.source = Some(inst),
             Op::SourceExtension => notes.source_extensions.push(inst.text(0)?),
             Op::String => notes.strings.push(inst.text(0)?),
@@ -219,8 +240,11 @@ impl<'b> Reader<'b, '_> {
 fn instruction_set(name: &[u8]) -> InstructionSet {
     match name {
         _ if name == grammar::OPENCL_STD.as_bytes() => InstructionSet::OpenCl,
-        _ if name.starts_with(b"NonSemantic.") => InstructionSet::Ignored,
-        b"OpenCL.DebugInfo.100" | b"DebugInfo" | b"SPIRV.debug" => InstructionSet::Ignored,
+        _ if name == grammar::AUX_DATA.as_bytes() => InstructionSet::AuxData,
+        b"OpenCL.DebugInfo.100" | b"SPIRV.debug" => InstructionSet::Debug(None),
+        b"NonSemantic.Shader.DebugInfo.100" => InstructionSet::Debug(Some(100)),
+        b"NonSemantic.Shader.DebugInfo.200" => InstructionSet::Debug(Some(200)),
+        _ if name.starts_with(b"NonSemantic.") || name == b"DebugInfo" => InstructionSet::Ignored,
         _ => InstructionSet::Unknown,
     }
 }

@@ -14,7 +14,7 @@ use super::items::Item;
 use super::metadata::Operands;
 use super::reach::Reach;
 use super::recognize::is_kernel;
-use crate::{Error, Version};
+use crate::{Contraction, Error, Version};
 
 /// The limits of the specification.
 const MAX_BOUND: u64 = 4_194_303;
@@ -136,15 +136,43 @@ impl<'a> Assembler<'a> {
             let reach = reach.get_or_insert_with(|| Reach::solve(cx, &self.needed));
             let (variables, forbids_contraction) =
                 (reach.variables(kernel), reach.forbids_contraction(kernel));
+            let forbids_contraction = match cx.options.contraction {
+                Contraction::On => forbids_contraction && !may_contract,
+                contraction => contraction == Contraction::Off,
+            };
             let listed = listed.get(&kernel).map_or(&[][..], Vec::as_slice);
             let entry = Builder::new(cx, &mut cache, kernel)
-                .entry_point(called.contains(&kernel), forbids_contraction && !may_contract, listed)
+                .entry_point(called.contains(&kernel), forbids_contraction, listed)
                 .map_err(|error| error.at(module, kernel, None))?;
             self.define_all(&entry.unit)?;
             entry.strings.iter().filter_map(|id| id.as_item()).try_for_each(|index| self.define(index))?;
             entry_points.push((entry, variables));
         }
         Ok(entry_points)
+    }
+
+    /// The debug information and the auxiliary data, which can name only the globals that are written.
+    fn descriptions(&mut self) -> Result<[Unit; 2]> {
+        let (cx, mut cache) = (self.cx, Cache::default());
+        let written: Vec<GlobalId> = self.needed.iter().map(|entry| entry.0).collect();
+        let used = self.order.iter().filter_map(|&index| match *cx.items.get(index) {
+            Item::Debug(node, detail) => Some((node, detail)),
+            _ => None,
+        });
+        let nowhere = GlobalId::new(cx.module.globals.len());
+        let mut builder = Builder::new(cx, &mut cache, nowhere);
+        builder.describe_nodes(used.collect(), &written)?;
+        builder.check_lengths()?;
+        let debug = builder.finish();
+        let mut builder = Builder::new(cx, &mut cache, nowhere);
+        written
+            .iter()
+            .filter(|_| cx.options.preserves_auxiliary_data)
+            .try_for_each(|&id| builder.preserve(id))?;
+        builder.check_lengths()?;
+        let units = [debug, builder.finish()];
+        units.iter().try_for_each(|unit| self.define_all(unit))?;
+        Ok(units)
     }
 
     /// Whether an entry point lists this variable. Before 1.4, it lists only its inputs.
@@ -206,14 +234,14 @@ impl<'a> Assembler<'a> {
         Ok(code)
     }
 
-    /// The units that are written, with the entry points last, and one more than the largest id.
-    fn parts<'p>(&self, entry_points: impl Iterator<Item = &'p EntryPoint>) -> Result<(Vec<Part<'p>>, u32)>
+    /// The units that are written, those of the globals before the `others`, and one more than the largest id.
+    fn parts<'p>(&self, others: impl Iterator<Item = (&'p Unit, bool)>) -> Result<(Vec<Part<'p>>, u32)>
     where
         'a: 'p,
     {
         let needed = self.needed.iter().map(|&(id, unit)| (unit, self.cx.module[id].function().is_some()));
         let (mut parts, mut bound) = (Vec::new(), self.order.len() as u64 + 1);
-        for (unit, is_function) in needed.chain(entry_points.map(|entry| (&entry.unit, true))) {
+        for (unit, is_function) in needed.chain(others) {
             parts.push(Part { unit, is_function, base: bound as u32 });
             bound += u64::from(unit.locals);
         }
@@ -237,7 +265,10 @@ pub fn assemble<'a>(cx: &'a Context<'a>, units: &'a [Result<Unit, Failure>]) -> 
     let mut assembler = Assembler { cx, units, sections, states, order, needed };
     assembler.define_needed()?;
     let entry_points = assembler.entry_points()?;
-    let (parts, bound) = assembler.parts(entry_points.iter().map(|entry| &entry.0))?;
+    let descriptions = assembler.descriptions()?;
+    let others = entry_points.iter().map(|entry| (&entry.0.unit, true));
+    let (parts, bound) = assembler.parts(others.chain(descriptions.iter().map(|unit| (unit, false))))?;
+    let [.., debug, auxiliary] = &parts[..] else { unreachable!("the descriptions are among them") };
     let needs = assembler.declare_needs(&parts, !entry_points.is_empty())?;
     let entries = entry_points.iter().map(|(entry, variables)| assembler.declare_entry(entry, variables));
     let entries: Vec<Code> = entries.collect::<Result<_>>()?;
@@ -255,10 +286,13 @@ pub fn assemble<'a>(cx: &'a Context<'a>, units: &'a [Result<Unit, Failure>]) -> 
     pieces.extend(entry_points.iter().map(|entry| &entry.0.modes).zip(entry_bases));
     pieces.extend([(&sections.strings, 0), (&source, 0), (&sections.names, 0)]);
     pieces.extend(parts.iter().map(|part| (&part.unit.names, part.base)));
-    pieces.push((&sections.decorations, 0));
+    pieces.extend([(&sections.aliasing, 0), (&sections.decorations, 0)]);
     pieces.extend(parts.iter().map(|part| (&part.unit.decorations, part.base)));
-    pieces.push((&sections.globals, 0));
+    pieces.extend([(&sections.globals, 0), (&debug.unit.code, debug.base)]);
     pieces.extend(functions.flat_map(|part| [(&part.unit.head, part.base), (&part.unit.code, part.base)]));
+
+    // It names functions, and a non-semantic instruction cannot refer forwards.
+    pieces.push((&auxiliary.unit.code, auxiliary.base));
 
     let mut numbers = vec![0; cx.items.count()];
     (1..).zip(&assembler.order).for_each(|(number, &index)| numbers[index] = number);

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use attrium_ir::{Body, GlobalId, GlobalKind, InstId, Module, Pools, TypeId, Value};
+use attrium_ir::{Body, GlobalId, GlobalKind, InstId, MdId, MdRef, Module, Pools, TypeId, Value};
 use rspirv::spirv::{Capability, Decoration, Op, OpenclStd100Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,7 +15,7 @@ use super::needs::Needs;
 use super::pointees::Pointees;
 use super::recognize::{self, Builtin};
 use crate::annotations::Decorations;
-use crate::{Error, Options, Version};
+use crate::{Error, Options, Version, grammar};
 
 /// What all units share.
 pub struct Context<'a> {
@@ -88,6 +88,8 @@ pub struct Unit {
     pub items: Vec<usize>,
     /// The functions that it calls, with repeats.
     pub callees: Vec<GlobalId>,
+    /// The debug information that it has, whether or not its code names it.
+    pub described: Vec<Id>,
     /// Whether it may have a multiplication and an addition that must not be fused.
     pub forbids_contraction: bool,
 }
@@ -128,6 +130,14 @@ pub struct Builder<'a> {
     pub keeps_stack: Option<bool>,
     /// The addresses that the function exposes, once that has been asked.
     exposed: Option<FxHashSet<Value>>,
+    /// The operands of the current instruction that have cache controls.
+    pub controlled: Vec<(Value, Val)>,
+    pub cache_controls: FxHashMap<Id, Vec<(Decoration, [Word; 2])>>,
+    pub repeated_scopes: Option<FxHashSet<MdId>>,
+    /// The variables of this function.
+    pub variables: FxHashSet<Id>,
+    /// The source location that holds at this point of the block.
+    pub location: MdRef,
     decorated: FxHashSet<(Id, Decoration, Option<Word>)>,
 }
 
@@ -152,6 +162,11 @@ impl<'a> Builder<'a> {
             sampled_images: FxHashMap::default(),
             keeps_stack: None,
             exposed: None,
+            controlled: Vec::new(),
+            cache_controls: FxHashMap::default(),
+            repeated_scopes: None,
+            variables: FxHashSet::default(),
+            location: MdRef::NULL,
             decorated: FxHashSet::default(),
         }
     }
@@ -173,6 +188,7 @@ impl<'a> Builder<'a> {
     pub fn finish(self) -> Unit {
         let (mut unit, mut seen) = (self.unit, FxHashSet::default());
         let used = unit.decorations.items().chain(unit.head.items()).chain(unit.code.items());
+        let used = used.chain(unit.described.iter().filter_map(|id| id.as_item()));
         unit.items = used.filter(|&index| seen.insert(index)).collect();
         unit
     }
@@ -216,9 +232,14 @@ impl<'a> Builder<'a> {
 
     /// Adds an instruction of OpenCL.std.
     pub fn extended(&mut self, op: OpenclStd100Op, ty: Ty, operands: &[Word]) -> Val {
-        let (set, id) = (self.intern(Item::OpenClStd), self.fresh());
+        let (set, id) = (self.intern(Item::Import(grammar::OPENCL_STD)), self.fresh());
         self.unit.code.push_with(Op::ExtInst, words![ty, id, set, op as u32], operands.iter().copied());
         Val { id, ty }
+    }
+
+    /// The constant for a string. One that cannot be a literal becomes empty.
+    pub fn string(&mut self, text: &[u8]) -> Id {
+        self.intern(Item::String(if code::is_string(text) { text.into() } else { [].into() }))
     }
 
     /// Gives `id` a name for people to read, if it can have this one.
@@ -241,6 +262,13 @@ impl<'a> Builder<'a> {
                 | Decoration::FunctionFloatingPointModeINTEL
         );
         if may_repeat || self.decorated.insert((id, kind, operands.first().copied().filter(|_| is_keyed))) {
+            if let (
+                Decoration::CacheControlLoadINTEL | Decoration::CacheControlStoreINTEL,
+                &[level, control],
+            ) = (kind, operands)
+            {
+                self.cache_controls.entry(id).or_default().push((kind, [level, control]));
+            }
             let has_ids = operands.iter().any(|word| matches!(word, Word::Id(_)));
             let op = if has_ids { Op::DecorateId } else { Op::Decorate };
             self.unit.decorations.push_with(op, words![id, kind as u32], operands.iter().copied());

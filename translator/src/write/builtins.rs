@@ -9,6 +9,7 @@ mod friendly;
 mod groups;
 mod images;
 mod numbers;
+mod vendor;
 
 use attrium_ir::{AttrKind, Call, GlobalId, IntPredicate, TypeId, Value};
 use rspirv::spirv::{BuiltIn, Op, StorageClass};
@@ -122,7 +123,7 @@ impl<'a> Builder<'a> {
     /// A function of OpenCL C; `None` if it has none called `name`.
     fn opencl(&mut self, name: &str, site: &mut Site<'_>) -> Result<Option<Val>> {
         if let Some(entry) = VARIABLES.iter().find(|entry| entry.0 == name) {
-            return self.work_item(entry.1, site).map(Some);
+            return self.work_item(entry.1, &site.args, site.ty).map(Some);
         }
         if let Some(&(_, op, scope)) = PIPES.iter().find(|entry| entry.0 == name) {
             let scope = scope.map(|scope| self.uint(scope as u32));
@@ -148,6 +149,7 @@ impl<'a> Builder<'a> {
         }
         for family in [
             Self::atomic_builtin,
+            Self::vendor_builtin,
             Self::group_builtin,
             Self::image_builtin,
             Self::dot_builtin,
@@ -162,9 +164,9 @@ impl<'a> Builder<'a> {
     }
 
     /// Reads a built-in variable, or with an argument one of its dimensions.
-    fn work_item(&mut self, builtin: BuiltIn, site: &Site<'_>) -> Result<Val> {
+    pub fn work_item(&mut self, builtin: BuiltIn, args: &[Val], ty: Ty) -> Result<Val> {
         let mut value = self.read_builtin(builtin)?;
-        if let [dimension] = site.args[..]
+        if let [dimension] = *args
             && matches!(self.shape(dimension.ty), Shape::Int(_))
             && self.lanes(value.ty) > 1
         {
@@ -186,15 +188,15 @@ impl<'a> Builder<'a> {
                 }
             };
         }
-        Ok(if self.is_int(site.ty) && self.lanes(site.ty) == self.lanes(value.ty) {
-            self.resize(value, site.ty, false)
+        Ok(if self.is_int(ty) && self.lanes(ty) == self.lanes(value.ty) {
+            self.resize(value, ty, false)
         } else {
             value
         })
     }
 
     /// The same pointer in `class`, or null if it points elsewhere.
-    fn cast_explicitly(&mut self, pointer: Val, class: StorageClass) -> Result<Val> {
+    pub fn cast_explicitly(&mut self, pointer: Val, class: StorageClass) -> Result<Val> {
         let pointer = self.change_class(pointer, StorageClass::Generic)?;
         let ty = self.pointer_type(class, self.pointer_parts(pointer)?.1);
         Ok(self.op(Op::GenericCastToPtrExplicit, ty, words![pointer, class as u32]))

@@ -1,11 +1,11 @@
 //! Calls of functions, and the way to intrinsics and built-ins.
 
-use attrium_ir::{Call, EntityRef, GlobalId, TypeId, Value};
+use attrium_ir::{AttrKind, Call, ConstantKind, EntityRef, GlobalId, InlineAsm, TypeId, Value};
 use rspirv::spirv::{Capability, Op};
 
 use super::Result;
 use super::builder::Builder;
-use super::code::{Ty, Val, Word};
+use super::code::{self, Ty, Val, Word};
 use super::constants::Words;
 use super::items::{Item, Shape};
 use super::recognize::underlying_global;
@@ -23,6 +23,9 @@ impl<'a> Builder<'a> {
                 self.builtin(builtin, callee, call, ty)?
             }
             Some(callee) => Some(self.direct_call(callee, call.args, ty)?),
+            None if let Some(ConstantKind::InlineAsm(asm)) = self.pools.constant_kind(call.callee) => {
+                Some(self.assembly(asm, call, ty)?)
+            }
             None => Some(self.indirect_call(call, ty)?),
         };
         match result {
@@ -61,7 +64,25 @@ impl<'a> Builder<'a> {
             words.push(self.value_as(arg, param)?.into());
         }
         self.unit.callees.push(callee);
-        Ok(self.op(Op::FunctionCall, result, &words))
+        let call = self.op(Op::FunctionCall, result, &words);
+        self.decorate_alias_scopes(call);
+        Ok(call)
+    }
+
+    fn assembly(&mut self, asm: InlineAsm, call: Call<'_>, ty: TypeId) -> Result<Val> {
+        self.require(Capability::AsmINTEL, "inline assembly")?;
+        if !code::is_string(
+            &[asm.text, asm.constraints, self.module.triple].map(|text| self.pools.bytes(text)).concat(),
+        ) {
+            refuse!("inline assembly must be UTF-8 with no zero byte, and below 256 KB");
+        }
+        let (result, args) = (self.result_type(ty)?, self.exact_values(call.args)?);
+        let signature = self.shaped(Shape::Function(result, args.iter().map(|arg| arg.ty).collect()));
+        let target = self.intern(Item::AsmTarget);
+        let mut words =
+            Words::from_slice(words![self.intern(Item::Asm([result.0, signature.0, target], call.callee))]);
+        words.extend(args.into_iter().map(Word::from));
+        Ok(self.op(Op::AsmCallINTEL, result, &words))
     }
 
     fn indirect_call(&mut self, call: Call<'_>, ty: TypeId) -> Result<Val> {
@@ -69,6 +90,11 @@ impl<'a> Builder<'a> {
         self.require(Capability::FunctionPointersINTEL, "an indirect call")?;
         if self.pools.function_type(call.info.function_type).is_some_and(|signature| signature.variadic) {
             refuse!("SPIR-V has no variadic functions");
+        }
+        // Only a function can say `ByVal`, so the caller would pass an address where the callee expects a copy.
+        let params = &self.pools.attr_list(call.info.attributes).params;
+        if params.iter().any(|&set| self.pools.attr_set(set).has(AttrKind::ByVal)) {
+            refuse!("an indirect call cannot pass an argument `byval`");
         }
         let (result, args) = (self.result_type(ty)?, self.exact_values(call.args)?);
         let params: Box<[Ty]> = args.iter().map(|arg| arg.ty).collect();

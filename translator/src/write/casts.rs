@@ -61,7 +61,9 @@ impl Builder<'_> {
             return Ok(pointer);
         }
         let ty = self.pointer_type(class, pointee);
-        Ok(self.op(Op::Bitcast, ty, words![pointer]))
+        let cast = self.op(Op::Bitcast, ty, words![pointer]);
+        self.inherit_cache_controls(pointer, cast);
+        Ok(cast)
     }
 
     pub fn byte_pointer(&mut self, pointer: Val) -> Result<Val> {
@@ -186,7 +188,14 @@ impl Builder<'_> {
         let (from, pointee) = self.pointer_parts(pointer)?;
         let ty = self.pointer_type(to, pointee);
         if from == StorageClass::Generic && is_within_generic(to) {
-            return Ok(self.op(Op::GenericCastToPtr, ty, words![pointer]));
+            let cast = self.op(Op::GenericCastToPtr, ty, words![pointer]);
+            self.inherit_cache_controls(pointer, cast);
+            return Ok(cast);
+        }
+        // Code is in no storage class, and C++ keeps the addresses of virtual functions as global pointers.
+        if from != to && to != StorageClass::Generic && matches!(self.shape(pointee), Shape::Function(..)) {
+            let address = self.address(pointer)?;
+            return Ok(self.op(Op::ConvertUToPtr, ty, words![address]));
         }
         let is_plain = from == to || (to == StorageClass::Generic && is_within_generic(from));
         if !is_plain && !matches!(self.constant_opcode(pointer), Some(Op::ConstantNull | Op::Undef)) {

@@ -3,7 +3,9 @@
 //! They are converted where OpenCL C and SPIR-V differ only in spelling, and refused otherwise.
 
 use attrium_ir::FloatKind;
-use rspirv::spirv::{Capability, GroupOperation, MemorySemantics, Op, OpenclStd100Op, Scope, StorageClass};
+use rspirv::spirv::{
+    Capability, GroupOperation, MemoryAccess, MemorySemantics, Op, OpenclStd100Op, Scope, StorageClass,
+};
 
 use super::Result;
 use super::atomics::{ALL_MEMORY, float_capability};
@@ -105,8 +107,8 @@ impl Builder<'_> {
     /// The type of the result, and the operands as values and as words.
     fn fit(&mut self, signature: &Signature, ty: Ty, args: &[Val]) -> Result<(Ty, Vals, Words)> {
         let wanted = signature.operands.len();
-        if args.len() != wanted && !(signature.last_is_optional && args.len() + 1 == wanted) {
-            refuse!("it takes {wanted} operands, not {}", args.len());
+        if !(signature.required..=wanted).contains(&args.len()) {
+            refuse!("it takes {} operands, not {}", args.len().clamp(signature.required, wanted), args.len());
         }
         let result = match signature.result {
             Kind::Nothing => self.shaped(Shape::Void),
@@ -123,7 +125,15 @@ impl Builder<'_> {
                 refuse!("operand {} cannot be {}, or not this one", index + 1, self.describe(operand.ty));
             }
             words.push(match kind {
-                Kind::Literal(_) | Kind::LaneCount => Word::from(self.literal(operand)?),
+                Kind::Access
+                    if (self.literal(operand)? & MemoryAccess::ALIGNED.bits() != 0)
+                        != (index + 1 < args.len()) =>
+                {
+                    refuse!("an alignment must follow the memory operands exactly if they announce one")
+                }
+                Kind::Literal(_) | Kind::LaneCount | Kind::Access | Kind::Alignment => {
+                    Word::from(self.literal(operand)?)
+                }
                 _ => operand.into(),
             });
             operands[index] = operand;
@@ -166,6 +176,10 @@ impl Builder<'_> {
                 return self.coerce(value, ty);
             }
             Kind::Generic => return self.change_class(value, StorageClass::Generic),
+            Kind::Bytes(class) => {
+                let pointer = self.change_class(value, class)?;
+                return self.byte_pointer(pointer);
+            }
             Kind::DeviceEvents => return self.device_events(value),
             Kind::Events => self.shaped(Shape::Handle(Op::TypeEvent)),
             Kind::ToSame => result,
@@ -219,11 +233,16 @@ impl Builder<'_> {
             Kind::Bool => is_bool && lanes == 1,
             Kind::Bools => is_bool,
             Kind::BoolVector => is_bool && lanes > 1,
-            Kind::Int | Kind::Size | Kind::Literal(_) | Kind::LaneCount | Kind::ClusterSize => {
-                is_int && lanes == 1
-            }
+            Kind::Int
+            | Kind::Size
+            | Kind::Literal(_)
+            | Kind::LaneCount
+            | Kind::ClusterSize
+            | Kind::Access
+            | Kind::Alignment => is_int && lanes == 1,
             Kind::Ints => is_int,
             Kind::Int32
+            | Kind::Constant
             | Kind::Scope
             | Kind::Group
             | Kind::Semantics
@@ -249,6 +268,13 @@ impl Builder<'_> {
             Kind::VectorOfSame => lanes > 1 && self.scalar(ty) == result,
             Kind::IntLanes => is_int && has_lanes,
             Kind::FloatLanes => is_float && has_lanes,
+            Kind::IntLanesOf(width) => is_int && has_lanes && bits == width,
+            Kind::FloatLanesOf(width) => is_float && has_lanes && bits == width,
+            Kind::Coordinate => is_int && bits == 32 && lanes == 2,
+            Kind::Clock => is_int && matches!((bits, lanes), (64, 1) | (32, 2)),
+            Kind::Image => matches!(self.shape(ty), Shape::Image(..)),
+            Kind::SampledImage => matches!(self.shape(ty), Shape::SampledImage(_)),
+            Kind::Matrix => matches!(self.shape(ty), Shape::Matrix(..)),
             Kind::IntLanesNarrower(divisor) => is_int && has_lanes && bits * divisor == self.bits(result),
             Kind::Resized => has_lanes && ty != result && if self.is_int(result) { is_int } else { is_float },
             Kind::Pointer => matches!(self.shape(ty), Shape::Pointer(..)),
@@ -261,6 +287,7 @@ impl Builder<'_> {
             | Kind::BoolLanes
             | Kind::Int32Lanes
             | Kind::Generic
+            | Kind::Bytes(_)
             | Kind::DeviceEvents
             | Kind::Events
             | Kind::ToSame
@@ -282,7 +309,9 @@ impl Builder<'_> {
             }
             Kind::Literal(limit) => bits.is_some_and(|literal| literal < limit.into()),
             Kind::LaneCount => bits == Some(self.lanes(result).into()),
-            Kind::ClusterSize => bits.is_some_and(u64::is_power_of_two),
+            Kind::ClusterSize | Kind::Alignment => bits.is_some_and(u64::is_power_of_two),
+            Kind::Constant => self.constant_opcode(value).is_some_and(|op| op != Op::Undef),
+            Kind::Access => bits.is_some_and(|flags| flags < 2 * u64::from(MemoryAccess::NONTEMPORAL.bits())),
             _ => true,
         }
     }
@@ -292,8 +321,12 @@ impl Builder<'_> {
         let what = format!("Op{op:?}");
         let types = || operands.iter().map(|operand| operand.ty).chain([result]);
         let is_conversion = (Op::ConvertFToU as u32..=Op::FConvert as u32).contains(&(op as u32));
-        if !is_conversion && op != Op::Select && types().any(|ty| self.is_bfloat(ty)) {
-            refuse!("{what} does not take `bfloat`");
+        if !is_conversion && types().any(|ty| self.is_bfloat(ty)) {
+            match op {
+                Op::Select | Op::SubgroupMatrixMultiplyAccumulateINTEL => {}
+                Op::Dot => self.require(Capability::BFloat16DotProductKHR, &what)?,
+                _ => refuse!("{what} does not take `bfloat`"),
+            }
         }
         if what.starts_with("OpAtomic") {
             let accessed = self.pointer_parts(operands[0])?.1;
@@ -307,6 +340,12 @@ impl Builder<'_> {
             (Op::SizeOf, _) => self.require_version(Version::V1_1, &what)?,
             (Op::PtrEqual | Op::PtrNotEqual | Op::PtrDiff, _) => {
                 return self.require_version(Version::V1_4, &what);
+            }
+            (Op::CooperativeMatrixMulAddKHR, &[a, b, c, ..]) => {
+                self.check_product([a.ty, b.ty, c.ty, result])?
+            }
+            (Op::ReadClockKHR, &[scope]) if !matches!(self.known_bits(scope), None | Some(1..=3)) => {
+                refuse!("{what} reads the clock of the device, the work-group or the subgroup");
             }
             (Op::GroupNonUniformBroadcast, &[.., id]) if self.known_bits(id).is_none() => {
                 self.require_version(Version::V1_5, "a broadcast from a variable work-item")?;

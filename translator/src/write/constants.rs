@@ -27,6 +27,7 @@ impl Builder<'_> {
 
     pub fn value_or_sampled_image(&mut self, value: Value) -> Result<Val> {
         match value.kind() {
+            _ if let Some(pointer) = self.controlled_pointer(value) => Ok(pointer),
             ValueKind::Arg(position) => Ok(self.values[position as usize]),
             ValueKind::Inst(inst) => Ok(self.values[self.body.arg_types().len() + inst.index()]),
             ValueKind::Global(global) => self.address_of(global),
@@ -102,7 +103,7 @@ impl Builder<'_> {
             }
             ConstantKind::BlockAddress(..) => refuse!("SPIR-V has no `blockaddress`"),
             ConstantKind::PtrAuth(_) => refuse!("SPIR-V has no `ptrauth`"),
-            ConstantKind::InlineAsm(_) => refuse!("SPIR-V has no inline assembly"),
+            ConstantKind::InlineAsm(_) => refuse!("inline assembly can only be called"),
             ConstantKind::WideInt(_) => unreachable!("its type was refused"),
         }
     }

@@ -91,11 +91,15 @@ impl Builder<'_> {
         Ok(())
     }
 
-    pub fn function_control(&self, function: &Function) -> FunctionControl {
+    pub fn function_control(&mut self, function: &Function) -> FunctionControl {
         let set = self.pools.attr_set(self.pools.attr_list(function.attributes).function);
         let mut control = FunctionControl::NONE;
         control.set(FunctionControl::INLINE, set.has(AttrKind::AlwaysInline));
         control.set(FunctionControl::DONT_INLINE, set.has(AttrKind::NoInline));
+        control.set(
+            FunctionControl::OPT_NONE_EXT,
+            set.has(AttrKind::OptimizeNone) && self.try_capability(Capability::OptNoneEXT),
+        );
         // These two let a consumer move a call, which one that talks to other work-items does not allow.
         if !set.has(AttrKind::Convergent) {
             control.set(FunctionControl::CONST, set.memory().anywhere().is_empty());
@@ -111,6 +115,10 @@ impl Builder<'_> {
         }
         self.decorate_global(id, Target::Function)?;
         let attributes = self.pools.attr_list(function.attributes);
+        let key = self.pools.find_symbol("referenced-indirectly");
+        if key.and_then(|key| self.pools.attr_set(attributes.function).string(key)).is_some() {
+            self.decorate_as_asked(id, Target::Function, Decoration::ReferencedIndirectlyINTEL, &[])?;
+        }
         let result = self.signature_parts(self.global)?.0;
         self.decorate_extension(Val { id, ty: result }, self.pools.attr_set(attributes.ret));
         let [names, qualifiers, requested] =

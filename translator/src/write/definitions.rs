@@ -1,6 +1,6 @@
 //! The instructions that define an item, and the capabilities that they need.
 
-use attrium_ir::{FloatKind, Type};
+use attrium_ir::{ConstantKind, FloatKind, Type};
 use rspirv::spirv::{
     AccessQualifier, Capability, Decoration, Dim, FPEncoding, LinkageType, Op, StorageClass,
 };
@@ -19,6 +19,8 @@ pub struct Sections {
     pub strings: Code,
     pub names: Code,
     pub decorations: Code,
+    /// Alias domains, scopes and lists.
+    pub aliasing: Code,
     /// Types, constants and variables.
     pub globals: Code,
     pub needs: Needs,
@@ -44,12 +46,22 @@ pub fn operands(item: &Item) -> Vec<usize> {
                 .collect();
         }
         Item::ReadOnly(ty, contents) => vec![ty.0, contents.id],
-        Item::Type(_) | Item::Global(_) | Item::String(_) | Item::OpenClStd => Vec::new(),
+        Item::Type(Shape::Matrix(element, sizes)) => {
+            [element.0].into_iter().chain(sizes.map(|size| size.id)).collect()
+        }
+        Item::Asm(ids, _) => ids.to_vec(),
+        Item::Aliasing(_, _, ids) => ids.to_vec(),
+        Item::Type(_)
+        | Item::Global(_)
+        | Item::String(_)
+        | Item::Import(_)
+        | Item::AsmTarget
+        | Item::Debug(..) => Vec::new(),
     };
     ids.into_iter().filter_map(Id::as_item).collect()
 }
 
-fn capabilities(item: &Item) -> Vec<Capability> {
+fn capabilities(cx: &Context<'_>, item: &Item) -> Vec<Capability> {
     use Capability::*;
     match item {
         Item::Type(Shape::Int(8)) => vec![Int8],
@@ -69,6 +81,11 @@ fn capabilities(item: &Item) -> Vec<Capability> {
             ];
             needed.into_iter().filter(|entry| entry.0).map(|entry| entry.1).collect()
         }
+        Item::Type(Shape::Matrix(element, _)) => match cx.items.shape(*element) {
+            Shape::Float(FloatKind::BFloat) => vec![CooperativeMatrixKHR, BFloat16CooperativeMatrixKHR],
+            Shape::Float(FloatKind::Half) => vec![CooperativeMatrixKHR, Float16],
+            _ => vec![CooperativeMatrixKHR],
+        },
         Item::Type(Shape::Pipe(_)) => vec![Pipes],
         Item::Type(Shape::Handle(op)) => grammar::instruction(*op).capabilities.to_vec(),
         Item::Constant(constant) => grammar::instruction(constant.op).capabilities.to_vec(),
@@ -81,7 +98,7 @@ impl Sections {
     /// Adds the definition of an item, after those of its operands.
     pub fn define(&mut self, cx: &Context<'_>, index: usize) -> Result<()> {
         let (item, id) = (cx.items.get(index), Id::item(index));
-        for capability in capabilities(item) {
+        for capability in capabilities(cx, item) {
             self.needs.capability(cx.options, capability, "a type or a constant")?;
         }
         match item {
@@ -115,12 +132,30 @@ impl Sections {
                 self.decorations.push(Op::Decorate, words![id, Decoration::Constant as u32]);
             }
             Item::String(text) => self.strings.push_with(Op::String, words![id], code::string(text)),
-            Item::OpenClStd => self.imports.push_with(
-                Op::ExtInstImport,
+            Item::Import(name) => {
+                self.imports.push_with(Op::ExtInstImport, words![id], code::string(name.as_bytes()))
+            }
+            Item::AsmTarget => self.globals.push_with(
+                Op::AsmTargetINTEL,
                 words![id],
-                code::string(grammar::OPENCL_STD.as_bytes()),
+                code::string(cx.module.pools.bytes(cx.module.triple)),
             ),
-            Item::Global(_) => {}
+            &Item::Asm([result, signature, target], source) => {
+                let pools = &cx.module.pools;
+                let Some(ConstantKind::InlineAsm(asm)) = pools.constant_kind(source) else {
+                    unreachable!("it was made of one")
+                };
+                let texts =
+                    [asm.text, asm.constraints].into_iter().flat_map(|text| code::string(pools.bytes(text)));
+                self.globals.push_with(Op::AsmINTEL, words![result, id, signature, target], texts);
+                if asm.side_effects {
+                    self.decorations.push(Op::Decorate, words![id, Decoration::SideEffectsINTEL as u32]);
+                }
+            }
+            Item::Aliasing(op, _, ids) => {
+                self.aliasing.push_with(*op, words![id], ids.iter().map(|&id| id.into()))
+            }
+            Item::Global(_) | Item::Debug(..) => {}
         }
         Ok(())
     }
@@ -165,6 +200,9 @@ impl Sections {
                 code.push_with(Op::TypeImage, words![id, sampled], operands.map(Word::from))
             }
             Shape::SampledImage(image) => code.push(Op::TypeSampledImage, words![id, image]),
+            Shape::Matrix(element, sizes) => {
+                code.push_with(Op::TypeCooperativeMatrixKHR, words![id, element], sizes.map(Word::from))
+            }
             Shape::Pipe(access) => code.push(Op::TypePipe, words![id, access]),
             Shape::Handle(op) => code.push(op, words![id]),
         }

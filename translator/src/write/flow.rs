@@ -1,6 +1,6 @@
 //! The branches and loops that a lowering adds in the middle of a block.
 
-use attrium_ir::{BinaryOp, Body, InstId, IntPredicate};
+use attrium_ir::{BinaryOp, Body, InstId, IntPredicate, MdRef};
 use rspirv::spirv::{MemoryAccess, Op, StorageClass};
 use rustc_hash::FxHashSet;
 
@@ -25,6 +25,7 @@ impl Builder<'_> {
     pub fn start_block(&mut self, label: Id) {
         self.effect(Op::Label, words![label]);
         self.label = label;
+        self.location = MdRef::NULL;
     }
 
     /// Runs what `then` adds only if `condition` holds.

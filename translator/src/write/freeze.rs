@@ -37,6 +37,10 @@ impl Builder<'_> {
         let wide = self.widen_bools(value, false);
         let (slot, volatile) = (self.local_variable(wide.ty, None), words![MemoryAccess::VOLATILE.bits()]);
         self.store(slot, wide, volatile)?;
+        // PoCL's optimiser sees through even a volatile slot, unless its address has escaped.
+        let address = self.address(slot)?;
+        let outside = self.local_variable(address.ty, None);
+        self.store(outside, address, volatile)?;
         let loaded = self.load(slot, wide.ty, volatile)?;
         Ok(if self.is_bool(value.ty) { self.truth(loaded) } else { loaded })
     }

@@ -1,7 +1,7 @@
 //! A function: its parameters, its blocks in an order that puts dominators first, and its phis.
 
 use attrium_ir::cfg::{Adjacency, Cfg, Dominators};
-use attrium_ir::metadata::{Field, NodeKind};
+
 use attrium_ir::{
     self as ir, BinaryOp, BlockId, EntityRef, Flags, FloatKind, Function, InstId, MdKind, MdRef, Type, Value,
 };
@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Result;
 use super::builder::Builder;
-use super::code::{self, Id, Ty, Val, Word};
+use super::code::{Id, Ty, Val, Word};
 use super::constants::Words;
 use super::items::{Item, Shape};
 use super::metadata::Operands;
@@ -90,13 +90,14 @@ impl Builder<'_> {
         let (body, cfg) = (self.body, Cfg::new(self.body));
         let (outgoing, loops) = (self.outgoing_values(&cfg), self.loops(&cfg));
         let (mut edges, mut holes) = (Vec::new(), FxHashMap::default());
+        let places = self.begin_debug_info(&cfg);
         for &block in cfg.reverse_postorder() {
             self.label = label(block);
             let code = if block == BlockId::ENTRY { &mut self.unit.head } else { &mut self.unit.code };
             code.push(Op::Label, words![self.label]);
             self.name(self.label, body.name(block.into()).unwrap_or_default());
             self.computed.clear();
-            let mut location = MdRef::NULL;
+            self.location = MdRef::NULL;
             let sources = cfg.predecessors(block).chunk_by(|a, b| a == b);
             let sources = sources.filter(|edges| cfg.position(edges[0]).is_some()).count();
             for inst in body.block_insts(block) {
@@ -110,14 +111,17 @@ impl Builder<'_> {
                     }
                     op if op.is_terminator() => {
                         self.pass_to_phis(outgoing.get(block.index()), &mut edges)?;
-                        self.locate(inst, &mut location);
+                        self.locate(inst, &places);
                         let merge = loops.get(&block).filter(|_| self.label == label(block));
                         self.terminator(inst, result, merge)?;
                         None
                     }
                     _ => {
-                        self.locate(inst, &mut location);
-                        self.instruction(inst)?
+                        self.locate(inst, &places);
+                        self.control_caches(inst)?;
+                        let value = self.instruction(inst)?;
+                        self.controlled.clear();
+                        value
                     }
                 };
                 if let Some(value) = value {
@@ -164,6 +168,7 @@ impl Builder<'_> {
         let is_own = value.id.as_item().is_none() && value.id.index() >= first_new;
         if is_own {
             self.name(value.id, self.body.name(inst.into()).unwrap_or_default());
+            self.bound_error(inst, value)?;
         }
         if *self.pools.ty(self.pools.scalar_type(self.body[inst].ty)) == Type::Float(FloatKind::Half) {
             self.require(Capability::Float16, "`half`")?;
@@ -176,29 +181,6 @@ impl Builder<'_> {
         let value = self.decorate_result(inst, value, is_own)?;
         self.values[self.body.arg_types().len() + inst.index()] = value;
         Ok(())
-    }
-
-    /// Says which line of source an instruction is from, unless that is the `last` that was said.
-    fn locate(&mut self, inst: InstId, last: &mut MdRef) {
-        let (location, metadata) = (self.body.location(inst), &self.module.metadata);
-        if std::mem::replace(last, location) == location {
-            return;
-        }
-        let place = metadata.node_of_kind(location, NodeKind::Location).and_then(|place| {
-            let scope = metadata.node(place.node(Field::Scope)?);
-            let name = self.pools.bytes(
-                metadata.node_of_kind(scope.reference(Field::File), NodeKind::File)?.string(Field::Filename),
-            );
-            code::is_string(name)
-                .then(|| (name, place.number(Field::Line) as u32, place.number(Field::Column) as u32))
-        });
-        match place {
-            Some((name, line, column)) => {
-                let file = self.intern(Item::String(name.into()));
-                self.effect(Op::Line, words![file, line, column]);
-            }
-            None => self.effect(Op::NoLine, &[]),
-        }
     }
 
     fn instruction(&mut self, inst: InstId) -> Result<Option<Val>> {

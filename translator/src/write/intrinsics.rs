@@ -3,10 +3,11 @@
 mod floats;
 mod integers;
 mod memory;
+mod target;
 
 use attrium_frontend::intrinsics::Intrinsic;
 use attrium_ir::{Call, GlobalId, TypeId};
-use rspirv::spirv::{Capability, Op};
+use rspirv::spirv::{Capability, Op, Scope};
 
 use super::Result;
 use super::builder::Builder;
@@ -15,12 +16,11 @@ use crate::Error;
 
 /// Whether an intrinsic only tells the optimiser or the debugger something.
 fn is_dropped(name: &str) -> bool {
-    const NAMES: [&str; 8] = [
+    const NAMES: [&str; 7] = [
         "donothing",
         "sideeffect",
         "pseudoprobe",
         "fake.use",
-        "prefetch",
         "var.annotation",
         "invariant.end",
         "experimental.noalias.scope.decl",
@@ -36,6 +36,11 @@ impl<'a> Builder<'a> {
             && let Some(result) = self.known_intrinsic(intrinsic.name(), call, ty)?
         {
             return Ok(Some(result).filter(|_| ty != TypeId::VOID));
+        }
+        if let Some(name) = symbol.strip_prefix(b"llvm.fpbuiltin.")
+            && let Some(result) = self.accurate_builtin(&String::from_utf8_lossy(name), call, ty)?
+        {
+            return Ok(Some(result));
         }
         if self.cx.options.unknown_intrinsics.iter().any(|prefix| symbol.starts_with(prefix.as_bytes())) {
             return self.direct_call(callee, call.args, ty).map(Some);
@@ -93,6 +98,13 @@ impl<'a> Builder<'a> {
                 self.int(ty, if self.pools.as_unsigned(call.args[1]) == Some(1) { 0 } else { u64::MAX })
             }
             "allow.runtime.check" | "allow.ubsan.check" => self.int(ty, 1),
+            "readcyclecounter" | "readsteadycounter" if self.try_capability(Capability::ShaderClockKHR) => {
+                let scope = self
+                    .uint(if name == "readcyclecounter" { Scope::Subgroup } else { Scope::Device } as u32);
+                self.checked(Op::ReadClockKHR, ty, &[scope])?
+            }
+            "fptrunc.round" => return self.constrained("fptrunc", call, ty),
+            _ if let Some(name) = name.strip_prefix("spv.") => return self.target_intrinsic(name, call, ty),
             "invariant.start" => self.null(ty),
             _ if let Some(name) = name.strip_prefix("experimental.constrained.") => {
                 return self.constrained(name, call, ty);

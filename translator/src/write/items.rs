@@ -2,7 +2,7 @@
 //!
 //! Their ids depend on the schedule. They are numbered in the order in which the units first use them.
 
-use attrium_ir::{FloatKind, GlobalId, Symbol, TypeId};
+use attrium_ir::{FloatKind, GlobalId, MdId, Symbol, TypeId, Value};
 use dashmap::DashMap;
 use rspirv::spirv::{BuiltIn, Op, StorageClass};
 use rustc_hash::FxBuildHasher;
@@ -29,6 +29,8 @@ pub enum Shape {
     /// The sampled type, and the other operands of `OpTypeImage`.
     Image(Ty, [u32; 7]),
     SampledImage(Ty),
+    /// A cooperative matrix: its element, and the constants that give its scope, rows, columns and use.
+    Matrix(Ty, [Val; 4]),
     /// A pipe, with its access qualifier.
     Pipe(u32),
     /// An opaque type with no operands.
@@ -54,6 +56,14 @@ impl Constant {
     }
 }
 
+/// How much of a node of debug information is described.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Detail {
+    Full,
+    /// Structs are only declared, which ends a cycle, and expressions are empty.
+    Outline,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Item {
     Type(Shape),
@@ -65,8 +75,16 @@ pub enum Item {
     /// A read-only variable, with the type of its address and its contents.
     ReadOnly(Ty, Val),
     String(Box<[u8]>),
-    /// The import of OpenCL's extended instructions.
-    OpenClStd,
+    /// The import of a set of extended instructions.
+    Import(&'static str),
+    /// What inline assembly is written for.
+    AsmTarget,
+    /// Inline assembly, with the type of its result, its signature, its target and its constant in the IR.
+    Asm([Id; 3], Value),
+    /// An alias domain, a scope or a list of scopes. A node of the IR tells apart those with equal operands.
+    Aliasing(Op, Option<MdId>, Box<[Id]>),
+    /// The description of a node of debug information. It is defined once all that are used are known.
+    Debug(MdId, Detail),
 }
 
 /// An item, and for a type what follows from its parts.
@@ -110,7 +128,12 @@ impl Items {
             Item::Type(shape) => {
                 matches!(
                     shape,
-                    Shape::Bool | Shape::Int(_) | Shape::Float(_) | Shape::Vector(..) | Shape::Pointer(..)
+                    Shape::Bool
+                        | Shape::Int(_)
+                        | Shape::Float(_)
+                        | Shape::Vector(..)
+                        | Shape::Pointer(..)
+                        | Shape::Matrix(..)
                 )
             }
             _ => false,

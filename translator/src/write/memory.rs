@@ -36,6 +36,7 @@ impl<'a> Builder<'a> {
         let (ty, id) = (self.pointer_type(StorageClass::Function, ty), self.fresh());
         let first = words![ty, id, StorageClass::Function as u32];
         self.unit.head.push_with(Op::Variable, first, initializer.map(Word::from));
+        self.variables.insert(id);
         Val { id, ty }
     }
 
@@ -85,9 +86,12 @@ impl<'a> Builder<'a> {
         Ok(self.op(Op::VariableLengthArrayINTEL, ty, words![count]))
     }
 
-    fn access_operands(&self, inst: InstId, access: Access) -> [Word; 2] {
+    fn access_operands(&mut self, inst: InstId, access: Access) -> Words {
         let is_nontemporal = self.body.attachment(inst, MdKind::NONTEMPORAL).is_some();
-        memory_operands(access.align, self.body[inst].flags.contains(Flags::VOLATILE), is_nontemporal)
+        let is_volatile = self.body[inst].flags.contains(Flags::VOLATILE);
+        let mut operands = Words::from_slice(&memory_operands(access.align, is_volatile, is_nontemporal));
+        self.add_alias_scopes(inst, &mut operands);
+        operands
     }
 
     pub fn load_inst(&mut self, inst: InstId, access: Access) -> Result<Val> {
@@ -99,7 +103,8 @@ impl<'a> Builder<'a> {
         if access.ordering != AtomicOrdering::NotAtomic {
             return self.atomic_load(pointer, ty, access);
         }
-        self.load(pointer, ty, &self.access_operands(inst, access))
+        let operands = self.access_operands(inst, access);
+        self.load(pointer, ty, &operands)
     }
 
     pub fn load(&mut self, pointer: Val, ty: Ty, operands: &[Word]) -> Result<Val> {
@@ -123,7 +128,8 @@ impl<'a> Builder<'a> {
             (Shape::Pointer(..), Shape::Handle(_), Some(Op::ConstantNull)) => value = self.null(slot),
             _ => {}
         }
-        self.store(pointer, value, &self.access_operands(inst, access))
+        let operands = self.access_operands(inst, access);
+        self.store(pointer, value, &operands)
     }
 
     pub fn store(&mut self, pointer: Val, value: Val, operands: &[Word]) -> Result<()> {

@@ -8,6 +8,7 @@ pub struct Kinds {
     by_name: FxHashMap<Box<[u8]>, MdKind>,
     /// `!spirv.Decorations`, which every instruction is asked for.
     pub decorations: Option<MdKind>,
+    pub cache_controls: Option<MdKind>,
 }
 
 impl Kinds {
@@ -18,7 +19,9 @@ impl Kinds {
             .iter()
             .map(|(kind, &name)| (module.pools.bytes(name).into(), kind))
             .collect();
-        Self { decorations: by_name.get(&b"spirv.Decorations"[..]).copied(), by_name }
+        let [decorations, cache_controls] = ["spirv.Decorations", "spirv.DecorationCacheControlINTEL"]
+            .map(|name| by_name.get(name.as_bytes()).copied());
+        Self { by_name, decorations, cache_controls }
     }
 
     /// A global's attachment called `name`; empty if it has none.

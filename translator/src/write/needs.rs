@@ -71,9 +71,13 @@ impl Needs {
     pub fn try_extension(&mut self, options: &Options, name: &'static str) -> bool {
         let is_allowed = options.extension(name) == Some(true);
         if is_allowed {
-            insert(&mut self.extensions, name);
+            self.add_extension(name);
         }
         is_allowed
+    }
+
+    pub fn add_extension(&mut self, name: &'static str) {
+        insert(&mut self.extensions, name);
     }
 
     /// Declares the capability, if an allowed extension or version has it.

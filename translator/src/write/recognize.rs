@@ -2,7 +2,10 @@
 
 use std::rc::Rc;
 
-use attrium_ir::{CallingConv, Global, GlobalId, GlobalKind, Linkage, Module, Through, Value};
+use attrium_ir::{
+    CallingConv, FloatKind, Global, GlobalId, GlobalKind, Linkage, Module, Pools, Through, Type, TypeId,
+    Value,
+};
 use rspirv::spirv::BuiltIn;
 
 use crate::opencl::builtins::PIPES;
@@ -85,6 +88,21 @@ pub fn split_type_name(text: &str) -> Option<(CType, &str)> {
     };
     let (lanes, rest) = split_lanes(rest)?;
     Some((if lanes == 1 { scalar } else { CType::Vector(Rc::new(scalar), lanes) }, rest))
+}
+
+/// The type of the IR for a number or a vector of OpenCL C.
+pub fn number_type(pools: &Pools, ty: &CType) -> Option<TypeId> {
+    Some(match ty.unqualified() {
+        CType::Int { bits, .. } => pools.int_type(*bits),
+        CType::Half => pools.intern_type(Type::Float(FloatKind::Half)),
+        CType::BFloat => pools.intern_type(Type::Float(FloatKind::BFloat)),
+        CType::Float => TypeId::FLOAT,
+        CType::Double => TypeId::DOUBLE,
+        &CType::Vector(ref element, len) => {
+            pools.intern_type(Type::Vector { element: number_type(pools, element)?, len, scalable: false })
+        }
+        _ => return None,
+    })
 }
 
 /// The length of a vector that `text` starts with, or 1 if it starts with no number, and the rest.

@@ -1,8 +1,11 @@
 //! The types that each instruction takes, for those that a call of a built-in can ask for.
 //!
-//! rspirv's grammar says only that an operand is an id. An instruction that is not listed here is refused.
+//! rspirv's grammar says which operands are optional, and which capability and extension an instruction needs, but of
+//! an operand only that it is an id. So an instruction takes one row here, and one that has none is refused.
 
-use rspirv::spirv::{Op, OpenclStd100Op};
+use rspirv::spirv::{Op, OpenclStd100Op, StorageClass};
+
+use crate::grammar;
 
 /// What a result or an operand must be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,6 +41,14 @@ pub enum Kind {
     Handle(Op),
     /// A pipe with this access, or with any.
     Pipe(Option<u32>),
+    Image,
+    SampledImage,
+    /// A cooperative matrix.
+    Matrix,
+    /// Two 32-bit integers.
+    Coordinate,
+    /// A 64-bit integer, or its two halves.
+    Clock,
 
     /// The type of the result.
     Same,
@@ -54,12 +65,17 @@ pub enum Kind {
     FloatLanes,
     /// As many integers as the result has lanes, as wide as those divided by this.
     IntLanesNarrower(u32),
+    /// As many integers as the result has lanes, of this width.
+    IntLanesOf(u32),
+    FloatLanesOf(u32),
     /// Other numbers than the result's, of the same kind and with as many lanes.
     Resized,
 
     Pointer,
     /// A pointer that is cast to the generic storage class.
     Generic,
+    /// A pointer that is cast to one to bytes in this storage class.
+    Bytes(StorageClass),
     /// A generic pointer to device events.
     DeviceEvents,
     Events,
@@ -88,6 +104,11 @@ pub enum Kind {
     Literal(u32),
     /// A literal that is the number of the result's lanes.
     LaneCount,
+    /// A 32-bit constant, which may be specialised.
+    Constant,
+    /// The literal flags of a memory access. An [`Self::Alignment`] follows if they announce one.
+    Access,
+    Alignment,
     /// A constant power of two.
     ClusterSize,
 }
@@ -95,8 +116,8 @@ pub enum Kind {
 pub struct Signature {
     pub result: Kind,
     pub operands: &'static [Kind],
-    /// Whether the last operand may be left out.
-    pub last_is_optional: bool,
+    /// How many of the operands cannot be left out.
+    pub required: usize,
 }
 
 pub fn of_instruction(op: Op) -> Option<Signature> {
@@ -107,6 +128,9 @@ pub fn of_instruction(op: Op) -> Option<Signature> {
     const RESERVATION: Kind = Handle(TypeReserveId);
     const READ: Kind = Pipe(Some(0));
     const WRITE: Kind = Pipe(Some(1));
+    const SIZE: Kind = Kind::Constant;
+    const GLOBAL: Kind = Bytes(StorageClass::CrossWorkgroup);
+    const PRIVATE: Kind = Bytes(StorageClass::Function);
     let (result, operands): (Kind, &[Kind]) = match op {
         SNegate | Not | BitReverse => (Ints, &[Same]),
         IAdd | ISub | IMul | UDiv | SDiv | UMod | SRem | SMod | BitwiseOr | BitwiseXor | BitwiseAnd => {
@@ -240,10 +264,41 @@ pub fn of_instruction(op: Op) -> Option<Signature> {
         SubgroupShuffleDownINTEL | SubgroupShuffleUpINTEL => (Numbers, &[Same, Same, Int32]),
         SubgroupBlockReadINTEL => (Ints, &[ToPart]),
         SubgroupBlockWriteINTEL => (Nothing, &[ToPartOf(1), Ints]),
+        SubgroupBlockPrefetchINTEL => (Nothing, &[GLOBAL, Int32, Access, Alignment]),
+        SubgroupImageBlockReadINTEL => (Ints, &[Kind::Image, Coordinate]),
+        SubgroupImageBlockWriteINTEL => (Nothing, &[Kind::Image, Coordinate, Ints]),
+        SubgroupImageMediaBlockReadINTEL => (Ints, &[Kind::Image, Coordinate, Int32, Int32]),
+        SubgroupImageMediaBlockWriteINTEL => (Nothing, &[Kind::Image, Coordinate, Int32, Int32, Ints]),
+        Subgroup2DBlockLoadINTEL | Subgroup2DBlockLoadTransformINTEL | Subgroup2DBlockLoadTransposeINTEL => {
+            (Nothing, &[SIZE, SIZE, SIZE, SIZE, GLOBAL, Int32, Int32, Int32, Coordinate, PRIVATE])
+        }
+        Subgroup2DBlockPrefetchINTEL => {
+            (Nothing, &[SIZE, SIZE, SIZE, SIZE, GLOBAL, Int32, Int32, Int32, Coordinate])
+        }
+        Subgroup2DBlockStoreINTEL => {
+            (Nothing, &[SIZE, SIZE, SIZE, SIZE, PRIVATE, GLOBAL, Int32, Int32, Int32, Coordinate])
+        }
+        SubgroupMatrixMultiplyAccumulateINTEL => {
+            (Numbers, &[SIZE, Numbers, Numbers, Numbers, Literal(1 << 14)])
+        }
+        CooperativeMatrixLoadKHR => (Matrix, &[Pointer, Kind::Constant, Int, Access, Alignment]),
+        CooperativeMatrixStoreKHR => (Nothing, &[Pointer, Matrix, Kind::Constant, Int, Access, Alignment]),
+        CooperativeMatrixMulAddKHR => (Matrix, &[Matrix, Matrix, Matrix, Literal(1 << 5)]),
+
+        ConvertFToBF16INTEL => (IntLanesOf(16), &[FloatLanesOf(32)]),
+        ConvertBF16ToFINTEL => (FloatLanesOf(32), &[IntLanesOf(16)]),
+        RoundFToTF32INTEL => (FloatLanesOf(32), &[Same]),
+        ArithmeticFenceEXT => (Floats, &[Same]),
+        FmaKHR => (Floats, &[Same, Same, Same]),
+        BitwiseFunctionINTEL => (Ints, &[Same, Same, Same, Kind::Constant]),
+        ReadClockKHR => (Clock, &[Scope]),
+        ConvertHandleToImageINTEL => (Kind::Image, &[Size]),
+        ConvertHandleToSamplerINTEL => (Handle(TypeSampler), &[Size]),
+        ConvertHandleToSampledImageINTEL => (Kind::SampledImage, &[Size]),
         AssumeTrueKHR => (Nothing, &[Bool]),
         _ => return None,
     };
-    Some(Signature { result, operands, last_is_optional: operands.last() == Some(&ClusterSize) })
+    Some(Signature { result, operands, required: grammar::required_operands(op) })
 }
 
 /// `printf` has none, as it takes anything.
@@ -298,5 +353,5 @@ pub fn of_extended(op: OpenclStd100Op) -> Option<Signature> {
         select => (Numbers, &[Same, Same, IntLanesNarrower(1)]),
         printf => return None,
     };
-    Some(Signature { result, operands, last_is_optional: false })
+    Some(Signature { result, operands, required: operands.len() })
 }

@@ -123,6 +123,7 @@ impl<'a> Builder<'a> {
                 None => "an image".into(),
             },
             Shape::SampledImage(_) => "a sampled image".into(),
+            Shape::Matrix(element, _) => format!("a cooperative matrix of {}", self.describe(*element)),
             Shape::Pipe(_) => "a pipe".into(),
             Shape::Handle(op) => format!("an Op{op:?}"),
         }
@@ -231,6 +232,9 @@ impl<'a> Builder<'a> {
                 let image = self.image_shape(sampled, ints)?;
                 let image = self.shaped(image);
                 return self.sampled_image_shape(image).map(Some);
+            }
+            ("CooperativeMatrixKHR", &[element], &[scope, rows, columns, role]) => {
+                self.matrix_shape(element, [scope, rows, columns, role])?
             }
             ("Pipe", [], &[access @ 0..=2]) => Shape::Pipe(access),
             ("NamedBarrier", [], []) => {

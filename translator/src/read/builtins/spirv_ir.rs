@@ -4,7 +4,7 @@
 //! determine the result's type, the name ends in it: `_Rint4`.
 
 use attrium_ir::{Type, TypeId};
-use rspirv::grammar::{OperandKind, OperandQuantifier, reflect};
+use rspirv::grammar::{OperandKind, reflect};
 use rspirv::spirv::{Op, StorageClass};
 
 use super::signature::{Dialect, source_name, spirv_opaque_name};
@@ -114,7 +114,8 @@ fn effects(op: Op) -> Effects {
         _ if is_conversion(op) => Effects::None,
         Dot | Any | All | IsNan | IsInf | IsFinite | IsNormal | SignBitSet | BitCount | BitFieldInsert
         | BitFieldSExtract | BitFieldUExtract | SDot | UDot | SUDot | SDotAccSat | UDotAccSat
-        | SUDotAccSat | QuantizeToF16 | SampledImage => Effects::None,
+        | SUDotAccSat | ConvertFToBF16INTEL | ConvertBF16ToFINTEL | RoundFToTF32INTEL
+        | BitwiseFunctionINTEL | QuantizeToF16 | SampledImage => Effects::None,
         _ if grammar::instruction(op).opname.starts_with("Atomic") => Effects::Memory,
         _ => Effects::Collective,
     }
@@ -129,11 +130,8 @@ impl Lowering<'_> {
         ensure!(!is_declaration, "this instruction cannot stand in a function");
         let has_text = entry.operands.iter().any(|operand| operand.kind == OperandKind::LiteralString);
         ensure!(!has_text && !reflect::is_block_terminator(inst.op), "this is not an instruction of kernels");
-        let required = entry.operands.iter().filter(|operand| {
-            operand.quantifier == OperandQuantifier::One
-                && !matches!(operand.kind, OperandKind::IdResultType | OperandKind::IdResult)
-        });
-        ensure!(inst.operands.len() >= required.count(), "an operand is missing");
+
+        ensure!(inst.operands.len() >= grammar::required_operands(inst.op), "an operand is missing");
         ensure!(inst.operands.len() <= MAX_ARGUMENTS, "it has more than {MAX_ARGUMENTS} operands");
 
         let mut args = Vec::new();

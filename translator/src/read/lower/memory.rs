@@ -19,6 +19,8 @@ struct Access {
     align: Option<Align>,
     is_volatile: bool,
     is_nontemporal: bool,
+    /// The lists of the scopes that it is in, and of those that it does not alias.
+    scopes: [Option<Id>; 2],
 }
 
 impl Access {
@@ -29,7 +31,13 @@ impl Access {
         let plain = MemoryAccess::VOLATILE | MemoryAccess::NONTEMPORAL | MemoryAccess::NON_PRIVATE_POINTER;
         let operands = words.split_off(..(mask - plain).bits().count_ones() as usize);
         let operands = operands.ok_or_else(|| Fault::new("a memory operand is missing"))?;
+        // Each operand comes after those of the lower flags.
+        let operand = |flag: MemoryAccess| {
+            let earlier = ((mask - plain).bits() & (flag.bits() - 1)).count_ones();
+            mask.contains(flag).then(|| operands[earlier as usize])
+        };
         Ok(Some(Self {
+            scopes: [MemoryAccess::ALIAS_SCOPE_INTEL_MASK, MemoryAccess::NO_ALIAS_INTEL_MASK].map(operand),
             align: if mask.contains(MemoryAccess::ALIGNED) {
                 alignment_of(operands[0].into())?
             } else {
@@ -196,7 +204,7 @@ impl<'c> Lowering<'c> {
         pointer: Operand,
         stored: Option<Operand>,
     ) -> Result<Operand> {
-        let Access { align, is_volatile, is_nontemporal } = access.unwrap_or_default();
+        let Access { align, is_volatile, is_nontemporal, scopes } = access.unwrap_or_default();
         let access = plain_access(align.unwrap_or_else(|| self.natural_alignment(ty)));
         let flags = if is_volatile { Flags::VOLATILE } else { Flags::empty() };
         let result = match stored {
@@ -210,7 +218,21 @@ impl<'c> Lowering<'c> {
             let node = self.code.tuple(&[self.context.md_int(1)]);
             self.code.attach(result.value, MdKind::NONTEMPORAL, node);
         }
+        self.attach_scopes(result.value, scopes)?;
         Ok(result)
+    }
+
+    pub(super) fn attach_scopes(&mut self, access: Value, lists: [Option<Id>; 2]) -> Result {
+        for (kind, list) in [MdKind::ALIAS_SCOPE, MdKind::NOALIAS].into_iter().zip(lists) {
+            if let Some(list) = list {
+                self.code.attach_shared(
+                    access,
+                    kind,
+                    self.context.alias_node(list, Op::AliasScopeListDeclINTEL)?,
+                );
+            }
+        }
+        Ok(())
     }
 
     fn copy(&mut self, inst: Instruction) -> Result<Operand> {

@@ -2,20 +2,21 @@
 //!
 //! Suffixes after `_R` tell overloads apart, and may ask for saturation or a rounding mode.
 
-use attrium_ir::{Align, CastOp};
+use attrium_ir::{Align, CastOp, Through, TypeId};
 use rspirv::spirv::{ImageOperands, MemoryAccess, Op, OpenclStd100Op};
 
 use super::Site;
 use super::dot::is_integer_dot;
 use super::numbers::Conversion;
 use crate::grammar;
+use crate::opencl::mangling::{self, CType};
 use crate::write::Result;
 use crate::write::builder::Builder;
 use crate::write::casts::is_within_generic;
 use crate::write::code::{Ty, Val, Word};
 use crate::write::items::{Constant, Item, Shape};
 use crate::write::memory::memory_operands;
-use crate::write::recognize::{builtin_variable, split_type_name};
+use crate::write::recognize::{builtin_variable, number_type, split_type_name};
 
 /// The instruction that does what one that later versions have removed did.
 fn successor(op: Op) -> Op {
@@ -40,7 +41,7 @@ impl Builder<'_> {
         }
         if let Some(builtin) = builtin_variable(name) {
             site.args = self.values(site.sources)?;
-            return self.work_item(builtin, site).map(Some);
+            return self.work_item(builtin, &site.args, site.ty).map(Some);
         }
         let (stem, suffixes) = name.split_at(name.find('_').unwrap_or(name.len()));
         // An instruction loses its suffix when its extension joins the core.
@@ -69,6 +70,9 @@ impl Builder<'_> {
             _ => ImageOperands::NONE,
         };
         if let Some(result) = self.image_instruction(op, site, extension)? {
+            return Ok(Some(result));
+        }
+        if let Some(result) = self.on_matrices(op, site.ty, &site.args)? {
             return Ok(Some(result));
         }
         let conversion =
@@ -124,6 +128,22 @@ impl Builder<'_> {
             {
                 self.composite(ty, parts)
             }
+            (AccessChain | InBoundsAccessChain | UntypedAccessChainKHR, &[pointer, index]) => {
+                let matrix = self.pointed_matrix(site, pointer)?;
+                self.element_address(pointer, matrix, index)
+            }
+            (CooperativeMatrixLoadKHR | CooperativeMatrixStoreKHR, &[pointer, second, ..]) => {
+                // The stride counts what the pointer points to, so that is not left to inference.
+                let matrix = self.matrix_parts(if op == CooperativeMatrixLoadKHR { ty } else { second.ty });
+                let unit = self
+                    .mangled_pointee(site)
+                    .and_then(|unit| self.ty(unit).ok())
+                    .filter(|&unit| self.bits(unit) >= 8);
+                if let Some(unit) = unit.or(matrix.map(|parts| parts.0)) {
+                    site.args[0] = self.pointer_to(pointer, unit)?;
+                }
+                self.checked(op, ty, &site.args)
+            }
             (BuildNDRange, _) => self.ndrange(name, site),
             (ConstantSampler, &[addressing, normalised, filter]) => {
                 let [addressing, normalised, filter] =
@@ -146,6 +166,28 @@ impl Builder<'_> {
             }
             (_, args) if is_integer_dot(op) => self.integer_dot(op, ty, args),
             (_, args) => self.checked(op, ty, args),
+        }
+    }
+
+    /// What the symbol of the callee says that its first parameter points to, if that is a number or a vector.
+    fn mangled_pointee(&self, site: &Site<'_>) -> Option<TypeId> {
+        let (_, params) = mangling::demangle(std::str::from_utf8(self.module.name(site.callee)).ok()?)?;
+        let CType::Pointer(pointee) = params.first()?.unqualified() else { return None };
+        number_type(self.pools, pointee)
+    }
+
+    /// The matrix that starts where the first argument points, which may be within a struct or an array.
+    fn pointed_matrix(&mut self, site: &Site<'_>, pointer: Val) -> Result<Ty> {
+        let base = self.module.pointer_base(Some(self.body), site.sources[0], Through::CASTS);
+        let base = self.value(base)?;
+        let first_member = |&ty: &Ty| self.member_type(ty, 0).ok();
+        let nested = |pointer| {
+            std::iter::successors(self.pointer_parts(pointer).ok().map(|parts| parts.1), first_member)
+        };
+        let own = nested(pointer).chain(nested(base)).find(|&ty| self.matrix_parts(ty).is_some());
+        match own {
+            Some(matrix) => Ok(matrix),
+            None => refuse!("the access chain does not show which type of cooperative matrix it leads into"),
         }
     }
 

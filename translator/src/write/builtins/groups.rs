@@ -27,6 +27,10 @@ impl Builder<'_> {
         if let Some(name) = name.strip_prefix("intel_sub_group_") {
             let is_buffer =
                 site.args.first().is_some_and(|arg| matches!(self.shape(arg.ty), Shape::Pointer(..)));
+            // Intel's names for the forms on 8 and 16 bits.
+            if ["broadcast", "reduce_", "scan_"].iter().any(|prefix| name.starts_with(prefix)) {
+                return self.group_builtin(&format!("sub_group_{name}"), site);
+            }
             let op = match name {
                 "shuffle" => Op::SubgroupShuffleINTEL,
                 "shuffle_down" => Op::SubgroupShuffleDownINTEL,

@@ -1,6 +1,6 @@
 //! The intrinsics on floats, for scalars and vectors alike.
 
-use attrium_ir::{BinaryOp, Call, CastOp, Flags, FloatPredicate, IntPredicate, MdOperand};
+use attrium_ir::{BinaryOp, Call, CastOp, Flags, FloatPredicate, IntPredicate, MdOperand, TypeId};
 use rspirv::spirv::{FPRoundingMode, Op, OpenclStd100Op};
 
 use crate::grammar;
@@ -27,6 +27,10 @@ fn equivalent(name: &str) -> Option<OpenclStd100Op> {
 impl Builder<'_> {
     pub(super) fn float_intrinsic(&mut self, name: &str, args: &[Val], ty: Ty) -> Result<Option<Val>> {
         use OpenclStd100Op::*;
+        if let ("fmuladd", &[left, right, addend], false) = (name, args, self.cx.options.fmuladd_as_mad) {
+            let product = self.binary(BinaryOp::FMul, left, right);
+            return Ok(Some(self.binary(BinaryOp::FAdd, product, addend)));
+        }
         if let Some(op) = equivalent(name) {
             return self.checked_extended(op, ty, args).map(Some);
         }
@@ -96,6 +100,29 @@ impl Builder<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// What follows `llvm.fpbuiltin.`, which SYCL calls for an operation with a bound on its error.
+    pub(super) fn accurate_builtin(&mut self, name: &str, call: Call<'_>, ty: TypeId) -> Result<Option<Val>> {
+        let name = name.split('.').next().unwrap_or(name);
+        let (mut args, ty) = (self.values(call.args)?, self.ty(ty)?);
+        match (BinaryOp::from_keyword(name), grammar::extended_named(name), &args[..]) {
+            (Some(op), _, &[left, right])
+                if op.is_float() && self.is_float(ty) && [left.ty, right.ty] == [ty; 2] =>
+            {
+                self.unit.forbids_contraction = true;
+                Ok(Some(self.binary(op, left, right)))
+            }
+            // It stores both results, where OpenCL's gives the sine.
+            (_, Some(op @ OpenclStd100Op::sincos), &[value, sine, _]) => {
+                args.remove(1);
+                let result = self.checked_extended(op, value.ty, &args)?;
+                self.inst.map_or(Ok(()), |inst| self.bound_error(inst, result))?;
+                self.store(sine, result, &[]).map(|()| Some(self.nothing()))
+            }
+            (_, Some(op), _) => self.checked_extended(op, ty, &args).map(Some),
+            _ => Ok(None),
+        }
     }
 
     /// An exponent as OpenCL.std takes it. Beyond that range, the result no longer changes.

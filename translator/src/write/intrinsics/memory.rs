@@ -1,7 +1,7 @@
 //! The intrinsics that copy, fill and mark memory.
 
 use attrium_ir::{Align, AttrKind, BinaryOp, Call, CastOp, IntPredicate};
-use rspirv::spirv::{Capability, Op, StorageClass};
+use rspirv::spirv::{Capability, Op, OpenclStd100Op, StorageClass};
 
 use crate::write::Result;
 use crate::write::builder::Builder;
@@ -58,6 +58,15 @@ impl Builder<'_> {
             ("stackrestore", &[saved]) => {
                 if self.try_capability(Capability::VariableLengthArrayINTEL) {
                     self.effect(Op::RestoreMemoryINTEL, words![saved]);
+                }
+            }
+            // OpenCL prefetches only global memory, and only data.
+            ("prefetch", &[pointer, _, _, is_data]) => {
+                if self.pointer_parts(pointer)?.0 == StorageClass::CrossWorkgroup
+                    && self.known_bits(is_data) == Some(1)
+                {
+                    let operands = [self.byte_pointer(pointer)?, self.uint(1)];
+                    self.checked_extended(OpenclStd100Op::prefetch, ty, &operands)?;
                 }
             }
             ("ptrmask", &[pointer, mask]) => {

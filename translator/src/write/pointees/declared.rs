@@ -1,6 +1,6 @@
 //! The hints that a global's declaration gives: its type, its attributes, its symbol and a kernel's metadata.
 
-use attrium_ir::{AttrKind, FloatKind, FunctionType, Pools, Type, TypeId};
+use attrium_ir::{AttrKind, FunctionType, Pools, TypeId};
 use rspirv::spirv::AccessQualifier;
 
 use super::classes::{Gatherer, RESULT};
@@ -8,22 +8,7 @@ use super::{Pointee, Strength};
 use crate::opencl::mangling::{self, CType};
 use crate::opencl::opaque::{self, Image};
 use crate::write::metadata::Kinds;
-use crate::write::recognize::{self, Builtin};
-
-/// The type of the IR for a number or a vector of OpenCL C.
-fn number_type(pools: &Pools, ty: &CType) -> Option<TypeId> {
-    Some(match ty.unqualified() {
-        CType::Int { bits, .. } => pools.int_type(*bits),
-        CType::Half => pools.intern_type(Type::Float(FloatKind::Half)),
-        CType::BFloat => pools.intern_type(Type::Float(FloatKind::BFloat)),
-        CType::Float => TypeId::FLOAT,
-        CType::Double => TypeId::DOUBLE,
-        &CType::Vector(ref element, len) => {
-            pools.intern_type(Type::Vector { element: number_type(pools, element)?, len, scalable: false })
-        }
-        _ => return None,
-    })
-}
+use crate::write::recognize::{self, Builtin, number_type};
 
 /// The opaque type that OpenCL C's source calls `name`.
 fn source_handle(pools: &Pools, name: &str, access: AccessQualifier) -> Option<TypeId> {
