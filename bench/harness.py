@@ -1,4 +1,4 @@
-"""What `run` and `check` share: their options, the corpus, and running and timing commands."""
+"""What the benchmarks share: their options, the corpus, and running and timing commands."""
 
 import argparse
 import os
@@ -6,7 +6,7 @@ import shlex
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
 PROGRAMS = ("lua", "zstd", "cxx", "sqlite", "libclc", "postgres", "ripgrep")
 RUNNABLE = ("lua", "zstd", "cxx", "sqlite")
+SECONDS = 600
 
 Command = Sequence[str | Path]
 
@@ -65,6 +66,27 @@ def output(*command: str | Path) -> str:
     if done.returncode:
         raise Failure(f"{spell(command)}: exit {done.returncode}\n{done.stderr[:1000]}")
     return done.stdout
+
+
+def run(command: Command, folder: Path, environment: Mapping[str, str] | None = None, feed: str = "") -> str:
+    """What a command prints in a folder; it must succeed."""
+    variables = {**os.environ, **(environment or {})}
+    done = subprocess.run(command, cwd=folder, env=variables, input=feed.encode(), capture_output=True, timeout=SECONDS)
+    if done.returncode:
+        said = (done.stdout + done.stderr).decode(errors="replace")
+        raise Failure(f"{spell(command)}: exit {done.returncode}\n{said[-3000:]}")
+    return done.stdout.decode(errors="replace")
+
+
+def fetch_crate(crate: str, version: str, folder: Path) -> Path:
+    package = '[package]\nname = "fetch"\nedition = "2021"\n[lib]\npath = "lib.rs"\n[workspace]\n'
+    (folder / "Cargo.toml").write_text(f'{package}[dependencies]\n{crate} = "={version}"\n')
+    (folder / "lib.rs").touch()
+    run(["cargo", "vendor", "--respect-source-config"], folder)
+    # Else Cargo takes it for a member of any workspace that the folder is in.
+    with (folder / "vendor" / crate / "Cargo.toml").open("a") as manifest:
+        manifest.write("\n[workspace]\n")
+    return folder / "vendor" / crate
 
 
 def cost(command: Command) -> Cost:

@@ -4,9 +4,11 @@ mod analysis;
 mod compile_commands;
 mod failure;
 mod inputs;
+mod machine_code;
 pub mod output;
 mod progress;
 mod questions;
+pub mod rules;
 mod session;
 
 use std::fmt::Display;
@@ -14,11 +16,12 @@ use std::io::Write;
 
 use attrium_frontend::{printable, printable_lines};
 
-pub use analysis::{Analysis, account};
+pub use analysis::{Analyser, Analysis, account};
 pub use failure::Failure;
 pub use inputs::{Inputs, World};
+pub use machine_code::MachineCode;
 pub use output::Output;
-pub use questions::{palette, pick, print_json};
+pub use questions::{Format, palette, pick, print_json};
 pub use session::{Replaces, Session, Settings};
 
 /// Prints on standard error, with no control characters. Unlike `eprintln!`, this does not panic if that is closed.

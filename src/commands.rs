@@ -21,6 +21,7 @@ macro_rules! commands {
 
 mod analyze;
 mod annotate;
+mod calls;
 mod check;
 mod codegen;
 mod explain;
@@ -30,6 +31,8 @@ mod manual;
 mod optimize;
 mod report;
 mod spirv;
+mod stack;
+mod unused;
 mod verify;
 
 commands! {
@@ -43,7 +46,13 @@ commands! {
     Explain(explain),
     /// Hold functions to rules: facts that they must have, and callees that they must not reach
     Check(check),
-    /// Write the facts, their explanations and the call graph as one HTML file
+    /// Print the most stack that functions can use, with the deepest chain
+    Stack(stack),
+    /// Print who reaches a function, and how
+    Calls(calls),
+    /// Print the functions that no entry reaches, by file
+    Unused(unused),
+    /// Write what each function can reach, its facts and the results of rules as one HTML file
     Report(report),
     /// Translate to SPIR-V, or with -r from it
     Spirv(spirv),

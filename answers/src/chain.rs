@@ -1,5 +1,6 @@
 //! The steps of an explanation, in terms of the source.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 
 use attrium_attributes::why::{Forest, Step};
@@ -88,12 +89,16 @@ impl<'m> Source<'m> {
         )
     }
 
+    /// The function that a step is about, besides its own.
+    pub(crate) fn other(&self, step: &Step) -> Option<Cow<'m, Name>> {
+        let absent = |symbol| Name::of(String::from_utf8_lossy(self.module.pools.bytes(symbol)).into());
+        step.symbol.map(absent).map(Cow::Owned).or(step.other.map(|other| Cow::Borrowed(self.name(other))))
+    }
+
     /// The links of one step: one for each call that its instruction was inlined by, then its own.
     pub fn links(&self, step: &Step) -> Vec<Link> {
-        let absent = step
-            .symbol
-            .map(|symbol| Name::of(String::from_utf8_lossy(self.module.pools.bytes(symbol)).into()));
-        let other = absent.as_ref().or(step.other.map(|other| self.name(other))).map_or("it", Name::short);
+        let other = self.other(step);
+        let other = other.as_deref().map_or("it", Name::short);
         let mut name = self.name(step.function).clone();
         let link = |name: &Name, text: String, place: Option<Place>| Link {
             function: name.symbol.clone(),
@@ -129,7 +134,11 @@ impl<'m> Source<'m> {
 
     /// The chain that starts at a link of `forest`, if any does.
     pub fn chain(&self, forest: &Forest, first: Option<u32>) -> Vec<Link> {
-        let mut steps: Vec<Step> = first.into_iter().flat_map(|first| forest.chain(first)).copied().collect();
+        self.chain_of(first.into_iter().flat_map(|first| forest.chain(first)).copied().collect())
+    }
+
+    /// The links of these steps.
+    pub(crate) fn chain_of(&self, mut steps: Vec<Step>) -> Vec<Link> {
         if steps.len() > 2 * STEPS_AT_EACH_END {
             let middle = STEPS_AT_EACH_END..steps.len() - STEPS_AT_EACH_END;
             let gap = Step {

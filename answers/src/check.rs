@@ -4,6 +4,7 @@
 //! has a helper of its own, and virtual calls are bounded by the class hierarchy.
 
 mod advice;
+mod baseline;
 mod callees;
 mod inlined;
 mod output;
@@ -11,41 +12,50 @@ mod plan;
 mod receives;
 mod rules;
 mod sarif;
+mod seeker;
 mod sets;
 
-use attrium_attributes::why::{self, Examiner, Optimised, Prohibition, Subject};
-use attrium_attributes::{Facts, Options};
-use attrium_frontend::link;
+use attrium_attributes::Options;
+use attrium_attributes::why::{Chains, Claim, Forest, Step, Subject};
 use attrium_ir::{GlobalId, Module};
-use attrium_pointers::Copies;
-use rustc_hash::FxHashMap;
+use attrium_machine::Code;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use baseline::Baseline;
 pub use callees::Callees;
 pub use output::{Finding, Findings};
-pub use rules::{Requirement, Rule, read_rules};
+pub use rules::{Requirement, Rule, RulesFile, read_rules};
+pub(crate) use seeker::{Background, Manner, Seeker};
 
-use crate::{Link, Name, Names, Place, Source, Verdict};
-use callees::{Judge, Known};
+use crate::depth::Bound;
+use crate::own::Site;
+use crate::passes::{self, Pass};
+use crate::public::Export;
+use crate::{Link, Names, Place, Source, Verdict};
 use plan::{Target, Task, plan};
-use sets::Sets;
 
 const INLINED: &str =
     "could not be ruled out: it is inlined, and a fact can be checked only on a whole function";
 const GENERIC: &str =
     "could not be ruled out: it is generic, and only the instances in this library were judged";
 
-/// What is found for one copy of a function.
+/// What is found for one copy of a function, or for one place below it.
+#[derive(Clone)]
 struct Outcome {
     verdict: Verdict,
     chain: Vec<Link>,
     breach: &'static str,
     left_out: Vec<Link>,
     advice: Option<String>,
+    site: Option<Site>,
+    /// For a limit on the stack: the bound, if there is one.
+    stack: Option<Option<u64>>,
 }
 
 impl Outcome {
-    fn new(verdict: Verdict, chain: Vec<Link>) -> Self {
-        Self { verdict, chain, breach: "it does", left_out: Vec::new(), advice: None }
+    fn new(verdict: Verdict) -> Self {
+        let (chain, left_out, advice, site, stack) = Default::default();
+        Self { verdict, chain, breach: "it does", left_out, advice, site, stack }
     }
 
     /// The worst outcome among a function's copies counts.
@@ -56,143 +66,213 @@ impl Outcome {
             _ => (1, usize::MAX - self.chain.len()),
         }
     }
+
+    fn fill(self, finding: &mut Finding) {
+        finding.decide(self.verdict, self.breach, self.chain, self.left_out);
+        (finding.advice, finding.site) = (self.advice, self.site);
+        finding.stack_bytes = self.stack.flatten();
+        match self.stack.filter(|_| self.verdict != Verdict::Holds) {
+            Some(Some(bytes)) => finding.message = format!("it may use {bytes}"),
+            Some(None) => finding.message = "it has no bound".into(),
+            None => {}
+        }
+    }
+}
+
+/// The findings so far. Where each place is wanted, a finding has those that will take its place.
+#[derive(Default)]
+struct Progress {
+    findings: Findings,
+    places: FxHashMap<usize, Vec<Finding>>,
+}
+
+impl Progress {
+    fn is_open(&self, finding: usize) -> bool {
+        let mut all =
+            self.places.get(&finding).into_iter().flatten().chain([&self.findings.results[finding]]);
+        all.any(|finding| finding.verdict == Verdict::Undecided)
+    }
 }
 
 struct Checker<'c> {
-    source: Source<'c>,
-    known: Known<'c>,
-    facts: &'c Facts,
-    examiner: &'c Examiner<'c>,
-    is_closed: bool,
+    pass: &'c Pass<'c>,
+    seeker: Seeker<'c>,
+    surroundings: &'c Surroundings,
 }
 
 impl Checker<'_> {
-    fn outcome(&self, forest: &why::Forest, causes: why::Causes, requirement: &Requirement) -> Outcome {
-        let (verdict, first) = (Verdict::of(causes), causes.certain.or(causes.possible));
-        let steps: Vec<_> = first
-            .filter(|_| verdict == Verdict::Undecided)
-            .into_iter()
-            .flat_map(|first| forest.chain(first))
-            .collect();
-        let advice = advice::next_step(&self.source, &steps, requirement, self.is_closed);
-        Outcome { advice, ..Outcome::new(verdict, self.source.chain(forest, first)) }
+    fn outcome(&self, task: &Task<'_>, steps: Vec<Step>, is_certain: bool) -> Outcome {
+        let source = &self.pass.source;
+        let doubtful: Vec<&Step> = steps.iter().filter(|_| !is_certain).collect();
+        Outcome {
+            advice: advice::next_step(source, &doubtful, task.requirement, self.surroundings.is_closed),
+            site: source.site(&steps),
+            chain: source.chain_of(steps),
+            ..Outcome::new(if is_certain { Verdict::Broken } else { Verdict::Undecided })
+        }
     }
 
-    fn has_fact(&self, task: &Task<'_>, fact: &crate::Fact, functions: &[GlobalId]) -> Vec<Outcome> {
-        let unmet = |&function: &GlobalId| {
-            let claims = fact.claims(self.source.module, function);
-            claims
-                .iter()
-                .find(|&&claim| !self.examiner.holds(function, claim))
-                .map(|&claim| (function, claim))
+    /// For each question, its nearest cause; and then one outcome for each place, if `chains` are given.
+    fn outcomes(&self, task: &Task<'_>, forest: &Forest, chains: Option<&Chains>) -> Vec<Vec<Outcome>> {
+        let places = chains.map(|chains| chains.through_each_place(|step| self.pass.source.is_own(step)));
+        let mut places = places.into_iter().flatten();
+        let of_question = |causes: &attrium_attributes::why::Causes| {
+            let nearest =
+                causes.certain.or(causes.possible).map(|first| forest.chain(first).copied().collect());
+            let nearest = nearest.map(|steps| self.outcome(task, steps, causes.certain.is_some()));
+            let places = places.next().into_iter().flatten().map(|steps: Vec<Step>| {
+                let is_certain = steps.iter().all(|step| step.is_certain);
+                self.outcome(task, steps, is_certain)
+            });
+            nearest.into_iter().chain(places).collect()
         };
-        let unmet: Vec<_> = functions.iter().map(unmet).collect();
-        let forest = self.examiner.why_not(&unmet.iter().flatten().copied().collect::<Vec<_>>());
-        let mut causes = forest.causes.iter();
-        let mut outcome = |unmet: Option<(GlobalId, why::Claim)>| {
-            let (claim, causes) = (unmet?.1, *causes.next()?);
-            let (verdict, breach) = (
-                if causes.certain.is_some() { Verdict::Broken } else { Verdict::Undecided },
-                claim.property.breach(),
-            );
-            Some(Outcome { verdict, breach, ..self.outcome(&forest, causes, task.requirement) })
-        };
-        unmet
-            .into_iter()
-            .map(|unmet| outcome(unmet).unwrap_or(Outcome::new(Verdict::Holds, Vec::new())))
-            .collect()
+        forest.causes.iter().map(of_question).collect()
     }
 
-    fn never_calls(&self, task: &Task<'_>, callees: &Callees, subjects: &[Subject]) -> Vec<Outcome> {
-        let rule = task.rule;
-        let is_about_async = task.targets.iter().any(|target| target.is_async_body);
-        let judge =
-            Judge::new(&self.source, &self.known, (callees, &rule.allow), rule.include_exits, is_about_async);
-        let search = |includes_exits| {
-            let prohibition = Prohibition {
-                activities: callees.activities(),
-                panics: matches!(callees, Callees::Panic),
-                includes_exits,
-                allows_allocator: rule.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),
-                optimised: self.known.optimised,
-                inlinable: judge.inlinable,
-                is_untraced: &|function, inst| self.source.places.is_untraced(function, inst),
-                of_symbol: &|symbol| judge.by_name(&Name::of(symbol.into())),
-                of_function: &|function| judge.of_function(function),
-                of_inlined: &|function, inst| judge.of_inlined(function, inst),
-                starts_panic: &|function| judge.starts_panic(function),
-            };
-            self.examiner.reach(subjects, &prohibition)
+    /// The outcomes, each after the number of its function.
+    fn has_fact(&self, task: &Task<'_>, fact: &crate::Fact, functions: &[GlobalId]) -> Vec<(usize, Outcome)> {
+        let (examiner, wants_places) = (self.pass.examiner, task.wants_each_place());
+        let unmet = |(index, &function): (usize, &GlobalId)| {
+            let claims = fact.claims(self.pass.source.module, function).into_iter();
+            let unmet = claims.filter(move |&claim| !examiner.holds(function, claim));
+            unmet.take(if wants_places { usize::MAX } else { 1 }).map(move |claim| (index, (function, claim)))
         };
-        let (forest, whole) = (search(rule.include_exits), search(true));
-        let outcome = |(&causes, all): (&why::Causes, &why::Causes)| {
-            let verdict = Verdict::of(causes);
-            Outcome {
-                left_out: self
-                    .source
-                    .chain(&whole, all.certain.or(all.possible).filter(|_| verdict == Verdict::Holds)),
-                ..self.outcome(&forest, causes, task.requirement)
+        let (owners, claims): (Vec<usize>, Vec<(GlobalId, Claim)>) =
+            functions.iter().enumerate().flat_map(unmet).unzip();
+        let chains = wants_places.then(|| examiner.all_against(&claims));
+        let outcomes = self.outcomes(task, &examiner.why_not(&claims), chains.as_ref());
+        let mut found: Vec<_> =
+            (0..functions.len()).map(|index| (index, Outcome::new(Verdict::Holds))).collect();
+        for ((owner, (_, claim)), mut outcomes) in owners.into_iter().zip(claims).zip(outcomes) {
+            outcomes.extend(outcomes.is_empty().then(|| Outcome::new(Verdict::Undecided)));
+            let breach = claim.property.breach();
+            found.extend(outcomes.into_iter().map(|outcome| (owner, Outcome { breach, ..outcome })));
+        }
+        found
+    }
+
+    /// The outcomes, each after the number of its subject.
+    fn never_calls(&self, task: &Task<'_>, callees: &Callees, subjects: &[Subject]) -> Vec<(usize, Outcome)> {
+        let manner = Manner {
+            allow: &task.rule.allow,
+            includes_exits: task.rule.include_exits,
+            is_about_async: task.targets.iter().any(|target| target.is_async_body),
+            ignores_unknown_code: false,
+        };
+        let mut found = Vec::new();
+        for member in callees.members() {
+            let chains = self.seeker.search(member, manner, manner.includes_exits, subjects);
+            let outcomes =
+                self.outcomes(task, &chains.shortest(), task.wants_each_place().then_some(&chains));
+            let whole =
+                std::cell::LazyCell::new(|| self.seeker.search(member, manner, true, subjects).shortest());
+            for (index, mut outcomes) in outcomes.into_iter().enumerate() {
+                if outcomes.is_empty() {
+                    let first = whole.causes[index].certain.or(whole.causes[index].possible);
+                    let left_out = self.pass.source.chain(&whole, first);
+                    outcomes.push(Outcome { left_out, ..Outcome::new(Verdict::Holds) });
+                }
+                found.extend(outcomes.into_iter().map(|outcome| (index, outcome)));
             }
+        }
+        found
+    }
+
+    fn fits_stack(
+        &self,
+        task: &Task<'_>,
+        limit: u64,
+        functions: &[GlobalId],
+    ) -> Result<Vec<Outcome>, String> {
+        let Surroundings { is_closed, ref code, .. } = *self.surroundings;
+        let manner =
+            Manner { allow: &task.rule.allow, includes_exits: task.rule.include_exits, ..Manner::default() };
+        let outcome = |bound: Bound| match bound.bytes {
+            Some(bytes) if bytes <= limit => {
+                Outcome { left_out: bound.left_out, stack: Some(bound.bytes), ..Outcome::new(Verdict::Holds) }
+            }
+            bytes => Outcome {
+                chain: bound.chain.into_iter().map(|level| level.link).collect(),
+                advice: bound.advice,
+                stack: Some(bytes),
+                ..Outcome::new(if bound.is_certain { Verdict::Broken } else { Verdict::Undecided })
+            },
         };
-        forest.causes.iter().zip(&whole.causes).map(outcome).collect()
+        Ok(self.seeker.stack(code, manner, is_closed, functions)?.into_iter().map(outcome).collect())
     }
 
     /// Fills in the findings of a task that are still undecided.
-    fn run(&self, task: &Task<'_>, findings: &mut [Finding]) {
-        let open: Vec<&Target> = task
-            .targets
-            .iter()
-            .filter(|target| findings[target.finding].verdict == Verdict::Undecided)
-            .collect();
+    fn run(&self, task: &Task<'_>, progress: &mut Progress) -> Result<(), String> {
+        let source = &self.pass.source;
+        let open: Vec<&Target> =
+            task.targets.iter().filter(|target| progress.is_open(target.finding)).collect();
         let by_function: FxHashMap<GlobalId, usize> =
             open.iter().filter_map(|target| Some((target.function?, target.finding))).collect();
-        let called = self
-            .facts
-            .functions()
-            .iter()
-            .filter(|function| function.is_called())
-            .map(|function| function.id());
-        let owned = |id| Some((*by_function.get(&self.source.original(id))?, id));
-        let (mut owners, copies): (Vec<usize>, Vec<GlobalId>) = called.clone().filter_map(owned).unzip();
+        let owned = |id| Some((*by_function.get(&source.original(id))?, id));
+        let (mut owners, copies): (Vec<usize>, Vec<GlobalId>) = self.pass.called().filter_map(owned).unzip();
         let outcomes = match task.requirement {
             _ if open.is_empty() => Vec::new(),
             Requirement::Fact(fact) => self.has_fact(task, fact, &copies),
             Requirement::NeverCalls(callees) => {
                 let mut subjects: Vec<Subject> =
                     copies.into_iter().map(|function| Subject { function, part: None }).collect();
-                for (owner, subject) in inlined::copies(&self.source, &open, called) {
+                for (owner, subject) in inlined::copies(source, &open, self.pass.called()) {
                     owners.push(owner);
                     subjects.push(subject);
                 }
                 self.never_calls(task, callees, &subjects)
             }
+            &Requirement::MaxStack(limit) => {
+                self.fits_stack(task, limit, &copies)?.into_iter().enumerate().collect()
+            }
             Requirement::NeverReceives(_) => unreachable!("`plan` makes no task of it"),
         };
-        let mut worst: FxHashMap<usize, Outcome> = FxHashMap::default();
-        for (finding, outcome) in owners.into_iter().zip(outcomes) {
-            if worst.get(&finding).is_none_or(|known| known.badness() < outcome.badness()) {
-                worst.insert(finding, outcome);
-            }
-        }
+        let mut by_finding: FxHashMap<usize, Vec<Outcome>> = FxHashMap::default();
+        outcomes
+            .into_iter()
+            .for_each(|(index, outcome)| by_finding.entry(owners[index]).or_default().push(outcome));
         for target in open {
-            let (outcome, finding) = (worst.remove(&target.finding), &mut findings[target.finding]);
-            let is_unseen = matches!(task.requirement, Requirement::Fact(_)) && !target.inlined.is_empty();
-            match outcome.unwrap_or(Outcome::new(Verdict::Unreachable, Vec::new())) {
-                outcome if is_unseen && outcome.chain.is_empty() => finding.message = INLINED.into(),
-                outcome if target.has_other_instances && outcome.chain.is_empty() => {
-                    finding.message = GENERIC.into()
-                }
-                outcome => {
-                    finding.decide(outcome.verdict, outcome.breach, outcome.chain, outcome.left_out);
-                    finding.advice = outcome.advice;
-                }
+            progress.conclude(task, target, by_finding.remove(&target.finding).unwrap_or_default());
+        }
+        Ok(())
+    }
+}
+
+impl Progress {
+    /// Decides a finding by the outcomes of all its copies.
+    fn conclude(&mut self, task: &Task<'_>, target: &Target, mut outcomes: Vec<Outcome>) {
+        outcomes.sort_by_key(|outcome| std::cmp::Reverse(outcome.badness()));
+        let finding = &mut self.findings.results[target.finding];
+        let is_unseen = !matches!(task.requirement, Requirement::NeverCalls(_)) && !target.inlined.is_empty();
+        let doubt = is_unseen.then_some(INLINED).or(target.has_other_instances.then_some(GENERIC));
+        let worst = outcomes.first().cloned().unwrap_or(Outcome::new(Verdict::Unreachable));
+        match doubt.filter(|_| worst.chain.is_empty()) {
+            Some(doubt) => {
+                Outcome::new(Verdict::Undecided).fill(finding);
+                finding.message = doubt.into();
             }
+            None => worst.fill(finding),
+        }
+        if task.wants_each_place() {
+            let mut seen = FxHashSet::default();
+            outcomes.retain(|outcome| outcome.verdict != Verdict::Holds && seen.insert(outcome.site.clone()));
+            outcomes.sort_by_cached_key(|outcome| {
+                let place = outcome.site.as_ref().and_then(|site| site.place.clone());
+                place.map(|place| (place.file, place.line, place.column))
+            });
+            let of_place = |outcome: Outcome| {
+                let mut finding = Finding { is_of_site: true, ..finding.clone() };
+                outcome.fill(&mut finding);
+                finding
+            };
+            self.places.insert(target.finding, outcomes.into_iter().map(of_place).collect());
         }
     }
 }
 
 /// A wildcard over a library's functions does not fail for those that the program never calls, if it judges any.
-fn leave_out_unused(tasks: &[Task<'_>], findings: &mut Findings) {
+/// Returns whether each finding is left out.
+fn leave_out_unused(tasks: &[Task<'_>], findings: &mut Findings) -> Vec<bool> {
     let mut is_left_out = vec![false; findings.results.len()];
     for task in tasks {
         let is_unused = |target: &&Target| findings.results[target.finding].verdict == Verdict::Unreachable;
@@ -208,8 +288,7 @@ fn leave_out_unused(tasks: &[Task<'_>], findings: &mut Findings) {
             unused.iter().for_each(|target| is_left_out[target.finding] = true);
         }
     }
-    let mut is_left_out = is_left_out.into_iter();
-    findings.results.retain(|_| is_left_out.next() == Some(false));
+    is_left_out
 }
 
 /// What is known of a program besides its IR.
@@ -219,45 +298,53 @@ pub struct Surroundings {
     pub is_closed: bool,
     /// The text and the place of each annotation in the source, as far as that was read.
     pub annotations: Vec<(String, Place)>,
+    /// The public functions of a crate that have no code.
+    pub absent_exports: Vec<Export>,
+    /// Its machine code, if a rule is about the stack.
+    pub code: Code,
 }
 
-/// Checks the rules. Afterwards the module is not one to write.
+/// Checks the rules. Afterwards the module is not one to write. It is an error if the machine code cannot be read.
 pub fn check(
     module: &mut Module,
     names: &Names,
     options: &Options,
-    &Surroundings { is_closed, ref annotations }: &Surroundings,
+    surroundings: &Surroundings,
     rules: &[Rule],
-) -> Findings {
-    let about_data = receives::check(&Source::new(module, names), names, options, annotations, rules);
-    let (options, mut findings) = (options.clone().opaque_locks(), Findings::default());
-    let (inlined, sets) = (crate::Places::new(module).inlined_names(), Sets::new(module, options.library()));
-    let tasks = plan(&Source::new(module, names), (names, &inlined, options.library()), rules, &mut findings);
-    let run = |findings: &mut Findings, facts: &Facts, examiner: &Examiner<'_>, copies: &Copies| {
-        let source = Source::new(examiner.module(), names).with_copies(copies);
-        let (library, optimised) = (examiner.library(), Optimised::new(examiner.module()));
-        let known = Known { names, inlined: &inlined, sets: &sets, library, optimised };
-        let checker = Checker { source, known, facts, examiner, is_closed };
-        let suits = |task: &&Task<'_>| {
-            copies.is_empty()
-                || !matches!(task.requirement, Requirement::Fact(fact) if fact.is_about_recursion())
-        };
-        tasks.iter().filter(suits).for_each(|task| checker.run(task, &mut findings.results));
+) -> Result<Findings, String> {
+    let &Surroundings { is_closed, ref annotations, ref absent_exports, .. } = surroundings;
+    let (source, mut progress) = (Source::new(module, names), Progress::default());
+    let about_data = receives::check(&source, names, options, annotations, rules);
+    let background = Background::new(module, names, options.library());
+    let tasks =
+        plan(&source, (&background, options.library()), absent_exports, rules, &mut progress.findings);
+    let is_settled = |progress: &Progress| {
+        tasks.iter().flat_map(|task| &task.targets).all(|target| !progress.is_open(target.finding))
     };
-    if findings.has_undecided() {
-        attrium_attributes::examine(module, &options, |facts, examiner| {
-            run(&mut findings, facts, examiner, &Copies::default())
+    let mut status = Ok(());
+    if !is_settled(&progress) {
+        passes::examine(module, names, options, is_closed, |pass| {
+            let checker = Checker { pass, seeker: Seeker::new(pass, &background), surroundings };
+            // A function that is entered again may be another copy of it, which hides the cycle.
+            let mut suited =
+                tasks.iter().filter(|task| !(pass.has_copies && task.requirement.is_about_recursion()));
+            status = suited.try_for_each(|task| checker.run(task, &mut progress));
+            status.is_err() || is_settled(&progress)
         });
     }
-    if findings.has_undecided() {
-        // A plug-in may derive from the program's classes.
-        let has_all_classes = is_closed && !link::loads_libraries(module);
-        attrium_attributes::examine_closely(module, &options, has_all_classes, |facts, examiner, copies| {
-            run(&mut findings, facts, examiner, copies)
-        });
+    status?;
+    let Progress { mut findings, mut places } = progress;
+    let is_left_out = leave_out_unused(&tasks, &mut findings);
+    let kept =
+        std::mem::take(&mut findings.results).into_iter().enumerate().filter(|entry| !is_left_out[entry.0]);
+    for (index, finding) in kept {
+        findings
+            .results
+            .extend(places.remove(&index).filter(|places| !places.is_empty()).unwrap_or(vec![finding]));
     }
-    leave_out_unused(&tasks, &mut findings);
     findings.results.extend(about_data.results);
     findings.warnings.extend(about_data.warnings);
-    findings.finish()
+    findings.add_fingerprints();
+    findings.sum_up();
+    Ok(findings)
 }

@@ -3,19 +3,28 @@
 //! Names and file names come from the user's program. Each writer here escapes them for its own format.
 
 mod annotations;
+pub mod calls;
 mod chain;
 pub mod check;
+mod depth;
 pub mod dot;
+mod entries;
 pub mod explain;
 mod fact;
 mod json;
 pub mod listing;
+mod own;
 pub mod page;
+mod passes;
 mod pattern;
 mod payloads;
+pub mod public;
+pub mod reach;
+pub mod stack;
 pub mod summary;
 mod terminal;
 mod uniformity;
+pub mod unused;
 mod verdict;
 
 use attrium_ir::Module;

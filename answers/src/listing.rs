@@ -29,6 +29,9 @@ pub struct Listing {
     functions: Vec<Function>,
     /// Lists of symbols. Each set of callees is listed once.
     callee_sets: Vec<Vec<String>>,
+    /// With `--sets`: which sets of functions each crate or library can reach.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub units: Vec<crate::reach::Unit>,
     #[serde(skip)]
     spelled_sets: Vec<Vec<String>>,
 }
@@ -195,8 +198,13 @@ impl Listing {
             })
         };
         let functions = wanted.par_iter().filter_map(function).collect();
-        let mut report =
-            Self { schema: SCHEMA, functions, callee_sets: Vec::new(), spelled_sets: Vec::new() };
+        let mut report = Self {
+            schema: SCHEMA,
+            functions,
+            callee_sets: Vec::new(),
+            units: Vec::new(),
+            spelled_sets: Vec::new(),
+        };
         let all: Vec<&[GlobalId]> = facts.callee_sets().collect();
         let mut numbers = HashMap::new();
         for call in report.functions.iter_mut().flat_map(|function| &mut function.indirect_calls) {

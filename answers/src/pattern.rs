@@ -18,6 +18,8 @@ pub struct Pattern {
     glob: Option<GlobMatcher>,
     /// If it is a path whose last part says anything: that part, without parameters.
     last_part: Option<Box<Pattern>>,
+    /// Whether it is `@public`, which goes by no name.
+    is_public: bool,
 }
 
 /// A pattern that matches no function definition.
@@ -44,9 +46,12 @@ pub(crate) fn is_slip(typed: &str, meant: &str) -> bool {
 }
 
 impl Pattern {
-    /// A leading `@` is left out, and so are spaces around it.
+    /// Spaces around it are left out, and so is a leading `@` unless it is `@public`.
     pub fn new(text: &str) -> Self {
         let text = text.trim();
+        if text == "@public" {
+            return Self { text: text.into(), glob: None, last_part: None, is_public: true };
+        }
         let text = text.strip_prefix('@').unwrap_or(text);
         let piece = |c: char| if "*?".contains(c) { c.to_string() } else { globset::escape(&c.to_string()) };
         let mut glob: String = text.chars().map(piece).collect();
@@ -59,7 +64,13 @@ impl Pattern {
         let last = path.split('(').next().and_then(|path| path.rsplit_once("::")).map(|split| split.1);
         let last_part =
             last.filter(|last| last.contains(char::is_alphanumeric)).map(|last| Self::new(last).into());
-        Self { last_part, text: text.into(), glob: glob.flatten().map(|glob| glob.compile_matcher()) }
+        let glob = glob.flatten().map(|glob| glob.compile_matcher());
+        Self { last_part, text: text.into(), glob, is_public: false }
+    }
+
+    /// Whether it is `@public`.
+    pub(crate) fn is_public(&self) -> bool {
+        self.is_public
     }
 
     fn fits(&self, spelling: &str) -> bool {
@@ -146,6 +157,11 @@ impl Pattern {
     /// The definitions that it means, in order: those that it names exactly, or else those that it matches, or else
     /// those whose path ends in a match.
     pub fn definitions(&self, module: &Module, names: &Names) -> Result<Vec<GlobalId>, NoMatch> {
+        if self.is_public {
+            let advice = " (no function of your own is visible from outside)".into();
+            let found = Some(crate::public::definitions(module, names)).filter(|found| !found.is_empty());
+            return found.ok_or_else(|| NoMatch { pattern: self.text.clone(), advice });
+        }
         let tests: [&(dyn Fn(&Name) -> bool + Sync); 3] = [
             &|name| name.spellings().any(|spelling| spelling == self.text),
             &|name| self.spells(name),

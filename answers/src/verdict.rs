@@ -21,6 +21,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// The verdict on two functions together.
+    pub(crate) fn or_worse(self, other: Self) -> Self {
+        if self == Self::Holds || other == Self::Broken { other } else { self }
+    }
+
     pub(crate) fn of(causes: Causes) -> Self {
         match (causes.certain, causes.possible) {
             (Some(_), _) => Self::Broken,

@@ -5,7 +5,9 @@
 //! search in program order. So an answer costs nothing until it is asked for, does not depend on the
 //! schedule, and ends at a cause.
 
+mod chains;
 mod claim;
+mod edges;
 mod forbidden;
 mod optimised;
 mod ranking;
@@ -21,8 +23,12 @@ use attrium_program::graph::Node;
 use attrium_program::models::Library;
 use attrium_program::reach::Reach;
 
+pub use chains::Chains;
 pub use claim::{Claim, Position, Property, ValueBound};
-pub use forbidden::{Prohibition, Ruling, Subject, replaced_by};
+pub use edges::{Edge, Through};
+pub use forbidden::{
+    Prohibition, Ruling, Searcher, Subject, aborts, functions_in, is_shared_library, replaced_by,
+};
 pub use optimised::Optimised;
 pub use ranking::Cost;
 pub use search::{Causes, Forest};
@@ -124,6 +130,11 @@ impl<'e> Examiner<'e> {
     /// Whether a claim about a function is proved.
     pub fn holds(&self, function: GlobalId, claim: Claim) -> bool {
         self.stage.program.number(function).is_some_and(|node| self.meets(Goal { node, claim }))
+    }
+
+    /// For each claim that is not proved and is not about recursion, all the chains to a cause.
+    pub fn all_against(&self, claims: &[(GlobalId, Claim)]) -> Chains {
+        Chains::new(self.explore(claims), false)
     }
 
     /// For each claim that is not proved, the shortest chains to a cause.

@@ -3,6 +3,7 @@
 //!
 //! [`Models`] is a table that knows no module. A [`Library`] is that table bound to one module.
 
+mod hazards;
 mod index;
 mod library;
 mod parse;
@@ -11,11 +12,12 @@ use std::sync::{Arc, LazyLock};
 
 use attrium_ir::{Attribute, GlobalId, Module, TypeId};
 
+pub use hazards::{Membership, StatedStack};
 use index::Index;
 pub use library::Library;
 pub use library::is_from_compiler;
 
-const BUILTIN: [(&str, &str); 8] = [
+const BUILTIN: [(&str, &str); 9] = [
     ("libc.models", include_str!("models/builtin/libc.models")),
     ("libm.models", include_str!("models/builtin/libm.models")),
     ("posix.models", include_str!("models/builtin/posix.models")),
@@ -24,6 +26,7 @@ const BUILTIN: [(&str, &str); 8] = [
     ("libstdcxx.models", include_str!("models/builtin/libstdcxx.models")),
     ("libcxx.models", include_str!("models/builtin/libcxx.models")),
     ("rust.models", include_str!("models/builtin/rust.models")),
+    ("sets.models", include_str!("models/builtin/sets.models")),
 ];
 
 /// A table of library models.
@@ -34,6 +37,10 @@ pub struct Models {
     /// How many of the first are the built-in ones.
     builtin_count: usize,
     index: Arc<Index>,
+    /// The entries that start with `@`, in order too, and how many of them are built in.
+    notes: Vec<Note>,
+    builtin_note_count: usize,
+    note_index: Arc<Index>,
 }
 
 /// A mistake in a file of models.
@@ -73,6 +80,37 @@ bitflags::bitflags! {
         /// It may use files, devices or other processes.
         const IO = 8;
     }
+}
+
+bitflags::bitflags! {
+    /// The sets that a library function is in for what its caller asks of it, whatever it does inside.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct Hazards: u8 {
+        /// It may put the thread to sleep.
+        const BLOCK = 1;
+        /// It ends the process abnormally.
+        const ABORT = 2;
+        /// It opens or changes files by name.
+        const FILE = 4;
+        /// It uses sockets, or looks up a host.
+        const NETWORK = 8;
+        /// It starts or signals processes.
+        const PROCESS = 16;
+        /// It reads or sets the environment.
+        const ENVIRONMENT = 32;
+        /// POSIX does not list it as async-signal-safe.
+        const SIGNAL_UNSAFE = 64;
+    }
+}
+
+/// What an entry that starts with `@` says of its functions.
+#[derive(Clone, Copy, Debug)]
+enum Note {
+    In(Hazards),
+    MaybeIn(Hazards),
+    NotIn(Hazards),
+    /// The most bytes of stack that a call takes.
+    Stack(u64),
 }
 
 /// The types that a model accepts at one position.
@@ -148,7 +186,7 @@ impl Models {
             for (file, text) in BUILTIN {
                 models.add(file, text).expect("a test parses the tables");
             }
-            models.builtin_count = models.models.len();
+            (models.builtin_count, models.builtin_note_count) = (models.models.len(), models.notes.len());
             models
         });
         PARSED.clone()
@@ -156,16 +194,22 @@ impl Models {
 
     /// An empty table.
     pub fn none() -> Self {
-        Self { models: Vec::new(), builtin_count: 0, index: Arc::default() }
+        let (models, index, notes, note_index) = Default::default();
+        Self { models, builtin_count: 0, index, notes, builtin_note_count: 0, note_index }
     }
 
     /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
     pub fn add(&mut self, file: &str, text: &str) -> Result<(), ModelError> {
-        let (names, models): (Vec<_>, Vec<_>) = parse::parse(file, text)?.into_iter().unzip();
-        let numbered = names.into_iter().zip(self.models.len()..);
-        Arc::make_mut(&mut self.index)
-            .extend(numbered.flat_map(|(names, model)| names.into_iter().map(move |name| (name, model))));
-        self.models.extend(models.into_iter().map(Arc::new));
+        fn append<T>(table: &mut Vec<T>, index: &mut Arc<Index>, entries: Vec<(Vec<String>, impl Into<T>)>) {
+            let (names, entries): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
+            let numbered = names.into_iter().zip(table.len()..);
+            Arc::make_mut(index)
+                .extend(numbered.flat_map(|(names, entry)| names.into_iter().map(move |name| (name, entry))));
+            table.extend(entries.into_iter().map(Into::into));
+        }
+        let parsed = parse::parse(file, text)?;
+        append(&mut self.models, &mut self.index, parsed.models);
+        append(&mut self.notes, &mut self.note_index, parsed.notes);
         Ok(())
     }
 

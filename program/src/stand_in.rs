@@ -6,6 +6,16 @@ use attrium_ir::{Attribute, GlobalId, Module};
 
 const KEY: &str = "attrium-stand-in";
 
+/// Gives a function a string attribute.
+pub fn mark(module: &mut Module, id: GlobalId, key: &str, value: &str) {
+    let Module { pools, globals, .. } = module;
+    let Some(function) = globals[id].function_mut() else { return };
+    let mut list = pools.attr_list(function.attributes).clone();
+    let mark = Attribute::String(pools.intern_symbol(key), pools.intern_symbol(value));
+    list.function = pools.intern_attr_set([pools.attr_set(list.function).as_slice(), &[mark]].concat());
+    function.attributes = pools.intern_attr_list(list);
+}
+
 /// Why the real build has another body.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StandIn {
@@ -27,12 +37,7 @@ impl StandIn {
     }
 
     pub fn mark(self, module: &mut Module, id: GlobalId) {
-        let Module { pools, globals, .. } = module;
-        let Some(function) = globals[id].function_mut() else { return };
-        let mut list = pools.attr_list(function.attributes).clone();
-        let mark = Attribute::String(pools.intern_symbol(KEY), pools.intern_symbol(self.text()));
-        list.function = pools.intern_attr_set([pools.attr_set(list.function).as_slice(), &[mark]].concat());
-        function.attributes = pools.intern_attr_list(list);
+        mark(module, id, KEY, self.text());
     }
 
     pub fn of(module: &Module, id: GlobalId) -> Option<Self> {

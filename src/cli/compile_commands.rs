@@ -6,6 +6,7 @@ mod compiler;
 mod entry;
 mod flags;
 mod modules;
+mod objects;
 mod precompiled;
 mod preprocessed;
 mod repeats;
@@ -15,8 +16,8 @@ mod toolchain;
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use attrium_frontend::input::{File, Role};
 use attrium_frontend::{Error, printable};
@@ -33,6 +34,7 @@ use compiler::{Clang, Compiled};
 use entry::Entry;
 use flags::Goal;
 use modules::Modules;
+use objects::Object;
 use preprocessed::Unseen;
 
 #[derive(clap::Args)]
@@ -41,7 +43,7 @@ use preprocessed::Unseen;
 pub struct Options {
     /// Take only this executable or library of the build, and what it uses of its static libraries
     #[arg(long, value_name = "NAME")]
-    build_target: Option<String>,
+    pub build_target: Option<String>,
     /// Take only the source files whose path, or an end of it, matches
     #[arg(long, value_name = "GLOB")]
     source: Vec<String>,
@@ -80,6 +82,9 @@ pub struct Options {
     redirected: OnceLock<Vec<String>>,
     #[arg(skip)]
     unseen: OnceLock<Unseen>,
+    /// The entries that have been compiled.
+    #[arg(skip)]
+    entries: Mutex<Vec<Entry>>,
 }
 
 impl Options {
@@ -102,6 +107,12 @@ impl Options {
     pub fn annotations(&self) -> Vec<(String, Place)> {
         let all = self.unseen.get().into_iter().flat_map(|unseen| &unseen.annotations).cloned();
         all.map(|(text, (file, line))| (text, Place { file, line, column: 0 })).collect()
+    }
+
+    /// The objects of the entries that were compiled and the compiler's libraries, if there was a database.
+    pub fn objects(&self, is_firmware: bool) -> Option<Result<[Vec<Object>; 2], Failure>> {
+        let entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        (!entries.is_empty()).then(|| objects::of(&entries, is_firmware))
     }
 
     /// The name of one of these options that was given.
@@ -170,6 +181,7 @@ impl Options {
             let unseen = entries.par_iter().filter_map(|entry| clang.unseen(entry, self.wants_annotations));
             _ = self.unseen.set(unseen.reduce(Unseen::default, Unseen::and));
         }
+        self.entries.lock().unwrap_or_else(PoisonError::into_inner).extend(entries);
         Ok(files)
     }
 

@@ -1,7 +1,9 @@
 //! The options that say what the program is, and loading it.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
+use attrium_answers::public::{self, Export};
 use attrium_answers::{Names, Pattern, trust_one_definition};
 use attrium_frontend::input::{self, File, Kind, Program, Role, Verified};
 use attrium_frontend::link;
@@ -28,6 +30,11 @@ pub struct Inputs {
     /// How SPIR-V is read.
     #[arg(skip)]
     pub spirv: attrium_translator::Options,
+    #[arg(skip)]
+    absent_exports: OnceLock<Vec<Export>>,
+    /// The inputs that may hold machine code.
+    #[arg(skip)]
+    native_files: OnceLock<Vec<PathBuf>>,
 }
 
 #[derive(clap::Args, Default)]
@@ -50,18 +57,40 @@ impl Inputs {
         &self.paths[0]
     }
 
-    /// What to call the program: its first input, without the directory.
+    /// What to call the program: its build's target, its crate, its directory, or its first input.
     pub fn title(&self) -> String {
-        let first = self.paths.first().map(|path| path.file_name().unwrap_or(path.as_os_str()));
-        let others =
-            if self.paths.len() > 1 { format!(" and {} more", self.paths.len() - 1) } else { String::new() };
-        format!("{}{others}", first.unwrap_or_default().display())
+        let first = std::path::absolute(self.first()).unwrap_or_else(|_| self.first().into());
+        let mut names = first.iter().rev().map(|name| name.to_string_lossy());
+        let name = names.next().unwrap_or_default();
+        if let Some(target) = &self.build.build_target {
+            target.clone()
+        } else if name == "compile_commands.json" {
+            let is_of_build =
+                |name: &str| name.contains("build") || ["out", "debug", "release"].contains(&name);
+            names.find(|name| !is_of_build(&name.to_lowercase())).unwrap_or(name).into()
+        } else if std::env::var_os("ATTRIUM_CARGO_PROFILE").is_some() {
+            name.split(['-', '.']).next().unwrap_or_default().into()
+        } else if self.paths.len() > 1 {
+            format!("{name} and {} more", self.paths.len() - 1)
+        } else {
+            name.into()
+        }
     }
 
     /// Has sources compiled with their class hierarchy, and with the full names of what is inlined.
     pub fn for_checking(mut self) -> Self {
         self.build.for_checking = true;
         self
+    }
+
+    /// The public functions of a crate that have no code, once the program is loaded.
+    pub fn absent_exports(&self) -> &[Export] {
+        self.absent_exports.get().map_or(&[], Vec::as_slice)
+    }
+
+    /// The objects and archives among the inputs, once the program is loaded.
+    pub fn native_files(&self) -> &[PathBuf] {
+        self.native_files.get().map_or(&[], Vec::as_slice)
     }
 
     /// The modules, valid but not linked, and the compilation database if there was one.
@@ -85,6 +114,8 @@ impl Inputs {
                 }
             }
         }
+        let native = files.iter().filter(|file| matches!(file.kind(), Kind::Object | Kind::Archive));
+        self.native_files.get_or_init(|| native.filter_map(|file| Some(file.path()?.into())).collect());
         session.stat("files", files.len());
         session.stat("input-bytes", files.iter().map(|file| file.bytes().len()).sum::<usize>());
         let read_spirv = |file: &File| {
@@ -109,10 +140,21 @@ impl Inputs {
         world: &World,
         session: &Session,
     ) -> Result<&'static mut Module, Failure> {
+        self.load_for_questions_after(world, session, |_| Ok(()))
+    }
+
+    /// The same, once `first` has seen the module as it is.
+    pub fn load_for_questions_after(
+        &self,
+        world: &World,
+        session: &Session,
+        first: impl FnOnce(&Module) -> Result<(), Failure>,
+    ) -> Result<&'static mut Module, Failure> {
         let (verified, database) = self.verify(session)?;
         let differing = verified.differing_copies(database.is_some() && self.build.for_checking);
         let mut program = self.program((verified, database), world, session)?;
         let module = &mut program.module;
+        first(module)?;
         for id in module.globals.keys().filter(|&id| differing.contains(module.name(id))).collect::<Vec<_>>()
         {
             StandIn::OtherCopy.mark(module, id);
@@ -136,6 +178,11 @@ impl Inputs {
             .phase("link", || verified.link_for(&needed))
             .map_err(|error| error.clone().with_hint(advice(&error)))?;
         program.warnings.iter().for_each(warn);
+        if let Some(list) = std::env::var_os("ATTRIUM_CARGO_EXPORTS") {
+            let exports = std::fs::read(&list).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
+            let exports = exports.ok_or_else(|| Failure::Usage(format!("cannot read {}", list.display())))?;
+            self.absent_exports.get_or_init(|| public::mark(&mut program.module, exports));
+        }
         if world.closed_world {
             let roots = world.roots(&program.module)?;
             session.stat("closed-symbols", session.phase("close", || program.close(&roots)));

@@ -1,9 +1,31 @@
 //! What the commands that answer people share.
 
+use std::io::{self, Write};
+
 use attrium_answers::{Names, Palette, Pattern, write_json};
 use attrium_ir::{GlobalId, Module};
 
 use super::{Failure, output};
+
+/// The ways to print an answer.
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+impl Format {
+    pub fn print<T: serde::Serialize>(
+        self,
+        answer: &T,
+        as_text: fn(&T, Palette, &mut dyn Write) -> io::Result<()>,
+    ) -> Result<(), Failure> {
+        match self {
+            Self::Text => output::print(|out| as_text(answer, palette(), out)),
+            Self::Json => print_json(answer),
+        }
+    }
+}
 
 /// Colour on a terminal, unless `NO_COLOR` or its like says otherwise.
 pub fn palette() -> Palette {

@@ -2,13 +2,16 @@
 
 use attrium_answers::listing::{self, Listing};
 use attrium_answers::summary::Summary;
-use attrium_answers::{Names, Source, dot};
+use attrium_answers::{Names, Source, dot, reach};
 use attrium_attributes::annotations::Annotations;
+use attrium_ir::Module;
 
-use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
+use crate::cli::{Analyser, Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
 
 /// The most functions whose details come with the summary.
 const SMALL_PROGRAM: usize = 40;
+/// The most whose sets do, since finding those takes longer than the facts.
+const MEDIUM_PROGRAM: usize = 1000;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -28,6 +31,9 @@ pub struct Args {
     /// Print only the functions with this name; `*` and `?` are wildcards
     #[arg(long, value_name = "PATTERN")]
     function: Vec<String>,
+    /// Print only the sets that each crate or library can reach; in JSON, add them
+    #[arg(long)]
+    sets: bool,
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
@@ -37,9 +43,13 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let analyser = self.analysis.prepare(session)?;
-        let module = &*self.inputs.load(&self.world, session)?;
+    /// Prints the facts, or for JSON returns them.
+    fn list(
+        &self,
+        module: &Module,
+        analyser: &Analyser,
+        session: &Session,
+    ) -> Result<Option<Listing>, Failure> {
         let names = Names::new(module);
         let wanted = pick(module, &names, &self.function)?;
         let source = Source::new(module, &names);
@@ -47,21 +57,55 @@ impl Args {
             let listing = || {
                 Listing::new(&source, facts, examiner.gpu, &Annotations::solve(module, &analyser.0), &wanted)
             };
-            session.phase("report", || match self.format {
-                Format::Json => print_json(&listing()),
-                Format::Dot => output::print(|out| dot::draw(&source, facts, &wanted, out)),
+            let _phase = session.begin("report");
+            match self.format {
+                Format::Json => return Ok(Some(listing())),
+                Format::Dot => output::print(|out| dot::draw(&source, facts, &wanted, out))?,
                 Format::Text if !self.function.is_empty() => {
-                    output::print(|out| listing::print_text(&listing(), palette(), out))
+                    output::print(|out| listing::print_text(&listing(), palette(), out))?
                 }
                 Format::Text => output::print(|out| {
                     Summary::new(&source, facts, examiner.library()).print(palette(), out)?;
                     writeln!(out)?;
                     match wanted.len() {
-                        ..=SMALL_PROGRAM => listing::print_text(&listing(), palette(), out),
-                        _ => writeln!(out, "For the facts of a function, add --function PATTERN."),
+                        ..=SMALL_PROGRAM => listing::print_text(&listing(), palette(), out)?,
+                        _ => writeln!(out, "For the facts of a function, add --function PATTERN.")?,
                     }
-                }),
-            })
+                    writeln!(out)
+                })?,
+            }
+            Ok(None)
         })
+    }
+
+    pub fn run(self, session: &Session) -> Result<(), Failure> {
+        let analyser = self.analysis.prepare(session)?;
+        let is_text = matches!(self.format, Format::Text);
+        let is_summary = is_text && self.function.is_empty();
+        if !self.sets && !is_summary {
+            let listing = self.list(self.inputs.load(&self.world, session)?, &analyser, session)?;
+            return listing.map_or(Ok(()), |listing| print_json(&listing));
+        }
+        // The facts are those that `annotate` would write. The sets are about the source, as the rules of `check` are.
+        let mut listing = None;
+        let module = self.inputs.load_for_questions_after(&self.world, session, |module| {
+            listing = if is_text && self.sets { None } else { self.list(module, &analyser, session)? };
+            Ok(())
+        })?;
+        let names = Names::new(module);
+        if !self.sets && reach::function_count(module, &names) > MEDIUM_PROGRAM {
+            return output::print(|out| {
+                writeln!(out, "For the sets that each crate or directory can reach, add --sets.")
+            });
+        }
+        let units = session.phase("sets", || reach::units(module, &names, &analyser.0));
+        match listing {
+            Some(mut listing) => {
+                listing.units = units;
+                print_json(&listing)
+            }
+            None if is_text => output::print(|out| reach::print_table(&units, palette(), out)),
+            None => Ok(()),
+        }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use attrium_answers::check::{Callees, Requirement, Rule, Surroundings, check, read_rules};
+use attrium_answers::check::{Callees, Requirement, Rule, RulesFile};
 use attrium_answers::{Fact, Names, Pattern};
 use clap::ArgGroup;
 
-use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, print_json, warn};
+use crate::cli::rules::{self, Gate};
+use crate::cli::{Analysis, Failure, Inputs, MachineCode, Session, World, output, palette, print_json};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -21,29 +22,44 @@ pub struct Args {
     /// Read rules from a TOML file
     #[arg(long, value_name = "FILE")]
     rules: Vec<PathBuf>,
-    /// The functions that the rule in these flags is about; `*` and `?` are wildcards
+    /// The functions that the rule in these flags is about; `*` and `?` are wildcards, and @public is a library's API
     #[arg(long, value_name = "PATTERN", requires = "requirement", required_unless_present = "rules")]
     function: Vec<String>,
     /// They must have this fact, as in `nounwind`, `memory(read)` or `result:nonnull`
     #[arg(long, value_name = "FACT", group = "requirement", value_parser = Fact::parse)]
     require: Vec<Fact>,
-    /// They must not reach these: a pattern, @alloc, @lock, @io or @panic
-    #[arg(long, value_name = "PATTERN", group = "requirement", value_parser = Callees::parse)]
-    never_calls: Vec<Callees>,
+    /// They must not reach these: a pattern, a set of a rules file, @alloc, @lock, @block, @io, @file, @network,
+    /// @process, @environment, @panic, @abort, @recursion or @signal-unsafe
+    #[arg(long, value_name = "PATTERN", group = "requirement")]
+    never_calls: Vec<String>,
+    /// With all that they call, they must use no more stack than this
+    #[arg(long, value_name = "BYTES", group = "requirement")]
+    max_stack: Option<u64>,
     /// No value with this annotation may reach their arguments
     #[arg(long, value_name = "ANNOTATION", group = "requirement")]
     never_receives: Vec<String>,
     /// An exception: these are not checked, and may be called whatever they do
-    #[arg(long, value_name = "PATTERN", value_parser = Callees::parse)]
-    allow: Vec<Callees>,
+    #[arg(long, value_name = "PATTERN")]
+    allow: Vec<String>,
     /// Count the paths that end the process too
     #[arg(long)]
     include_exits: bool,
+    /// List each place in your own code that breaks a rule, and not only the nearest
+    #[arg(long)]
+    all: bool,
+    /// Excuse the findings that this file lists; implies --all
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// Write the present findings to that file
+    #[arg(long)]
+    update_baseline: bool,
     /// How to print the findings
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    machine_code: MachineCode,
     #[command(flatten)]
     world: World,
     #[command(flatten)]
@@ -51,43 +67,43 @@ pub struct Args {
 }
 
 impl Args {
-    fn all_rules(&self) -> Result<Vec<Rule>, Failure> {
-        let mut rules = Vec::new();
-        for path in &self.rules {
-            let name = path.display().to_string();
-            let bytes = std::fs::read(path)
-                .map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
-            rules.extend(read_rules(&name, &bytes)?);
+    fn all_rules(&self, session: &Session) -> Result<Vec<Rule>, Failure> {
+        let RulesFile { mut rules, sets } = rules::read_files(&self.rules, session)?;
+        let mut requirements: Vec<_> = self.require.iter().cloned().map(Requirement::Fact).collect();
+        requirements.extend(self.never_receives.iter().cloned().map(Requirement::NeverReceives));
+        for text in &self.never_calls {
+            requirements
+                .push(Requirement::NeverCalls(Callees::parse_with(text, &sets).map_err(Failure::Usage)?));
         }
-        let facts = self.require.iter().cloned().map(Requirement::Fact);
-        let facts = facts.chain(self.never_receives.iter().cloned().map(Requirement::NeverReceives));
-        rules.extend((!self.function.is_empty()).then(|| Rule {
-            functions: self.function.iter().map(|text| Pattern::new(text)).collect(),
-            requirements:
-                facts.chain(self.never_calls.iter().cloned().map(Requirement::NeverCalls)).collect(),
-            ..Rule::default()
-        }));
+        requirements.extend(self.max_stack.map(Requirement::MaxStack));
+        let functions: Vec<Pattern> = self.function.iter().map(|text| Pattern::new(text)).collect();
+        rules.extend((!functions.is_empty()).then(|| Rule { functions, requirements, ..Rule::default() }));
+        if rules.is_empty() {
+            return Err(Failure::Usage(
+                "the files define only sets; add a `[[rule]]`, or give one with --function".into(),
+            ));
+        }
+        let allow: Result<Vec<_>, _> =
+            self.allow.iter().map(|text| Callees::parse_allowed(text, &sets)).collect();
+        let allow = allow.map_err(Failure::Usage)?.concat();
         for rule in &mut rules {
-            rule.allow.extend_from_slice(&self.allow);
+            rule.allow.extend_from_slice(&allow);
             rule.include_exits |= self.include_exits;
+            rule.all |= self.all;
+            rule.baseline = self.baseline.clone().or(rule.baseline.take());
+            rule.update_baseline |= self.update_baseline;
         }
         Ok(rules)
     }
 
     pub fn run(self, session: &Session) -> Result<(), Failure> {
-        let (analyser, rules) = (self.analysis.prepare(session)?, self.all_rules()?);
-        let mut inputs = self.inputs.for_checking();
-        inputs.build.compares_source = true;
-        inputs.build.wants_annotations =
-            rules.iter().flat_map(|rule| &rule.requirements).any(Requirement::is_about_data);
+        let (analyser, gate) =
+            (self.analysis.prepare(session)?, Gate::new(self.all_rules(session)?, session)?);
+        let inputs = gate.prepare(self.inputs);
         let module = inputs.load_for_questions(&self.world, session)?;
         let names = Names::new(module);
-        let surroundings =
-            Surroundings { is_closed: self.world.closed_world, annotations: inputs.build.annotations() };
-        let mut findings =
-            session.phase("check", || check(module, &names, &analyser.0, &surroundings, &rules));
-        findings.profile = std::env::var("ATTRIUM_CARGO_PROFILE").ok();
-        findings.warnings.iter().for_each(warn);
+        let findings =
+            gate.check((module, &names), (&inputs, &self.world, &self.machine_code), &analyser.0, session)?;
         match self.format {
             Format::Text => output::print(|out| findings.print(palette(), out))?,
             Format::Json => print_json(&findings)?,

@@ -5,13 +5,7 @@ use attrium_answers::explain::Explanations;
 use attrium_answers::{Fact, Names, Pattern, Source};
 use attrium_attributes::annotations::Annotations;
 
-use crate::cli::{Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
+use crate::cli::{Analysis, Failure, Format, Inputs, Session, World, output, palette, pick, print_json};
 
 /// What can be asked about.
 #[derive(Clone)]
@@ -148,7 +142,7 @@ impl Args {
                 check::Surroundings { is_closed: self.world.closed_world, ..Default::default() };
             let findings =
                 session.phase("check", || check::check(module, &names, &analyser.0, &surroundings, &[rule]));
-            explanations.add_findings(findings);
+            explanations.add_findings(findings.map_err(Failure::Usage)?);
         }
         match self.format {
             Format::Json => print_json(&explanations),

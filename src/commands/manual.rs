@@ -2,10 +2,13 @@
 
 use std::io::{self, Write};
 
+use attrium_answers::calls::Calls;
 use attrium_answers::check::Findings;
 use attrium_answers::explain::Explanations;
 use attrium_answers::listing::Listing;
 use attrium_answers::schema_of;
+use attrium_answers::stack::Stacks;
+use attrium_answers::unused::Unused;
 use clap::CommandFactory;
 use clap_mangen::Man;
 
@@ -16,6 +19,9 @@ enum Json {
     Analyze,
     Explain,
     Check,
+    Stack,
+    Calls,
+    Unused,
 }
 
 #[derive(clap::Subcommand)]
@@ -82,6 +88,9 @@ impl Args {
                     Json::Analyze => schema_of::<Listing>(),
                     Json::Explain => schema_of::<Explanations>(),
                     Json::Check => schema_of::<Findings>(),
+                    Json::Stack => schema_of::<Stacks>(),
+                    Json::Calls => schema_of::<Calls>(),
+                    Json::Unused => schema_of::<Unused>(),
                 }
                 .as_bytes(),
             ),

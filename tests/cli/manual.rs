@@ -4,7 +4,7 @@ use crate::support::Sandbox;
 
 #[test]
 fn the_published_schemas_are_the_tools_own() {
-    for command in ["analyze", "explain", "check"] {
+    for command in ["analyze", "explain", "check", "stack", "calls", "unused"] {
         let path = format!("{}/docs/schema/{command}.json", env!("CARGO_MANIFEST_DIR"));
         let printed =
             Sandbox::with(&[]).attrium(&format!("manual schema {command}")).prints(&["\"schema\""]).stdout;

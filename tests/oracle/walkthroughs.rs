@@ -49,7 +49,24 @@ fn the_audio_callback() {
 
 #[test]
 fn the_rust_library() {
-    walk("Can this function panic", examples().path());
+    let directory = examples();
+    walk("Can my library panic", directory.path());
+    walk("Does my async function block", directory.path());
+}
+
+#[test]
+fn the_firmware() {
+    walk("How much stack", examples().path());
+}
+
+#[test]
+fn the_logger() {
+    let directory = examples();
+    for heading in
+        ["What can a dependency", "Does it recurse", "Is my signal", "Who reaches", "How do I start"]
+    {
+        walk(heading, directory.path());
+    }
 }
 
 #[test]

@@ -4,9 +4,9 @@ use std::fmt;
 
 use attrium_attributes::why::{Optimised, Ruling};
 use attrium_ir::{GlobalId, InstId, MdId, Symbol};
-use attrium_program::models::{Activities, Library};
+use attrium_program::models::{Activities, Hazards, Library};
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::sets::Sets;
 use crate::{Name, Names, Pattern, Source};
@@ -22,24 +22,69 @@ pub enum Callees {
     Io,
     /// `@panic`: whatever starts a Rust panic.
     Panic,
+    /// `@recursion`: whatever is on a cycle of calls.
+    Recursion,
+    /// `@block`, `@file` and the other sets that go by what a caller asks of a library.
+    Hazard(Hazards),
     /// Those with a matching name.
     Matching(Pattern),
+    /// A set that a rules file defines: its name with the `@`, and its members, none of which is a union.
+    Union(String, Vec<Callees>),
 }
 
-const SETS: [(&str, Callees); 4] =
-    [("@alloc", Callees::Alloc), ("@lock", Callees::Lock), ("@io", Callees::Io), ("@panic", Callees::Panic)];
+const SETS: [(&str, Callees); 12] = [
+    ("@alloc", Callees::Alloc),
+    ("@lock", Callees::Lock),
+    ("@block", Callees::Hazard(Hazards::BLOCK)),
+    ("@io", Callees::Io),
+    ("@file", Callees::Hazard(Hazards::FILE)),
+    ("@network", Callees::Hazard(Hazards::NETWORK)),
+    ("@process", Callees::Hazard(Hazards::PROCESS)),
+    ("@environment", Callees::Hazard(Hazards::ENVIRONMENT)),
+    ("@panic", Callees::Panic),
+    ("@abort", Callees::Hazard(Hazards::ABORT)),
+    ("@recursion", Callees::Recursion),
+    ("@signal-unsafe", Callees::Hazard(Hazards::SIGNAL_UNSAFE)),
+];
 
 impl Callees {
-    /// A set's name, or a pattern.
+    /// A built-in set's name, or a pattern.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let text = text.trim();
-        match SETS.into_iter().find(|set| set.0 == text) {
-            Some((_, set)) => Ok(set),
+        Self::parse_with(text, &[])
+    }
+
+    /// The same, or the name of one of the `unions`.
+    pub fn parse_with(text: &str, unions: &[Self]) -> Result<Self, String> {
+        let (text, sets) = (text.trim(), || Self::built_in().chain(unions.iter().cloned()));
+        match sets().find(|set| set.to_string() == text) {
+            Some(set) => Ok(set),
             None if text.starts_with('@') || text.is_empty() => Err(format!(
-                "`{}` is no set; they are @alloc, @lock, @io and @panic, and a function is named without `@`",
-                text.escape_debug()
+                "`{}` is no set; they are {}, and a function is named without `@`",
+                text.escape_debug(),
+                sets().map(|set| set.to_string()).collect::<Vec<_>>().join(", ")
             )),
             None => Ok(Self::Matching(Pattern::new(text))),
+        }
+    }
+
+    /// Likewise, for the exceptions of a rule. A union is taken apart.
+    pub fn parse_allowed(text: &str, unions: &[Self]) -> Result<Vec<Self>, String> {
+        let members = Self::parse_with(text, unions)?.members().to_vec();
+        match members.iter().any(|member| matches!(member, Self::Recursion)) {
+            true => Err("@recursion cannot be allowed; allow a function on the cycle instead".into()),
+            false => Ok(members),
+        }
+    }
+
+    pub(crate) fn built_in() -> impl Iterator<Item = Self> {
+        SETS.into_iter().map(|set| set.1)
+    }
+
+    /// Those of a union, or else itself.
+    pub(crate) fn members(&self) -> &[Self] {
+        match self {
+            Self::Union(_, members) => members,
+            _ => std::slice::from_ref(self),
         }
     }
 
@@ -48,8 +93,23 @@ impl Callees {
             Self::Alloc => Activities::ALLOCATE | Activities::FREE,
             Self::Lock => Activities::LOCK,
             Self::Io => Activities::IO,
-            Self::Panic | Self::Matching(_) => Activities::empty(),
+            _ => Activities::empty(),
         }
+    }
+
+    pub(super) fn hazards(&self) -> Hazards {
+        if let Self::Hazard(hazards) = *self { hazards } else { Hazards::empty() }
+    }
+
+    /// Whether it is about the very paths that other sets leave out.
+    pub(super) fn counts_on_every_path(&self) -> bool {
+        self.hazards() == Hazards::ABORT
+    }
+
+    /// Whether a panic counts against it, though it is not `@panic`.
+    pub(crate) fn is_done_by_panics(&self) -> bool {
+        matches!(self, Self::Alloc | Self::Lock | Self::Io | Self::Recursion)
+            || self.hazards().intersects(Hazards::BLOCK | Hazards::ABORT | Hazards::SIGNAL_UNSAFE)
     }
 
     /// The activities of the one set that a function is there for, which is the set that can allow it.
@@ -68,6 +128,11 @@ impl Callees {
         matches!(self, Self::Matching(pattern) if pattern.covers(name))
     }
 
+    /// Whether it is a pattern whose last part is this word.
+    pub(super) fn ends_in(&self, word: &str) -> bool {
+        matches!(self, Self::Matching(pattern) if pattern.to_string().rsplit("::").next() == Some(word))
+    }
+
     /// Whether it is a pattern that surely means this name.
     pub(crate) fn names(&self, name: &Name) -> bool {
         matches!(self, Self::Matching(pattern) if pattern.matches(name))
@@ -76,9 +141,13 @@ impl Callees {
 
 impl fmt::Display for Callees {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_this = |set: &(&str, Self)| std::mem::discriminant(&set.1) == std::mem::discriminant(self);
+        let is_this = |set: &(&str, Self)| {
+            std::mem::discriminant(&set.1) == std::mem::discriminant(self)
+                && set.1.hazards() == self.hazards()
+        };
         match self {
             Self::Matching(pattern) => pattern.fmt(f),
+            Self::Union(name, _) => f.write_str(name),
             _ => f.write_str(SETS.into_iter().find(is_this).map_or("", |set| set.0)),
         }
     }
@@ -91,7 +160,6 @@ pub(super) struct Judge<'j> {
     allowed: &'j [Callees],
     functions: FxHashMap<GlobalId, Ruling>,
     inlined: FxHashMap<MdId, Ruling>,
-    panics: FxHashSet<GlobalId>,
     /// The symbol of a forbidden function that an optimiser may have inlined.
     pub inlinable: Option<Symbol>,
 }
@@ -114,8 +182,8 @@ impl<'j> Judge<'j> {
         includes_exits: bool,
         is_about_async: bool,
     ) -> Self {
-        let (functions, inlined, panics) = Default::default();
-        let mut judge = Self { source, forbidden, allowed, functions, inlined, panics, inlinable: None };
+        let (functions, inlined) = Default::default();
+        let mut judge = Self { source, forbidden, allowed, functions, inlined, inlinable: None };
         let allows_panics = allowed.iter().any(|callees| matches!(callees, Callees::Panic));
         let by_panic = |name: &Name| match name.plain() {
             // It reports that there is no memory, and aborts.
@@ -133,14 +201,23 @@ impl<'j> Judge<'j> {
             "core::panicking::panic_cannot_unwind" => Some(Ruling::PanicsAgain),
             _ => Some(Ruling::Panics),
         };
+        let allowed_hazards: Hazards = allowed.iter().map(Callees::hazards).collect();
         let by_activities = |name: &Name, modelled: Option<Activities>| {
             let own = known.sets.activities(name);
             let purpose = own.or(modelled).and_then(|does| Callees::purpose(does, own.is_some()));
             let is_allowed = allowed.iter().any(|callees| Some(callees.activities()) == purpose);
-            is_allowed.then_some(Ruling::Allowed).or(own.map(Ruling::Does))
+            let is_allowed = is_allowed
+                || !allowed_hazards.is_empty()
+                    && (known.sets.has_hazard(name, allowed_hazards)
+                        || modelled.is_some() && known.sets.is_listed(name, allowed_hazards));
+            let is_hazard = || known.sets.has_hazard(name, forbidden.hazards()).then_some(Ruling::Hazard);
+            is_allowed.then_some(Ruling::Allowed).or_else(is_hazard).or(own.map(Ruling::Does))
         };
         let ruling = |(name, id): (&Name, GlobalId)| {
-            let by_set = || by_panic(name).or_else(|| by_activities(name, known.library.activities(id)));
+            // `llvm.trap` has no model.
+            let modelled =
+                known.library.activities(id).or(name.symbol.starts_with("llvm.").then(Activities::empty));
+            let by_set = || by_panic(name).or_else(|| by_activities(name, modelled));
             (id, judge.by_name(name).or_else(by_set))
         };
         let mut rulings: Vec<(GlobalId, Option<Ruling>)> = known.names.of_functions().map(ruling).collect();
@@ -155,21 +232,20 @@ impl<'j> Judge<'j> {
         };
         judge.inlined = known.inlined.par_iter().filter_map(of_inlined).collect();
         judge.functions = rulings.into_iter().filter_map(|(id, ruling)| Some((id, ruling?))).collect();
-        let panics = known.names.of_functions().filter(|entry| known.sets.starts_panic(entry.0));
-        judge.panics = panics.map(|entry| entry.1).collect();
         judge.inlinable = judge.find_inlinable(known).map(|symbol| source.module.pools.intern_symbol(symbol));
         judge
     }
 
     fn find_inlinable<'k>(&self, known: &Known<'k>) -> Option<&'k str> {
         let is_forbidden = |ruling: Option<&Ruling>| match ruling {
-            Some(Ruling::Named) => true,
+            Some(Ruling::Named | Ruling::Hazard) => true,
             Some(&Ruling::Does(does)) => does.intersects(self.forbidden.activities()),
             _ => false,
         };
         // Rust's standard library has its own allocator and locks, whose copies always end in a call.
         let is_own = |name: &Name| {
-            !matches!(self.forbidden, Callees::Alloc | Callees::Lock) || !name.plain().starts_with("std::")
+            !matches!(self.forbidden, Callees::Alloc | Callees::Lock | Callees::Hazard(_))
+                || !name.plain().starts_with("std::")
         };
         let defined = known.names.of_functions().filter(|&(name, id)| {
             is_forbidden(self.functions.get(&id)) && is_own(name) && known.optimised.may_have_inlined(id)
@@ -213,9 +289,5 @@ impl<'j> Judge<'j> {
             _ => true,
         };
         rulings.filter(decides).last()
-    }
-
-    pub fn starts_panic(&self, function: GlobalId) -> bool {
-        self.panics.contains(&self.source.original(function))
     }
 }

@@ -1,6 +1,7 @@
 //! The findings of a check, as JSON and as text.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use attrium_frontend::printable;
 use rustc_hash::FxHashMap;
@@ -9,6 +10,7 @@ use serde::Serialize;
 
 use super::{Requirement, Rule};
 use crate::explain::{Answer, Explanations};
+use crate::own::Site;
 use crate::{Link, Name, Palette, Pattern, Place, SCHEMA, Verdict};
 
 /// The output of `attrium check`.
@@ -16,18 +18,21 @@ use crate::{Link, Name, Palette, Pattern, Place, SCHEMA, Verdict};
 pub struct Findings {
     /// Always 1.
     schema: u32,
-    /// Whether every requirement holds.
+    /// Whether every requirement holds, but for the findings that a baseline excuses.
     pub passed: bool,
-    /// One for each requirement on each function.
+    /// One for each requirement on each function. With `--all` or a baseline, one for each place that breaks it.
     pub results: Vec<Finding>,
     /// Under `cargo attrium`: the profile that the verdicts are about.
     pub profile: Option<String>,
     /// What is odd about the rules.
     pub warnings: Vec<String>,
+    /// The lines of the baseline that no longer apply.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<String>,
 }
 
 /// Whether one function keeps to one requirement.
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Finding {
     /// The name of the rule, if it has one.
     pub rule: Option<String>,
@@ -49,8 +54,26 @@ pub struct Finding {
     pub left_out: Vec<Link>,
     /// If it is undecided: the one step that would most likely decide it.
     pub advice: Option<String>,
+    /// For a limit on the stack: the most bytes that the function can use, if it has a bound.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stack_bytes: Option<u64>,
+    /// For a failure, what names it in a baseline and in SARIF. It does not change when lines move.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+    /// Whether a baseline excuses it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub excused: bool,
     #[serde(skip)]
     pub(super) rule_place: Option<Place>,
+    /// Where the chain leaves the user's own code.
+    #[serde(skip)]
+    pub(super) site: Option<Site>,
+    /// Whether it is one of a finding for each place.
+    #[serde(skip)]
+    pub(super) is_of_site: bool,
+    /// The file that may excuse it.
+    #[serde(skip)]
+    pub(super) baseline: Option<PathBuf>,
 }
 
 impl Finding {
@@ -73,7 +96,8 @@ impl Finding {
 
 impl Default for Findings {
     fn default() -> Self {
-        Self { schema: SCHEMA, passed: false, profile: None, results: Vec::new(), warnings: Vec::new() }
+        let (results, warnings, stale) = Default::default();
+        Self { schema: SCHEMA, passed: false, profile: None, results, warnings, stale }
     }
 }
 
@@ -90,7 +114,13 @@ impl Findings {
             chain: Vec::new(),
             left_out: Vec::new(),
             advice: None,
+            stack_bytes: None,
+            fingerprint: None,
+            excused: false,
             rule_place: rule.place.clone(),
+            site: None,
+            is_of_site: false,
+            baseline: None,
         })
     }
 
@@ -104,6 +134,7 @@ impl Findings {
     ) -> usize {
         let finding = self.push(rule, name.symbol.clone(), requirement.to_string());
         (finding.demangled, finding.place) = (name.whole().into(), place);
+        finding.baseline = rule.baseline.clone().filter(|_| requirement.has_places());
         self.results.len() - 1
     }
 
@@ -113,21 +144,20 @@ impl Findings {
         (finding.verdict, finding.message) = (Verdict::Missing, message);
     }
 
-    pub(super) fn has_undecided(&self) -> bool {
-        self.results.iter().any(|finding| finding.verdict == Verdict::Undecided)
-    }
-
-    pub(super) fn finish(mut self) -> Self {
-        self.passed = self.results.iter().all(|finding| finding.verdict == Verdict::Holds);
-        self
+    pub(super) fn sum_up(&mut self) {
+        self.passed = self.results.iter().all(|finding| finding.verdict == Verdict::Holds || finding.excused);
     }
 
     /// Prints them for people.
     pub fn print(&self, palette: Palette, out: &mut dyn Write) -> io::Result<()> {
-        for finding in &self.results {
+        for finding in self.results.iter().filter(|finding| !finding.excused) {
             let (holds, title) = (finding.verdict == Verdict::Holds, palette.strong(finding.title()));
             let mark = palette.verdict(finding.verdict, if holds { "pass" } else { "FAIL" });
-            let message = if holds { String::new() } else { format!(": {}", printable(&finding.message)) };
+            let message = match finding.stack_bytes {
+                _ if !holds => format!(": {}", printable(&finding.message)),
+                Some(bytes) => format!(": its bound is {bytes}"),
+                None => String::new(),
+            };
             writeln!(out, "{mark} {title}{message}")?;
             Link::print_all(&finding.chain, "  ", palette, out)?;
             if let Some(advice) = &finding.advice {
@@ -138,13 +168,18 @@ impl Findings {
                 writeln!(out, "{} {}", palette.faint(note), palette.faint(&last.text))?;
             }
         }
+        for line in &self.stale {
+            writeln!(out, "{} {}", palette.strong("no longer applies:"), printable(line))?;
+        }
+        let excused = self.results.iter().filter(|finding| finding.excused).count();
+        let known = if excused > 0 { format!(", {excused} excused by the baseline") } else { String::new() };
         let passed = self.results.iter().filter(|finding| finding.verdict == Verdict::Holds).count();
         let profile = self
             .profile
             .iter()
             .map(|name| format!(", in the {} profile", printable(name)))
             .collect::<String>();
-        writeln!(out, "{passed} passed, {} failed{profile}", self.results.len() - passed)
+        writeln!(out, "{passed} passed, {} failed{known}{profile}", self.results.len() - passed - excused)
     }
 }
 

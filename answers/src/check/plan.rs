@@ -7,8 +7,13 @@ use attrium_program::models::Models;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::seeker::Background;
 use super::{Callees, Findings, Requirement, Rule};
+use crate::public::Export;
 use crate::{Name, Names, Pattern, Source};
+
+const NO_CODE: &str =
+    "could not be ruled out: it has no code here, as a generic function with no instance has none";
 
 /// One function that a requirement is about.
 pub(super) struct Target {
@@ -31,6 +36,13 @@ pub(super) struct Task<'r> {
     pub targets: Vec<Target>,
 }
 
+impl Task<'_> {
+    /// Whether each place that breaks the requirement gets a finding.
+    pub fn wants_each_place(&self) -> bool {
+        (self.rule.all || self.rule.baseline.is_some()) && self.requirement.has_places()
+    }
+}
+
 /// What the patterns of a rule match.
 #[derive(Default)]
 struct Matches<'p> {
@@ -42,7 +54,6 @@ struct Planner<'p> {
     source: &'p Source<'p>,
     names: &'p Names,
     inlined: &'p [(MdId, Name)],
-    models: &'p Models,
 }
 
 impl Planner<'_> {
@@ -91,23 +102,6 @@ impl Planner<'_> {
         }
     }
 
-    /// Looks at a forbidden pattern that matches nothing, which would pass if it were misspelt.
-    fn check_spelling(&self, rule: &Rule, pattern: &Pattern, findings: &mut Findings) {
-        let is_in_program = self.names.of_functions().any(|(name, _)| pattern.covers(name))
-            || self.inlined.iter().any(|entry| pattern.covers(&entry.1));
-        if is_in_program {
-            return;
-        }
-        let (text, missing) =
-            (pattern.to_string(), format!("no function of the program matches the callee `{pattern}`"));
-        let is_known =
-            self.models.has(text.as_bytes()) || attrium_frontend::link::is_in_c_library(text.as_bytes());
-        match pattern.slip(self.names).filter(|_| !is_known) {
-            Some(meant) => findings.add_missing(rule, pattern, format!("{missing}; did you mean `{meant}`?")),
-            None => findings.warnings.push(missing + &pattern.near_matches(self.names, |_| true)),
-        }
-    }
-
     fn applies(&self, requirement: &Requirement, function: GlobalId) -> bool {
         !matches!(requirement, Requirement::Fact(fact) if fact.claims(self.source.module, function).is_empty())
     }
@@ -116,11 +110,13 @@ impl Planner<'_> {
 /// The tasks, each with an undecided finding for each function. A pattern that matches none gets a finding too.
 pub(super) fn plan<'r>(
     source: &Source<'_>,
-    (names, inlined, models): (&Names, &[(MdId, Name)], &Models),
+    (background, models): (&Background<'_>, &Models),
+    absent_exports: &[Export],
     rules: &'r [Rule],
     findings: &mut Findings,
 ) -> Vec<Task<'r>> {
-    let (planner, mut tasks) = (Planner { source, names, inlined, models }, Vec::new());
+    let (planner, mut tasks) =
+        (Planner { source, names: background.names, inlined: &background.inlined }, Vec::new());
     let is_library = source.module.find_global("main").is_none();
     for rule in rules.iter().filter(|rule| !rule.requirements.iter().all(Requirement::is_about_data)) {
         let mut matches = Matches::default();
@@ -152,8 +148,23 @@ pub(super) fn plan<'r>(
                 requirement,
                 targets: defined.chain(only_inlined).map(target).collect(),
             });
-            if let Requirement::NeverCalls(Callees::Matching(pattern)) = requirement {
-                planner.check_spelling(rule, pattern, findings);
+            if rule.functions.iter().any(Pattern::is_public) {
+                for export in absent_exports {
+                    let name = Name::of(export.name.clone());
+                    if !rule.allow.iter().any(|allowed| allowed.ends_in(&export.name)) {
+                        let index = findings.add(rule, requirement, &name, Some(export.place()));
+                        findings.results[index].message = NO_CODE.into();
+                    }
+                }
+            }
+            let Requirement::NeverCalls(callees) = requirement else { continue };
+            for member in callees.members() {
+                let Callees::Matching(pattern) = member else { continue };
+                match background.absence(pattern, models) {
+                    Some(Ok(warning)) => findings.warnings.push(warning),
+                    Some(Err(message)) => findings.add_missing(rule, pattern, message),
+                    None => {}
+                }
             }
         }
     }

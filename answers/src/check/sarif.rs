@@ -66,7 +66,8 @@ impl Sources {
     fn result(&mut self, finding: &Finding, input: &Place) -> Value {
         let own = [finding.chain.first().and_then(|link| link.place.as_ref()), finding.place.as_ref()];
         let with_line = own.into_iter().flatten().find(|place| place.line > 0);
-        let place = with_line.or(own[0]).or(own[1]).or(finding.rule_place.as_ref()).unwrap_or(input);
+        let site = finding.site.as_ref().filter(|_| finding.is_of_site).and_then(|site| site.place.as_ref());
+        let place = site.or(with_line).or(own[0]).or(own[1]).or(finding.rule_place.as_ref()).unwrap_or(input);
         let cause = finding.chain.last().map(|link| format!(": {}", link.text)).unwrap_or_default();
         let mut result = json!({
             "ruleId": rule_id(finding),
@@ -75,6 +76,13 @@ impl Sources {
             "locations": [self.location(&finding.function, place)],
             "properties": { "verdict": finding.verdict },
         });
+        result["partialFingerprints"] = json!({ "attrium/v1": finding.fingerprint });
+        if finding.baseline.is_some() {
+            result["baselineState"] = if finding.excused { "unchanged" } else { "new" }.into();
+        }
+        if finding.excused {
+            (result["level"], result["suppressions"]) = ("note".into(), json!([{ "kind": "external" }]));
+        }
         let mut nearest = place;
         let mut steps = Vec::new();
         for link in &finding.chain {

@@ -1,10 +1,13 @@
 //! The functions that belong to a set by their names, whatever their bodies do.
 
 use attrium_attributes::why::Optimised;
-use attrium_ir::Module;
-use attrium_program::models::{Activities, Models};
+use attrium_ir::{GlobalId, Module};
+use attrium_program::models::{Activities, Hazards, Models};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-use crate::{Name, Pattern};
+use crate::own::Owner;
+use crate::{Name, Names, Pattern, Source};
 
 /// The ways into a Rust panic. `nounwind` says nothing of them, since with `panic=abort` all code has it.
 const PANICS: &str = "core::panicking::* *rust_begin_unwind std::panicking::begin_panic* std::panicking::panic_with_hook \
@@ -32,6 +35,14 @@ const WAITS: &str = "std::sys::*::futex_wait std::sys::sync::*_contended std::sy
     *tx_mutex_get *tx_semaphore_get *tx_queue_receive chMtxLock chSemWait* chCondWait* rt_mutex_take rt_sem_take \
     nxmutex_lock nxsem_wait* __malloc_lock __retarget_lock_acquire*";
 
+/// Those of the waits that only keep other tasks out, and put none to sleep.
+const CRITICAL_SECTIONS: &str =
+    "k_sched_lock k_spin_lock vTaskSuspendAll v*EnterCritical xPortEnterCritical* __malloc_lock";
+
+/// Where the tasks of real-time systems sleep for a time.
+const SLEEPS: &str = "vTaskDelay ?TaskDelayUntil vTaskSuspend *k_sleep *k_msleep *k_usleep osDelay osDelayUntil \
+    *tx_thread_sleep chThdSleep* rt_thread_delay rt_thread_mdelay OSTimeDly*";
+
 /// Through these, Rust's standard library calls the program's own allocator. An inlined copy of that has their lines.
 const INTO_RUST_HEAP: &str =
     "alloc::alloc::alloc alloc::alloc::alloc_zeroed alloc::alloc::realloc* alloc::alloc::dealloc*";
@@ -51,46 +62,106 @@ impl Set {
     }
 }
 
-/// Knows the functions by name.
+/// What a function is there to do, even if the program defines it.
+#[derive(Clone, Copy, Default, PartialEq)]
+struct Purpose {
+    starts_panic: bool,
+    is_poller_at_fault: bool,
+    blocks: bool,
+    activities: Option<Activities>,
+}
+
+/// Knows the program's functions by name.
 pub(super) struct Sets<'s> {
-    models: &'s Models,
-    panics: Set,
-    heaps: Set,
-    waits: Set,
-    polled_too_often: Set,
+    pub models: &'s Models,
+    /// By symbol, for those that have any.
+    purposes: FxHashMap<String, Purpose>,
+}
+
+/// The functions outside the standard library that a panic may run, with `None` for a hook that the program sets.
+pub(super) fn run_by_panics(module: &Module, names: &Names) -> Vec<Option<GlobalId>> {
+    let (source, mut found) = (Source::new(module, names), Vec::new());
+    let is_hook_setter = |id: GlobalId| {
+        matches!(names[id].plain(), "std::panicking::set_hook" | "std::panicking::update_hook")
+    };
+    for (id, body) in module
+        .definitions()
+        .filter(|entry| names[entry.0].is_rust() || names[entry.0].plain() == "rust_begin_unwind")
+    {
+        let name = names[id].whole();
+        let formats = name.ends_with(">::fmt") && name.contains("core::fmt::");
+        let sets_hook =
+            || body.calls().filter_map(|(_, call)| module.direct_callee(call.callee)).any(is_hook_setter);
+        if source.owner(id) != Owner::System {
+            found.extend((formats || name.ends_with("rust_begin_unwind")).then_some(Some(id)));
+            found.extend(sets_hook().then_some(None));
+        }
+    }
+    found.sort_unstable();
+    found.dedup();
+    found
 }
 
 impl<'s> Sets<'s> {
-    pub fn new(module: &Module, models: &'s Models) -> Self {
-        let [panics, mut heaps, waits, polled_too_often] =
-            [PANICS, HEAPS, WAITS, POLLED_TOO_OFTEN].map(Set::new);
+    pub fn new<'n>(
+        module: &Module,
+        models: &'s Models,
+        names: impl ParallelIterator<Item = &'n Name>,
+    ) -> Self {
+        let [panics, mut heaps, waits, critical_sections, sleeps, polled_too_often] =
+            [PANICS, HEAPS, WAITS, CRITICAL_SECTIONS, SLEEPS, POLLED_TOO_OFTEN].map(Set::new);
         let is_rust_allocator =
             |id| module.name(id).ends_with(b"__rust_alloc") && Optimised::new(module).may_have_inlined(id);
         if module.globals.keys().any(is_rust_allocator) {
             heaps.0.extend(Set::new(INTO_RUST_HEAP).0);
         }
-        Self { models, panics, heaps, waits, polled_too_often }
+        let purpose = |name: &Name| {
+            // With only line tables, an inlined operator has no symbol.
+            let symbol = match name.plain() {
+                "operator new" | "operator new[]" if name.is_last_part => "_Znwm",
+                "operator delete" | "operator delete[]" if name.is_last_part => "_ZdlPv",
+                _ => &name.symbol,
+            };
+            let (starts_panic, is_wait) = (panics.contains(name), waits.contains(name));
+            let purpose = Purpose {
+                starts_panic,
+                is_poller_at_fault: starts_panic && polled_too_often.contains(name),
+                blocks: is_wait && !critical_sections.contains(name) || sleeps.contains(name),
+                activities: (models.of_allocator(symbol.as_bytes()))
+                    .or_else(|| heaps.contains(name).then_some(Activities::ALLOCATE | Activities::FREE))
+                    .or(is_wait.then_some(Activities::LOCK)),
+            };
+            (purpose != Purpose::default()).then(|| (name.symbol.clone(), purpose))
+        };
+        Self { models, purposes: names.filter_map(purpose).collect() }
+    }
+
+    fn purpose(&self, name: &Name) -> Purpose {
+        self.purposes.get(&name.symbol).copied().unwrap_or_default()
     }
 
     pub fn starts_panic(&self, name: &Name) -> bool {
-        self.panics.contains(name)
+        self.purpose(name).starts_panic
     }
 
     pub fn is_poller_at_fault(&self, name: &Name) -> bool {
-        self.polled_too_often.contains(name)
+        self.purpose(name).is_poller_at_fault
     }
 
-    /// What a function is there to do, even if the program defines it.
     pub fn activities(&self, name: &Name) -> Option<Activities> {
-        // With only line tables, an inlined operator has no symbol.
-        let symbol = match name.plain() {
-            "operator new" | "operator new[]" if name.is_last_part => "_Znwm",
-            "operator delete" | "operator delete[]" if name.is_last_part => "_ZdlPv",
-            _ => &name.symbol,
-        };
-        self.models
-            .of_allocator(symbol.as_bytes())
-            .or_else(|| self.heaps.contains(name).then_some(Activities::ALLOCATE | Activities::FREE))
-            .or_else(|| self.waits.contains(name).then_some(Activities::LOCK))
+        self.purpose(name).activities
+    }
+
+    /// Whether a function is in one of these sets, even if the program defines it.
+    pub fn has_hazard(&self, name: &Name, wanted: Hazards) -> bool {
+        wanted.contains(Hazards::BLOCK) && self.purpose(name).blocks
+            || wanted.contains(Hazards::SIGNAL_UNSAFE) && self.activities(name).is_some()
+    }
+
+    /// Whether a function of a library is there for one of these sets.
+    pub fn is_listed(&self, name: &Name, wanted: Hazards) -> bool {
+        let symbol = name.symbol.as_bytes();
+        self.models.membership(symbol).surely.intersects(wanted)
+            || wanted.contains(Hazards::ABORT) && attrium_attributes::why::aborts(symbol)
     }
 }

@@ -54,6 +54,7 @@ impl Step {
 }
 
 /// A step, and the question that it leads to unless it is a cause.
+#[derive(Clone, Copy)]
 pub(crate) struct Reason<Q> {
     pub step: Step,
     pub next: Option<Q>,

@@ -6,25 +6,33 @@
 
 mod exits;
 mod handlers;
+mod hazards;
 mod libraries;
 mod lowering;
 mod polling;
 mod spins;
 
+use std::sync::OnceLock;
+
 use attrium_ir::attributes::{Location, ModRef};
 use attrium_ir::{EntityRef, GlobalId, InstId, Symbol};
 use attrium_program::contract::{Contract, Traits};
+use attrium_program::function_attributes;
 use attrium_program::graph::Node;
-use attrium_program::models::{Activities, Flow};
-use rustc_hash::FxHashMap;
+use attrium_program::models::{Activities, Flow, Hazards, is_from_compiler};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::exits::Exits;
+pub use self::handlers::functions_in;
 use self::handlers::{Event, Handlers};
-pub use self::libraries::replaced_by;
+pub use self::libraries::{aborts, replaced_by};
 use self::lowering::Target;
+pub use self::lowering::is_shared_library;
 use self::polling::Polling;
+use super::edges::calls_its_operand;
 use super::search::Exploration;
-use super::{Examiner, Forest, Optimised, Step};
+use super::{Chains, Examiner, Optimised, Step};
 use crate::control::nounwind::throws;
 use crate::framework::{LiveCall, Reason, Scope};
 
@@ -45,14 +53,25 @@ pub enum Ruling {
     PanicsAgain,
     /// It does these, whatever its body is.
     Does(Activities),
+    /// It is in the forbidden set of [`Hazards`], whatever its body is.
+    Hazard,
 }
 
 /// What must not be reached.
 pub struct Prohibition<'p> {
     /// What no library function may do.
     pub activities: Activities,
+    /// The sets that no library function may be in.
+    pub hazards: Hazards,
     /// Whether a panic counts, on every path.
     pub panics: bool,
+    /// Whether a cycle of calls counts.
+    pub recursion: bool,
+    /// Whether code that cannot be seen into is taken to call nothing. What is found then is no proof.
+    pub ignores_unknown_code: bool,
+    /// The program's functions that a panic may run: its handler, and whatever formats its message. `None` is a hook
+    /// that is not known.
+    pub run_by_panics: &'p [Option<GlobalId>],
     /// Whether the activities and unknown code count even on paths that end the process.
     pub includes_exits: bool,
     /// Whether the locks that the allocator and a `throw` take are excused.
@@ -69,8 +88,6 @@ pub struct Prohibition<'p> {
     pub of_function: &'p (dyn Fn(GlobalId) -> Option<Ruling> + Sync),
     /// What is said of the functions that an instruction was inlined from.
     pub of_inlined: &'p (dyn Fn(GlobalId, InstId) -> Option<Ruling> + Sync),
-    /// Whether a function starts a panic, even if it is allowed.
-    pub starts_panic: &'p (dyn Fn(GlobalId) -> bool + Sync),
 }
 
 /// What is known of the way by which a function was reached.
@@ -83,6 +100,8 @@ enum Way {
     Guarded,
     /// The process is ending.
     Doomed,
+    /// A panic is writing its message, so a call through a pointer goes to its buffer or to another formatter.
+    Message,
 }
 
 /// Code that a rule is about: a function, or some of its instructions.
@@ -106,21 +125,42 @@ enum Part {
 
 type Visit = (usize, Way, Part);
 
-struct Search<'s> {
+/// What the searches of one program share.
+pub struct Searcher<'s> {
     examiner: &'s Examiner<'s>,
-    rule: &'s Prohibition<'s>,
     exits: Exits<'s>,
     handlers: Handlers,
-    polling: Option<Vec<Polling>>,
+    polling: OnceLock<Vec<Polling>>,
     /// The definitions that a library or generated code would call in place of its own, by symbol.
     exported: FxHashMap<&'s [u8], usize>,
     has_lazy_thread_locals: bool,
+}
+
+struct Search<'s> {
+    examiner: &'s Examiner<'s>,
+    shared: &'s Searcher<'s>,
+    rule: &'s Prohibition<'s>,
+    /// The variables through which the environment is reached, if that is forbidden.
+    environment: Vec<GlobalId>,
     subjects: &'s [Subject],
 }
 
 impl Prohibition<'_> {
     fn is_pattern(&self) -> bool {
-        !self.panics && self.activities.is_empty()
+        !self.panics && !self.recursion && self.activities.is_empty() && self.hazards.is_empty()
+    }
+
+    fn forbids_waiting(&self) -> bool {
+        self.activities.contains(Activities::LOCK) || self.hazards.contains(Hazards::BLOCK)
+    }
+
+    /// What is wrong with a panic, for a rule that is not about panics as such.
+    fn objection_to_panic(&self) -> Option<&'static str> {
+        match self.recursion {
+            true => Some("calls {}, which panics, and so may recurse"),
+            false if self.activities.is_empty() => hazards::of_panic(self.hazards),
+            false => Some("calls {}, which panics, and so may allocate, lock and print"),
+        }
     }
 }
 
@@ -161,6 +201,24 @@ impl Search<'_> {
         activity_text(does, self.rule.activities).filter(|_| way != Way::Doomed)
     }
 
+    /// What is wrong with calling the library function `name`, for the sets that it is in.
+    fn hazard(&self, name: &[u8], way: Way) -> Option<(&'static str, bool)> {
+        let wanted = Some(self.rule.hazards).filter(|wanted| !wanted.is_empty() && way != Way::Doomed)?;
+        hazards::of_function(self.examiner.stage.options.library(), name, wanted)
+    }
+
+    /// The program's own code that a panic runs. What the standard library does inside one is not asked for.
+    fn panic_reasons(&self, step: Step, reasons: &mut Vec<Reason<Visit>>) {
+        let step = |text, other| Step { text, other, is_certain: false, ..step };
+        reasons.extend(self.rule.run_by_panics.iter().filter_map(|&function| {
+            let Some(function) = function else {
+                return Some(Reason::cause(step("panics, which runs the program's panic hook", None)));
+            };
+            let next = (self.examiner.stage.program.number(function)?, Way::Message, Part::Body);
+            Some(Reason::link(step("panics, which may run {}", Some(function)), next))
+        }));
+    }
+
     /// Judges a call of `callee`, and returns false if that takes a look at its body or its attributes. `is_modelled`
     /// tells whether its model holds at the call.
     fn judge(
@@ -185,22 +243,25 @@ impl Search<'_> {
             Some(Ruling::Named) => Some(("calls {}", true)),
             Some(Ruling::Panics) if rule.panics => Some(("calls {}, which panics", true)),
             Some(Ruling::PanicsAgain) if rule.panics => Some(("calls {}, which panics", false)),
-            Some(Ruling::Panics | Ruling::PanicsAgain)
-                if !rule.activities.is_empty() && way == Way::Doomed =>
-            {
+            Some(Ruling::Panics | Ruling::PanicsAgain) if !rule.is_pattern() => {
+                match rule.objection_to_panic() {
+                    _ if way == Way::Doomed => {}
+                    Some(text) => reasons.push(found((text, false))),
+                    None => self.panic_reasons(step, reasons),
+                }
                 return true;
             }
-            Some(Ruling::Panics | Ruling::PanicsAgain) if !rule.activities.is_empty() => {
-                Some(("calls {}, which panics, and so may allocate, lock and print", false))
-            }
             Some(Ruling::Does(does)) => self.objection(name, does, way),
-            Some(Ruling::Panics | Ruling::PanicsAgain) | None => None,
+            Some(Ruling::Hazard) if way != Way::Doomed => hazards::text(rule.hazards, true),
+            Some(Ruling::Panics | Ruling::PanicsAgain | Ruling::Hazard) | None => None,
         };
         let does = examiner.library.activities(callee);
-        if let Some(objection) = objection.or_else(|| self.objection(name, does?, way)) {
-            reasons.push(found(objection));
-            return true;
-        }
+        // The program's own `connect` is judged by its body, but its own `abort` is still one.
+        let is_of_library = does.is_some() || examiner.module()[callee].is_declaration() || aborts(name);
+        let objection = objection
+            .or_else(|| self.objection(name, does?, way))
+            .or_else(|| self.hazard(name, way).filter(|_| is_of_library));
+        reasons.extend(objection.map(found));
         // No program has a `strlen` of its own that does more than compute, and its own `operator new` would be an input.
         let is_described = does.is_some()
             && (is_modelled || name.starts_with(b"_Z") || examiner.library.only_computes(callee));
@@ -209,13 +270,15 @@ impl Search<'_> {
             reasons
                 .push(Reason::link(Step { text, other: Some(callee), ..step }, (node, way, Part::Library)));
         }
-        is_described
+        is_described || objection.is_some()
     }
 
     /// Judges a call that the IR does not show. `step` has the text, in which `{}` stands for `symbol`.
+    /// `is_hazard` tells whether the library's function of that name is in a forbidden set.
     fn hidden_call(
         &self,
         (symbol, does): (&str, Activities),
+        is_hazard: bool,
         step: Step,
         way: Way,
         reasons: &mut Vec<Reason<Visit>>,
@@ -224,12 +287,14 @@ impl Search<'_> {
         let cause = || {
             Reason::cause(Step { symbol: Some(self.examiner.module().pools.intern_symbol(symbol)), ..step })
         };
-        match ((self.rule.of_symbol)(symbol), self.exported.get(symbol.as_bytes())) {
+        match ((self.rule.of_symbol)(symbol), self.shared.exported.get(symbol.as_bytes())) {
             (Some(Ruling::Named), _) => reasons.push(cause()),
             (Some(_), _) => {}
+            (None, _) if is_hazard && aborts(symbol.as_bytes()) => reasons.push(cause()),
             (None, Some(&node)) => {
                 self.follow(Step { other: Some(self.examiner.id(node)), ..step }, node, way, reasons)
             }
+            (None, None) if is_hazard => reasons.push(cause()),
             (None, None) => reasons.extend(self.objection(symbol.as_bytes(), does, way).map(|_| cause())),
         }
     }
@@ -239,19 +304,29 @@ impl Search<'_> {
         let id = examiner.id(node);
         let (name, does) = (examiner.module().name(id), examiner.library.activities(id).unwrap_or_default());
         let step = |text| Step { is_certain: false, ..examiner.stage.step(node, None, text) };
+        // What a library does inside is not what its caller asks for, but an abort there ends the process all the same.
+        let forbids_abort = self.rule.hazards.contains(Hazards::ABORT);
         for symbol in libraries::inner_calls(name, does) {
-            self.hidden_call((symbol, Activities::empty()), step("may call {}"), way, &mut reasons);
+            let is_hazard = forbids_abort && aborts(symbol.as_bytes());
+            self.hidden_call(
+                (symbol, Activities::empty()),
+                is_hazard,
+                step("may call {}"),
+                way,
+                &mut reasons,
+            );
         }
         if libraries::is_fortified(name) {
             let way = if way == Way::Whole { way } else { Way::Doomed };
             self.hidden_call(
                 ("abort", Activities::IO),
+                forbids_abort,
                 step("may report an overflow and call {}"),
                 way,
                 &mut reasons,
             );
         }
-        for (event, handler) in self.handlers.run_by(name, does) {
+        for (event, handler) in self.shared.handlers.run_by(name, does) {
             let way = match (event, way) {
                 (Event::Failure, Way::Plain | Way::Guarded) => Way::Doomed,
                 (_, Way::Guarded) => Way::Plain,
@@ -342,17 +417,18 @@ impl Search<'_> {
         }
         // Inside a panic, a pattern is still looked for, as far as the code is known.
         let is_pattern_rule = self.rule.is_pattern();
-        let way =
-            if is_pattern_rule && callee.is_some_and(self.rule.starts_panic) { Way::Doomed } else { way };
+        let starts_panic = callee.is_some_and(|callee| self.shared.exits.panics.contains(&callee));
+        let way = if is_pattern_rule && starts_panic { Way::Doomed } else { way };
         self.callback_reasons(scope, call, way, reasons);
         if let Some(node) = examiner.stage.graph.target(scope.node, call.id) {
             return self.follow(examiner.stage.call_step(scope, call, node), node, way, reasons);
         }
         let direct = examiner.stage.step(scope.node, Some(call.site.inst), "");
-        if let Some(does) = libraries::futex(scope, call).filter(|_| !is_pattern_rule) {
-            let objection =
-                self.objection(b"", does, way).map(|_| Step { text: "waits on a futex", ..direct });
-            return reasons.extend(objection.map(Reason::cause));
+        let is_by_name = is_pattern_rule || self.rule.hazards.contains(Hazards::SIGNAL_UNSAFE);
+        if let Some(does) = libraries::futex(scope, call).filter(|_| !is_by_name) {
+            let is_wrong = !does.is_empty() && self.rule.forbids_waiting() && way != Way::Doomed;
+            return reasons
+                .extend(is_wrong.then(|| Reason::cause(Step { text: "waits on a futex", ..direct })));
         }
         let direct =
             Step { is_certain: !libraries::may_stay_in_memory(scope, call, examiner.library), ..direct };
@@ -368,39 +444,34 @@ impl Search<'_> {
         let contract = call.site.contract;
         let is_straight_assembly = call.site.is_contained_asm && contract.has(Traits::NO_CALLBACK);
         let may_spin = is_straight_assembly && !contract.has(Traits::WILL_RETURN) && way != Way::Doomed;
-        if may_spin && self.rule.activities.contains(Activities::LOCK) {
+        if may_spin && self.rule.forbids_waiting() {
             reasons.push(Reason::cause(Step {
                 text: "runs assembly that may wait",
                 is_certain: false,
                 ..direct
             }));
         }
-        let is_plain_intrinsic = call.site.intrinsic.is_some() && !self.calls_its_operand(scope, call);
+        let is_plain_intrinsic = call.site.intrinsic.is_some() && !calls_its_operand(scope, call);
         let is_harmless = is_straight_assembly
             || is_plain_intrinsic
-            || (callee.is_some() && self.is_harmless(contract, scope.view.call(call.site).args.len()));
+            || callee.is_some_and(|callee| self.is_harmless(callee, contract))
+            || (way == Way::Message && !scope.view.call(call.site).callee.is_constant());
         if way != Way::Doomed && !is_harmless {
             reasons.push(Reason::cause(examiner.stage.blind_call(scope, call)));
         }
     }
 
-    /// Whether a function with no body keeps the rule by its attributes. One that only computes may still call another.
-    /// And with no arguments to compute from, it is most likely one that sets itself up on its first call.
-    fn is_harmless(&self, contract: &Contract, arguments: usize) -> bool {
-        is_inert(contract) && (contract.has(Traits::NO_CALLBACK) || arguments > 0 && !self.rule.is_pattern())
-    }
-
-    /// Whether an intrinsic is one of those that run other code.
-    fn calls_its_operand(&self, scope: Scope<'_>, call: LiveCall<'_>) -> bool {
-        const CALLERS: [&[u8]; 5] = [
-            b"llvm.coro.",
-            b"llvm.objc.",
-            b"llvm.experimental.gc.",
-            b"llvm.experimental.patchpoint",
-            b"llvm.experimental.deopt",
-        ];
-        let name = call.site.callee.map_or(&[][..], |callee| scope.stage.program.module.name(callee));
-        !call.site.contract.has(Traits::NO_CALLBACK) && CALLERS.iter().any(|start| name.starts_with(start))
+    /// Whether a function with no body keeps the rule by its attributes. Those that a compiler makes of `const` and `pure`
+    /// do not count: they promise the same result each time, and the function may well build a table on its first call.
+    fn is_harmless(&self, function: GlobalId, contract: &Contract) -> bool {
+        let module = self.examiner.module();
+        let has_arguments = module.signature(function).is_some_and(|signature| !signature.params.is_empty());
+        let is_promised_in_source = is_from_compiler(function_attributes(module, function))
+            && !self.examiner.stage.is_described(function);
+        // One that only computes may still call another.
+        let calls_nothing_forbidden =
+            contract.has(Traits::NO_CALLBACK) || has_arguments && !self.rule.is_pattern();
+        is_inert(contract) && calls_nothing_forbidden && !is_promised_in_source
     }
 
     fn reasons(&self, (node, way, part): Visit) -> Vec<Reason<Visit>> {
@@ -417,12 +488,19 @@ impl Search<'_> {
         };
         let is_opaque = !function.exact
             && way != Way::Doomed
-            && !(function.view.is_none() && self.is_harmless(function.contract, stage.arity(node)));
+            && !(function.view.is_none() && self.is_harmless(function.id, function.contract));
         reasons.extend(is_opaque.then(|| examiner.stage.opaque(node)));
         let Some(scope) = stage.scope(node) else { return reasons };
         let part =
             if let Part::Subject(subject) = part { self.subjects[subject].part.as_deref() } else { None };
         self.body_reasons(scope, way, part, &mut reasons);
+        if self.rule.hazards.contains(Hazards::ABORT)
+            && examiner.module().name(function.id) == b"main"
+            && !scope.has(Traits::NO_UNWIND)
+        {
+            let step = stage.step(node, None, "may let an exception out, which ends the process");
+            reasons.push(Reason::cause(step.in_doubt()));
+        }
         reasons
     }
 
@@ -434,18 +512,19 @@ impl Search<'_> {
         reasons: &mut Vec<Reason<Visit>>,
     ) {
         let (examiner, rule, id) = (self.examiner, self.rule, scope.function.id);
+        let shared = self.shared;
         let fates =
-            matches!(way, Way::Plain | Way::Guarded).then(|| self.exits.fates(scope, way == Way::Guarded));
+            matches!(way, Way::Plain | Way::Guarded).then(|| shared.exits.fates(scope, way == Way::Guarded));
         let is_meant = |inst| {
             part.is_none_or(|part| {
                 scope.view.original(inst).is_some_and(|inst| part.binary_search(&inst).is_ok())
             })
         };
-        let target = Target::of(examiner.module(), id, self.has_lazy_thread_locals);
+        let target = Target::of(examiner.module(), id, shared.has_lazy_thread_locals);
         let is_optimised = (rule.is_pattern() || rule.inlinable.is_some()) && rule.optimised.contains(id);
-        let polls =
-            self.polling.iter().filter(|_| way != Way::Doomed).flat_map(|all| spins::polls_in(scope, all));
-        let (polls, mut hides_copy): (Vec<InstId>, _) = (polls.collect(), rule.is_pattern());
+        let polling = shared.polling.get().filter(|_| rule.forbids_waiting() && way != Way::Doomed);
+        let polls = polling.map(|all| spins::polls_in(scope, all)).unwrap_or_default();
+        let mut hides_copy = rule.is_pattern();
         for inst in scope.view.body.insts().filter(|&inst| scope.reach.is_live(inst) && is_meant(inst)) {
             let (original, step) =
                 (scope.view.original(inst), |text| examiner.stage.step(scope.node, Some(inst), text));
@@ -455,7 +534,13 @@ impl Search<'_> {
                 Some(Ruling::Does(does)) if let Some((_, is_certain)) = self.objection(b"", does, way) => {
                     reasons.push(Reason::cause(Step { is_certain, ..step("is in the forbidden set") }));
                 }
+                Some(Ruling::Hazard) if way != Way::Doomed => {
+                    reasons.push(Reason::cause(step("is in the forbidden set")))
+                }
                 _ => {}
+            }
+            if way != Way::Doomed && hazards::names_any(scope, inst, &self.environment) {
+                reasons.push(Reason::cause(step("uses the variable environ")));
             }
             // An allocator or a lock writes memory, so a copy of one leaves at least a write with no line.
             let access = examiner.module().memory_access(&scope.view.body, inst);
@@ -483,46 +568,65 @@ impl Search<'_> {
             };
             call.into_iter().for_each(|call| self.call_reasons(scope, call, way, reasons));
             for (symbol, does) in lowering::calls(scope, &target, inst) {
-                self.hidden_call((&symbol, does), step("may be compiled to a call of {}"), way, reasons);
+                let is_hazard = self.hazard(symbol.as_bytes(), way).is_some();
+                let step = step("may be compiled to a call of {}");
+                self.hidden_call((&symbol, does), is_hazard, step, way, reasons);
             }
             if let Some(call) = call.filter(|_| is_optimised) {
                 self.renaming_reasons(scope, call, reasons);
             }
         }
-        if is_optimised && hides_copy && rule.inlinable.is_some() {
+        if is_optimised && hides_copy && rule.inlinable.is_some() && !rule.ignores_unknown_code {
             let step = examiner.stage.step(scope.node, None, INLINABLE);
             reasons.push(Reason::cause(Step { symbol: rule.inlinable, is_certain: false, ..step }));
         }
     }
 }
 
-impl Examiner<'_> {
-    /// For each subject, the shortest chains by which it may reach what `rule` forbids.
-    pub fn reach(&self, subjects: &[Subject], rule: &Prohibition<'_>) -> Forest {
-        let (module, functions) = (self.module(), self.stage.program.functions.iter().enumerate());
+impl<'s> Searcher<'s> {
+    /// `panics` are the functions that start a panic, even if a rule allows them.
+    pub fn new(examiner: &'s Examiner<'s>, panics: FxHashSet<GlobalId>) -> Self {
+        let (module, functions) = (examiner.module(), examiner.stage.program.functions.iter().enumerate());
         let exported = functions
             .filter(|(_, function)| function.view.is_some() && !module[function.id].linkage.is_local());
-        let search = Search {
-            examiner: self,
-            rule,
-            exits: Exits::solve(self, rule.starts_panic),
-            handlers: Handlers::find(self.stage),
-            polling: rule.activities.contains(Activities::LOCK).then(|| Polling::of_nodes(self.stage)),
+        Self {
+            examiner,
+            exits: Exits::solve(examiner, panics),
+            handlers: Handlers::find(examiner.stage),
+            polling: OnceLock::new(),
             exported: exported.map(|(node, function)| (module.name(function.id), node)).collect(),
             has_lazy_thread_locals: lowering::has_lazy_thread_locals(module),
-            subjects,
+        }
+    }
+
+    /// For each subject, the chains by which it may reach what `rule` forbids.
+    pub fn reach(&self, subjects: &[Subject], rule: &Prohibition<'_>) -> Chains {
+        let stage = self.examiner.stage;
+        if rule.forbids_waiting() {
+            self.polling.get_or_init(|| Polling::of_nodes(stage));
+        }
+        let environment = match rule.hazards.contains(Hazards::ENVIRONMENT) {
+            true => hazards::environment_variables(self.examiner.module()),
+            false => Vec::new(),
         };
+        let search = Search { examiner: self.examiner, shared: self, rule, environment, subjects };
         let start = |(index, subject): (usize, &Subject)| {
-            let scope = self.stage.scope(self.stage.program.number(subject.function)?)?;
-            // A function that can only end the process has nothing else to be judged by.
-            let is_whole = rule.includes_exits || search.exits.fates(scope, false).is_doomed;
-            Some((
-                scope.node,
-                if is_whole { Way::Whole } else { Way::Plain },
-                subject.part.as_ref().map_or(Part::Body, |_| Part::Subject(index)),
-            ))
+            let scope = stage.scope(stage.program.number(subject.function)?)?;
+            let way = match rule.ignores_unknown_code {
+                true => Way::Doomed,
+                // A function that can only end the process has nothing else to be judged by.
+                false if rule.includes_exits || self.exits.fates(scope, false).is_doomed => Way::Whole,
+                false => Way::Plain,
+            };
+            Some((scope.node, way, subject.part.as_ref().map_or(Part::Body, |_| Part::Subject(index))))
         };
-        Exploration::new(subjects.iter().enumerate().map(start), |visit| search.reasons(visit))
-            .shortest_chains()
+        let reasons = |visit| {
+            let mut reasons = search.reasons(visit);
+            // No call counts on a path that ends the process, and so no cycle does.
+            reasons.retain(|reason| !rule.recursion || reason.next.is_none_or(|next| next.1 != Way::Doomed));
+            reasons
+        };
+        let starts: Vec<_> = subjects.par_iter().enumerate().map(start).collect();
+        Chains::new(Exploration::new(starts, reasons), rule.recursion)
     }
 }

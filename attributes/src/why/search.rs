@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use crate::framework::{Reason, Step};
 
 /// Every question that some first ones lead to, numbered in the order of a breadth-first search.
+#[derive(Clone)]
 pub(super) struct Exploration {
     pub starts: Vec<Option<u32>>,
     pub reasons: Vec<Vec<Reason<u32>>>,
@@ -52,9 +53,9 @@ impl Forest {
     }
 }
 
-const FAR: u32 = u32::MAX;
+pub(super) const FAR: u32 = u32::MAX;
 
-fn length(reason: &Reason<u32>) -> u32 {
+pub(super) fn length(reason: &Reason<u32>) -> u32 {
     u32::from(!reason.step.is_choice())
 }
 

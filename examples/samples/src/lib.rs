@@ -1,4 +1,4 @@
-//! Two ways to read a table of samples, of which one can panic.
+//! Ways to read a table of samples, of which one can panic and one blocks.
 
 /// The index is masked, so it is always in bounds.
 pub fn wrapped(table: &[f32; 256], phase: usize) -> f32 {
@@ -15,4 +15,14 @@ pub fn interpolated(table: &[f32], at: usize, weight: f32) -> f32 {
         Some(sample) => sample + (neighbour(table, at) - sample) * weight,
         None => 0.0,
     }
+}
+
+fn settle() {
+    std::thread::sleep(std::time::Duration::from_millis(1));
+}
+
+/// It puts the whole thread to sleep, and with it every other task.
+pub async fn settled(sample: f32) -> f32 {
+    settle();
+    sample
 }

@@ -18,6 +18,17 @@ const OUTWARD_ATTRIBUTES: [&str; 4] = ["interrupt", "signal", "cmse_nonsecure_en
 /// The conventions of interrupt handlers on MSP430, x86, AVR and M68k.
 const INTERRUPT_CONVENTIONS: [u16; 5] = [69, 83, 84, 85, 101];
 
+/// Whether a function is marked as the handler of an interrupt.
+pub fn handles_interrupts(module: &Module, id: attrium_ir::GlobalId) -> bool {
+    let pools = &module.pools;
+    module[id].function().is_some_and(|function| {
+        let attributes = pools.attr_set(pools.attr_list(function.attributes).function);
+        let mut keys = OUTWARD_ATTRIBUTES[..2].iter().filter_map(|key| pools.find_symbol(key));
+        INTERRUPT_CONVENTIONS.contains(&function.calling_conv.0)
+            || keys.any(|key| attributes.string(key).is_some())
+    })
+}
+
 /// Makes definitions internal, and returns how many. These stay visible:
 ///
 /// - the symbols for which `is_used_outside` holds;

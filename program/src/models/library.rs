@@ -108,6 +108,13 @@ impl Model {
             })
     }
 
+    pub(super) fn only_computes(&self) -> bool {
+        self.attributes.iter().any(|attribute| {
+            matches!(*attribute, Attribute::Int(AttrKind::Memory, bits)
+                if [Location::Other, Location::Inaccessible].iter().all(|&at| MemoryEffects::from_int(bits).at(at).is_empty()))
+        })
+    }
+
     fn uses_heap(&self) -> bool {
         self.activities.intersects(Activities::ALLOCATE | Activities::FREE)
     }
@@ -280,11 +287,7 @@ impl Library {
 
     /// Whether the model of `callee` says that it touches nothing but its arguments and `errno`.
     pub fn only_computes(&self, callee: GlobalId) -> bool {
-        let is_local = |attribute: &Attribute| {
-            matches!(*attribute, Attribute::Int(AttrKind::Memory, bits)
-                if [Location::Other, Location::Inaccessible].iter().all(|&at| MemoryEffects::from_int(bits).at(at).is_empty()))
-        };
-        self.bindings[callee].as_ref().is_some_and(|binding| binding.model.attributes.iter().any(is_local))
+        self.bindings[callee].as_ref().is_some_and(|binding| binding.model.only_computes())
     }
 
     /// Whether the user has a model of `callee` that is not used for its signature.

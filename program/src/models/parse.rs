@@ -6,7 +6,7 @@ use attrium_ir::attributes::{CaptureParts, Captures, FpClass, Location, MemoryEf
 use attrium_ir::{AttrKind, Attribute, TypeId};
 use rustc_hash::FxHashMap;
 
-use super::{Activities, Flow, Model, ModelError, Position, TypePattern};
+use super::{Activities, Flow, Hazards, Model, ModelError, Note, Position, TypePattern};
 
 /// The most tokens that one entry may expand to, which keeps nested `let`s from exploding.
 const MAX_TOKENS: usize = 1 << 16;
@@ -18,8 +18,12 @@ const MAX_DEPTH: usize = 32;
 /// How the names start of the functions that work on locks.
 const LOCKS: [&str; 5] = ["pthread_mutex_", "pthread_rwlock_", "pthread_spin_", "pthread_cond_", "sem_"];
 
-/// A model and the names that it is for.
-pub(super) type Entry = (Vec<String>, Model);
+/// The entries of a file, each after the names that it is for.
+#[derive(Default)]
+pub(super) struct Parsed {
+    pub models: Vec<(Vec<String>, Model)>,
+    pub notes: Vec<(Vec<String>, Note)>,
+}
 
 type Result<T> = std::result::Result<T, ModelError>;
 
@@ -69,7 +73,7 @@ fn entries(text: &str) -> Vec<Vec<Token<'_>>> {
     entries
 }
 
-pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Entry>> {
+pub(super) fn parse(file: &str, text: &str) -> Result<Parsed> {
     let mut entries = entries(text).into_iter();
     let mut parser = Parser { file: file.into(), tokens: Vec::new(), at: 0, lets: FxHashMap::default() };
     parser.start(entries.next().unwrap_or_default());
@@ -80,16 +84,18 @@ pub(super) fn parse(file: &str, text: &str) -> Result<Vec<Entry>> {
         return parser.expected("version 1, the only one that this release reads");
     }
     parser.expect("")?;
-    let mut models = Vec::new();
+    let mut parsed = Parsed::default();
     for entry in entries {
         parser.start(entry);
         if parser.eat("let") {
             parser.definition()?;
+        } else if parser.peek().starts_with('@') && parser.tokens.iter().any(|token| token.text == "=") {
+            parsed.notes.push(parser.note()?);
         } else {
-            models.push(parser.model()?);
+            parsed.models.push(parser.model()?);
         }
     }
-    Ok(models)
+    Ok(parsed)
 }
 
 struct Parser<'a> {
@@ -233,7 +239,30 @@ impl<'a> Parser<'a> {
         Ok(names)
     }
 
-    fn model(&mut self) -> Result<Entry> {
+    /// `@SET [maybe|except] = NAMES` or `@stack BYTES = NAMES`
+    fn note(&mut self) -> Result<(Vec<String>, Note)> {
+        const SETS: &str =
+            "@stack, @block, @abort, @file, @network, @process, @environment or @signal-unsafe";
+        let note = if self.eat("@stack") {
+            Note::Stack(self.word("a number of bytes", |word| word.parse::<u32>().ok())?.into())
+        } else {
+            let set = self.word(SETS, |word| {
+                let name = word[1..].replace('-', "_").to_ascii_uppercase();
+                Hazards::from_name(&name).filter(|_| word == word.to_lowercase())
+            })?;
+            match () {
+                () if self.eat("maybe") => Note::MaybeIn(set),
+                () if self.eat("except") => Note::NotIn(set),
+                () => Note::In(set),
+            }
+        };
+        self.expect("=")?;
+        self.expand()?;
+        let names = self.names(0)?;
+        self.expect("").map(|()| (names, note))
+    }
+
+    fn model(&mut self) -> Result<(Vec<String>, Model)> {
         let place = (self.file.clone(), self.tokens[0].line);
         self.expand()?;
         let names = self.names(0)?;

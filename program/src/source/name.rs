@@ -50,6 +50,12 @@ impl Name {
         self
     }
 
+    /// Whether it is mangled in one of Rust's ways. The older one differs from C++'s by its hash.
+    pub fn is_rust(&self) -> bool {
+        let symbol = without_copy_suffix(&self.symbol);
+        (!symbol.contains("_ZN") || symbol.contains("17h")) && rustc_demangle::try_demangle(symbol).is_ok()
+    }
+
     /// Whether it has no path, as in C.
     pub fn is_plain_symbol(&self) -> bool {
         self.demangled.is_none() || self.is_last_part

@@ -109,14 +109,43 @@ impl Arguments {
         self.cargo.iter().filter(move |(name, _)| *name == option).filter_map(|(_, value)| value.as_deref())
     }
 
+    fn words(&self) -> impl Iterator<Item = &str> + Clone {
+        self.attrium.iter().filter_map(|word| word.to_str())
+    }
+
+    fn command(&self) -> Option<&str> {
+        self.words().find(|word| word.starts_with(char::is_alphabetic))
+    }
+
     /// Whether attrium's command writes IR, which is then meant to be linked and run.
     pub fn writes_program(&self) -> bool {
-        let command = self
-            .attrium
-            .iter()
-            .filter_map(|word| word.to_str())
-            .find(|word| word.starts_with(char::is_alphabetic));
-        matches!(command, Some("annotate" | "optimize" | "instrument" | "link"))
+        matches!(self.command(), Some("annotate" | "optimize" | "instrument" | "link"))
+    }
+
+    /// Whether attrium's options, or the rules files that they name, have this text.
+    fn mention(&self, text: &str) -> bool {
+        let after =
+            self.words().zip(self.words().skip(1)).filter(|pair| pair.0 == "--rules").map(|pair| pair.1);
+        let mut files = after.chain(self.words().filter_map(|word| word.strip_prefix("--rules=")));
+        self.words().any(|word| word.contains(text))
+            || files.any(|path| std::fs::read_to_string(path).is_ok_and(|rules| rules.contains(text)))
+    }
+
+    /// Whether the question is about the stack, and the user has not named the machine code.
+    pub fn needs_machine_code(&self) -> bool {
+        (self.command() == Some("stack") || self.mention("max-stack")) && !self.mention("--machine-code")
+    }
+
+    /// Whether the question is about what a library's users can call: `Some(true)` if it says so, and `Some(false)` if
+    /// they are only its default.
+    pub fn needs_exports(&self) -> Option<bool> {
+        let starts_at_entries = match self.command() {
+            Some("stack") => !self.mention("--function"),
+            Some("calls") => !self.mention("--from"),
+            command => matches!(command, Some("report" | "unused")),
+        };
+        let is_named = self.mention("@public");
+        (!self.writes_program() && (is_named || starts_at_entries)).then_some(is_named)
     }
 
     /// The name of the profile that cargo builds with.

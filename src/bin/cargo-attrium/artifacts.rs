@@ -12,6 +12,7 @@ use crate::{Failure, files_in, name_of, wrapper};
 pub struct Artifact {
     pub package_id: String,
     pub target: Target,
+    pub features: Vec<String>,
     executable: Option<PathBuf>,
     filenames: Vec<PathBuf>,
 }
@@ -60,6 +61,28 @@ impl Artifact {
     /// Such as `lib`, `bin` or `example`.
     pub fn kind(&self) -> &str {
         self.target.kind.first().map_or("", String::as_str)
+    }
+
+    /// Whether it is the same crate, from another build.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.package_id, &self.target.name, self.kind(), &self.features, self.executable.is_some())
+            == (
+                &other.package_id,
+                &other.target.name,
+                other.kind(),
+                &other.features,
+                other.executable.is_some(),
+            )
+    }
+
+    /// Its files that hold machine code, the linked ones first.
+    pub fn code(&self) -> Vec<PathBuf> {
+        let with = |wanted: &'static str| {
+            self.filenames
+                .iter()
+                .filter(move |path| path.extension().is_some_and(|extension| extension == wanted))
+        };
+        self.executable.iter().chain(["so", "a", "rlib"].into_iter().flat_map(with)).cloned().collect()
     }
 
     /// Earlier builds with other features or flags leave records too. Cargo may report only a link to one of

@@ -7,6 +7,7 @@ mod arguments;
 mod artifacts;
 mod build;
 mod c_code;
+mod exports;
 mod native;
 mod record;
 mod standard;
@@ -81,7 +82,8 @@ fn run(words: Vec<OsString>) -> Result<ExitStatus, Failure> {
         if let Some(status) = mistake_in(&arguments)? {
             return Ok(status);
         }
-        command.args(build::inputs(&arguments)?).env("ATTRIUM_CARGO_PROFILE", arguments.profile());
+        build::add_inputs(&mut command, &arguments)?;
+        command.env("ATTRIUM_CARGO_PROFILE", arguments.profile());
     }
     hand_over(&mut command)
 }

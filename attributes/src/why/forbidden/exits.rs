@@ -9,6 +9,7 @@ use attrium_ir::{BlockId, CallId, EntityRef, GlobalId, Op};
 use attrium_program::contract::Traits;
 use attrium_program::graph::Node;
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashSet;
 
 use super::libraries::{aborts, is_among};
 use crate::control::nounwind::throws;
@@ -32,7 +33,8 @@ pub(super) struct Fates {
 /// Knows which functions always end the process.
 pub(super) struct Exits<'e> {
     examiner: &'e Examiner<'e>,
-    panics: &'e (dyn Fn(GlobalId) -> bool + Sync),
+    /// The functions that start a panic.
+    pub panics: FxHashSet<GlobalId>,
     /// By node: whether it ends the process anyway, and whether it does if an exception would.
     ends: Vec<(bool, bool)>,
     /// By node: whether control may never come back from it with no error, as by `longjmp`, `exit` or a loop.
@@ -40,7 +42,7 @@ pub(super) struct Exits<'e> {
 }
 
 impl<'e> Exits<'e> {
-    pub fn solve(examiner: &'e Examiner<'e>, panics: &'e (dyn Fn(GlobalId) -> bool + Sync)) -> Self {
+    pub fn solve(examiner: &'e Examiner<'e>, panics: FxHashSet<GlobalId>) -> Self {
         let (stage, mut unsolved) =
             (examiner.stage, Self { examiner, panics, ends: Vec::new(), strays: Vec::new() });
         let strays = Table::<bool, Optimistic>::new(stage.graph.len());
@@ -81,7 +83,8 @@ impl<'e> Exits<'e> {
         let name = if module[callee].is_declaration() { module.name(callee) } else { &[] };
         aborts(name)
             || (is_guarded
-                && (throws(name) || ((self.panics)(callee) && scope.call_has(call, Traits::NO_RETURN))))
+                && (throws(name)
+                    || (self.panics.contains(&callee) && scope.call_has(call, Traits::NO_RETURN))))
     }
 
     fn may_stray(&self, scope: Scope<'_>, call: LiveCall<'_>, strays: impl Fn(usize) -> bool) -> bool {

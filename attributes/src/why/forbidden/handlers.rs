@@ -102,7 +102,7 @@ impl Event {
 }
 
 /// The functions that a constant names, itself or in its parts.
-fn functions_in(module: &Module, constant: Value) -> Vec<GlobalId> {
+pub fn functions_in(module: &Module, constant: Value) -> Vec<GlobalId> {
     let (mut found, mut pending, mut seen) = (Vec::new(), vec![constant], FxHashSet::default());
     while let Some(value) = pending.pop() {
         match module.pools.constant_kind(value) {

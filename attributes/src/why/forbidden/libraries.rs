@@ -30,7 +30,7 @@ const ABORTS: [&[u8]; 19] = [
 ];
 
 /// Whether the library function of this name ends the process with an error.
-pub(super) fn aborts(name: &[u8]) -> bool {
+pub fn aborts(name: &[u8]) -> bool {
     ABORTS.contains(&name)
 }
 

@@ -35,13 +35,18 @@ pub(super) struct Target {
     has_lazy_thread_locals: bool,
 }
 
+/// Whether a module is compiled so that it may become a shared library.
+pub fn is_shared_library(module: &Module) -> bool {
+    let has_flag = |name| module.metadata.module_flag(&module.pools, name).is_some();
+    let has_main = module.find_global("main").is_some_and(|main| !module[main].is_declaration());
+    has_flag("PIC Level") && !has_flag("PIE Level") && !has_main
+}
+
 /// A shared library gets its thread-local storage from the loader, and on some systems every program does.
 pub(super) fn has_lazy_thread_locals(module: &Module) -> bool {
     let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
-    let has_flag = |name| module.metadata.module_flag(&module.pools, name).is_some();
-    let has_main = module.find_global("main").is_some_and(|main| !module[main].is_declaration());
     ["apple", "android", "openbsd"].iter().any(|system| triple.contains(system))
-        || (has_flag("PIC Level") && !has_flag("PIE Level") && !has_main && !triple.contains("windows"))
+        || (is_shared_library(module) && !triple.contains("windows"))
 }
 
 impl Target {

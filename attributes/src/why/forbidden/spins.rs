@@ -63,11 +63,9 @@ fn sources(region: &Region<'_>, values: &[Value]) -> Vec<InstId> {
 
 fn awaited(region: &Region<'_>, header: BlockId) -> Option<InstId> {
     let (scope, view, body) = (region.scope, region.scope.view, &region.scope.view.body);
-    // A helper that may return without advancing is a try-lock or a `pop`. Where its result does not tell which way the
-    // loop goes then, a loop that writes other memory is taken to be at work.
-    let is_at_work = region.insts().any(|inst| region.of(inst).writes && !region.of(inst).advances);
+    // A helper that may return without advancing is a try-lock or a `pop`. Only its result can show that the loop ends then.
     let of = |inst| match region.of(inst) {
-        own if own.advances && own.idles && (own.idle_result.is_some() || !is_at_work) => Polling::POLL,
+        own if own.advances && own.idles => Polling::POLL,
         own => own,
     };
     let is_idle = |block: BlockId| {
@@ -94,12 +92,6 @@ fn awaited(region: &Region<'_>, header: BlockId) -> Option<InstId> {
     let (poll, writes) = (insts().find(|&inst| of(inst).polls)?, insts().any(|inst| of(inst).writes));
 
     let reads = |inst: InstId| matches!(body[inst].op, Op::Load(_)) || body[inst].op.call_id().is_some();
-    let moves = |inst: InstId| {
-        let is_carried = body[inst].op == Op::Phi && view.block(inst) == header;
-        of(inst).writes
-            || (reads(inst) && !of(inst).polls && writes)
-            || (is_carried && sources(region, body.operands(inst)).contains(&inst))
-    };
     let tests = |block: BlockId, is_wanted: &dyn Fn(InstId) -> bool| {
         let end = body.terminator(block);
         matches!(body[end].op, Op::CondBr | Op::Switch)
@@ -107,6 +99,31 @@ fn awaited(region: &Region<'_>, header: BlockId) -> Option<InstId> {
     };
     let leaves =
         |&block: &BlockId| scope.reach.successors(view, block).any(|next| !round.contains(next.index()));
+    // If a poll decides a way out, another way out has to be one that the round is sure to move toward: a counter.
+    let polls = |inst: InstId| of(inst).polls;
+    // Unoptimised code joins the operands of `&&` in a phi.
+    let joins_poll = |inst: InstId| {
+        body[inst].op == Op::Phi
+            && view.block(inst) != header
+            && body.incoming(inst).any(|way| tests(way.1, &polls))
+    };
+    let awaits = members().filter(leaves).any(|block| tests(block, &|inst| polls(inst) || joins_poll(inst)));
+    let is_counter = |load: InstId| {
+        let writes_it = |inst: InstId| {
+            let stored = || sources(region, &body.operands(inst)[..1]);
+            matches!(body[inst].op, Op::Store(_))
+                && body.operands(inst)[1] == body.operands(load)[0]
+                && stored().contains(&load)
+                && !stored().into_iter().any(polls)
+        };
+        matches!(body[load].op, Op::Load(_)) && insts().any(writes_it)
+    };
+    let moves = |inst: InstId| match body[inst].op {
+        Op::Phi => view.block(inst) == header && sources(region, body.operands(inst)).contains(&inst),
+        _ if of(inst).polls => false,
+        _ if awaits => is_counter(inst),
+        _ => of(inst).writes || reads(inst) && writes,
+    };
     let ends_by_itself = members().filter(leaves).any(|block| tests(block, &moves));
     // Unoptimised code may keep the result of a poll in a stack slot, and may test it well before the way out.
     let tests_poll = members().any(|block| tests(block, &|inst| of(inst).polls || reads(inst)));

@@ -1,0 +1,132 @@
+//! Searches the call graph for callees, on behalf of rules and of the other questions about who reaches what.
+
+use attrium_attributes::why::{Chains, Optimised, Prohibition, Ruling, Searcher, Subject};
+use attrium_ir::{GlobalId, MdId, Module};
+use attrium_machine::Code;
+use attrium_program::models::Models;
+use rayon::prelude::*;
+
+use super::callees::{Callees, Judge, Known};
+use super::sets::Sets;
+use crate::depth::{self, Bound, Question};
+use crate::passes::Pass;
+use crate::{Name, Names, Pattern, Places};
+
+/// What is known of a program by its names alone.
+pub(crate) struct Background<'b> {
+    pub(super) names: &'b Names,
+    pub(super) inlined: Vec<(MdId, Name)>,
+    sets: Sets<'b>,
+    run_by_panics: Vec<Option<GlobalId>>,
+}
+
+impl<'b> Background<'b> {
+    pub fn new(module: &Module, names: &'b Names, models: &'b Models) -> Self {
+        let inlined = Places::new(module).inlined_names();
+        let all = names.of_functions().map(|entry| entry.0).chain(inlined.par_iter().map(|entry| &entry.1));
+        let sets = Sets::new(module, models, all);
+        Self { names, inlined, sets, run_by_panics: super::sets::run_by_panics(module, names) }
+    }
+
+    /// What to say of a callee that matches nothing: a warning, or an error if it looks misspelt.
+    pub fn absence(&self, pattern: &Pattern, models: &Models) -> Option<Result<String, String>> {
+        let is_in_program = self.names.of_functions().any(|(name, _)| pattern.covers(name))
+            || self.inlined.iter().any(|entry| pattern.covers(&entry.1));
+        if is_in_program {
+            return None;
+        }
+        let (text, missing) =
+            (pattern.to_string(), format!("no function of the program matches the callee `{pattern}`"));
+        let is_known =
+            models.has(text.as_bytes()) || attrium_frontend::link::is_in_c_library(text.as_bytes());
+        Some(match pattern.slip(self.names).filter(|_| !is_known) {
+            Some(meant) => Err(format!("{missing}; did you mean `{meant}`?")),
+            None => Ok(missing + &pattern.near_matches(self.names, |_| true)),
+        })
+    }
+}
+
+/// How to search.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Manner<'m> {
+    pub allow: &'m [Callees],
+    pub includes_exits: bool,
+    /// Whether a subject is the body of an `async fn`.
+    pub is_about_async: bool,
+    pub ignores_unknown_code: bool,
+}
+
+/// Searches the results of one analysis.
+pub(crate) struct Seeker<'s> {
+    pass: &'s Pass<'s>,
+    known: Known<'s>,
+    run_by_panics: &'s [Option<GlobalId>],
+    searcher: Searcher<'s>,
+}
+
+impl<'s> Seeker<'s> {
+    pub fn new(pass: &'s Pass<'s>, background: &'s Background<'s>) -> Self {
+        let Background { names, inlined, sets, run_by_panics } = background;
+        let (library, optimised) = (pass.examiner.library(), Optimised::new(pass.source.module));
+        let mut panics: rustc_hash::FxHashSet<GlobalId> =
+            names.of_functions().filter(|entry| sets.starts_panic(entry.0)).map(|entry| entry.1).collect();
+        let copies: Vec<_> = pass.called().filter(|&id| panics.contains(&pass.source.original(id))).collect();
+        panics.extend(copies);
+        let known = Known { names, inlined, sets, library, optimised };
+        Self { pass, known, run_by_panics, searcher: Searcher::new(pass.examiner, panics) }
+    }
+
+    /// The most stack that each function can use. It is an error if the machine code cannot be read.
+    pub fn stack(
+        &self,
+        code: &Code,
+        manner: Manner<'_>,
+        is_closed: bool,
+        functions: &[GlobalId],
+    ) -> Result<Vec<Bound>, String> {
+        let judge =
+            Judge::new(&self.pass.source, &self.known, (&Callees::Recursion, manner.allow), true, false);
+        let allows_panics = manner.allow.iter().any(|callees| matches!(callees, Callees::Panic));
+        let is_allowed = |name: &Name, id: Option<GlobalId>| {
+            judge.by_name(name).or_else(|| judge.of_function(id?)) == Some(Ruling::Allowed)
+                || allows_panics
+                    && (name.plain().starts_with("core::panicking::") || name.symbol == "_Unwind_Resume")
+                || !manner.includes_exits && name.plain() == "std::alloc::rust_oom"
+        };
+        let (models, includes_exits) = (self.known.sets.models, manner.includes_exits);
+        let question = Question { models, is_allowed: &is_allowed, includes_exits, is_closed };
+        depth::bounds(self.pass, (self.known.names, code), &question, functions)
+    }
+
+    /// The ways from each subject to `callees`, which must not be a union. `includes_exits` overrides that of the
+    /// manner, to find out what that leaves out.
+    pub fn search(
+        &self,
+        callees: &Callees,
+        manner: Manner<'_>,
+        includes_exits: bool,
+        subjects: &[Subject],
+    ) -> Chains {
+        let source = &self.pass.source;
+        let on_every_path = manner.includes_exits || callees.counts_on_every_path();
+        let judge =
+            Judge::new(source, &self.known, (callees, manner.allow), on_every_path, manner.is_about_async);
+        let prohibition = Prohibition {
+            activities: callees.activities(),
+            hazards: callees.hazards(),
+            panics: matches!(callees, Callees::Panic),
+            recursion: matches!(callees, Callees::Recursion),
+            ignores_unknown_code: manner.ignores_unknown_code,
+            run_by_panics: self.run_by_panics,
+            includes_exits: includes_exits || callees.counts_on_every_path(),
+            allows_allocator: manner.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),
+            optimised: self.known.optimised,
+            inlinable: judge.inlinable,
+            is_untraced: &|function, inst| source.places.is_untraced(function, inst),
+            of_symbol: &|symbol| judge.by_name(&Name::of(symbol.into())),
+            of_function: &|function| judge.of_function(function),
+            of_inlined: &|function, inst| judge.of_inlined(function, inst),
+        };
+        self.searcher.reach(subjects, &prohibition)
+    }
+}

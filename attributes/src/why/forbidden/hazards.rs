@@ -1,0 +1,82 @@
+//! The sets that go by what a caller asks of a library: files, the network, sleeping and their like.
+
+use attrium_ir::{GlobalId, InstId, Module, Through};
+use attrium_program::models::{Hazards, Models};
+
+use super::libraries::aborts;
+use crate::framework::Scope;
+
+/// Each set, with the words for a call of a member, and of a function that may be one.
+const TEXTS: [(Hazards, &str, &str); 7] = [
+    (Hazards::BLOCK, "calls {}, which blocks", "calls {}, which may block"),
+    (Hazards::ABORT, "calls {}, which aborts", "calls {}, which may abort"),
+    (Hazards::FILE, "calls {}, which uses a file by its name", "calls {}, which may use a file by its name"),
+    (Hazards::NETWORK, "calls {}, which uses the network", "calls {}, which may use the network"),
+    (
+        Hazards::PROCESS,
+        "calls {}, which starts or signals a process",
+        "calls {}, which may start or signal a process",
+    ),
+    (Hazards::ENVIRONMENT, "calls {}, which uses the environment", "calls {}, which may use the environment"),
+    (
+        Hazards::SIGNAL_UNSAFE,
+        "calls {}, which is not async-signal-safe",
+        "calls {}, which is not known to be async-signal-safe",
+    ),
+];
+
+/// The words for a call of a function in one of these sets, and `is_certain`.
+pub(super) fn text(sets: Hazards, is_certain: bool) -> Option<(&'static str, bool)> {
+    let &(_, surely, possibly) = TEXTS.iter().find(|entry| sets.contains(entry.0))?;
+    Some((if is_certain { surely } else { possibly }, is_certain))
+}
+
+/// What is wrong with a call of the library function `name`, if the `wanted` sets are forbidden.
+pub(super) fn of_function(models: &Models, name: &[u8], wanted: Hazards) -> Option<(&'static str, bool)> {
+    let mut sets = models.membership(name);
+    sets.surely |= if aborts(name) { Hazards::ABORT } else { Hazards::empty() };
+    text(sets.surely & wanted, true).or_else(|| text(sets.possibly & wanted, false))
+}
+
+/// The same for a panic. That it may read `RUST_BACKTRACE` and open files is not what its caller asks for.
+pub(super) fn of_panic(wanted: Hazards) -> Option<&'static str> {
+    match () {
+        () if wanted.contains(Hazards::ABORT) => Some("calls {}, which panics, and so may abort"),
+        () if wanted.intersects(Hazards::BLOCK | Hazards::SIGNAL_UNSAFE) => {
+            Some("calls {}, which panics, and so may allocate, lock and print")
+        }
+        () => None,
+    }
+}
+
+/// `environ` under each of its names, and the variables that start with its address.
+pub(super) fn environment_variables(module: &Module) -> Vec<GlobalId> {
+    let mut found: Vec<GlobalId> =
+        ["environ", "_environ", "__environ"].iter().filter_map(|name| module.find_global(name)).collect();
+    found.retain(|&id| !module[id].linkage.is_local());
+    let holds_one = |id: &GlobalId| {
+        let mut pending: Vec<_> = module[*id].variable().and_then(|it| it.initializer).into_iter().collect();
+        let mut seen = rustc_hash::FxHashSet::default();
+        while let Some(value) = pending.pop() {
+            if value.as_global().is_some_and(|id| found.contains(&id)) {
+                return true;
+            }
+            if let Some(kind) = module.pools.constant_kind(value) {
+                pending.extend(kind.operands().iter().copied().filter(|&part| seen.insert(part)));
+            }
+        }
+        false
+    };
+    let holders: Vec<GlobalId> =
+        module.globals.keys().filter(|_| !found.is_empty()).filter(holds_one).collect();
+    found.extend(holders);
+    found
+}
+
+/// Whether an operand of an instruction points into one of the `variables`.
+pub(super) fn names_any(scope: Scope<'_>, inst: InstId, variables: &[GlobalId]) -> bool {
+    let module = scope.stage.program.module;
+    let base = |&operand| module.pointer_base(None, operand, Through::CASTS | Through::OFFSETS).as_global();
+    let constants = || scope.view.body.operands(inst).iter().filter(|operand| operand.is_constant());
+    !variables.is_empty() && constants().filter_map(base).any(|id| variables.contains(&id))
+}
