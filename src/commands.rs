@@ -30,6 +30,7 @@ mod link;
 mod manual;
 mod optimize;
 mod report;
+mod simulate;
 mod spirv;
 mod stack;
 mod unused;
@@ -56,8 +57,10 @@ commands! {
     Report(report),
     /// Translate to SPIR-V, or with -r from it
     Spirv(spirv),
-    /// Compile kernels to vISA for Intel GPUs
+    /// Compile kernels for Intel GPUs, to vISA or to a binary
     Codegen(codegen),
+    /// Run a kernel that `codegen` has compiled, on the CPU
+    Simulate(simulate),
     /// Read, link and write, with no analysis
     Link(link),
     /// Add the facts, and rewrite the code with them

@@ -102,12 +102,21 @@ pub struct Options {
     pub(crate) check_fixpoint: bool,
     pub(crate) for_rewrites: bool,
     pub(crate) for_people: bool,
+    pub(crate) keeps_ranges: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (only, skipped, check_fixpoint, for_rewrites, for_people) = Default::default();
-        Self { only, skipped, models: Models::builtin(), check_fixpoint, for_rewrites, for_people }
+        let (only, skipped, check_fixpoint, for_rewrites, for_people, keeps_ranges) = Default::default();
+        Self {
+            only,
+            skipped,
+            models: Models::builtin(),
+            check_fixpoint,
+            for_rewrites,
+            for_people,
+            keeps_ranges,
+        }
     }
 }
 
@@ -173,6 +182,13 @@ impl Options {
     #[must_use]
     pub fn for_people(mut self) -> Self {
         self.for_people = true;
+        self
+    }
+
+    /// Keeps the range of each integer, for [`Solved::ranges`](crate::Solved::ranges).
+    #[must_use]
+    pub fn keep_ranges(mut self) -> Self {
+        self.keeps_ranges = self.reports(Deduction::Range);
         self
     }
 

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use attrium_engine::{Solver, meter};
-use attrium_ir::{GlobalId, Module, SecondaryMap};
+use attrium_ir::{GlobalId, Module, SecondaryMap, Value};
 use attrium_pointers::{Copies, DeadBlocks};
 use attrium_program::models::Library;
 use attrium_program::points_to::PointsTo;
@@ -128,6 +128,21 @@ impl<'m> Solved<'m> {
     /// The facts so far.
     pub fn facts(&self) -> &Facts {
         &self.stage.facts
+    }
+
+    /// Under [`Options::keep_ranges`]: arguments and instructions of a function, each with the least and the greatest
+    /// signed number that it or its elements can be, unless that is poison.
+    pub fn ranges(&self, id: GlobalId) -> Vec<(Value, [i64; 2])> {
+        let scope = self.stage.program.number(id).and_then(|node| self.stage.scope(node));
+        let Some((scope, values)) = scope.zip(self.values.as_ref()) else { return Vec::new() };
+        let original = |value: Value| {
+            value.as_inst().map_or(Some(value), |inst| scope.view.original(inst).map(Value::from))
+        };
+        values.locals[scope.node]
+            .ranges
+            .iter()
+            .filter_map(|&(value, range)| Some((original(value)?, range)))
+            .collect()
     }
 
     /// What is uniform in one run of a kernel, in the functions that it reaches by direct calls.

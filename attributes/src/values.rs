@@ -50,6 +50,7 @@ pub(crate) struct Local {
     /// The number of low zero bits in the address of an access.
     pub alignments: Vec<(InstId, u8)>,
     pub constants: Vec<(Value, u64)>,
+    pub ranges: Vec<(Value, [i64; 2])>,
 }
 
 /// The finished facts, by node.
@@ -388,6 +389,7 @@ fn local_facts(scope: Scope<'_>, findings: &Findings) -> Local {
         operands: Vec::new(),
         alignments: findings.alignments.clone(),
         constants: findings.constants.clone(),
+        ranges: findings.ranges.clone(),
     };
     for &(id, first) in &findings.calls {
         let call = scope.call(id);

@@ -9,7 +9,7 @@ use attrium_ir::{GlobalId, InstId, Module};
 pub(crate) type Place = (GlobalId, Option<InstId>);
 
 /// An error on its way up. The innermost code that knows the place adds it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Fault {
     message: String,
     place: Option<Place>,
@@ -51,6 +51,9 @@ pub struct Error {
 }
 
 impl Error {
+    pub(crate) fn new(message: impl ToString) -> Self {
+        Self { message: message.to_string(), function: None, instruction: None }
+    }
     /// What is wrong.
     pub fn message(&self) -> &str {
         &self.message

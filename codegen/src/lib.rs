@@ -1,69 +1,38 @@
-//! Compiles kernels in LLVM IR to SIMD16 vISA for Intel's Xe-HPC GPUs. docs/using/codegen.md is the manual.
+//! Compiles kernels in LLVM IR to vISA for Intel's Xe-HPC GPUs. docs/using/codegen.md is the manual.
 //!
-//! `lower` turns IR into `mir`, machine operations in SSA form; `optimize` tidies those; `out_of_ssa` decides which
-//! values share a variable, and checks that; `emit` prints the text. Intel's finalizer allocates the registers.
+//! `prepare` links the built-ins and applies the facts; `lower` turns IR into `mir`, machine operations in SSA form;
+//! `optimize` tidies those; `out_of_ssa` decides which values share a variable, and checks that; `emit` prints the
+//! text. Intel's finalizer allocates the registers, and `zebin` packs what it makes for a driver.
 
 mod emit;
 mod error;
+mod globals;
+mod kernel;
+mod libclc;
 mod lower;
 mod mir;
+mod modes;
 mod optimize;
+mod options;
 mod out_of_ssa;
+mod prepare;
+mod zebin;
 
 use attrium_attributes::{Deduction, Facts, Solved};
 use attrium_ir::{GlobalId, Module};
 use rayon::prelude::*;
 
 pub use error::Error;
+pub use kernel::{Argument, Input, Kernel};
+pub use options::Options;
+pub use prepare::prepare;
 
 use error::Fault;
+use globals::Globals;
 
-/// The kinds of fact that the code generator uses.
-const USED: [Deduction; 2] = [Deduction::Uniformity, Deduction::Payloads];
-
-/// What to compile.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Options {
-    /// The name of the one kernel to compile; by default, all of them.
-    pub kernel: Option<String>,
-    /// What to deduce, of the kinds of fact that the code generator uses.
-    pub analysis: attrium_attributes::Options,
-    /// Merges values whether or not they interfere, to test what should then catch the fault.
-    #[doc(hidden)]
-    pub skip_interference_check: bool,
-    /// Emits code that has not been checked.
-    #[doc(hidden)]
-    pub skip_checker: bool,
-}
-
-/// Something that a kernel expects to find in its registers as it starts.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Input {
-    /// `ARG0` and so on for the arguments, or one of the names that the manual lists.
-    pub name: String,
-    /// Where it starts in the register file, in bytes.
-    pub offset: u32,
-    /// Its size in bytes.
-    pub size: u32,
-}
-
-/// What it takes to run one compiled kernel.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Kernel {
-    /// Its name in the assembly.
-    pub name: String,
-    /// The inputs that it uses.
-    pub inputs: Vec<Input>,
-    /// The bytes at the start of local memory that its variables take.
-    pub local_bytes: u64,
-    /// The private memory of one lane.
-    pub private_bytes: u64,
-    /// What the buffer at the input `GLOBALS` holds at first.
-    pub globals: Vec<u8>,
-}
+/// The kinds of fact that the lowering uses.
+const USED: [Deduction; 4] =
+    [Deduction::Uniformity, Deduction::Payloads, Deduction::Range, Deduction::NoUndef];
 
 /// The compiled kernels.
 #[derive(Clone, Debug)]
@@ -71,7 +40,9 @@ pub struct Kernel {
 pub struct Output {
     /// The vISA assembly.
     pub text: String,
-    /// The kernels in it, in order.
+    /// Under [`Options::finalizer`], the binary.
+    pub binary: Option<Vec<u8>>,
+    /// The kernels, in order.
     pub kernels: Vec<Kernel>,
     /// How many instructions copy a whole payload.
     pub payload_copies: usize,
@@ -81,28 +52,29 @@ pub struct Output {
     pub facts: Facts,
 }
 
-/// Compiles the kernels of a verified module, on rayon's current pool.
+/// Compiles the kernels of a verified module, on rayon's current pool. It has most of OpenCL's math only after [`prepare`].
 pub fn compile(module: &Module, options: &Options) -> Result<Output, Error> {
     let kernels = kernels(module, options).map_err(|fault| fault.spell(module))?;
-    let contracts = Default::default();
-    let solved = Solved::new(module, &contracts, &options.analysis.clone().keep(&USED));
-    let compile =
-        |&kernel| compile_kernel(module, &solved, kernel, options).map_err(|fault| fault.at((kernel, None)));
-    let mut all = Output {
-        text: emit::VERSION.into(),
-        kernels: Vec::new(),
-        payload_copies: 0,
-        phi_copies: 0,
-        facts: Facts::default(),
+    let (globals, contracts) = (Globals::new(module), Default::default());
+    let solved = Solved::new(module, &contracts, &options.analysis.clone().keep(&USED).keep_ranges());
+    let compile = |&kernel| {
+        compile_kernel(module, &solved, &globals, kernel, options).map_err(|fault| fault.at((kernel, None)))
     };
-    for output in kernels.par_iter().map(compile).collect::<Vec<_>>() {
-        let output = output.map_err(|fault| fault.spell(module))?;
-        all.text += &output.text;
-        all.kernels.extend(output.kernels);
-        all.payload_copies += output.payload_copies;
-        all.phi_copies += output.phi_copies;
-    }
-    Ok(Output { facts: solved.into_facts(), ..all })
+    let compiled: Vec<_> = kernels.par_iter().map(compile).collect();
+    let compiled =
+        compiled.into_iter().collect::<error::Result<Vec<_>>>().map_err(|fault| fault.spell(module))?;
+    let (kernels, copies): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
+    let globals = kernels.iter().any(|kernel| kernel.uses_globals).then_some(&globals);
+    let binary = options.finalizer.as_deref().map(|finalizer| zebin::write(finalizer, &kernels, globals));
+    let [payload_copies, phi_copies] = [0, 1].map(|kind| copies.iter().map(|copies| copies[kind]).sum());
+    Ok(Output {
+        text: kernels.iter().fold(emit::header(globals), |text, kernel| text + &kernel.text),
+        binary: binary.transpose()?,
+        kernels,
+        payload_copies,
+        phi_copies,
+        facts: solved.into_facts(),
+    })
 }
 
 fn kernels(module: &Module, options: &Options) -> error::Result<Vec<GlobalId>> {
@@ -112,6 +84,12 @@ fn kernels(module: &Module, options: &Options) -> error::Result<Vec<GlobalId>> {
     }
     if (0..=4).any(|space| module.layout.pointer_bits(space) != 64) {
         return error::unsupported("with a data layout whose pointers do not have 64 bits");
+    }
+    let constructors = module.find_global("llvm.global_ctors").map(|id| module[id].value_type);
+    if constructors.is_some_and(|list| module.pools.element_count(list) != Some(0)) {
+        return error::unsupported(
+            "a program with constructors in `llvm.global_ctors`, which nothing would run",
+        );
     }
     let is_wanted = |&id: &GlobalId| {
         module[id].function().is_some_and(|function| function.calling_conv.is_entry_point())
@@ -125,25 +103,21 @@ fn kernels(module: &Module, options: &Options) -> error::Result<Vec<GlobalId>> {
     }
 }
 
+/// The kernel, and how many payloads and other values it copies.
 fn compile_kernel(
     module: &Module,
     solved: &Solved<'_>,
-    kernel: GlobalId,
+    globals: &Globals,
+    id: GlobalId,
     options: &Options,
-) -> error::Result<Output> {
-    let (functions, description) = lower::lower(module, solved, kernel)?;
+) -> error::Result<(Kernel, [usize; 2])> {
+    let (functions, mut kernel) = lower::lower(module, solved, globals, id, options)?;
     let allocate = |mut function| {
         optimize::optimize(&mut function);
         out_of_ssa::allocate(function, options)
     };
     let functions = functions.into_iter().map(allocate).collect::<error::Result<Vec<_>>>()?;
     let copies = |of_payloads| functions.iter().map(|function| function.copies(of_payloads)).sum();
-    let (text, description) = emit::emit(&functions, description)?;
-    Ok(Output {
-        text,
-        kernels: vec![description],
-        payload_copies: copies(true),
-        phi_copies: copies(false),
-        facts: Facts::default(),
-    })
+    emit::emit(&functions, &mut kernel, options.finalizer.is_some())?;
+    Ok((kernel, [true, false].map(copies)))
 }

@@ -3,18 +3,29 @@
 //! A value of the IR becomes a list of parts, one for each scalar in it. A pointer is a 64-bit integer.
 
 mod atomics;
+mod block;
 mod builtins;
 mod calls;
+mod cells;
 mod control;
+mod elementary;
 mod float;
+mod group;
 mod instruction;
 mod integer;
 mod library;
+mod math;
 mod memory;
+mod neighbours;
 mod payload;
+mod pointer;
+mod printf;
+mod promotion;
+mod ranges;
 mod storage;
 mod subgroup;
 mod values;
+mod work_item;
 
 use attrium_attributes::Solved;
 use attrium_attributes::payload::{FunctionPayloads, Payloads};
@@ -22,10 +33,17 @@ use attrium_attributes::uniformity::{FunctionUniformity, Uniformity};
 use attrium_ir::{BlockId, Body, GlobalId, Module, Value};
 use rustc_hash::FxHashMap;
 
-use crate::Kernel;
 use crate::error::{Result, unsupported};
-use crate::mir::{Builder, Class, Fixed, Function, LANES, Shape, Src, Ty};
+use crate::globals::{Globals, LOCAL};
+use crate::kernel::{Argument, Kernel};
+use crate::mir::{Builder, Class, Fixed, Function, Shape, Src, Ty};
+use crate::modes::{Modes, check_function};
+use crate::options::Options;
+use pointer::Cells;
 use storage::Storage;
+
+/// The address space of constant memory.
+const CONSTANT: u32 = 2;
 
 /// The scalars of one value.
 type Parts = Vec<Src>;
@@ -36,6 +54,10 @@ struct Context<'a> {
     module: &'a Module,
     uniformity: &'a Uniformity,
     payloads: &'a Payloads,
+    globals: &'a Globals,
+    modes: &'a Modes,
+    /// The least and the greatest that an integer of a function can be.
+    ranges: &'a FxHashMap<(GlobalId, Value), [i64; 2]>,
 }
 
 /// What the routines of a kernel share.
@@ -43,6 +65,16 @@ struct Shared {
     storage: Storage,
     /// The kernel, and then the functions that have become subroutines.
     routines: Vec<GlobalId>,
+}
+
+/// What the bodies in one routine share.
+#[derive(Clone, Copy)]
+struct Routine {
+    is_kernel: bool,
+    /// The variable that numbers its payloads as they are made.
+    serial: usize,
+    /// The label of its very end, where the lanes go that have trapped.
+    end: usize,
 }
 
 /// The lowering of one body, as a routine or in the place of a call.
@@ -56,12 +88,13 @@ struct Lowering<'a, 'b> {
     payloads: Option<&'a FunctionPayloads>,
     /// The calls that this body stands in the place of.
     depth: usize,
-    /// The variable that numbers the routine's payloads as they are made.
-    serial: usize,
+    routine: Routine,
     block: BlockId,
     values: FxHashMap<Value, Parts>,
     /// For the values that lanes use after leaving a loop at different times, a copy for each lane.
     kept: FxHashMap<Value, Parts>,
+    /// The pointers to the start of private variables that are in registers.
+    in_registers: FxHashMap<Value, Cells>,
     /// For each payload's name, the variables of its fields and of its number.
     held: FxHashMap<Value, [usize; 2]>,
     /// The constants that were computed, with the block that did it.
@@ -69,33 +102,57 @@ struct Lowering<'a, 'b> {
 }
 
 /// The kernel and its subroutines, and what they need of memory.
-pub fn lower(module: &Module, solved: &Solved<'_>, kernel: GlobalId) -> Result<(Vec<Function>, Kernel)> {
-    check_subgroup_size(module, kernel)?;
+pub fn lower(
+    module: &Module,
+    solved: &Solved<'_>,
+    globals: &Globals,
+    kernel: GlobalId,
+    options: &Options,
+) -> Result<(Vec<Function>, Kernel)> {
+    let modes = Modes::of(module, kernel, options.subgroup_size.unwrap_or(16))?;
     let (uniformity, payloads) = (solved.uniformity(kernel), solved.payloads(kernel));
-    let cx = Context { module, uniformity: &uniformity, payloads: &payloads };
+    let reached = module.definitions().map(|(id, _)| id).filter(|&id| uniformity.function(id).is_some());
+    let ranges = reached
+        .flat_map(|id| solved.ranges(id).into_iter().map(move |(value, range)| ((id, value), range)))
+        .collect();
+    let cx = Context {
+        module,
+        uniformity: &uniformity,
+        payloads: &payloads,
+        globals,
+        modes: &modes,
+        ranges: &ranges,
+    };
     let mut shared = Shared { storage: Storage::plan(cx, kernel)?, routines: vec![kernel] };
-    let mut functions = Vec::new();
+    let (mut functions, mut arguments) = (Vec::new(), Vec::new());
     while let Some(&id) = shared.routines.get(functions.len()) {
-        let mut b = Builder::new((id, None));
-        let serial = b.variable(Shape::scalar(Class::Uniform, Ty::D));
+        let mut b = Builder::new((id, None), modes.lanes);
+        let (serial, end) = (b.variable(Shape::scalar(Class::Uniform, Ty::D)), b.label());
         b.put(serial, Src::int(0, Ty::D));
-        let mut lowering = Lowering::new(cx, &mut shared, &mut b, id, serial, 0)?;
+        let routine = Routine { is_kernel: functions.is_empty(), serial, end };
+        let mut lowering = Lowering::new(cx, &mut shared, &mut b, id, routine, 0)?;
         match functions.len() {
-            0 => lowering.kernel(),
+            0 => lowering.kernel().map(|taken| arguments = taken),
             index => lowering.subroutine(index),
         }
         .map_err(|fault| fault.at((id, None)))?;
+        b.goto(end);
+        b.begin(end);
         functions.push(b.finish());
     }
-    let Storage { local_bytes, private_bytes, globals, .. } = shared.storage;
+    let Storage { local_bytes, private_bytes, strings, .. } = shared.storage;
+    let (name, Modes { lanes, group_size, .. }) = (assembly_name(module.name(kernel)), modes);
     Ok((
         functions,
         Kernel {
-            name: assembly_name(module.name(kernel)),
-            inputs: Vec::new(),
+            name,
+            lanes,
+            group_size,
+            arguments,
             local_bytes,
             private_bytes,
-            globals,
+            strings,
+            ..Kernel::default()
         },
     ))
 }
@@ -109,32 +166,19 @@ fn assembly_name(name: &[u8]) -> String {
     if name.is_empty() { "$".into() } else { name.iter().map(spell).collect() }
 }
 
-fn check_subgroup_size(module: &Module, kernel: GlobalId) -> Result<()> {
-    let is_size = |kind| module.pools.bytes(module.metadata.kinds[kind]) == b"intel_reqd_sub_group_size";
-    let attachment = module[kernel].attachments.iter().find(|attachment| is_size(attachment.kind));
-    let size = attachment.and_then(|found| {
-        module.pools.as_unsigned(module.metadata.tuple(found.node)?.first()?.as_constant()?)
-    });
-    match size {
-        Some(size) if size != u64::from(LANES) => {
-            unsupported(format_args!("for a subgroup size of {size}: the code is SIMD16"))
-        }
-        _ => Ok(()),
-    }
-}
-
 impl<'a, 'b> Lowering<'a, 'b> {
     fn new(
         cx: Context<'a>,
         shared: &'b mut Shared,
         b: &'b mut Builder,
         id: GlobalId,
-        serial: usize,
+        routine: Routine,
         depth: usize,
     ) -> Result<Self> {
         let (Some(body), Some(lanes)) = (cx.module[id].body(), cx.uniformity.function(id)) else {
             return unsupported("a function without a body");
         };
+        check_function(cx.module, id).map_err(|fault| fault.at((id, None)))?;
         let payloads = cx.payloads.function(id);
         if let Some(escaped) = payloads.and_then(|payloads| payloads.escaped().first()) {
             let fault = unsupported("a pointer to a payload that goes through memory or unknown code");
@@ -150,7 +194,8 @@ impl<'a, 'b> Lowering<'a, 'b> {
             lanes,
             payloads,
             depth,
-            serial,
+            routine,
+            in_registers: FxHashMap::default(),
             block: BlockId::ENTRY,
             values,
             kept,
@@ -160,23 +205,30 @@ impl<'a, 'b> Lowering<'a, 'b> {
     }
 
     /// Takes the arguments from the kernel's inputs, and lowers its body.
-    fn kernel(&mut self) -> Result<()> {
+    fn kernel(&mut self) -> Result<Vec<Argument>> {
+        let mut arguments = Vec::new();
         for (position, &ty) in self.body.arg_types().iter().enumerate() {
             let arg = Value::arg(position as u32);
-            let mut input = |ty, components: usize| {
+            let mut input = |ty: Ty, components: usize| {
+                arguments.push(match self.cx.module.pools.address_space(self.body.arg_types()[position]) {
+                    Some(LOCAL) => Argument::Local,
+                    Some(CONSTANT) if ty == Ty::Q => Argument::Constant,
+                    Some(_) if ty == Ty::Q => Argument::Global,
+                    _ => Argument::Value(ty.bytes() * components as u32),
+                });
                 let first = self.b.fixed(
                     Fixed::Argument(position),
                     Shape { class: Class::Uniform, ty, components: components as u32 },
                 );
                 self.b.components(first, ty, components)
             };
-            let parts = if let Some(size) = storage::copied_size(self.cx.module, self.id, position) {
+            let parts = if let Some((size, _)) = promotion::copied(self.cx.module, self.id, position) {
                 let unit = if size % 4 == 0 { Ty::D } else { Ty::B };
-                let (contents, slot) =
-                    (input(unit, (size / u64::from(unit.bytes())) as usize), self.private_address(arg));
-                self.b.store_run(memory::Pointer::global(slot, 4), &contents)?;
-                vec![slot]
-            } else if self.cx.module.pools.address_space(ty) == Some(memory::LOCAL) {
+                let contents = input(unit, (size / u64::from(unit.bytes())).max(1) as usize);
+                let slot = self.private_variable(arg);
+                self.b.store_run(slot, &contents[..contents.len().min(size as usize)])?;
+                vec![slot.address]
+            } else if self.cx.module.pools.address_space(ty) == Some(LOCAL) {
                 let offset = input(Ty::Ud, 1)[0];
                 vec![self.b.widen(offset)]
             } else {
@@ -197,6 +249,6 @@ impl<'a, 'b> Lowering<'a, 'b> {
             };
             self.values.insert(arg, parts);
         }
-        self.blocks().map(drop)
+        self.blocks().map(|_| arguments)
     }
 }

@@ -1,6 +1,6 @@
 //! Machine operations on virtual registers, in SSA form, with blocks in the order that they are emitted.
 //!
-//! A varying register holds each component for all 16 lanes before the next, and is written under the mask of the
+//! A varying register holds each component for all lanes before the next, and is written under the mask of the
 //! active lanes. Every other register is one for the whole subgroup, and is written whatever the mask.
 
 mod builder;
@@ -18,8 +18,6 @@ use crate::error::Place;
 pub use builder::Builder;
 pub use operand::{Src, Ty, View};
 
-/// The lanes of a subgroup.
-pub const LANES: u32 = 16;
 /// The size of a hardware register.
 pub const GRF_BYTES: u32 = 64;
 
@@ -62,12 +60,12 @@ impl Shape {
         Self { class, ty, components: 1 }
     }
 
-    pub fn component_bytes(self) -> u32 {
-        self.ty.bytes() * if self.class == Class::Varying { LANES } else { 1 }
+    pub fn component_bytes(self, lanes: u32) -> u32 {
+        self.ty.bytes() * if self.class == Class::Varying { lanes } else { 1 }
     }
 
-    pub fn bytes(self) -> u32 {
-        self.component_bytes() * self.components
+    pub fn bytes(self, lanes: u32) -> u32 {
+        self.component_bytes(lanes) * self.components
     }
 }
 
@@ -82,7 +80,13 @@ pub enum Fixed {
     WorkDim,
     Private,
     Globals,
+    Printf,
+    Strings,
     Lane,
+    /// Whether a lane has trapped in the subroutine that it last called.
+    Trapped,
+    /// A private array that is indexed at run time.
+    Array(usize),
     /// One that vISA declares itself.
     Predefined(&'static str),
     /// For a subroutine, one part of its arguments and its result.
@@ -97,6 +101,16 @@ pub enum Alu {
     Div, Divm, Inv, Sqrt, Sqrtm, Rsqrt, Exp, Log, Sin, Cos, Rndd, Rndu, Rnde, Rndz,
 }
 
+/// A rounding mode, by its number in the control register.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    #[default]
+    Nearest,
+    Up,
+    Down,
+    Zero,
+}
+
 /// A comparison. Only `Ne` holds of a NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[rustfmt::skip]
@@ -109,6 +123,8 @@ pub enum Addressing {
     Scalar,
     /// One address, and consecutive data.
     Block,
+    /// The same for dwords that are not aligned, each of which gets a channel.
+    Unaligned,
 }
 
 /// A message to memory.
@@ -119,12 +135,17 @@ pub struct Message {
     /// The size of a unit. One of less than four bytes has a dword to itself in the register.
     pub bytes: u32,
     pub count: u32,
+    pub is_volatile: bool,
 }
 
 /// An operation, with its sources in brackets.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Alu(Alu),
+    /// The same in another rounding mode than to nearest.
+    Rounded(Alu, Rounding),
+    /// Any function of the bits of three sources, by its truth table.
+    Logic(u8),
     Compare(Relation),
     /// `[flag, then, else]`
     Select,
@@ -151,6 +172,10 @@ pub enum Op {
     ActiveLanes,
     /// `[value, the byte of it to read]`
     Shuffle,
+    /// `[first component, a uniform byte]`: the component that starts so much later.
+    ReadCell,
+    /// `[component, value, where?]` writes into an array: so many uniform bytes later, or where a flag is set.
+    WriteCell,
     /// `[value, identity]`
     Reduce(Alu),
     /// `[value, identity]`
@@ -190,7 +215,7 @@ pub enum Op {
 impl Op {
     /// Whether the result depends on the sources alone.
     pub fn is_pure(self) -> bool {
-        matches!(self, Self::Alu(_) | Self::Compare(_) | Self::Select)
+        matches!(self, Self::Alu(_) | Self::Rounded(..) | Self::Logic(_) | Self::Compare(_) | Self::Select)
     }
 
     /// Whether it is needed even if nothing uses its result.
@@ -198,7 +223,8 @@ impl Op {
         matches!(
             self,
             Self::Pass
-                | Self::Load(_)
+                | Self::WriteCell
+                | Self::Load(Message { is_volatile: true, .. })
                 | Self::Store(_)
                 | Self::Atomic(..)
                 | Self::Synchronise(_)
@@ -289,6 +315,8 @@ pub struct Loop {
 /// A kernel or a subroutine. Its last block is the one that returns.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
+    /// The lanes of a subgroup.
+    pub lanes: u32,
     pub shapes: Vec<Shape>,
     pub fixed: Vec<Option<Fixed>>,
     pub blocks: Vec<Block>,
@@ -319,7 +347,8 @@ impl Function {
     /// One component of a register.
     pub fn component(&self, reg: Reg, index: u32) -> Src {
         let shape = self.shapes[reg];
-        let (offset, stride) = (index * shape.component_bytes(), u32::from(!shape.class.is_uniform()));
+        let (offset, stride) =
+            (index * shape.component_bytes(self.lanes), u32::from(!shape.class.is_uniform()));
         Src::View(View { reg, offset, stride, ty: shape.ty, is_negated: false, is_absolute: false })
     }
 

@@ -1,5 +1,7 @@
 //! Builds SSA form, and takes out what lowering one instruction at a time has left.
 
+mod branches;
+mod fusion;
 mod payloads;
 mod scalars;
 mod sink;
@@ -10,8 +12,10 @@ use crate::mir::Function;
 pub fn optimize(function: &mut Function) {
     ssa::construct(function);
     scalars::remove_dead(function);
+    branches::select_instead(function);
     scalars::hoist_and_share(function);
-    scalars::fuse_sums(function);
+    scalars::compare_into_masks(function);
+    fusion::fuse(function);
     payloads::remove_dead_fields(function);
     payloads::hoist_creates(function);
     payloads::merge_additions(function);

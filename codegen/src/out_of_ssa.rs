@@ -16,9 +16,9 @@ pub use liveness::demanded_fields;
 
 use rustc_hash::FxHashSet;
 
-use crate::Options;
 use crate::error::Result;
 use crate::mir::{Class, Function, Reg};
+use crate::options::Options;
 use interference::Conflicts;
 use waits::Waits;
 

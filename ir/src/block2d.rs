@@ -96,7 +96,7 @@ pub type Malformed = &'static str;
 const ARGUMENTS: Malformed = "it has the wrong number of arguments";
 
 /// The last field of a payload, from the width, height and number of its blocks.
-fn pack_shape(shape: [u32; 3]) -> u32 {
+pub fn pack_shape(shape: [u32; 3]) -> u32 {
     shape.iter().rev().fold(0, |packed, size| packed << 8 | size.wrapping_sub(1) & 0xff)
 }
 

@@ -1,23 +1,23 @@
-//! `attrium codegen`: compiles kernels to vISA for Intel GPUs.
+//! `attrium codegen`: compiles kernels for Intel GPUs, to vISA or to a binary.
 
 use std::path::PathBuf;
 
-use attrium_codegen::{Options, compile};
+use attrium_codegen::{Options, compile, prepare};
 use attrium_frontend::Error;
-use attrium_ir::Module;
-use attrium_translator::legalize::{Allowed, legalize_for};
+use attrium_translator::TargetEnv;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World, account};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Target {
-    /// Intel Xe-HPC (Ponte Vecchio), at SIMD16
+    /// Intel Xe-HPC (Ponte Vecchio)
     XeHpc,
 }
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Where to write the vISA assembly; - is standard output
+    /// Where to write: a binary for a driver if it ends in .zebin, else vISA; - is standard output
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
     /// The GPU to compile for
@@ -26,39 +26,48 @@ pub struct Args {
     /// Compile only this kernel
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
+    /// The size of the subgroups of a kernel that asks for none
+    #[arg(long, value_name = "SIZE", default_value = "16", value_parser = PossibleValuesParser::new(["16", "32"]).try_map(|size| size.parse::<u32>()))]
+    subgroup_size: u32,
+    /// libclc's nvptx64--.bc, for OpenCL's math [default: the installed one]
+    #[arg(long, value_name = "FILE")]
+    libclc: Option<PathBuf>,
+    /// Intel's finalizer, which a .zebin needs
+    #[arg(long, value_name = "PROGRAM", default_value = "GenX_IR")]
+    finalizer: PathBuf,
     #[command(flatten)]
     inputs: Inputs,
     #[command(flatten)]
     analysis: Analysis,
 }
 
-/// LLVM makes integers of 65 bits when it sums a series.
-fn split_wide_integers(module: &mut Module) -> Result<(), attrium_translator::Error> {
-    let pools = &module.pools;
-    let is_wide = |ty| pools.int_bits(pools.scalar_type(ty)).is_some_and(|bits| bits > 64);
-    if !module.definitions().any(|(_, body)| body.insts().any(|inst| is_wide(body[inst].ty))) {
-        return Ok(());
-    }
-    let mut allowed = Allowed::default();
-    (allowed.any_vectors, allowed.pointer_vectors) = (true, true);
-    legalize_for(module, allowed)
-}
-
 impl Args {
-    pub fn run(self, session: &Session) -> Result<(), Failure> {
+    pub fn run(mut self, session: &Session) -> Result<(), Failure> {
+        let is_binary = self.output.extension().is_some_and(|extension| extension == "zebin");
         let output = Output::new(self.output).prepare(Replaces::Nothing, session)?;
         let Target::XeHpc = self.target;
+        if let Some(path) = &self.libclc {
+            session.spare(path)?;
+            path.metadata()
+                .map_err(|error| Failure::Usage(format!("cannot read {}: {error}", path.display())))?;
+        }
         let mut options = Options::default();
         (options.kernel, options.analysis) = (self.kernel, self.analysis.prepare(session)?.0);
+        (options.subgroup_size, options.libclc) = (Some(self.subgroup_size), self.libclc);
+        options.finalizer = is_binary.then_some(self.finalizer);
+        // The built-ins of OpenCL C 1.2 cannot say how an atomic is ordered.
+        self.inputs.spirv.target_env = TargetEnv::OpenCl2_0;
         let module = self.inputs.load(&World::default(), session)?;
-        let failure = |error: String| Error::new(self.inputs.first().display().to_string(), error);
-        split_wide_integers(module).map_err(|error| failure(error.to_string()))?;
-        let compiled = session.phase("codegen", || compile(module, &options));
-        let compiled = compiled.map_err(|error| failure(error.to_string()))?;
+        let failure = |error: attrium_codegen::Error| {
+            Error::new(self.inputs.first().display().to_string(), error.to_string())
+        };
+        session.phase("prepare", || prepare(module, &options)).map_err(failure)?;
+        let compiled = session.phase("codegen", || compile(module, &options)).map_err(failure)?;
         account(&compiled.facts, session)?;
         session.stat("kernels", compiled.kernels.len());
         session.stat("payload-copies", compiled.payload_copies);
         session.stat("phi-copies", compiled.phi_copies);
-        session.phase("write", || output.write(|out| out.write_all(compiled.text.as_bytes())))
+        let bytes = compiled.binary.as_deref().unwrap_or(compiled.text.as_bytes());
+        session.phase("write", || output.write(|out| out.write_all(bytes)))
     }
 }

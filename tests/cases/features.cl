@@ -282,3 +282,72 @@ KERNEL(integer_matrices) {
   __builtin_IB_subgroup_block_write_ap_u32_m8k16v1(tile, 0, 0, sums, 0);
 }
 #endif
+
+// The two pointers are the same in some lanes, which the compiler cannot tell.
+KERNEL(neighbours_that_alias) {
+  global int *p = &OUT(int, 0), *q = p + (ints[ID] & 3);
+  p[0] = 1, p[1] = 2, p[2] = 3, p[3] = 4;
+  int a = p[0];
+  q[0] = 10;
+  int b = p[1];
+  p[4] = a, p[5] = b;
+  int c = q[2];
+  p[6] = c, p[7] = q[3];
+  ((global short *)p)[9] = 77;
+  p[9] = p[4], p[8] = p[3];
+  ((global uchar *)q)[41] = a, ((global uchar *)p)[42] = b, ((global uchar *)q)[42] = c, ((global uchar *)q)[43] = 5;
+}
+
+KERNEL(indices_that_wrap) {
+  uchar i = ID + 250;
+  uint j = ints[ID] | 0xfffffffe;
+  int k = ID;
+  OUT(int4, 0) = (int4)(ints[i], ints[(uchar)(i + 1)], ints[(j + 2) & 1023], ints[j + 3]);
+  OUT(int4, 1) = (int4)(ints[k + 1], ints[k * 3 - n + 20], ints[(k | 1) + 1], ints[(short)(k << 10) / 1024 + 40]);
+}
+
+KERNEL(small_ranges) {
+  long small = LOCAL_ID, negative = (short)ints[ID], large = (uint)ints[ID], sum = 0;
+  for (long i = -small; i < 3; i += 2) sum += i * negative;
+  OUT(long4, 0) = (long4)(sum, large * small - negative, (large + negative) >> 3, negative / (small + 1) + large % (small + 7));
+  OUT(int4, 2) = (int4)(small * 37 / 3, (ushort)ints[ID] % 1000u, large > negative, large < small + 0x7ffffff0);
+  OUT(int4, 3) = (int4)((negative << 15) >> (small & 7), (uchar)ints[ID] * ints[n], large / 7, (ulong)negative > small);
+}
+
+static int swap_ends(int *array, int last) {
+  int first = array[0];
+  array[0] = array[last], array[last] = first;
+  return first;
+}
+
+KERNEL(arrays_in_registers) {
+  union { int dwords[4]; uchar bytes[16]; long qwords[2]; } mixed = {{n, 2, ints[ID], 4}};
+  int counts[6] = {0}, copy[6];
+  for (int i = 0; i < (ints[ID] & 7); i++) {
+    counts[(ID + i) % 6] += i + 1;
+    mixed.bytes[i * 2] ^= ID;
+    if (i & 1) counts[n % 6] = n;
+  }
+  __builtin_memcpy(copy, counts, sizeof copy);
+  copy[1] += swap_ends(counts, ID % 6);
+  vstore2((int2)(7, 8), ID & 1, counts + 1);
+  OUT(int8, 0) = (int8)(vload4(0, counts), vload2(2, counts), copy[1], copy[ID % 6]);
+  OUT(long2, 2) = (long2)(mixed.qwords[ID & 1], mixed.qwords[0]);
+}
+
+KERNEL(unaligned_runs) {
+  global const uchar *bytes = (global const uchar *)ints + n;
+  vstore16(vload16(0, bytes) + (uchar)ID, 0, (global uchar *)&OUT(int, 0) + 1);
+  vstore3(vload3(ID, bytes), 7, (global uchar *)&OUT(int, 0));
+  if (LOCAL_ID == 0) vstore16(vload16(1, (global const short *)ints + n), 0, (local short *)scratch + 1);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  OUT(short16, 1) = vload16(0, (local short *)scratch + 1);
+}
+
+KERNEL(logic_and_masks) {
+  int a = ints[ID], b = ints[ID + 1], c = ints[n];
+  OUT(int4, 0) = (int4)((a & b) | (~a & c), (a ^ b ^ c) & ~b, ((a | 5) & -9) ^ b, (a & 0x12345678) | (b & c));
+  OUT(int4, 1) = isless(vload4(ID, floats), (float4)floats[n]) ^ (vload4(ID, ints) != 0);
+  OUT(ulong2, 2) = (ulong2)(rotate((ulong)a * b, (ulong)c), hadd(IN(long), (long)a << 32));
+  OUT(int, 12) = a > 0 ? clz(a) : b < 0 ? c + 1 : a * b;
+}

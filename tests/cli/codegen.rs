@@ -68,13 +68,19 @@ fn what_cannot_be_compiled_is_named_with_its_place() {
         ("call void @unknown()", ["in @k: cannot compile a call to `unknown`", "call void @unknown()"]),
         ("call void @again()", ["in @again: cannot compile a recursive call", "call void @again()"]),
         ("%f = load ptr, ptr addrspace(1) %out\ncall void %f()", ["an indirect call", "call void %f()"]),
-        ("%v = sitofp i32 %n to fp128", ["a value of type fp128", "%v = sitofp"]),
-        ("%v = load [100000 x i32], ptr addrspace(1) %out", ["more than 512 scalars", "%v = load"]),
-        ("%v = alloca i32, i32 %n", ["of a variable size", "%v = alloca"]),
-        ("%v = load i32, ptr addrspace(1) @elsewhere", ["the address of @elsewhere", "%v = load"]),
         (
-            "%v = atomicrmw nand ptr addrspace(1) %out, i32 1 monotonic",
-            ["`atomicrmw nand`", "%v = atomicrmw"],
+            "%v = sitofp i32 %n to fp128\nstore fp128 %v, ptr addrspace(1) %out",
+            ["a value of type fp128", "%v = sitofp"],
+        ),
+        ("%v = load volatile [100000 x i32], ptr addrspace(1) %out", ["more than 512 scalars", "%v = load"]),
+        (
+            "%v = alloca i32, i32 %n\nstore ptr %v, ptr addrspace(1) %out",
+            ["of a variable size", "%v = alloca"],
+        ),
+        ("%v = load volatile i32, ptr addrspace(1) @elsewhere", ["the address of @elsewhere", "%v = load"]),
+        (
+            "%v = atomicrmw add ptr addrspace(1) %out, i32 1 monotonic, align 2",
+            ["its alignment", "%v = atomicrmw"],
         ),
         (&block("%n"), ["must be constants", "%v = call"]),
         (&block("33"), ["a 2D block access of a shape", "%v = call"]),
@@ -162,4 +168,41 @@ fn explain_follows_a_payload_and_a_divergence() {
         "k merges the ways of a divergent branch",
         "k may get another value in each lane  `%lane = call",
     ]);
+}
+
+#[test]
+fn a_kernel_runs_from_the_command_line() {
+    let body = "%id = call i64 @_Z13get_global_idj(i32 0)
+        %slot = getelementptr float, ptr addrspace(1) %out, i64 %id
+        %old = load float, ptr addrspace(1) %slot
+        %factor = sitofp i32 %n to float
+        %new = fmul float %old, %factor
+        store float %new, ptr addrspace(1) %slot";
+    let sandbox = kernel(body, "declare i64 @_Z13get_global_idj(i32)");
+    sandbox.attrium(&format!("{CODEGEN} k.ll")).exits(0, &[]);
+    sandbox.write("one.bin", 1f32.to_le_bytes());
+    let simulate = |rest: &str| sandbox.attrium(&format!("simulate k.visaasm {rest}"));
+    simulate("--global-size 3 --global-offset 1 --arg f32[5]:1.5,2 --arg i32:-2")
+        .prints(&["ARG0: 1.5 -4.0 -3.0 -4.0 1.5\n"]);
+    simulate("--arg f32[]:@one.bin --arg i32:0x10").prints(&["ARG0: 16.0\n"]);
+    simulate("--global-size 3 --arg f32[2] --arg i32:1")
+        .exits(1, &["k.visaasm:", "no memory has 4 bytes", "lsc_load"]);
+    simulate("--arg f32[2] --arg i64:1").exits(1, &["buffer value:4"]);
+    simulate("--arg f32[2] --arg i32:1 --max-instructions 2").exits(1, &["does not end"]);
+    simulate("--arg i8:128").exits(2, &["`128` is no i8"]);
+    simulate("--global-size 6 --local-size 4").exits(2, &["must divide"]);
+    simulate("--kernel other").exits(2, &["one of: k"]);
+    sandbox.attrium("simulate k.ll").exits(1, &["no kernel in vISA"]);
+}
+
+#[test]
+fn a_library_that_is_not_libclc_is_refused() {
+    let sandbox = kernel(
+        "%x = sitofp i32 %n to float\n%r = frem float %x, 3.0\nstore float %r, ptr addrspace(1) %out",
+        "",
+    );
+    sandbox.attrium(&format!("{CODEGEN} k.ll --libclc k.ll")).exits(1, &["is not libclc's"]);
+    sandbox.attrium(&format!("{CODEGEN} k.ll --libclc absent.bc")).exits(2, &["cannot read absent.bc"]);
+    sandbox.write("empty.ll", "target triple = \"nvptx64\"");
+    sandbox.attrium(&format!("{CODEGEN} k.ll --libclc empty.ll")).exits(1, &["`frem`: it needs libclc"]);
 }

@@ -1,4 +1,12 @@
+//! The code generator, held to Intel's tools and to results that are computed here.
+//!
 //! Intel's finalizer takes the payload cases without a word, and leaves no needless move in their loops.
+
+mod accuracy;
+mod binary;
+mod builtins;
+mod compiled;
+mod meaning;
 
 use std::fs;
 use std::process::Command;

@@ -75,6 +75,8 @@ pub(super) struct Findings {
     pub alignments: Vec<(InstId, u8)>,
     /// If they are wanted: the values that are one integer, or null.
     pub constants: Vec<(Value, u64)>,
+    /// If they are wanted: the least and the greatest of each integer, as signed numbers.
+    pub ranges: Vec<(Value, [i64; 2])>,
 }
 
 /// What is true on an edge, because its branch has taken it.
@@ -238,7 +240,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.frame.epoch = self.new_epoch();
         self.blocks[0].epoch = Some(self.frame.epoch);
         arguments.iter().zip(0..).for_each(|(&fact, position)| self.frame.define(Value::arg(position), fact));
-        (0..arguments.len() as u32).for_each(|position| self.note_if_constant(Value::arg(position)));
+        (0..arguments.len() as u32).for_each(|position| self.note_definition(Value::arg(position)));
         let mut open: Vec<(BlockId, usize)> = Vec::new();
         for entry in view.dominator_order() {
             let (block, parent) = (entry.block, view.dominators.parent(entry.block));
@@ -306,13 +308,19 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             if !passes {
                 return;
             }
-            self.note_if_constant(id.into());
+            self.note_definition(id.into());
         }
     }
 
     /// Looks at a value that has just been defined.
     #[inline]
-    fn note_if_constant(&mut self, value: Value) {
+    fn note_definition(&mut self, value: Value) {
+        if self.thorough
+            && self.frame.scope.stage.options.keeps_ranges
+            && let Shape::Int(set) = self.frame.get(value).shape
+        {
+            self.findings.ranges.push((value, [set.smin, set.smax]));
+        }
         if self.thorough && self.frame.scope.stage.program.for_rewrites {
             let constant = match self.frame.get(value).shape {
                 Shape::Int(set) => set.as_constant(),

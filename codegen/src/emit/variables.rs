@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use super::Emitter;
-use crate::Input;
 use crate::error::{Result, unsupported};
-use crate::mir::{Class, Fixed, GRF_BYTES, LANES, Reg, Shape, Src, Ty, View};
+use crate::kernel::Input;
+use crate::mir::{Alu, Class, Fixed, Function, GRF_BYTES, Reg, Shape, Src, Ty, View};
 
 /// The inputs must leave the kernel some of its 128 registers.
 const MAX_INPUT_BYTES: u32 = 64 * GRF_BYTES;
@@ -39,6 +39,10 @@ impl Variable {
             Self::Fixed(Fixed::WorkDim) => "WORK_DIM".into(),
             Self::Fixed(Fixed::Private) => "PRIVATE".into(),
             Self::Fixed(Fixed::Globals) => "GLOBALS".into(),
+            Self::Fixed(Fixed::Printf) => "PRINTF".into(),
+            Self::Fixed(Fixed::Strings) => "STRINGS".into(),
+            Self::Fixed(Fixed::Trapped) => "TRAPPED".into(),
+            Self::Fixed(Fixed::Array(index)) => format!("ARRAY{index}"),
             Self::Fixed(Fixed::Lane) => "LANE".into(),
             Self::Fixed(Fixed::Predefined(name)) => name.into(),
             Self::Fixed(Fixed::Passed(routine, part)) => format!("PASSED{routine}_{part}"),
@@ -57,8 +61,8 @@ struct Declared {
     aliases: BTreeSet<(Ty, u32)>,
 }
 
-#[derive(Default)]
 pub(super) struct Variables {
+    lanes: u32,
     declared: BTreeMap<Variable, Declared>,
     scratch: usize,
     addresses: usize,
@@ -68,19 +72,34 @@ pub(super) fn lower_case(word: impl std::fmt::Debug) -> String {
     format!("{word:?}").to_lowercase()
 }
 
+pub(super) fn mnemonic(alu: Alu) -> String {
+    if alu == Alu::MovSat { "mov.sat".into() } else { lower_case(alu) }
+}
+
+pub(super) fn type_name(ty: Ty) -> String {
+    lower_case(if ty == Ty::BfBits { Ty::Uw } else { ty })
+}
+
 fn alias_name(name: &str, ty: Ty, offset: u32) -> String {
     format!("{name}_{}{}", lower_case(ty), if offset == 0 { String::new() } else { offset.to_string() })
 }
 
 impl Variables {
+    pub fn new(lanes: u32) -> Self {
+        Self { lanes, declared: BTreeMap::new(), scratch: 0, addresses: 0 }
+    }
     pub fn has(&self, fixed: Fixed) -> bool {
         self.declared.contains_key(&Variable::Fixed(fixed))
     }
 
-    pub fn has_floats(&self) -> bool {
-        self.declared.values().any(|declared| {
-            declared.shape.ty.is_float() || declared.aliases.iter().any(|alias| alias.0.is_float())
-        })
+    /// A driver learns of the arguments from the inputs, and fetches the local ids only before some other input.
+    pub fn name_all_arguments(&mut self, kernel: &Function) {
+        for (fixed, &shape) in kernel.fixed.iter().zip(&kernel.shapes) {
+            if let Some(argument @ Fixed::Argument(_)) = *fixed {
+                self.name((Variable::Fixed(argument), shape), shape.ty, 0, false);
+            }
+        }
+        self.name((Variable::Fixed(Fixed::WorkDim), Shape::scalar(Class::Uniform, Ty::D)), Ty::D, 0, false);
     }
 
     pub fn scratch(&mut self, shape: Shape) -> Held {
@@ -124,7 +143,7 @@ impl Variables {
     }
 
     /// Writes the declarations, and lays the inputs out: a register for each local id, and then the rest.
-    pub fn declare(&self, text: &mut String) -> Result<Vec<Input>> {
+    pub fn declare(&self, text: &mut String, is_for_binary: bool) -> Result<Vec<Input>> {
         let local_ids = (0..3)
             .filter(|&dimension| self.has(Fixed::LocalId(dimension)))
             .max()
@@ -132,41 +151,43 @@ impl Variables {
         let (mut inputs, mut end) = (Vec::new(), (1 + local_ids) * GRF_BYTES);
         for (&variable, declared) in &self.declared {
             let (name, shape) = (variable.name(declared.shape), declared.shape);
+            let bytes = shape.bytes(self.lanes);
             let alignment =
-                if declared.is_raw { GRF_BYTES } else { shape.bytes().next_power_of_two().min(GRF_BYTES) };
+                if declared.is_raw { GRF_BYTES } else { bytes.next_power_of_two().min(GRF_BYTES) };
             match variable {
                 Variable::Fixed(Fixed::Predefined(_)) => continue,
-                Variable::Fixed(Fixed::Lane | Fixed::Passed(..))
+                Variable::Fixed(Fixed::Globals | Fixed::Strings) if is_for_binary => {}
+                Variable::Fixed(Fixed::Lane | Fixed::Trapped | Fixed::Array(_) | Fixed::Passed(..))
                 | Variable::Local(..)
                 | Variable::Scratch(_) => {}
                 Variable::Fixed(Fixed::LocalId(dimension)) => {
                     inputs.push(Input {
                         name: name.clone(),
                         offset: (1 + dimension as u32) * GRF_BYTES,
-                        size: shape.bytes(),
+                        size: bytes,
                     });
                 }
                 Variable::Fixed(_) => {
                     inputs.push(Input {
                         name: name.clone(),
                         offset: end.next_multiple_of(alignment),
-                        size: shape.bytes(),
+                        size: bytes,
                     });
-                    end = end.next_multiple_of(alignment) + shape.bytes();
+                    end = end.next_multiple_of(alignment) + bytes;
                 }
             }
             if let Class::Flag { .. } = shape.class {
-                _ = writeln!(text, ".decl {name} v_type=P num_elts={LANES}");
+                _ = writeln!(text, ".decl {name} v_type=P num_elts={}", self.lanes);
                 continue;
             }
             let align =
                 ["byte", "word", "dword", "qword", "oword", "hword", "GRF"][alignment.ilog2() as usize];
             let mut declare = |name: &str, ty: Ty, offset: u32, tail: &str| {
-                let count = (shape.bytes() - offset) / ty.bytes();
+                let count = (bytes - offset) / ty.bytes();
                 _ = writeln!(
                     text,
                     ".decl {name} v_type=G type={} num_elts={count} align={align}{tail}",
-                    lower_case(ty)
+                    type_name(ty)
                 );
             };
             declare(&name, shape.ty, 0, "");
@@ -177,7 +198,7 @@ impl Variables {
         if end > MAX_INPUT_BYTES {
             return unsupported(format_args!("a kernel whose inputs take more than {MAX_INPUT_BYTES} bytes"));
         }
-        (1..=self.addresses).for_each(|index| _ = writeln!(text, ".decl A{index} v_type=A num_elts={LANES}"));
+        (1..=self.addresses).for_each(|index| _ = writeln!(text, ".decl A{index} v_type=A num_elts=16"));
         inputs.iter().for_each(|Input { name, offset, size }| {
             _ = writeln!(text, ".input {name} offset={offset} size={size}")
         });
@@ -192,15 +213,20 @@ impl Emitter<'_> {
     /// The variable of a value.
     pub(super) fn held(&self, value: Reg) -> Held {
         let (function, reg) = (&self.code.function, self.code.variables[value]);
-        (function.fixed[reg].map_or(Variable::Local(self.index, reg), Variable::Fixed), function.shapes[reg])
+        let shape = Shape {
+            components: function.shapes[reg].components << u32::from(self.layout.is_spread(value)),
+            ..function.shapes[reg]
+        };
+        (function.fixed[reg].map_or(Variable::Local(self.index, reg), Variable::Fixed), shape)
     }
 
     /// All of a result of one component, or a flag.
     pub(super) fn result(&mut self, value: Reg) -> String {
-        let (held, shape) = (self.held(value), self.code.function.shapes[value]);
+        let (target, (offset, stride)) = self.layout.target(value);
+        let (held, shape) = (self.held(target), self.code.function.shapes[value]);
         match shape.class {
             Class::Flag { .. } => self.variables.name(held, shape.ty, 0, false),
-            _ => self.variables.destination(held, shape.ty, 0, 1),
+            _ => self.variables.destination(held, shape.ty, offset, stride),
         }
     }
 
@@ -211,13 +237,14 @@ impl Emitter<'_> {
             Src::Imm(_, ty @ (Ty::B | Ty::Ub)) => {
                 return self.source(Src::int(src.constant().unwrap_or(0), Ty::int(2, ty.is_signed())));
             }
-            Src::Imm(bits, ty) => return format!("{bits:#x}:{}", lower_case(ty)),
+            Src::Imm(bits, ty) => return format!("{bits:#x}:{}", type_name(ty)),
             Src::View(view) => view,
         };
         let held = self.held(reg);
         if let Class::Flag { .. } = held.1.class {
             return self.variables.name(held, ty, 0, false);
         }
+        let stride = stride << u32::from(self.layout.is_spread(reg));
         let modifier = [["", "(abs)"], ["(-)", "(-abs)"]][usize::from(is_negated)][usize::from(is_absolute)];
         format!("{modifier}{}", self.variables.source(held, ty, offset, stride))
     }

@@ -1,138 +1,84 @@
-//! Calls to declarations: tells them apart by name, and has the work-item functions and the intrinsics on memory.
+//! Calls to declarations: tells them apart by name, and has the intrinsics and the functions on vectors.
 
 use attrium_attributes::uniformity::source_name;
-use attrium_ir::{AttrKind, BinaryOp, Flags, GlobalId, InstId, MdKind, Value};
+use attrium_ir::{BinaryOp, Flags, GlobalId, InstId, Value};
 
-use super::library::of_intrinsic;
+use super::block::Published;
+use super::library::{of_intrinsic, rounding_named};
+use super::pointer::Pointer;
+use super::promotion::alignment_at;
 use super::subgroup::is_dpas;
 use super::values::{Scalar, element, scalars};
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
-use crate::mir::{Alu, Builder, Class, Fixed, LANES, Relation, Shape, Src, Ty};
+use crate::libclc;
+use crate::mir::{Alu, Relation, Src, Ty};
 
 /// The intrinsics that need no code, by the second part of their name.
 const HINTS: [&str; 7] = ["lifetime", "assume", "dbg", "donothing", "prefetch", "var", "sideeffect"];
 
-/// Whether the first of these mangled parameters is a signed integer, a vector of such or a pointer to one.
-fn is_signed(mut parameters: &str) -> bool {
+/// The element of the first of these mangled parameters, or of what that points to; and the number of such elements.
+fn first_element(mut parameters: &str) -> (&str, u32) {
+    let mut count = 1;
     loop {
-        let digits = |text: &str| text.bytes().take_while(u8::is_ascii_digit).count();
+        fn number(text: &str) -> Option<(u32, &str)> {
+            let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+            Some((digits.parse().ok()?, rest))
+        }
         let qualified = parameters
             .strip_prefix('U')
-            .and_then(|rest| rest.get(digits(rest) + rest[..digits(rest)].parse::<usize>().ok()?..));
-        let element = parameters.strip_prefix("Dv").and_then(|rest| rest.get(digits(rest) + 1..));
-        match parameters.strip_prefix(['P', 'V', 'K']).or(qualified).or(element) {
+            .and_then(number)
+            .and_then(|(length, rest)| rest.get(length as usize..));
+        let vector = parameters
+            .strip_prefix("Dv")
+            .and_then(number)
+            .and_then(|(length, rest)| Some((length, rest.get(1..)?)));
+        count = vector.map_or(count, |vector| vector.0);
+        match parameters.strip_prefix(['P', 'V', 'K']).or(qualified).or(vector.map(|vector| vector.1)) {
             Some(rest) => parameters = rest,
-            None => return !parameters.starts_with(['h', 't', 'j', 'm', 'y', 'b']),
+            None => return (parameters, count),
         }
     }
 }
 
-impl Builder {
-    /// One of vISA's own variables, as a dword.
-    pub(super) fn predefined(&mut self, name: &'static str) -> Src {
-        let variable = self.fixed(Fixed::Predefined(name), Shape::scalar(Class::Uniform, Ty::Ud));
-        self.alu(Alu::Mov, Ty::D, &[variable])
-    }
-
-    fn words(&mut self, fixed: Fixed) -> Src {
-        let words = self.fixed(fixed, Shape::scalar(Class::Varying, Ty::Uw));
-        self.alu(Alu::Mov, Ty::D, &[words])
-    }
-
-    pub(super) fn lane(&mut self) -> Src {
-        self.words(Fixed::Lane)
-    }
-
-    fn extent(&mut self, fixed: Fixed, dimension: usize) -> Src {
-        let first = self.fixed(fixed, Shape { class: Class::Uniform, ty: Ty::D, components: 3 });
-        self.components(first, Ty::D, 3)[dimension]
-    }
-
-    /// A work-item function of one dimension, as a dword.
-    fn in_dimension(&mut self, name: &str, dimension: usize) -> Option<Src> {
-        let size = self.extent(Fixed::LocalSize, dimension);
-        Some(match name {
-            "local_id" => self.words(Fixed::LocalId(dimension)),
-            "group_id" => self.predefined(["%group_id_x", "%group_id_y", "%group_id_z"][dimension]),
-            "local_size" | "enqueued_local_size" => size,
-            "num_groups" => self.extent(Fixed::GroupCount, dimension),
-            "global_offset" => self.extent(Fixed::GlobalOffset, dimension),
-            "global_size" => {
-                let groups = self.extent(Fixed::GroupCount, dimension);
-                self.multiply(groups, size)
-            }
-            "global_id" => {
-                let [group, offset, local] =
-                    ["group_id", "global_offset", "local_id"].map(|part| self.in_dimension(part, dimension));
-                let start = self.multiply(group?, size);
-                self.alu(Alu::Add3, Ty::D, &[local?, start, offset?])
-            }
-            _ => return None,
-        })
-    }
-
-    /// A work-item function without arguments, as a dword.
-    fn overall(&mut self, name: &str) -> Option<Src> {
-        let lanes = Src::int(LANES.into(), Ty::D);
-        let group_size = (0..3).fold(Src::Imm(1, Ty::D), |product, dimension| {
-            let size = self.extent(Fixed::LocalSize, dimension);
-            self.multiply(product, size)
-        });
-        Some(match name {
-            "work_dim" => self.fixed(Fixed::WorkDim, Shape::scalar(Class::Uniform, Ty::D)),
-            "sub_group_local_id" => self.lane(),
-            "max_sub_group_size" => lanes,
-            "sub_group_id" => {
-                let header = self.fixed(
-                    Fixed::Predefined("%r0"),
-                    Shape { class: Class::Uniform, ty: Ty::Ud, components: 8 },
-                );
-                self.alu(Alu::And, Ty::D, &[self.components(header, Ty::Ud, 3)[2], Src::Imm(0xff, Ty::Ud)])
-            }
-            "sub_group_size" => {
-                let index = self.overall("sub_group_id")?;
-                let before = self.multiply(index, lanes);
-                let rest = self.subtract(group_size, before);
-                self.alu(Alu::Min, Ty::D, &[rest, lanes])
-            }
-            "num_sub_groups" | "enqueued_num_sub_groups" => {
-                let rounded = self.add(group_size, Src::int((LANES - 1).into(), Ty::D));
-                self.binary(BinaryOp::LShr, 32, rounded, Src::int(LANES.ilog2().into(), Ty::D))
-            }
-            "local_linear_id" | "global_linear_id" => {
-                let scope = name.strip_suffix("linear_id")?;
-                let mut linear = Src::Imm(0, Ty::D);
-                for dimension in (0..3).rev() {
-                    let [size, mut id] = [
-                        self.in_dimension(&format!("{scope}size"), dimension)?,
-                        self.in_dimension(&format!("{scope}id"), dimension)?,
-                    ];
-                    if let Some(offset) = self.in_dimension(&format!("{scope}offset"), dimension) {
-                        id = self.subtract(id, offset);
-                    }
-                    let scaled = self.multiply(linear, size);
-                    linear = self.add(scaled, id);
-                }
-                linear
-            }
-            _ => return None,
-        })
-    }
+/// The size of such an element.
+fn element_bytes(element: &str) -> Option<u32> {
+    let sizes: [(&[&str], u32); 4] = [
+        (&["c", "a", "h"], 1),
+        (&["s", "t", "Dh", "DF16_"], 2),
+        (&["i", "j", "f"], 4),
+        (&["l", "m", "x", "y", "d"], 8),
+    ];
+    sizes
+        .into_iter()
+        .find(|(codes, _)| codes.iter().any(|code| element.starts_with(code)))
+        .map(|known| known.1)
 }
 
 impl Lowering<'_, '_> {
     pub(super) fn builtin(&mut self, inst: InstId, callee: GlobalId, args: &[Value]) -> Result<Parts> {
         let (name, parameters) = source_name(self.cx.module.name(callee));
-        let (is_signed, ty) = (is_signed(parameters), self.body[inst].ty);
+        let ((first, count), ty) = (first_element(parameters), self.body[inst].ty);
+        let is_signed = !first.starts_with(['h', 't', 'j', 'm', 'y', 'b']);
         let lowered = if is_dpas(name) {
             self.dpas(name, args)?
+        } else if let Some(access) = Published::of(self.cx.module, name, args) {
+            Some(self.published_access(&access?, args)?)
+        } else if matches!(name, "printf" | "__spirv_ocl_printf") {
+            Some(self.printf(args)?)
+        } else if let Some(name) = name.strip_prefix("async_work_group_") {
+            let bytes = element_bytes(first).filter(|_| (1..=16).contains(&count));
+            bytes.map_or(Ok(None), |bytes| {
+                self.group_copy(name, Ty::int(bytes, true), count.next_power_of_two(), args)
+            })?
         } else if let Some(name) = name.strip_prefix("llvm.") {
             self.intrinsic(inst, name, args)?
         } else if self.synchronise(name, args) {
             Some(Vec::new())
         } else if let Some(name) = name.trim_start_matches("intel_").strip_prefix("sub_group_") {
             self.subgroup(name, is_signed, args, ty)?
+        } else if let Some(name) = name.strip_prefix("work_group_") {
+            self.work_group(name, is_signed, args)?
         } else if let Some(name) = name.strip_prefix("get_") {
             self.work_item(inst, name, args)?
         } else if let Some(name) = name.strip_prefix("atomic_").or_else(|| name.strip_prefix("atom_")) {
@@ -140,31 +86,12 @@ impl Lowering<'_, '_> {
         } else {
             self.library(inst, name, is_signed, args)?
         };
-        lowered.map_or_else(
-            || {
-                unsupported(format_args!(
-                    "a call to `{:.200}`, which has no body and is no known built-in",
-                    name.escape_debug().to_string()
-                ))
-            },
-            Ok,
-        )
-    }
-
-    fn work_item(&mut self, inst: InstId, name: &str, args: &[Value]) -> Result<Option<Parts>> {
-        let id = match *args {
-            [] => self.b.overall(name),
-            [dimension] => {
-                let dimension = self.integer_as(dimension, Ty::Ud)?;
-                let beyond = Src::Imm((name.ends_with("size") || name == "num_groups").into(), Ty::D);
-                let all: Option<Parts> =
-                    (0..3).map(|dimension| self.b.in_dimension(name, dimension)).collect();
-                all.map(|all| self.b.pick(&all, dimension, beyond))
-            }
-            _ => None,
+        let name = name.escape_debug().to_string();
+        let why = match libclc::needed(self.cx.module, self.body, inst) {
+            Some(_) => libclc::ADVICE,
+            None => ", which has no body and is no known built-in",
         };
-        let bits = element(self.cx.module, self.body[inst].ty)?.bits;
-        Ok(id.map(|id| vec![self.b.resize(id, 32, bits, false)]))
+        lowered.map_or_else(|| unsupported(format_args!("a call to `{name:.200}`{why}")), Ok)
     }
 
     fn intrinsic(&mut self, inst: InstId, name: &str, args: &[Value]) -> Result<Option<Parts>> {
@@ -173,19 +100,23 @@ impl Lowering<'_, '_> {
         Ok(match (first, args) {
             _ if HINTS.contains(&first) || name.starts_with("experimental.noalias.") => Some(Vec::new()),
             ("expect" | "annotation" | "ptr", &[value, ..]) => Some(self.operand(value)?),
-            ("memcpy" | "memmove" | "memset", &[target, source, length, _]) => {
-                let pools = &self.cx.module.pools;
-                let attributes = self.body.call(inst).map(|call| pools.attr_list(call.info.attributes));
-                let align = |position| {
-                    attributes
-                        .and_then(|list| pools.attr_set(list.param(position)).int(AttrKind::Alignment))
-                        .unwrap_or(1)
+            ("ptrmask", &[pointer, mask]) if self.element_of(mask)?.bits == 64 => {
+                let pairs = self.operand(pointer)?.into_iter().zip(self.operand(mask)?);
+                Some(pairs.map(|(pointer, mask)| self.b.binary(BinaryOp::And, 64, pointer, mask)).collect())
+            }
+            ("memcpy" | "memmove" | "memset", &[target, source, length, volatile]) => {
+                let (length, is_volatile) =
+                    (self.integer_as(length, Ty::Uq)?, self.integer(volatile)?.constant() != Some(0));
+                let pointer = |this: &mut Self, value, position| {
+                    let pointer =
+                        this.pointer(value, alignment_at(this.cx.module, this.body, inst, position));
+                    pointer.map(|pointer| Pointer { is_volatile, ..pointer })
                 };
-                let (target, length) = (self.pointer(target, align(0))?, self.integer_as(length, Ty::Uq)?);
+                let target = pointer(self, target, 0)?;
                 let source = if first == "memset" {
                     Err(self.integer(source)?)
                 } else {
-                    Ok(self.pointer(source, align(1))?)
+                    Ok(pointer(self, source, 1)?)
                 };
                 self.b.fill(target, source, length, first == "memmove")?;
                 Some(Vec::new())
@@ -218,10 +149,7 @@ impl Lowering<'_, '_> {
             }
             _ => {
                 let stem = if second == "sat" { &name[..first.len() + 4] } else { first };
-                let is_rough = self.body.attachment(inst, MdKind::FPMATH).is_some()
-                    || self.body[inst].flags.contains(Flags::AFN);
-                let (name, is_signed) =
-                    if stem == "sqrt" && is_rough { (stem, true) } else { of_intrinsic(stem) };
+                let (name, is_signed) = of_intrinsic(stem);
                 // The last argument of these tells only when the result is poison.
                 let count =
                     if matches!(stem, "abs" | "ctlz" | "cttz") { args.len().min(1) } else { args.len() };
@@ -256,30 +184,58 @@ impl Lowering<'_, '_> {
         args: &[Value],
     ) -> Result<Option<Parts>> {
         let (module, ty) = (self.cx.module, self.body[inst].ty);
-        let is_half = name.contains("_half");
-        Ok(match (name.trim_end_matches(|letter: char| letter.is_ascii_digit()), args) {
-            ("vload" | "vload_half", &[index, base]) => {
+        let (stem, mode) = name.split_once("_rt").map_or((name, None), |(stem, mode)| (stem, Some(mode)));
+        let (stem, is_half) =
+            (stem.trim_end_matches(|letter: char| letter.is_ascii_digit()), name.contains("_half"));
+        // The vectors of `vloada` and `vstorea` are aligned, so three elements take the room of four.
+        let vector = |this: &mut Self, base, index, count: usize, ty: Ty| match stem.contains("a_") {
+            true => this.vector_at(
+                base,
+                index,
+                count.next_power_of_two(),
+                2,
+                2 * count.next_power_of_two() as u32,
+            ),
+            false => this.vector_at(base, index, count, ty.bytes(), ty.bytes()),
+        };
+        Ok(match (stem, args) {
+            ("prefetch", [_, _]) => Some(Vec::new()),
+            ("vload" | "vload_half" | "vloada_half", &[index, base]) => {
                 let (count, wanted) = (scalars(module, ty)?.len(), element(module, ty)?.ty);
                 let stored = if is_half { Ty::Hf } else { wanted };
-                let pointer = self.vector_at(base, index, count, stored.bytes())?;
-                let parts = self.b.load_run(pointer, stored, count)?;
+                let pointer = vector(self, base, index, count, stored)?;
+                let parts = self.b.load_run(pointer, stored, count)?.into_iter();
                 Some(
                     parts
-                        .into_iter()
                         .map(|part| if is_half { self.b.alu(Alu::Mov, wanted, &[part]) } else { part })
                         .collect(),
                 )
             }
-            ("vstore" | "vstore_half", &[value, index, base]) => {
+            ("vstore" | "vstore_half" | "vstorea_half", &[value, index, base]) => {
                 let (from, mut parts) = (self.element_of(value)?, self.operand(value)?);
-                let half = Scalar { ty: Ty::Hf, bits: 16 };
-                parts
-                    .iter_mut()
-                    .filter(|_| is_half)
-                    .for_each(|part| *part = self.b.convert(*part, from, half, [true; 2]));
-                let pointer = self.vector_at(base, index, parts.len(), parts[0].ty().bytes())?;
+                if is_half {
+                    self.b.rounding = rounding_named(mode)
+                        .map_or_else(|| self.cx.modes.rounding(module, self.body, inst, 16), Ok)?;
+                    let half = Scalar { ty: Ty::Hf, bits: 16 };
+                    parts.iter_mut().for_each(|part| *part = self.b.convert(*part, from, half, [true; 2]));
+                }
+                let pointer = vector(self, base, index, parts.len(), parts[0].ty())?;
                 self.b.store_run(pointer, &parts)?;
                 Some(Vec::new())
+            }
+            ("shuffle", &[ref vectors @ .., mask])
+                if !vectors.is_empty() && !self.element_of(mask)?.ty.is_float() =>
+            {
+                let all =
+                    vectors.iter().map(|&vector| self.operand(vector)).collect::<Result<Vec<_>>>()?.concat();
+                let (indices, last) = (self.operand(mask)?, Src::int(all.len() as i64 - 1, Ty::D));
+                let take = |index: Src| {
+                    let index = self.b.dword(index);
+                    let index = self.b.binary(BinaryOp::And, 32, index, last);
+                    self.b.element_at(&all, index, true)
+                };
+                (all.len().is_power_of_two() && all.iter().all(|part| part.ty() == all[0].ty()))
+                    .then(|| indices.into_iter().map(take).collect())
             }
             (_, &[value]) if let Some(name) = name.strip_prefix("convert_") => {
                 let types = [self.element_of(value)?, element(module, ty)?];
@@ -294,12 +250,12 @@ impl Lowering<'_, '_> {
                 if self.type_of(left) == self.type_of(right) && self.element_of(left)?.ty.is_float() =>
             {
                 let (left, right) = (self.operand(left)?, self.operand(right)?);
-                let first = self.b.alu(Alu::Mul, left[0].ty(), &[left[0], right[0]]);
+                let first = self.b.rounded(Alu::Mul, left[0].ty(), &[left[0], right[0]]);
                 Some(vec![
                     left.iter()
                         .zip(&right)
                         .skip(1)
-                        .fold(first, |sum, (&a, &b)| self.b.alu(Alu::Mad, sum.ty(), &[a, b, sum])),
+                        .fold(first, |sum, (&a, &b)| self.b.rounded(Alu::Mad, sum.ty(), &[a, b, sum])),
                 ])
             }
             ("any" | "all", &[value]) if !self.element_of(value)?.ty.is_float() => {
@@ -347,10 +303,15 @@ impl Lowering<'_, '_> {
             args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<_>>>()?,
             scalars(module, ty)?.len(),
         );
+        // Without these marks, clang's `-cl-fp32-correctly-rounded-divide-sqrt` may have asked for the exact root.
+        let may_be_rough =
+            self.body[inst].flags.contains(Flags::AFN) || name == "sqrt" && self.tolerance(inst) >= 3.0;
+        let native = ["sqrt", "log", "log2", "log10"].contains(&name).then(|| format!("native_{name}"));
+        let float_name = native.as_deref().filter(|_| may_be_rough).unwrap_or(name);
         let each = |index: usize| {
             let srcs: Parts = args.iter().map(|parts| parts[index % parts.len()]).collect();
             let result = match scalar.ty.is_float() {
-                true => self.b.float_function(name, &srcs)?,
+                true => self.b.float_function(float_name, &srcs)?,
                 false => self.b.integer_function(name, is_signed, scalar.bits, &srcs),
             };
             // A test gives 1 for a scalar, and all bits for an element of a vector.

@@ -5,12 +5,13 @@
 
 use attrium_ir::{AttrKind, GlobalId, InstId, Op as IrOp, TypeId, Value};
 
-use super::memory::Pointer;
-use super::storage::copied_size;
+use super::pointer::{Cells, Space};
+use super::promotion::copied;
+use super::storage::has_attribute;
 use super::values::scalars;
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
-use crate::mir::{Class, Fixed, Op, Shape, Src, Ty};
+use crate::mir::{Class, Fixed, Op, Relation, Shape, Src, Ty};
 
 /// How deeply bodies are lowered in the place of calls.
 const MAX_DEPTH: usize = 48;
@@ -26,9 +27,6 @@ impl Lowering<'_, '_> {
         if module[callee].value_type != call.info.function_type || call.args.len() != body.arg_types().len() {
             return unsupported("a variadic call, or one with another signature than its callee");
         }
-        let attributes =
-            module[callee].function().map(|function| module.pools.attr_list(function.attributes).function);
-        let has = |kind| attributes.is_some_and(|set| module.pools.attr_set(set).has(kind));
         let has_payload =
             self.is_payload(inst.into()) || call.args.iter().any(|&arg| self.is_payload(arg)) || {
                 let payloads = self.cx.payloads.function(callee);
@@ -36,17 +34,36 @@ impl Lowering<'_, '_> {
                     (0..call.args.len() as u32).any(|position| payloads.name(Value::arg(position)).is_some())
                 })
             };
-        let is_only_call = self.shared.storage.calls.get(&callee) == Some(&1);
-        let may_inline = (is_only_call || has(AttrKind::AlwaysInline))
-            && !has(AttrKind::NoInline)
-            && self.depth < MAX_DEPTH / 2;
+        let storage = &self.shared.storage;
+        let may_inline = storage.inlined.contains(&callee) && self.depth < MAX_DEPTH / 2
+            || call.args.iter().any(|&arg| self.cells_at(arg).is_some());
+        // A lane that traps leaves its routine by a jump.
+        let stays_apart =
+            has_attribute(module, callee, AttrKind::NoInline) && !storage.trapping.contains(&callee);
         match has_payload || may_inline {
             true if self.depth == MAX_DEPTH => {
                 unsupported(format_args!("a payload that goes through more than {MAX_DEPTH} nested calls"))
             }
-            true => self.expand(inst, callee, call.args, has(AttrKind::NoInline)),
+            true => self.expand(inst, callee, call.args, stays_apart),
             false => self.call_subroutine(callee, call.args),
         }
+    }
+
+    fn cells_at(&self, value: Value) -> Option<Cells> {
+        if let Space::Registers(cells) = self.space(value) { Some(cells) } else { None }
+    }
+
+    /// Ends the active lanes, or in a subroutine tells its caller to.
+    pub(super) fn trap(&mut self) {
+        if !self.routine.is_kernel {
+            let trapped = self.trapped();
+            self.b.push(Op::Pass, trapped.reg(), &[Src::Imm(1, Ty::D)]);
+        }
+        self.b.goto(self.routine.end);
+    }
+
+    fn trapped(&mut self) -> Src {
+        self.b.fixed(Fixed::Trapped, Shape::scalar(Class::Varying, Ty::D))
     }
 
     /// Lowers the callee's body here, if asked as a subroutine of this call alone.
@@ -68,7 +85,12 @@ impl Lowering<'_, '_> {
                 self.operand(arg)?
             });
         }
-        let mut inner = Lowering::new(self.cx, self.shared, self.b, callee, self.serial, self.depth + 1)?;
+        let cells = (0..)
+            .zip(args)
+            .filter_map(|(position, &arg)| Some((Value::arg(position), self.cells_at(arg)?)))
+            .collect();
+        let mut inner = Lowering::new(self.cx, self.shared, self.b, callee, self.routine, self.depth + 1)?;
+        inner.in_registers = cells;
         if is_subroutine {
             inner.b.push(Op::Enter, None, &[]);
         }
@@ -89,24 +111,17 @@ impl Lowering<'_, '_> {
     fn enter(&mut self, passed: Vec<Parts>) -> Result<Parts> {
         for (position, mut parts) in passed.into_iter().enumerate() {
             let arg = Value::arg(position as u32);
-            if let Some(size) = copied_size(self.cx.module, self.id, position) {
+            if let Some((size, align)) = copied(self.cx.module, self.id, position) {
                 self.values.insert(arg, parts);
-                let (source, slot) =
-                    (self.pointer(arg, self.copy_alignment(position))?, self.private_address(arg));
-                self.b.fill(Pointer::global(slot, 16), Ok(source), Src::Imm(size, Ty::Q), false)?;
-                parts = vec![slot];
+                let source = self.pointer(arg, align)?;
+                self.in_registers.remove(&arg);
+                let slot = self.private_variable(arg);
+                self.b.fill(slot, Ok(source), Src::Imm(size, Ty::Q), false)?;
+                parts = vec![slot.address];
             }
             self.define(arg, parts)?;
         }
         self.blocks()
-    }
-
-    fn copy_alignment(&self, position: usize) -> u64 {
-        let pools = &self.cx.module.pools;
-        let attributes = self.cx.module[self.id]
-            .function()
-            .map(|function| pools.attr_list(function.attributes).param(position));
-        attributes.and_then(|set| pools.attr_set(set).int(AttrKind::Alignment)).unwrap_or(1)
     }
 
     pub(super) fn returns_payload(&self) -> bool {
@@ -160,7 +175,15 @@ impl Lowering<'_, '_> {
             let parts = self.operand(arg)?;
             self.pass(variables, parts);
         }
+        let trapped = self.shared.storage.trapping.contains(&callee).then(|| self.trapped());
+        trapped.into_iter().for_each(|trapped| self.b.push(Op::Pass, trapped.reg(), &[Src::Imm(0, Ty::D)]));
         self.b.push(Op::Call(index), None, &[]);
+        if let Some(trapped) = trapped {
+            let (trapped, next) = (self.b.assign(Class::Varying, trapped), self.b.label());
+            let has_trapped = self.b.compare(Relation::Ne, trapped, Src::Imm(0, Ty::D));
+            self.b.branch(has_trapped, [self.routine.end, next]);
+            self.b.begin(next);
+        }
         Ok(passed[args.len()]
             .iter()
             .map(|&(variable, ty)| self.b.assign(Class::of(variable.is_uniform()), variable).cast(ty))

@@ -7,6 +7,7 @@ use attrium_attributes::uniformity::source_name;
 use attrium_ir::{BlockId, EntityRef, InstId, Op, TypeId, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::storage::is_trap;
 use super::subgroup::is_dpas;
 use super::values::scalars;
 use super::{Lowering, Parts};
@@ -22,6 +23,8 @@ enum Merge {
     Parts(Vec<(usize, Ty)>),
     /// One for all parts, because `dpas` wants them side by side.
     Whole(usize, Ty, usize),
+    /// One for the low half of a qword, which is that half extended as this type says.
+    Narrow(usize, Ty),
 }
 
 struct Flow {
@@ -54,15 +57,29 @@ impl Lowering<'_, '_> {
                 self.b.begin(flow.entries[block.index()]);
             }
             loops.headed_by(block).into_iter().for_each(|index| self.b.open_loop(flow.cycles[index][0]));
+            let (mut has_trapped, runs) = (false, self.runs_of_neighbours(block));
             for inst in body.block_insts(block) {
                 self.b.place = (self.id, Some(inst));
+                if std::mem::take(&mut has_trapped) {
+                    if body[inst].op == Op::Unreachable {
+                        break;
+                    }
+                    let never = self.b.label();
+                    self.b.begin(never);
+                }
                 let lowered = match body[inst].op {
+                    _ if is_trap(self.cx.module, body, inst) => {
+                        self.trap();
+                        has_trapped = true;
+                        Ok(())
+                    }
                     _ if self.b.size > MAX_SIZE => unsupported("a kernel this large"),
                     op if op.is_terminator() => self.terminator(inst, &mut flow),
                     Op::Phi => {
                         let parts = self.merged(&flow.phis[&inst]);
                         self.define(inst.into(), parts)
                     }
+                    _ if let Some(run) = runs.of(inst) => self.access_run(inst, run),
                     _ => self.instruction(inst),
                 };
                 lowered.map_err(|fault| fault.at((self.id, Some(inst))))?;
@@ -116,6 +133,12 @@ impl Lowering<'_, '_> {
                 {
                     let shape = Shape { class: Class::Varying, ty: first.ty, components: all.len() as u32 };
                     Merge::Whole(self.b.variable(shape), first.ty, all.len())
+                }
+                _ if let Some(half) = self.as_dword(value).filter(|_| !self.is_payload(value)) => {
+                    Merge::Narrow(
+                        self.b.variable(Shape::scalar(Class::of(self.lanes.is_uniform(value)), Ty::D)),
+                        half,
+                    )
                 }
                 _ => self.merge(ty, self.is_payload(value), self.lanes.is_uniform(value))?,
             };
@@ -180,6 +203,10 @@ impl Lowering<'_, '_> {
                 variables.iter().zip(parts).for_each(|(variable, &part)| self.b.put(variable.0, part))
             }
             Merge::Whole(variable, ..) => self.b.put_all(variable, parts),
+            Merge::Narrow(variable, _) => {
+                let half = self.b.dword(parts[0]);
+                self.b.put(variable, half);
+            }
         }
     }
 
@@ -187,6 +214,10 @@ impl Lowering<'_, '_> {
         match *merge {
             Merge::Parts(ref variables) => {
                 variables.iter().map(|&(variable, ty)| self.b.get(variable).cast(ty)).collect()
+            }
+            Merge::Narrow(variable, ty) => {
+                let half = self.b.get(variable).cast(ty);
+                vec![self.b.widen(half)]
             }
             Merge::Whole(variable, ty, count) => {
                 let whole = self.b.get(variable);

@@ -4,7 +4,7 @@ use attrium_ir::{BinaryOp, Flags, FloatPredicate};
 
 use super::values::Scalar;
 use crate::error::{Result, unsupported};
-use crate::mir::{Alu, Builder, Relation, Src, Ty};
+use crate::mir::{Alu, Builder, Relation, Rounding, Src, Ty};
 
 impl Builder {
     /// Converts between any two scalars. `signs` tells whether each is signed, if it is an integer.
@@ -13,60 +13,70 @@ impl Builder {
             (false, false) => self.resize(src, from.bits, to.bits, signs[0]),
             (false, true) => {
                 let exact = self.extend(src, from.bits, signs[0]);
-                self.alu(Alu::Mov, to.ty, &[exact])
+                self.narrow(exact, to.ty)
             }
             (true, false) => {
                 let whole = self.alu(Alu::Mov, Ty::int(to.ty.container().bytes(), signs[1]), &[src]);
                 self.resize(whole.signed(true), 8 * whole.ty().bytes(), to.bits, signs[1])
             }
-            (true, true) if (from.ty, to.ty) == (Ty::Df, Ty::Hf) => {
-                let odd = self.narrow_to_odd(src);
-                self.alu(Alu::Mov, Ty::Hf, &[odd])
-            }
-            (true, true) => self.alu(Alu::Mov, to.ty, &[src]),
+            (true, true) => self.narrow(src, to.ty),
         }
     }
 
-    /// A double as a float whose last bit is set if any was lost, so that rounding it again is like rounding once.
-    fn narrow_to_odd(&mut self, src: Src) -> Src {
-        let (bits, lost) = (src.cast(Ty::Q), Src::Imm((1 << 29) - 1, Ty::Q));
-        let low = self.alu(Alu::And, Ty::Q, &[bits, lost]);
-        let carried = self.alu(Alu::Add, Ty::Q, &[low, lost]);
-        let sticky = self.alu(Alu::Or, Ty::Q, &[bits, carried]);
-        let cut = self.alu(Alu::And, Ty::Q, &[sticky, Src::int(-1 << 29, Ty::Q)]);
-        self.alu(Alu::Mov, Ty::F, &[cut.cast(Ty::Df)])
+    /// Converts a number to floating point. No instruction gives a `bfloat` of all types, or a `half` of a `double`.
+    fn narrow(&mut self, src: Src, ty: Ty) -> Src {
+        let is_exact_as_float = src.ty() == Ty::F || src.ty().bytes() < 4;
+        let is_direct = ty != Ty::BfBits && (src.ty(), ty) != (Ty::Df, Ty::Hf);
+        let src = if is_direct || is_exact_as_float { src } else { self.narrow_to_odd(src) };
+        self.rounded(Alu::Mov, ty, &[src])
     }
 
-    /// Computes on halves in single precision.
+    /// A number as a float whose last bit is set if any was lost, so that rounding it again is like rounding once.
+    fn narrow_to_odd(&mut self, src: Src) -> Src {
+        let cut = self.in_mode(Alu::Mov, Rounding::Zero, Ty::F, &[src]);
+        let back = self.alu(Alu::Mov, src.ty(), &[cut]);
+        let is_inexact = self.compare(Relation::Ne, back, src);
+        let sticky = self.boolean(is_inexact);
+        self.alu(Alu::Or, Ty::D, &[cut.cast(Ty::D), sticky]).cast(Ty::F)
+    }
+
+    /// The exact `Divm` or `Sqrtm`. Their special cases round to nearest in any mode.
+    pub(super) fn exactly(&mut self, alu: Alu, srcs: &[Src]) -> Result<Src> {
+        if self.rounding != Rounding::Nearest {
+            return unsupported("an exact division or square root that does not round to nearest");
+        }
+        self.in_single(srcs, |b, srcs| Ok(b.alu(alu, srcs[0].ty(), srcs)))
+    }
+
+    /// Computes on floats of 16 bits in single precision.
     pub(super) fn in_single(
         &mut self,
         srcs: &[Src],
         compute: impl FnOnce(&mut Self, &[Src]) -> Result<Src>,
     ) -> Result<Src> {
-        if srcs[0].ty() != Ty::Hf {
+        let ty = srcs[0].ty();
+        if ty.bytes() != 2 {
             return compute(self, srcs);
         }
         let singles: Vec<_> = srcs.iter().map(|&src| self.alu(Alu::Mov, Ty::F, &[src])).collect();
         let result = compute(self, &singles)?;
-        Ok(self.alu(Alu::Mov, Ty::Hf, &[result]))
+        Ok(self.alu(Alu::Mov, ty, &[result]))
     }
 
     pub(super) fn float_binary(&mut self, op: BinaryOp, flags: Flags, left: Src, right: Src) -> Result<Src> {
         let ty = left.ty();
         match op {
-            BinaryOp::FAdd => Ok(self.alu(Alu::Add, ty, &[left, right])),
-            BinaryOp::FSub => Ok(self.alu(Alu::Add, ty, &[left, right.negated()])),
-            BinaryOp::FMul => Ok(self.alu(Alu::Mul, ty, &[left, right])),
+            BinaryOp::FAdd => Ok(self.rounded(Alu::Add, ty, &[left, right])),
+            BinaryOp::FSub => Ok(self.rounded(Alu::Add, ty, &[left, right.negated()])),
+            BinaryOp::FMul => Ok(self.rounded(Alu::Mul, ty, &[left, right])),
             BinaryOp::FDiv if ty == Ty::F && flags.contains(Flags::ARCP) => {
                 Ok(self.alu(Alu::Div, ty, &[left, right]))
             }
             BinaryOp::FDiv if ty == Ty::F && flags.contains(Flags::AFN) => {
                 Ok(self.rough_quotient(left, right))
             }
-            BinaryOp::FDiv => {
-                self.in_single(&[left, right], |b, srcs| Ok(b.alu(Alu::Divm, srcs[0].ty(), srcs)))
-            }
-            _ => unsupported(format_args!("`{}`", op.keyword())),
+            BinaryOp::FDiv => self.exactly(Alu::Divm, &[left, right]),
+            _ => unsupported(format_args!("`{}`{}", op.keyword(), crate::libclc::ADVICE)),
         }
     }
 
@@ -110,20 +120,28 @@ impl Builder {
     pub(super) fn is_in_classes(&mut self, x: Src, classes: u64) -> Src {
         let (encoding, bits) = (x.signed(true), 8 * x.ty().bytes());
         let (ty, sign) = (encoding.ty(), 1u64 << (bits - 1));
-        let normal = 1u64 << [10, 23, 52][x.ty().bytes().ilog2() as usize - 1];
+        let normal = 1u64 << x.ty().fraction_bits();
         let infinity = sign - normal;
         let bounds = [0, 1, normal, infinity, infinity + 1, infinity + normal / 2, sign];
-        let mut found = Src::Imm(0, Ty::D);
-        for (start, members) in [(0, [6, 7, 8, 9, 0, 1]), (sign, [5, 4, 3, 2, 0, 1])] {
-            for (range, _) in bounds.windows(2).zip(members).filter(|entry| classes >> entry.1 & 1 == 1) {
-                let offset =
-                    self.binary(BinaryOp::Sub, bits, encoding, Src::int((start + range[0]) as i64, ty));
-                let count = Src::int((range[1] - range[0]) as i64, ty);
+        let [positive, negative] = [[6, 7, 8, 9, 0, 1], [5, 4, 3, 2, 0, 1]]
+            .map(|members| members.map(|bit| classes >> bit & 1 == 1));
+        let magnitude = self.binary(BinaryOp::And, bits, encoding, Src::int((sign - 1) as i64, ty));
+        let signs = if positive == negative {
+            &[(magnitude, 0, positive)][..]
+        } else {
+            &[(encoding, 0, positive), (encoding, sign, negative)]
+        };
+        let mut found = None;
+        for &(tested, start, wanted) in signs {
+            for first in (0..6).filter(|&class| wanted[class] && (class == 0 || !wanted[class - 1])) {
+                let end = (first..6).find(|&class| !wanted[class]).unwrap_or(6);
+                let offset = self.add(tested, Src::int((start + bounds[first]).wrapping_neg() as i64, ty));
+                let count = Src::int((bounds[end] - bounds[first]) as i64, ty);
                 let is_inside = self.compare(Relation::Lt, offset.signed(false), count.signed(false));
-                found = self.select(is_inside, Src::Imm(1, Ty::D), found);
+                found = Some(found.map_or(is_inside, |others| self.combine(Alu::Or, [others, is_inside])));
             }
         }
-        found
+        found.map_or(Src::Imm(0, Ty::D), |flag| self.boolean(flag))
     }
 
     pub(super) fn copy_sign(&mut self, magnitude: Src, sign: Src) -> Src {
@@ -156,20 +174,5 @@ impl Builder {
         let (is_small, signed) =
             (self.compare(Relation::Lt, src.absolute(), limit), self.copy_sign(rounded, src));
         Ok(self.select(is_small, signed, src))
-    }
-
-    /// e^x as 2^n * 2^r, with the remainder r taken in twice the precision, so that the error does not grow with x.
-    pub(super) fn exponential(&mut self, x: Src) -> Src {
-        let high = f64::from(std::f32::consts::LOG2_E);
-        let [high, low, limit] =
-            [high, std::f64::consts::LOG2_E - high, 128.0].map(|value| Src::float(value, Ty::F));
-        let scaled = self.alu(Alu::Mul, Ty::F, &[x, high]);
-        let whole = self.alu(Alu::Rndz, Ty::F, &[scaled]);
-        let rest = self.alu(Alu::Mad, Ty::F, &[x, high, whole.negated()]);
-        let rest = self.alu(Alu::Mad, Ty::F, &[x, low, rest]);
-        let is_ordinary = self.compare(Relation::Lt, x.absolute(), limit);
-        let rest = self.select(is_ordinary, rest, Src::Imm(0, Ty::F));
-        let factors = [whole, rest].map(|exponent| self.alu(Alu::Exp, Ty::F, &[exponent]));
-        self.alu(Alu::Mul, Ty::F, &factors)
     }
 }

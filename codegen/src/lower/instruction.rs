@@ -1,12 +1,14 @@
 //! The instructions that are no calls and no terminators.
 
-use attrium_ir::{BinaryOp, CastOp, Flags, InstId, IntPredicate, MdKind, Op, TypeId, Value};
+use attrium_ir::{BinaryOp, CastOp, ConstantKind, Flags, InstId, IntPredicate, MdKind, Op, TypeId, Value};
 
-use super::memory::LOCAL;
+use super::pointer::Space;
 use super::values::{Scalar, element, scalars};
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
-use crate::mir::{Alu, Relation, Src, Ty};
+use crate::globals::LOCAL;
+use crate::libclc::is_from_library;
+use crate::mir::{Alu, Class, Relation, Rounding, Src, Ty};
 
 impl Lowering<'_, '_> {
     pub(super) fn instruction(&mut self, inst: InstId) -> Result<()> {
@@ -14,15 +16,30 @@ impl Lowering<'_, '_> {
         if self.payload_instruction(inst)? {
             return Ok(());
         }
+        let module = self.cx.module;
+        let bits = element(module, this.ty)
+            .ok()
+            .filter(|scalar| scalar.ty.is_float())
+            .map_or(0, |scalar| scalar.bits);
+        self.b.rounding = match is_from_library(module, self.id) {
+            true => Rounding::Nearest,
+            false => self.cx.modes.rounding(module, self.body, inst, bits.into())?,
+        };
         let parts = match this.op {
             Op::Call(_) => self.call(inst)?,
-            Op::Alloca { .. } => vec![self.private_address(inst.into())],
+            Op::Alloca { .. } => vec![self.private_variable(inst.into()).address],
             Op::Load(_) | Op::Store(_) | Op::Fence(..) | Op::CmpXchg(..) | Op::AtomicRmw(..) => {
                 self.access(inst)?
             }
             Op::Binary(BinaryOp::FAdd | BinaryOp::FSub) if let Some(fused) = self.fused(inst)? => fused,
+            Op::Binary(op) if let Some(result) = self.scalar_binary(inst, op)? => vec![result],
+            Op::ICmp(predicate) if let Some(predicate) = self.narrow_predicate(predicate, operands) => {
+                let sides =
+                    [self.integer(operands[0])?, self.integer(operands[1])?].map(|side| self.b.dword(side));
+                vec![self.integer_comparison(predicate, 32, sides[0], sides[1])]
+            }
             op => {
-                let is_rough = self.body.attachment(inst, MdKind::FPMATH).is_some();
+                let is_rough = self.tolerance(inst) >= 2.5;
                 self.compute(
                     op,
                     this.ty,
@@ -32,6 +49,30 @@ impl Lowering<'_, '_> {
             }
         };
         self.define(inst.into(), parts)
+    }
+
+    fn scalar_binary(&mut self, inst: InstId, op: BinaryOp) -> Result<Option<Src>> {
+        let operands = self.body.operands(inst);
+        if self.range(inst.into()).is_none() {
+            return Ok(None);
+        }
+        let srcs = [self.integer(operands[0])?, self.integer(operands[1])?];
+        // A sum can go into an instruction of three sources.
+        let op = if op == BinaryOp::Or && self.body[inst].flags.contains(Flags::DISJOINT) {
+            BinaryOp::Add
+        } else {
+            op
+        };
+        Ok(self.narrow_binary(op, inst.into(), operands, srcs))
+    }
+
+    /// The error that `!fpmath` allows, in units in the last place.
+    pub(super) fn tolerance(&self, inst: InstId) -> f32 {
+        let (module, node) = (self.cx.module, self.body.attachment(inst, MdKind::FPMATH));
+        let bound = node.and_then(|node| {
+            module.pools.constant_kind(module.metadata.tuple(node)?.first()?.as_constant()?)
+        });
+        if let Some(ConstantKind::Float(bits)) = bound { f32::from_bits(bits as u32) } else { 0.0 }
     }
 
     /// A sum with a product, where both may be contracted.
@@ -53,7 +94,7 @@ impl Lowering<'_, '_> {
             if body[inst].op == Op::Binary(BinaryOp::FSub) {
                 srcs[2 - 2 * side] = srcs[2 - 2 * side].negated();
             }
-            self.b.alu(Alu::Mad, srcs[0].ty(), &srcs)
+            self.b.rounded(Alu::Mad, srcs[0].ty(), &srcs)
         };
         Ok(Some((0..other.len()).map(fuse).collect()))
     }
@@ -64,10 +105,17 @@ impl Lowering<'_, '_> {
         let Some(&source) = operands.first() else { return unsupported(format_args!("`{}`", op.keyword())) };
         let first = self.operand(source)?;
         Ok(match op {
-            Op::Freeze => first
-                .into_iter()
-                .map(|part| if let Src::Undefined(ty) = part { Src::Imm(0, ty) } else { part })
-                .collect(),
+            Op::Freeze => {
+                let freeze = |part: Src| match part {
+                    Src::Undefined(ty) => Src::Imm(0, ty),
+                    // What is known of its low half need not hold of poison.
+                    _ if self.b.halves.contains_key(&part) => {
+                        self.b.assign(Class::of(part.is_uniform()), part)
+                    }
+                    _ => part,
+                };
+                first.into_iter().map(freeze).collect()
+            }
             Op::FNeg => {
                 first.into_iter().map(|part| self.b.alu(Alu::Mov, part.ty(), &[part.negated()])).collect()
             }
@@ -107,7 +155,7 @@ impl Lowering<'_, '_> {
                 .collect::<Result<_>>()?,
             Op::ExtractElement => {
                 let index = self.integer_as(operands[1], Ty::Ud)?;
-                vec![self.b.pick(&first, index, Src::Undefined(first[0].ty()))]
+                vec![self.b.element_at(&first, index, false)]
             }
             Op::InsertElement => {
                 let (new, index) = (self.operand(operands[1])?[0], self.integer_as(operands[2], Ty::Ud)?);
@@ -204,11 +252,19 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// One element of a `getelementptr`. Uniform terms are summed first, and those of local memory in 32 bits.
+    /// The type of dword that holds an index times `size`, if one does.
+    fn scaled(&self, index: Value, size: u64) -> Option<Ty> {
+        let [least, greatest] = self.range(index)?.map(|end| end.checked_mul(size.try_into().ok()?));
+        let range = [least?, greatest?];
+        [Ty::Ud, Ty::D].into_iter().find(|&ty| size > 1 && super::ranges::fits(range, ty))
+    }
+
+    /// One element of a `getelementptr`. Uniform terms are summed first, and offsets into small memories in 32 bits.
     fn offset(&mut self, pointee: TypeId, operands: &[Value], element: usize) -> Result<Src> {
         let (pools, layout) = (&self.cx.module.pools, &self.cx.module.layout);
         let is_local = pools.address_space(pools.scalar_type(self.type_of(operands[0]))) == Some(LOCAL);
-        let (width, ty) = if is_local { (32, Ty::D) } else { (64, Ty::Q) };
+        let is_small = is_local || matches!(self.space(operands[0]), Space::Registers(_));
+        let (width, ty) = if is_small { (32, Ty::D) } else { (64, Ty::Q) };
         let (mut terms, mut constant, mut current) = (Vec::new(), 0i64, pointee);
         for (position, &operand) in operands.iter().enumerate() {
             let (parts, bits) = (self.operand(operand)?, self.element_of(operand)?.bits);
@@ -224,6 +280,14 @@ impl Lowering<'_, '_> {
                 (None, None) => return unsupported("an offset into a type without a fixed size"),
                 (None, Some(size)) if index.reg().is_none() => {
                     constant = constant.wrapping_add(number.wrapping_mul(size as i64))
+                }
+                (None, Some(size))
+                    if width == 64
+                        && let Some(ty) = self.scaled(operand, size) =>
+                {
+                    let low = self.b.dword(index).cast(Ty::D);
+                    let bytes = self.b.multiply(low, Src::int(size as i64, Ty::D));
+                    terms.push(self.b.widen(bytes.cast(ty)));
                 }
                 (None, Some(size)) => terms.push(self.b.multiply(index, Src::int(size as i64, ty))),
             }

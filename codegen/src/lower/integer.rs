@@ -14,6 +14,11 @@ fn count(bits: u32) -> Src {
     Src::int(bits.into(), Ty::D)
 }
 
+fn folded(op: BinaryOp, bits: u32, left: Src, right: Src) -> Option<u64> {
+    let [left, right] = [left, right].map(|side| Some(side.constant()? as u64 & u64::MAX >> (64 - bits)));
+    attrium_ir::fold::int_binary(op, bits, left?, right?)
+}
+
 impl Builder {
     /// An integer of `bits` bits as an operand whose type tells its true value.
     pub(super) fn extend(&mut self, src: Src, bits: u32, is_signed: bool) -> Src {
@@ -23,6 +28,11 @@ impl Builder {
             _ if bits == 8 * ty.bytes() || bits == 1 && !is_signed => src,
             Some(value) if is_signed => Src::int(value << (64 - bits) >> (64 - bits), ty),
             Some(value) => Src::int(value & ((1 << bits) - 1), ty),
+            None if bits == 1
+                && let Some(flag) = self.known_flag(src) =>
+            {
+                self.select(flag, Src::int(-1, ty), count(0))
+            }
             None if bits == 1 => self.alu(Alu::Mov, ty, &[src.negated()]),
             None if is_signed => {
                 let high = self.alu(Alu::Shl, ty.container(), &[src, count(unused)]);
@@ -187,6 +197,12 @@ impl Builder {
             BinaryOp::Or if bits == 1 => self.logic(Alu::Or, left, right),
             BinaryOp::URem | BinaryOp::SRem if bits == 1 => count(0),
             _ if bits == 1 => left,
+            _ if let Some(value) = folded(op, bits, left, right) => Src::int(value as i64, ty),
+            _ if bits == 64
+                && let Some(result) = self.by_high_half(op, left, right) =>
+            {
+                result
+            }
             BinaryOp::Add => self.add(left, right),
             BinaryOp::Sub => self.subtract(left, right),
             BinaryOp::Mul => self.multiply(left, right),
@@ -225,8 +241,37 @@ impl Builder {
         }
     }
 
+    /// LLVM extends the low half of a qword by a shift up and a shift down, and may do arithmetic between the two.
+    fn by_high_half(&mut self, op: BinaryOp, left: Src, right: Src) -> Option<Src> {
+        let top = |b: &Self, src: Src| {
+            src.constant()
+                .filter(|&value| value as i32 == 0)
+                .map(|value| Src::int(value >> 32, Ty::D))
+                .or(b.tops.get(&src).copied())
+        };
+        let high = match (op, right.constant()) {
+            (BinaryOp::Shl, Some(by @ 32..64)) => {
+                let low = self.dword(left).cast(Ty::D);
+                self.multiply(low, Src::int(1 << (by - 32), Ty::D))
+            }
+            (BinaryOp::Mul, Some(_)) => {
+                let (factor, low) = (top(self, right)?, self.dword(left).cast(Ty::D));
+                self.multiply(low, factor)
+            }
+            (BinaryOp::Add, _) => self.add(top(self, left)?, top(self, right)?),
+            (BinaryOp::AShr | BinaryOp::LShr, Some(by @ 1..=32)) => {
+                let extended = self.widen(top(self, left)?.signed(op == BinaryOp::AShr));
+                return Some(self.multiply(extended, Src::int(1 << (32 - by), Ty::Q)));
+            }
+            _ => return None,
+        };
+        let whole = self.reinterpret(&[count(0), high], Ty::Q)[0];
+        self.tops.insert(whole, high);
+        Some(whole)
+    }
+
     /// `(1 + bias) / divisor`, to within a part in 2^41: the hardware's estimate, and one step of Newton's method.
-    fn reciprocal(&mut self, divisor: Src, bias: f64) -> Src {
+    pub(super) fn reciprocal(&mut self, divisor: Src, bias: f64) -> Src {
         if let Some(value) = divisor.constant() {
             return Src::float(
                 (1.0 + bias) / if divisor.ty() == Ty::Uq { value as u64 as f64 } else { value as f64 },

@@ -1,13 +1,10 @@
-//! The functions of OpenCL C and the intrinsics of LLVM that work on each element by itself.
+//! The functions of OpenCL C and the intrinsics of LLVM on one integer, and conversions.
 
-use std::f64::consts::{LN_2, LOG2_E, LOG10_2};
-
-use attrium_ir::attributes::FpClass;
-use attrium_ir::{BinaryOp, FloatPredicate};
+use attrium_ir::BinaryOp;
 
 use super::values::Scalar;
 use crate::error::{Result, unsupported};
-use crate::mir::{Alu, Builder, Relation, Src, Ty};
+use crate::mir::{Alu, Builder, Relation, Rounding, Src, Ty};
 
 /// OpenCL's name for an intrinsic's stem, and whether it takes signed integers.
 pub(super) fn of_intrinsic(stem: &str) -> (&str, bool) {
@@ -23,137 +20,23 @@ pub(super) fn of_intrinsic(stem: &str) -> (&str, bool) {
         "minnum" | "minimumnum" => ("fmin", true),
         "maxnum" | "maximumnum" => ("fmax", true),
         "nearbyint" | "roundeven" => ("rint", true),
-        "sqrt" => ("exact_sqrt", true),
+
         _ => (stem, true),
     }
 }
 
-const RELATIONS: [(&str, FloatPredicate); 9] = [
-    ("isequal", FloatPredicate::Oeq),
-    ("isnotequal", FloatPredicate::Une),
-    ("isgreater", FloatPredicate::Ogt),
-    ("isgreaterequal", FloatPredicate::Oge),
-    ("isless", FloatPredicate::Olt),
-    ("islessequal", FloatPredicate::Ole),
-    ("islessgreater", FloatPredicate::One),
-    ("isordered", FloatPredicate::Ord),
-    ("isunordered", FloatPredicate::Uno),
-];
+/// The mode for what follows `_rt` in a built-in's name.
+pub(super) fn rounding_named(letter: Option<&str>) -> Option<Rounding> {
+    let modes = [("e", Rounding::Nearest), ("p", Rounding::Up), ("n", Rounding::Down), ("z", Rounding::Zero)];
+    modes.into_iter().find(|known| Some(known.0) == letter).map(|known| known.1)
+}
 
 fn dword(value: u32) -> Src {
     Src::int(value.into(), Ty::D)
 }
 
 impl Builder {
-    /// A function of floats of one type; `None` if there is none of that name and number of arguments.
-    pub(super) fn float_function(&mut self, name: &str, args: &[Src]) -> Result<Option<Src>> {
-        let ty = args[0].ty();
-        let one = if ty == Ty::Hf { Src::Imm(0x3c00, ty) } else { Src::float(1.0, ty) };
-        let rough = name.strip_prefix("native_").or_else(|| name.strip_prefix("half_"));
-        Ok(Some(match (rough.unwrap_or(name), args) {
-            ("fabs", &[x]) => self.magnitude(x),
-            ("fmin" | "min", [_, _]) => self.alu(Alu::Min, ty, args),
-            ("fmax" | "max", [_, _]) => self.alu(Alu::Max, ty, args),
-            ("clamp", &[x, low, high]) => self.clamp(x, low, high),
-            ("fma" | "mad", [_, _, _]) => self.alu(Alu::Mad, ty, args),
-            ("mix", &[x, y, weight]) => {
-                let distance = self.alu(Alu::Add, ty, &[y, x.negated()]);
-                self.alu(Alu::Mad, ty, &[distance, weight, x])
-            }
-            ("copysign", &[magnitude, sign]) => self.copy_sign(magnitude, sign),
-            ("floor", &[x]) => self.round(Alu::Rndd, x)?,
-            ("ceil", &[x]) => self.round(Alu::Rndu, x)?,
-            ("trunc", &[x]) => self.round(Alu::Rndz, x)?,
-            ("rint", &[x]) => self.round(Alu::Rnde, x)?,
-            ("signbit", &[x]) => {
-                let flag = self.compare(Relation::Lt, x.signed(true), Src::Imm(0, x.signed(true).ty()));
-                self.boolean(flag)
-            }
-            ("step", &[edge, x]) => {
-                let is_below = self.compare(Relation::Lt, x, edge);
-                self.select(is_below, Src::Imm(0, ty), one)
-            }
-            ("sign", &[x]) => {
-                let is_nonzero = self.compare(Relation::Gt, x.absolute(), Src::Imm(0, ty));
-                let (magnitude, is_number) =
-                    (self.select(is_nonzero, one, Src::Imm(0, ty)), self.compare(Relation::Eq, x, x));
-                let signed = self.copy_sign(magnitude, x);
-                self.select(is_number, signed, Src::Imm(0, ty))
-            }
-            (_, &[x, y]) if let Some(relation) = RELATIONS.iter().find(|relation| relation.0 == name) => {
-                self.float_comparison(relation.1, x, y)
-            }
-            ("isnormal", &[x]) => self.is_in_classes(x, FpClass::NORM.bits().into()),
-            ("bitselect", &[a, b, mask]) => {
-                let bits = [a, b, mask].map(|src| src.signed(true));
-                return Ok(self
-                    .integer_function(name, true, 8 * ty.bytes(), &bits)
-                    .map(|bits| bits.cast(ty)));
-            }
-            ("isnan", &[x]) => self.float_comparison(FloatPredicate::Une, x, x),
-            ("isinf" | "isfinite", &[x]) => {
-                let infinity =
-                    if ty == Ty::Hf { Src::Imm(0x7c00, ty) } else { Src::float(f64::INFINITY, ty) };
-                self.float_comparison(
-                    if name == "isinf" { FloatPredicate::Oeq } else { FloatPredicate::Olt },
-                    x.absolute(),
-                    infinity,
-                )
-            }
-            ("divide", [_, _]) if ty == Ty::F => self.alu(Alu::Div, ty, args),
-            ("round" | "sqrt" | "exact_sqrt" | "rsqrt", [_]) => {
-                self.in_single(args, |b, args| b.root_or_round(rough.unwrap_or(name), args[0]))?
-            }
-            (name @ ("exp" | "exp2" | "log" | "log2" | "log10"), [_]) if ty != Ty::Df => {
-                self.in_single(args, |b, args| Ok(b.power_or_logarithm(name, rough.is_some(), args[0])))?
-            }
-            ("recip", [_]) if ty == Ty::F => self.alu(Alu::Inv, ty, args),
-            ("sin", [_]) if ty == Ty::F && rough.is_some() => self.alu(Alu::Sin, ty, args),
-            ("cos", [_]) if ty == Ty::F && rough.is_some() => self.alu(Alu::Cos, ty, args),
-            _ => return Ok(None),
-        }))
-    }
-
-    fn root_or_round(&mut self, name: &str, x: Src) -> Result<Src> {
-        let ty = x.ty();
-        Ok(match name {
-            "round" => {
-                // The number just below a half, so that the sum is not rounded up to the next integer.
-                let nearly_half = if ty == Ty::F { 0.5f32.next_down().into() } else { 0.5f64.next_down() };
-                let step = self.copy_sign(Src::float(nearly_half, ty), x);
-                let moved = self.alu(Alu::Add, ty, &[x, step]);
-                self.round(Alu::Rndz, moved)?
-            }
-            "sqrt" if ty == Ty::F => self.alu(Alu::Sqrt, ty, &[x]),
-            "rsqrt" if ty == Ty::F => self.alu(Alu::Rsqrt, ty, &[x]),
-            "rsqrt" => {
-                let root = self.alu(Alu::Sqrtm, ty, &[x]);
-                self.alu(Alu::Divm, ty, &[Src::float(1.0, ty), root])
-            }
-            _ => self.alu(Alu::Sqrtm, ty, &[x]),
-        })
-    }
-
-    fn power_or_logarithm(&mut self, name: &str, is_rough: bool, x: Src) -> Src {
-        let times = |b: &mut Self, src, factor| b.alu(Alu::Mul, Ty::F, &[src, Src::float(factor, Ty::F)]);
-        match name {
-            "exp" if !is_rough => self.exponential(x),
-            "exp" | "exp2" => {
-                let exponent = if name == "exp" { times(self, x, LOG2_E) } else { x };
-                self.alu(Alu::Exp, Ty::F, &[exponent])
-            }
-            _ => {
-                let binary = self.alu(Alu::Log, Ty::F, &[x]);
-                if name == "log2" {
-                    binary
-                } else {
-                    times(self, binary, if name == "log" { LN_2 } else { LOG10_2 })
-                }
-            }
-        }
-    }
-
-    fn clamp(&mut self, x: Src, low: Src, high: Src) -> Src {
+    pub(super) fn clamp(&mut self, x: Src, low: Src, high: Src) -> Src {
         let raised = self.alu(Alu::Max, x.ty(), &[x, low]);
         self.alu(Alu::Min, x.ty(), &[raised, high])
     }
@@ -200,6 +83,19 @@ impl Builder {
                 }
                 self.choose(has_overflowed, limit, wrapped, bits)
             }
+            ("hadd" | "rhadd", &[a, b]) if bits >= 32 && is_whole => {
+                let (shift, differences) =
+                    (if is_signed { Alu::Asr } else { Alu::Shr }, self.binary(BinaryOp::Xor, bits, a, b));
+                let half = self.alu(shift, ty, &[differences.cast(ty), dword(1)]).signed(true);
+                let [both, rest] = if name == "hadd" {
+                    [BinaryOp::And, BinaryOp::Add]
+                } else {
+                    [BinaryOp::Or, BinaryOp::Sub]
+                };
+                let common = self.binary(both, bits, a, b);
+                self.binary(rest, bits, common, half)
+            }
+            ("mad_sat", [_, _, _]) if bits == 64 => self.saturated_multiply_add(exact[0], exact[1], exact[2]),
             ("mul_hi", [_, _]) if bits == 64 => self.high_product(exact[0], exact[1]),
             ("upsample", &[high, low]) if bits <= 32 && is_whole => {
                 self.reinterpret(&[low, high], Ty::int(bits / 4, true))[0]
@@ -209,8 +105,10 @@ impl Builder {
                 self.add(high, c)
             }
             ("mul_hi", [_, _]) if bits == 32 => self.alu(Alu::Mulh, ty, &exact),
-            ("add_sat" | "sub_sat" | "hadd" | "rhadd" | "mul_hi", [_, _]) if bits <= 32 && is_whole => {
-                self.in_qwords(name, exact[0], exact[1])
+            ("add_sat" | "sub_sat" | "hadd" | "rhadd" | "mul_hi", [_, _]) | ("mad_sat", [_, _, _])
+                if bits <= 32 && is_whole =>
+            {
+                self.in_more_bits(name, &exact)
             }
             ("bitselect", &[a, b, mask]) => {
                 let differences = self.binary(BinaryOp::Xor, bits, a, b);
@@ -278,18 +176,46 @@ impl Builder {
     }
 
     /// An operation whose exact result needs more bits than its operands have.
-    fn in_qwords(&mut self, name: &str, left: Src, right: Src) -> Src {
-        let (ty, [a, b]) = (left.ty(), [left, right].map(|side| self.widen(side)));
-        let (exact, dropped) = match name {
-            "mul_hi" => (self.multiply(a, b), 8 * ty.bytes()),
-            "sub_sat" => (self.subtract(a, b), 0),
-            _ => (self.add(a, b), u32::from(name != "add_sat")),
+    fn in_more_bits(&mut self, name: &str, args: &[Src]) -> Src {
+        let ty = args[0].ty();
+        let is_product = name.starts_with('m');
+        let wide = Ty::int(if ty.bytes() == 4 { 8 } else { 4 }, ty.is_signed() || !is_product);
+        let mut exact = match name {
+            "sub_sat" => {
+                let right =
+                    if ty.bytes() == 4 { self.widen(args[1]) } else { self.alu(Alu::Mov, wide, &args[1..]) };
+                self.alu(Alu::Add, wide, &[args[0], right.negated()])
+            }
+            _ => self.alu(if is_product { Alu::Mul } else { Alu::Add }, wide, &args[..2]),
         };
-        if dropped == 0 {
-            return self.saturate(exact, ty);
+        if let Some(&term) = args.get(2).or((name == "rhadd").then_some(&Src::Imm(1, wide))) {
+            exact = self.alu(Alu::Add, wide, &[exact, term]);
         }
-        let exact = self.add(exact, Src::int((name == "rhadd").into(), Ty::Q));
-        self.alu(Alu::Asr, Ty::Q, &[exact, dword(dropped)]).cast(ty)
+        match name {
+            "mul_hi" => exact.piece(1, ty),
+            "hadd" | "rhadd" => self.alu(Alu::Asr, wide, &[exact, dword(1)]).cast(ty),
+            _ => self.saturate(exact, ty),
+        }
+    }
+
+    /// `mad_sat` of qwords, from both halves of the exact result.
+    fn saturated_multiply_add(&mut self, left: Src, right: Src, term: Src) -> Src {
+        let (high, low) =
+            (self.high_product(left, right), self.multiply(left.signed(true), right.signed(true)));
+        let sum = self.add(low, term.signed(true));
+        let carries = self.compare(Relation::Lt, sum.signed(false), low.signed(false));
+        let carry = self.boolean(carries);
+        let mut high = self.alu(Alu::Add, Ty::Q, &[high, carry]);
+        let (mut expected, mut limit) = (Src::Imm(0, Ty::Q), Src::int(-1, Ty::Q));
+        if term.ty().is_signed() {
+            let sign = |b: &mut Self, src| b.alu(Alu::Asr, Ty::Q, &[src, dword(63)]);
+            let extension = sign(self, term);
+            high = self.add(high, extension);
+            (expected, limit) = (sign(self, sum), sign(self, high));
+            limit = self.alu(Alu::Xor, Ty::Q, &[limit, Src::int(i64::MAX, Ty::Q)]);
+        }
+        let fits = self.compare(Relation::Eq, high, expected);
+        self.select(fits, sum, limit)
     }
 
     /// The value of the integer type `ty` that is nearest to `src`.
@@ -319,7 +245,7 @@ impl Builder {
             || self.alu(Alu::And, Ty::D, &[by, dword(width - 1)]),
             |by| dword(by as u32 % width),
         );
-        if high == low && width == 32 && is_left {
+        if high == low && width >= 32 && is_left {
             return self.alu(Alu::Rol, ty, &[high.cast(ty), by]);
         }
         // The other side is shifted in two steps, because the hardware takes a shift by the width as one by 0.
@@ -381,8 +307,8 @@ impl Builder {
                 .into_iter()
                 .find(|known| Some(known.0) == mode);
             src = rounding.map_or(Ok(src), |(_, alu)| self.round(alu, src))?;
-        } else if to.ty.is_float() && mode.is_some_and(|mode| mode != "e") {
-            return unsupported("a conversion to floating point that does not round to nearest");
+        } else {
+            self.rounding = rounding_named(mode).unwrap_or(self.rounding);
         }
         if name.contains("_sat") && !to.ty.is_float() {
             if to.bits != 8 * to.ty.bytes() {

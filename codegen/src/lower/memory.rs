@@ -1,167 +1,101 @@
 //! Loads, stores and copies of memory.
-//!
-//! Private and constant memory are reached like global memory. A generic pointer to local memory has one high bit
-//! set, which an access tests unless the pointer's origin is plain to see.
 
-use attrium_ir::{BinaryOp, Through, TypeId, Value};
+use attrium_ir::{BinaryOp, TypeId, Value};
 
+use super::pointer::{Pointer, Space};
 use super::values::{Scalar, layout};
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
-use crate::mir::{Addressing, Alu, Builder, Class, Message, Op, Relation, Shape, Src, Ty};
-
-pub(super) const LOCAL: u32 = 3;
-const GENERIC: u32 = 4;
-const LOCAL_TAG: u64 = 1 << 62;
-
-/// How far back a generic pointer is traced to its address space.
-const MAX_TRACE: usize = 16;
+use crate::mir::{Addressing, Builder, Class, GRF_BYTES, Message, Op, Relation, Shape, Src, Ty};
 
 /// The most bytes that are copied or set without a loop.
 const MAX_UNROLLED: i64 = 256;
 
-/// An address, with what is known of it.
-#[derive(Clone, Copy)]
-pub(super) struct Pointer {
-    pub address: Src,
-    /// `None` if only the address tells.
-    is_local: Option<bool>,
-    align: u64,
-}
+/// One message of a run: its offset, and so many units of this type.
+type Piece = (u32, Ty, u32);
 
-impl Pointer {
-    pub fn global(address: Src, align: u64) -> Self {
-        Self { address, is_local: Some(false), align }
-    }
-
-    pub fn may_be_local(self) -> bool {
-        self.is_local != Some(false)
+fn addressing(class: Class, pointer: Pointer, count: u32, may_be_block: bool) -> Addressing {
+    match class {
+        Class::Varying => Addressing::Lanes,
+        _ if pointer.align >= 4 && may_be_block => Addressing::Block,
+        _ if count > 1 => Addressing::Unaligned,
+        _ => Addressing::Scalar,
     }
 }
 
 impl Builder {
-    pub(super) fn change_space(&mut self, pointer: Src, is_from_local: bool, is_to_local: bool) -> Src {
-        if is_from_local == is_to_local {
-            return pointer;
+    /// The messages that move `total` bytes of elements of type `ty`. One of a single dword need not be aligned.
+    fn pieces(&self, pointer: Pointer, ty: Ty, total: u32, class: Class) -> Vec<Piece> {
+        let (mut pieces, mut offset) = (Vec::new(), 0);
+        while offset < total {
+            let bytes = match total - offset {
+                _ if ty.bytes() == 8 && pointer.align >= 8 => 8,
+                rest => 1 << rest.ilog2().min(2),
+            };
+            let most = match class {
+                Class::Uniform if bytes == 4 && pointer.align < 4 && total - offset >= 16 => 8,
+                _ if bytes < 4 || pointer.align < 4 => 1,
+                Class::Varying => 8 * GRF_BYTES / self.lanes() / bytes,
+                _ => 16,
+            };
+            let fits = |&count: &u32| count <= most && offset + count * bytes <= total;
+            let count = [16, 8, 4, 3, 2].into_iter().find(fits).unwrap_or(1);
+            pieces.push((offset, Ty::int(bytes, true), count));
+            offset += count * bytes;
         }
-        let offset = self.dword(pointer).cast(Ty::Ud);
-        if is_to_local {
-            return self.widen(offset);
-        }
-        let (is_null, tagged) = (
-            self.compare(Relation::Eq, offset, Src::Imm(0, Ty::Ud)),
-            self.alu(Alu::Or, Ty::Q, &[pointer, Src::Imm(LOCAL_TAG, Ty::Q)]),
-        );
-        let generic = self.select(is_null, pointer, tagged);
-        self.halves.insert(generic, (offset, false));
-        generic
-    }
-
-    /// `pointer` moved on by `bytes`, which is a multiple of `step`.
-    pub(super) fn advance(&mut self, pointer: Pointer, bytes: Src, step: u64) -> Pointer {
-        let align = pointer.align.min(1 << step.trailing_zeros().min(32));
-        Pointer { address: self.add(pointer.address, bytes), align, ..pointer }
-    }
-
-    pub(super) fn at(&mut self, pointer: Pointer, offset: u64) -> Pointer {
-        self.advance(pointer, Src::Imm(offset, Ty::Q), offset)
-    }
-
-    /// Calls `send` with the address as a message wants it and with whether it is local, for the lanes of each kind.
-    pub(super) fn in_its_space(
-        &mut self,
-        pointer: Pointer,
-        class: Class,
-        mut send: impl FnMut(&mut Self, Src, bool) -> Parts,
-    ) -> Result<Parts> {
-        let mut arm = |b: &mut Self, is_local| {
-            let address = if is_local { b.dword(pointer.address) } else { pointer.address };
-            let address = b.contiguous(&[address], class, address.signed(false).ty());
-            Ok(send(b, address, is_local))
-        };
-        if let Some(is_local) = pointer.is_local {
-            return arm(self, is_local);
-        }
-        let is_local = self.compare(Relation::Ge, pointer.address.cast(Ty::Uq), Src::Imm(LOCAL_TAG, Ty::Uq));
-        self.either(is_local, arm)
-    }
-
-    /// Calls `body` with each multiple of `step` below `length`, both qwords, in a loop.
-    fn repeat(
-        &mut self,
-        length: Src,
-        step: u64,
-        body: impl FnOnce(&mut Self, Src) -> Result<()>,
-    ) -> Result<()> {
-        let [header, work, latch, done] = [(); 4].map(|()| self.label());
-        let counter = self.variable(Shape::scalar(Class::Uniform, Ty::Q));
-        self.put(counter, Src::Imm(0, Ty::Q));
-        self.open_loop(header);
-        let offset = self.get(counter);
-        let has_more = self.compare(Relation::Lt, offset, length);
-        self.branch(has_more, [work, done]);
-        self.begin(work);
-        body(self, offset)?;
-        let next = self.add(offset, Src::Imm(step, Ty::Q));
-        self.put(counter, next);
-        self.goto(latch);
-        self.close_loop(latch, header);
-        self.begin(done);
-        Ok(())
+        pieces
     }
 
     /// Loads `count` neighbours of type `ty`.
     pub(super) fn load_run(&mut self, pointer: Pointer, ty: Ty, count: usize) -> Result<Parts> {
-        let class = Class::of(pointer.address.is_uniform());
-        let (unit, messages) = messages(pointer, ty, count, class);
-        let mut units = Vec::new();
-        for (first, count) in messages {
-            let pointer = self.at(pointer, first as u64 * u64::from(unit.bytes()));
-            units.extend(self.in_its_space(pointer, class, |b, address, is_local| {
-                let addressing = match class {
-                    Class::Varying => Addressing::Lanes,
-                    _ if unit.bytes() < 4 => Addressing::Scalar,
-                    _ => Addressing::Block,
-                };
-                let message = Message { is_local, addressing, bytes: unit.bytes(), count: count as u32 };
+        if let Space::Registers(cells) = pointer.space {
+            return Ok(self.read_cells(cells, pointer, ty, count));
+        }
+        let (class, mut parts) = (Class::of(pointer.address.is_uniform()), Vec::new());
+        for (offset, unit, count) in self.pieces(pointer, ty, count as u32 * ty.bytes(), class) {
+            let addressing = addressing(class, pointer, count, unit.bytes() >= 4);
+            let (pointer, is_volatile) = (self.at(pointer, offset.into()), pointer.is_volatile);
+            let units = self.in_its_space(pointer, class, |b, address, is_local| {
+                let message = Message { is_local, addressing, bytes: unit.bytes(), count, is_volatile };
                 let held =
                     if unit.bytes() == ty.bytes() && unit.bytes() >= 4 { ty } else { unit.container() };
-                let loaded = b.make(
-                    Op::Load(message),
-                    Shape { class, ty: held, components: count as u32 },
-                    &[address],
-                );
-                b.components(loaded, held, count)
-                    .into_iter()
-                    .map(|part| if unit.bytes() < 4 { part.cast(unit) } else { part })
-                    .collect()
-            })?);
+                let loaded =
+                    b.make(Op::Load(message), Shape { class, ty: held, components: count }, &[address]);
+                let units = b.components(loaded, held, count as usize).into_iter();
+                units.map(|part| if unit.bytes() < 4 { part.cast(unit) } else { part }).collect()
+            })?;
+            parts.extend(if unit.bytes() < ty.bytes() { units } else { self.reinterpret(&units, ty) });
         }
-        Ok(self.reinterpret(&units, ty))
+        Ok(self.reinterpret(&parts, ty))
     }
 
     /// Stores neighbours of one size.
     pub(super) fn store_run(&mut self, pointer: Pointer, parts: &[Src]) -> Result<()> {
         let Some(ty) = parts.first().map(|part| part.ty()) else { return Ok(()) };
+        if let Space::Registers(cells) = pointer.space {
+            self.write_cells(cells, pointer, parts);
+            return Ok(());
+        }
         let class = Class::of(pointer.address.is_uniform() && parts.iter().all(|part| part.is_uniform()));
-        let (unit, messages) = messages(pointer, ty, parts.len(), class);
-        let pieces = if unit.bytes() < ty.bytes() { self.reinterpret(parts, unit) } else { parts.to_vec() };
-        let per_unit = (unit.bytes() / pieces[0].ty().bytes()) as usize;
-        for (first, count) in messages {
-            let pointer = self.at(pointer, first as u64 * u64::from(unit.bytes()));
-            let data =
-                self.contiguous(&pieces[first * per_unit..][..count * per_unit], class, unit.container());
-            let addressing = match class {
-                Class::Varying => Addressing::Lanes,
-                _ if count == 1 => Addressing::Scalar,
-                _ => Addressing::Block,
-            };
+        let total = parts.len() as u32 * ty.bytes();
+        let parts = if ty.bytes() == 8 && pointer.align < 8 {
+            self.reinterpret(parts, Ty::D)
+        } else {
+            parts.to_vec()
+        };
+        for (offset, unit, count) in self.pieces(pointer, ty, total, class) {
+            let [first, length] =
+                [offset, count * unit.bytes()].map(|bytes| (bytes / parts[0].ty().bytes()) as usize);
+            let mut data = parts[first..][..length].to_vec();
+            if data.iter().all(|part| matches!(part, Src::Imm(..))) {
+                data = self.reinterpret(&data, unit);
+            }
+            let data = self.contiguous(&data, class, unit.container());
+            let addressing = addressing(class, pointer, count, count > 1);
+            let (pointer, is_volatile) = (self.at(pointer, offset.into()), pointer.is_volatile);
             self.in_its_space(pointer, class, |b, address, is_local| {
-                b.push(
-                    Op::Store(Message { is_local, addressing, bytes: unit.bytes(), count: count as u32 }),
-                    None,
-                    &[address, data],
-                );
+                let message = Message { is_local, addressing, bytes: unit.bytes(), count, is_volatile };
+                b.push(Op::Store(message), None, &[address, data]);
                 Vec::new()
             })?;
         }
@@ -176,9 +110,12 @@ impl Builder {
         length: Src,
         may_overlap: bool,
     ) -> Result<()> {
-        let align = source.map_or(target.align, |source| source.align.min(target.align));
         let size = length.constant();
-        let unit = if align >= 4 && size.is_some_and(|size| size % 4 == 0) { Ty::D } else { Ty::B };
+        let unit = Ty::int(size.map_or(1, |size| 1 << size.trailing_zeros().min(2)), true);
+        let is_in_registers = |pointer: Pointer| matches!(pointer.space, Space::Registers(_));
+        let is_unrolled = |size| size <= 16 || unit == Ty::D && size <= MAX_UNROLLED;
+        let (zero, has_cells) =
+            (Src::Imm(0, Ty::Q), is_in_registers(target) || source.is_ok_and(is_in_registers));
         let run = |b: &mut Self, offset: Src, bytes: u64| {
             let (count, step) =
                 ((bytes / u64::from(unit.bytes())) as usize, if offset.reg().is_some() { bytes } else { 0 });
@@ -193,13 +130,12 @@ impl Builder {
             b.store_run(target, &parts)
         };
         match size {
-            Some(size @ 0..=MAX_UNROLLED) if unit == Ty::D || size <= 16 => {
-                run(self, Src::Imm(0, Ty::Q), size as u64)
-            }
+            Some(size @ 0..) if has_cells || is_unrolled(size) => run(self, zero, size as u64),
             _ => {
-                let step = size.filter(|_| unit == Ty::D).map_or(1, |size| 1 << size.trailing_zeros().min(5));
+                let step = size.map_or(1, |size| 1 << size.trailing_zeros().min(5));
+                let range = [zero, length, Src::Imm(step, Ty::Q)];
                 let Some(source) = source.ok().filter(|_| may_overlap) else {
-                    return self.repeat(length, step, |b, offset| run(b, offset, step));
+                    return self.repeat(range, |b, offset| run(b, offset, step));
                 };
                 // The shift drops the tag, which only one of two local addresses may have.
                 let [to, from] = [target, source].map(|pointer| {
@@ -208,7 +144,7 @@ impl Builder {
                 let goes_down = self.compare(Relation::Gt, to, from);
                 let goes_down = self.boolean(goes_down);
                 let last = self.subtract(length.signed(true), Src::Imm(step, Ty::Q));
-                self.repeat(length, step, |b, offset| {
+                self.repeat(range, |b, offset| {
                     let mirrored = b.subtract(last, offset.signed(true));
                     let offset = b.choose(goes_down, mirrored, offset.signed(true), 64);
                     run(b, offset, step)
@@ -218,48 +154,7 @@ impl Builder {
     }
 }
 
-/// The unit in which a run is moved, and the first unit and the number of units of each message.
-fn messages(pointer: Pointer, ty: Ty, count: usize, class: Class) -> (Ty, Vec<(usize, usize)>) {
-    let total = count * ty.bytes() as usize;
-    let fits = |&bytes: &usize| {
-        bytes as u64 <= pointer.align && total.is_multiple_of(bytes) && (bytes < 8 || ty.bytes() == 8)
-    };
-    let bytes = [8, 4, 2].into_iter().find(fits).unwrap_or(1);
-    let most = if bytes < 4 {
-        1
-    } else if class == Class::Varying {
-        32 / bytes
-    } else {
-        16
-    };
-    let (mut found, mut first) = (Vec::new(), 0);
-    while let Some(count) =
-        [16, 8, 4, 3, 2, 1].into_iter().find(|&count| count <= most && first + count <= total / bytes)
-    {
-        found.push((first, count));
-        first += count;
-    }
-    (Ty::int(bytes as u32, true), found)
-}
-
 impl Lowering<'_, '_> {
-    pub(super) fn pointer(&mut self, value: Value, align: u64) -> Result<Pointer> {
-        let (module, pools) = (self.cx.module, &self.cx.module.pools);
-        let spaces = module
-            .pointer_chain(Some(self.body), value, Through::CASTS | Through::OFFSETS)
-            .take(MAX_TRACE)
-            .map(|value| pools.address_space(self.type_of(value)));
-        let is_local = match spaces.flatten().find(|&space| space != GENERIC) {
-            Some(space) => Some(space == LOCAL),
-            None => (!self.shared.storage.has_generic_local).then_some(false),
-        };
-        let address = self.integer(value)?;
-        if address.ty() != Ty::Q {
-            return unsupported("a call with another type where a pointer belongs");
-        }
-        Ok(Pointer { address, is_local, align })
-    }
-
     /// The runs of neighbours of one type in `ty`: the offset of each, its type in memory, and its scalars.
     fn runs(&self, ty: TypeId) -> Result<Vec<(u64, Ty, Vec<Scalar>)>> {
         let all = layout(self.cx.module, ty)?;
@@ -314,9 +209,10 @@ impl Lowering<'_, '_> {
         index: Value,
         count: usize,
         bytes: u32,
+        align: u32,
     ) -> Result<Pointer> {
         let (pointer, index, size) = (
-            self.pointer(base, bytes.into())?,
+            self.pointer(base, align.into())?,
             self.integer_as(index, Ty::Uq)?,
             count as u64 * u64::from(bytes),
         );

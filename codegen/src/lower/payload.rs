@@ -1,4 +1,4 @@
-//! Payloads and 2D block accesses.
+//! Payloads, and the 2D block accesses of Intel's compiler.
 //!
 //! Each name of a payload is a variable, so that the pointer form becomes the value form. Where the analysis finds
 //! that two live pointers may point to one payload, a write through one is repeated for the other if their numbers
@@ -7,10 +7,11 @@
 use attrium_attributes::payload::{Access, Address, Field, Operation, Point};
 use attrium_ir::{InstId, Op as IrOp, TypeId, Value};
 
+use super::block::Format;
 use super::values::{Scalar, element, scalars};
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
-use crate::mir::{Alu, Builder, Class, GRF_BYTES, LANES, Op, Relation, Shape, Src, Ty};
+use crate::mir::{Alu, Builder, Class, Op, Relation, Shape, Src, Ty};
 
 fn type_of(field: Field) -> Ty {
     if field == Field::Base { Ty::Q } else { Ty::D }
@@ -24,32 +25,6 @@ impl Builder {
     fn extract(&mut self, payload: Src, field: Field) -> Src {
         self.make(Op::Extract(field), Shape::scalar(Class::Uniform, type_of(field)), &[payload])
     }
-}
-
-/// The registers that the blocks of an access fill.
-fn image_registers(access: &Access, writes: bool) -> Result<u32> {
-    let ([width, height, blocks], bytes) = (access.shape, access.element_bits / 8);
-    let most_blocks = if writes || access.transpose { 1 } else { 8 / bytes.max(2) };
-    let is_valid = [8, 16, 32, 64].contains(&access.element_bits)
-        && (1..=if writes { 8 } else { 32 }).contains(&height)
-        && (4..=GRF_BYTES).contains(&width.saturating_mul(bytes))
-        && blocks.is_power_of_two()
-        && blocks <= most_blocks
-        && width * bytes * blocks <= GRF_BYTES
-        && !(access.vnni && (bytes > 2 || access.transpose))
-        && !(writes && (access.vnni || access.transpose))
-        && access.cache < 8;
-    if !is_valid {
-        return unsupported(
-            "a 2D block access of a shape or with a cache control that the hardware does not have",
-        );
-    }
-    let elements = match () {
-        () if access.transpose => height.next_power_of_two() * width,
-        () if access.vnni => width.next_power_of_two() * height.next_multiple_of(4 / bytes),
-        () => width.next_power_of_two() * height,
-    };
-    Ok((elements * bytes).div_ceil(GRF_BYTES) * blocks)
 }
 
 impl Lowering<'_, '_> {
@@ -172,7 +147,7 @@ impl Lowering<'_, '_> {
     }
 
     /// The same for an access, where all lanes are active.
-    fn in_first_lane(&mut self, value: Value, ty: Ty) -> Result<Src> {
+    pub(super) fn in_first_lane(&mut self, value: Value, ty: Ty) -> Result<Src> {
         let value = self.integer_as(value, ty)?;
         Ok(self.b.shuffle(value, Src::Imm(0, Ty::D)))
     }
@@ -181,9 +156,9 @@ impl Lowering<'_, '_> {
         if !self.is_payload(inst.into()) {
             return unsupported("a call that makes a payload and does not return it");
         }
-        let last = self.b.get(self.serial);
+        let last = self.b.get(self.routine.serial);
         let number = self.b.alu(Alu::Add, Ty::D, &[last, Src::Imm(1, Ty::D)]);
-        self.b.put(self.serial, number);
+        self.b.put(self.routine.serial, number);
         self.hold(inst.into(), payload, number);
         Ok(())
     }
@@ -277,20 +252,14 @@ impl Lowering<'_, '_> {
     }
 
     fn block_access(&mut self, access: &Access, ty: TypeId) -> Result<Parts> {
-        let registers = image_registers(access, access.data.is_some())?;
-        let (sent, received) = (
-            if access.data.is_some() { registers } else { 0 },
-            if ty == TypeId::VOID { 0 } else { registers },
-        );
-        let data = access.data.map(|value| self.block_data(value, registers)).transpose()?;
-        let descriptor = if data.is_some() { 7 } else { 3 }
-            | u32::from(access.vnni) << 7
-            | (access.element_bits / 8).ilog2() << 9
-            | u32::from(access.transpose) << 15
-            | access.cache << 17
-            | received.min(31) << 20
-            | 1 << 25;
-
+        let &Access { element_bits, shape, transpose, vnni, cache, .. } = access;
+        let format = Format { element_bits, shape, transpose, vnni, cache };
+        let data = access.data.map(|value| self.operand(value)).transpose()?;
+        let wanted = match ty {
+            TypeId::VOID => None,
+            _ => Some((element(self.cx.module, ty)?.ty, scalars(self.cx.module, ty)?.len())),
+        };
+        let data = data.map(|parts| self.b.block_data(format, parts)).transpose()?;
         let mut offsets = Vec::new();
         let mut payload = match access.address {
             Address::Payload(payload, given) => {
@@ -305,17 +274,7 @@ impl Lowering<'_, '_> {
         };
         // This hardware has no offsets in the message. To add them and take them off again is cheaper than a copy.
         offsets.iter().for_each(|&(field, offset)| payload = self.b.update(payload, field, offset, true));
-        let (op, srcs): (_, Parts) =
-            (Op::Block2d { descriptor, sent, received }, [payload].into_iter().chain(data).collect());
-        let parts = if received == 0 {
-            self.b.push(op, None, &srcs);
-            Vec::new()
-        } else {
-            let (count, ty) = (scalars(self.cx.module, ty)?.len(), element(self.cx.module, ty)?.ty);
-            let components = (count as u32).max((received * GRF_BYTES).div_ceil(ty.bytes() * LANES));
-            let image = self.b.make(op, Shape { class: Class::Varying, ty, components }, &srcs);
-            self.b.components(image, ty, count)
-        };
+        let parts = self.b.send_block(format, payload, data, wanted)?;
         if let Address::Payload(name, _) = access.address
             && let Some([variable, _]) = self.variables(name)
         {
@@ -325,13 +284,6 @@ impl Lowering<'_, '_> {
             self.b.put(variable, payload);
         }
         Ok(parts)
-    }
-
-    /// What a write sends, padded to the size of its message.
-    fn block_data(&mut self, value: Value, registers: u32) -> Result<Src> {
-        let (ty, mut parts) = (self.element_of(value)?.ty, self.operand(value)?);
-        parts.resize((registers * GRF_BYTES).div_ceil(ty.bytes() * LANES) as usize, Src::Undefined(ty));
-        Ok(self.b.contiguous(&parts, Class::Varying, ty))
     }
 
     /// The payload of an access that has none.

@@ -1,52 +1,67 @@
-//! Where variables are: each lane's frame, local memory, and the buffer of globals.
+//! Where variables are: registers, each lane's frame, local memory, and the buffer of globals.
 //!
 //! No function is recursive, so every `alloca` can have a place of its own in one frame.
 
 use attrium_engine::Order;
-use attrium_ir::{AttrKind, CastOp, ConstantKind, GlobalId, Module, Op, Value};
-use rustc_hash::FxHashMap;
+use attrium_ir::{AttrKind, BlockId, Body, CastOp, ConstantKind, GlobalId, InstId, Module, Op, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::memory::LOCAL;
+use super::pointer::{Cells, Home, Pointer, Space};
+use super::promotion::{Promotion, copied};
 use super::{Context, Lowering};
 use crate::error::{Result, unsupported};
-use crate::mir::{Alu, Class, Fixed, LANES, Shape, Src, Ty};
+use crate::globals::{LOCAL, extent, reserve};
+use crate::mir::{Alu, Class, Fixed, Shape, Src, Ty};
 
 const MAX_PRIVATE_BYTES: u64 = 1 << 18;
 const MAX_LOCAL_BYTES: u64 = 1 << 17;
-const MAX_GLOBAL_BYTES: u64 = 1 << 24;
+
+/// The most bytes of registers for one variable whose offsets are constants, and for all the other variables together.
+const MAX_CELL_BYTES: u64 = 8 << 10;
+const MAX_ARRAY_BYTES: u64 = 4 << 10;
+
+/// A function of at most this many instructions costs little more than its call.
+const SMALL: usize = 10;
 
 /// No variable is at the null pointer.
 const FIRST_LOCAL_BYTE: u64 = 16;
+
+#[derive(Clone, Copy)]
+enum Slot {
+    /// With its offset and its alignment.
+    Frame(u64, u64),
+    Registers(Cells),
+}
 
 #[derive(Default)]
 pub(super) struct Storage {
     pub private_bytes: u64,
     pub local_bytes: u64,
-    pub globals: Vec<u8>,
+    pub strings: Vec<u8>,
     /// Whether a generic pointer may point to local memory.
     pub has_generic_local: bool,
-    /// The number of calls to each function.
-    pub calls: FxHashMap<GlobalId, usize>,
-    slots: FxHashMap<(GlobalId, Value), u64>,
-    variables: FxHashMap<GlobalId, u64>,
+    /// The functions that are best lowered in the place of their calls.
+    pub inlined: FxHashSet<GlobalId>,
+    /// The functions that a lane may never come back from, because it traps.
+    pub trapping: FxHashSet<GlobalId>,
+    slots: FxHashMap<(GlobalId, Value), Slot>,
+    /// The offsets in local memory. `None` is the room in which subgroups exchange values.
+    locals: FxHashMap<Option<GlobalId>, u64>,
 }
 
-/// The size of what a `byval` argument points to.
-pub(super) fn copied_size(module: &Module, function: GlobalId, position: usize) -> Option<u64> {
-    let attributes = module.pools.attr_list(module[function].function()?.attributes).param(position);
-    module.layout.alloc_size(&module.pools, module.pools.attr_set(attributes).ty(AttrKind::ByVal)?)
+pub(super) fn is_trap(module: &Module, body: &Body, inst: InstId) -> bool {
+    let callee = body.call(inst).and_then(|call| call.callee.as_global());
+    callee.is_some_and(|id| matches!(module.name(id), b"llvm.trap" | b"llvm.ubsantrap"))
 }
 
-/// The offset of `size` more bytes after `end`, which moves on.
-fn reserve(end: &mut u64, size: Option<u64>, align: u64, limit: u64, what: &str) -> Result<u64> {
-    let Some(size) = size else { return unsupported("a variable of a type that has no size") };
-    let start = end.next_multiple_of(align);
-    match start.checked_add(size) {
-        Some(new_end) if new_end <= limit && align <= limit => *end = new_end,
-        _ => return unsupported(format_args!("a kernel with more than {limit} bytes of {what}")),
-    }
-    Ok(start)
+pub(super) fn has_attribute(module: &Module, function: GlobalId, kind: AttrKind) -> bool {
+    let set =
+        module[function].function().map(|function| module.pools.attr_list(function.attributes).function);
+    set.is_some_and(|set| module.pools.attr_set(set).has(kind))
 }
+
+/// A private variable: its function, its address, its size and its alignment.
+type Private = (GlobalId, Value, Option<u64>, u64);
 
 impl Storage {
     /// Lays out the frame, and refuses recursion.
@@ -59,35 +74,33 @@ impl Storage {
         let index_of = |id| reached.binary_search_by_key(&id, |function| function.0).ok();
         let has_local_variable =
             module.globals.values().any(|global| pools.address_space(global.ty) == Some(LOCAL));
-        let (mut storage, mut calls, mut most_aligned) = (Self::default(), Vec::new(), 4);
+        let (mut storage, mut calls, mut privates) = (Self::default(), Vec::new(), Vec::new());
+        let mut trapping = Vec::new();
         for (index, &(id, body, loops)) in reached.iter().enumerate() {
-            let mut slot = |value: Value, size, align: u64| {
-                most_aligned = align.max(most_aligned);
-                let offset =
-                    reserve(&mut storage.private_bytes, size, align, MAX_PRIVATE_BYTES, "private memory");
-                storage.slots.insert((id, value), offset.map_err(|fault| fault.at((id, value.as_inst())))?);
-                Ok(())
-            };
             for position in 0..body.arg_types().len() {
-                copied_size(module, id, position)
-                    .map_or(Ok(()), |size| slot(Value::arg(position as u32), Some(size), 16))?;
+                let arg = Value::arg(position as u32);
+                privates.extend(
+                    copied(module, id, position).map(|(size, align)| (id, arg, Some(size), align.max(16))),
+                );
             }
             for (block, inst) in
                 loops.order().iter().flat_map(|&block| body.block_insts(block).map(move |inst| (block, inst)))
             {
                 let operands = body.operands(inst);
                 if let Op::Alloca { allocated, align } = body[inst].op {
-                    let Some(count) =
-                        pools.as_unsigned(operands[0]).filter(|_| loops.innermost(block).is_none())
-                    else {
+                    let runs_once = block == BlockId::ENTRY
+                        || loops.innermost(block).is_none() && !loops.is_irreducible();
+                    let Some(count) = pools.as_unsigned(operands[0]).filter(|_| runs_once) else {
                         return unsupported("an alloca in a loop or of a variable size")
                             .map_err(|fault| fault.at((id, Some(inst))));
                     };
-                    slot(
-                        inst.into(),
-                        module.layout.alloc_size(pools, allocated).and_then(|size| size.checked_mul(count)),
-                        align.bytes(),
-                    )?;
+                    let is_event = super::values::is_event(pools, allocated);
+                    let size = module
+                        .layout
+                        .alloc_size(pools, allocated)
+                        .or(is_event.then_some(8))
+                        .and_then(|size| size.checked_mul(count));
+                    privates.push((id, inst.into(), size, align.bytes()));
                 }
                 let is_expression =
                     |&operand: &Value| matches!(pools.constant_kind(operand), Some(ConstantKind::Expr(_)));
@@ -96,123 +109,133 @@ impl Storage {
                 };
                 storage.has_generic_local |= body[inst].op == Op::Cast(CastOp::AddrSpaceCast)
                     && is_local(operands[0])
-                    || has_local_variable && operands.iter().any(is_expression);
+                    || has_local_variable
+                        && operands.iter().any(|operand| is_expression(operand) && !is_local(*operand));
                 let callee = body.call(inst).and_then(|call| index_of(call.callee.as_global()?));
                 calls.extend(callee.map(|callee| (index, callee, inst)));
+                trapping.extend(is_trap(module, body, inst).then_some(index));
             }
         }
-        storage.private_bytes = storage.private_bytes.next_multiple_of(most_aligned);
         let arguments = module[kernel].body().map_or(&[][..], |body| body.arg_types());
         if arguments.iter().any(|&ty| pools.address_space(ty) == Some(LOCAL)) {
             storage.local_bytes = FIRST_LOCAL_BYTE;
         }
 
         let order = Order::new(reached.len(), calls.iter().map(|call| (call.0 as u32, call.1 as u32)));
+        let mut callers = vec![Vec::new(); reached.len()];
         for (caller, callee, inst) in calls {
             if order.share_component(caller, callee) || reached[callee].0 == kernel {
                 return unsupported("a recursive call")
                     .map_err(|fault| fault.at((reached[caller].0, Some(inst))));
             }
-            *storage.calls.entry(reached[callee].0).or_default() += 1;
+            callers[callee].push(caller);
         }
+        while let Some(index) = trapping.pop() {
+            if storage.trapping.insert(reached[index].0) {
+                trapping.extend(&callers[index]);
+            }
+        }
+        for (&(id, body, _), callers) in reached.iter().zip(&callers) {
+            let is_leaf = body.calls().all(|(_, call)| call.callee.as_global().and_then(index_of).is_none());
+            let pays = callers.len() == 1 || is_leaf && body.inst_count() <= SMALL;
+            if (pays || has_attribute(module, id, AttrKind::AlwaysInline))
+                && !has_attribute(module, id, AttrKind::NoInline)
+            {
+                storage.inlined.insert(id);
+            }
+        }
+        storage.place(cx, privates)?;
         Ok(storage)
     }
 
-    /// The offset of a variable in local memory, or else in the buffer of globals.
-    fn variable(&mut self, module: &Module, id: GlobalId, is_local: bool) -> Result<u64> {
-        if let Some(&offset) = self.variables.get(&id) {
-            return Ok(offset);
+    fn place(&mut self, cx: Context<'_>, privates: Vec<Private>) -> Result<()> {
+        let is_inlined = |id| self.inlined.contains(&id);
+        let (mut promotion, mut most_aligned, mut room) =
+            (Promotion::new(cx.module, &is_inlined), 4, MAX_ARRAY_BYTES);
+        for (id, value, size, align) in privates {
+            let in_registers = |(usage, size): (super::promotion::Usage, u64)| {
+                let unit = Ty::int(
+                    1 << (usage.unit | align | size)
+                        .trailing_zeros()
+                        .min(2 + u32::from(value.as_inst().is_some())),
+                    true,
+                );
+                let count = size / u64::from(unit.bytes());
+                let bytes = count
+                    .checked_mul((unit.container().bytes() * cx.modes.lanes).into())
+                    .filter(|&bytes| bytes > 0)?;
+                let home = match usage.is_indexed {
+                    true => room
+                        .checked_sub(bytes)
+                        .map(|rest| room = rest)
+                        .map(|()| Home::Array(self.slots.len()))?,
+                    false => (bytes <= MAX_CELL_BYTES).then_some(Home::Variables(0))?,
+                };
+                Some(Slot::Registers(Cells { unit, count: count as u32, align, home }))
+            };
+            let slot = match promotion.usage(id, value, 0).zip(size).and_then(in_registers) {
+                Some(slot) => slot,
+                None => {
+                    most_aligned = align.max(most_aligned);
+                    let offset =
+                        reserve(&mut self.private_bytes, size, align, MAX_PRIVATE_BYTES, "private memory");
+                    Slot::Frame(offset.map_err(|fault| fault.at((id, value.as_inst())))?, align)
+                }
+            };
+            self.slots.insert((id, value), slot);
         }
-        let global = &module[id];
-        let Some(initializer) = global.variable().and_then(|variable| variable.initializer) else {
-            return unsupported(format_args!(
-                "the address of @{}, which is no defined variable",
-                module.display_name(id).escape_debug()
-            ));
-        };
-        let size = module.layout.alloc_size(&module.pools, global.value_type);
-        let preferred = module.layout.preferred_align(&module.pools, global.value_type).bytes();
-        // llvm-spirv copies from byte arrays as if they were aligned like the copy's target.
-        let generous = size.map_or(1, |size| 1 << size.trailing_zeros().min(7));
-        let align = global.align.map_or(preferred.max(generous).max(8), |align| align.bytes());
-        let offset = if is_local {
-            if !matches!(
-                module.pools.constant_kind(initializer),
-                Some(ConstantKind::Undef | ConstantKind::Poison)
-            ) {
-                return unsupported("a variable in local memory with an initial value");
-            }
-            self.local_bytes = self.local_bytes.max(FIRST_LOCAL_BYTE);
-            reserve(&mut self.local_bytes, size, align, MAX_LOCAL_BYTES, "local memory")?
-        } else {
-            let mut end = self.globals.len() as u64;
-            let offset = reserve(&mut end, size, align, MAX_GLOBAL_BYTES, "global variables")?;
-            self.globals.resize(end as usize, 0);
-            write_constant(module, initializer, &mut self.globals[offset as usize..])?;
-            offset
-        };
-        self.variables.insert(id, offset);
-        Ok(offset)
+        self.private_bytes = self.private_bytes.next_multiple_of(most_aligned);
+        Ok(())
     }
-}
 
-/// Writes a constant to the start of `bytes`, which are zero.
-fn write_constant(module: &Module, value: Value, bytes: &mut [u8]) -> Result<()> {
-    let (pools, layout) = (&module.pools, &module.layout);
-    let Some(constant) = value.as_const().map(|id| pools.constant(id)) else {
-        return unsupported("a variable whose initial value holds an address");
-    };
-    let size = layout.store_size(pools, constant.ty).unwrap_or(0) as usize;
-    let element_size =
-        pools.element_type(constant.ty, 0).and_then(|ty| layout.alloc_size(pools, ty)).unwrap_or(0) as usize;
-    let is_packed = pools.scalar_type(constant.ty) != constant.ty
-        && layout.bit_size(pools, pools.scalar_type(constant.ty)) != Some(8 * element_size as u64);
-    let mut write = |data: &[u8]| bytes[..size].iter_mut().zip(data).for_each(|(byte, new)| *byte = *new);
-    match constant.kind {
-        ConstantKind::Zero | ConstantKind::Undef | ConstantKind::Poison => {}
-        ConstantKind::Int(bits) => write(&bits.to_le_bytes()),
-        ConstantKind::Float(bits) => write(&bits.to_le_bytes()),
-        ConstantKind::Data(data) => write(data),
-        ConstantKind::Splat(element) if !is_packed => {
-            bytes[..size]
-                .chunks_mut(element_size)
-                .try_for_each(|bytes| write_constant(module, element, bytes))?;
+    pub fn local(&mut self, id: Option<GlobalId>, (size, align): (Option<u64>, u64)) -> Result<Src> {
+        if !self.locals.contains_key(&id) {
+            self.local_bytes = self.local_bytes.max(FIRST_LOCAL_BYTE);
+            self.locals
+                .insert(id, reserve(&mut self.local_bytes, size, align, MAX_LOCAL_BYTES, "local memory")?);
         }
-        ConstantKind::Aggregate(elements) if !is_packed => {
-            let fields = layout.struct_layout(pools, constant.ty);
-            for (index, &element) in elements.iter().enumerate() {
-                let offset = fields.map_or(index * element_size, |fields| fields.offsets[index] as usize);
-                write_constant(module, element, &mut bytes[offset..])?;
-            }
-        }
-        _ => return unsupported("a variable whose initial value holds an address or an odd integer"),
+        Ok(Src::Imm(self.locals[&id], Ty::Q))
     }
-    Ok(())
 }
 
 impl Lowering<'_, '_> {
-    /// The address of an `alloca`, or of the copy of a `byval` argument.
-    pub(super) fn private_address(&mut self, value: Value) -> Src {
+    /// Makes room for an `alloca`, or for the copy of a `byval` argument.
+    pub(super) fn private_variable(&mut self, value: Value) -> Pointer {
         let storage = &self.shared.storage;
-        let (size, offset) =
-            (storage.private_bytes, storage.slots.get(&(self.id, value)).copied().unwrap_or(0));
-        let (thread, lane) = (self.b.predefined("%hw_id"), self.b.lane());
-        let first = self.b.multiply(thread, Src::int(LANES.into(), Ty::D));
+        let (offset, align) = match storage.slots.get(&(self.id, value)).copied().unwrap_or(Slot::Frame(0, 1))
+        {
+            Slot::Frame(offset, align) => (offset, align),
+            Slot::Registers(mut cells) => {
+                if let Home::Variables(first) = &mut cells.home {
+                    let shape = Shape::scalar(Class::Varying, cells.unit.container());
+                    *first = (0..cells.count).map(|_| self.b.variable(shape)).min().unwrap_or(0);
+                }
+                self.in_registers.insert(value, cells);
+                return Pointer::new(Space::Registers(cells), Src::Imm(0, Ty::Q), cells.align);
+            }
+        };
+        let (size, thread, lane) = (storage.private_bytes, self.b.predefined("%hw_id"), self.b.lane());
+        let first = self.b.multiply(thread, Src::int(self.b.lanes().into(), Ty::D));
         let index = self.b.add(first, lane).cast(Ty::Ud);
         let start = self.b.alu(Alu::Mul, Ty::Uq, &[index, Src::int(size as i64, Ty::Ud)]).cast(Ty::Q);
         let buffer = self.b.fixed(Fixed::Private, Shape::scalar(Class::Uniform, Ty::Q));
         let frame = self.b.add(buffer, start);
-        self.b.add(frame, Src::Imm(offset, Ty::Q))
+        Pointer::new(Space::Global, self.b.add(frame, Src::Imm(offset, Ty::Q)), align)
     }
 
     pub(super) fn global_address(&mut self, id: GlobalId) -> Result<Src> {
         let module = self.cx.module;
-        let is_local = module.pools.address_space(module[id].ty) == Some(LOCAL);
-        let offset = Src::Imm(self.shared.storage.variable(module, id, is_local)?, Ty::Q);
-        if is_local {
-            return Ok(offset);
+        if module.pools.address_space(module[id].ty) != Some(LOCAL) {
+            let offset = Src::Imm(self.cx.globals.offset(module, id)?, Ty::Q);
+            let buffer = self.b.fixed(Fixed::Globals, Shape::scalar(Class::Uniform, Ty::Q));
+            return Ok(self.b.add(buffer, offset));
         }
-        let buffer = self.b.fixed(Fixed::Globals, Shape::scalar(Class::Uniform, Ty::Q));
-        Ok(self.b.add(buffer, offset))
+        let initializer = module[id].variable().and_then(|variable| variable.initializer);
+        match initializer.and_then(|value| module.pools.constant_kind(value)) {
+            Some(ConstantKind::Undef | ConstantKind::Poison) => {
+                self.shared.storage.local(Some(id), extent(module, id))
+            }
+            _ => unsupported("a variable in local memory that has an initial value, or no definition"),
+        }
     }
 }

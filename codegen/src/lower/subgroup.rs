@@ -5,18 +5,35 @@ use attrium_ir::{BinaryOp, TypeId, Value};
 use super::values::{element, scalars};
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
-use crate::mir::{Addressing, Alu, Builder, Class, LANES, Message, Op, Relation, Shape, Src, Ty};
+use crate::mir::{Addressing, Alu, Builder, Class, Message, Op, Relation, Shape, Src, Ty};
 
 /// The most bytes in one message with one address.
 const MAX_BLOCK_BYTES: u32 = 256;
 
+const MULTIPLY_ACCUMULATE: &str = "__spirv_SubgroupMatrixMultiplyAccumulateINTEL";
+
+/// The precision of A (0) or B (1) that the operands of that instruction give, if it goes with the depth K.
+fn precision_of(operands: u64, depth: u64, matrix: u32) -> Option<&'static str> {
+    let is_signed = operands >> matrix & 1 == 1;
+    // Its bits 2 and 3 ask for sums of `bfloat`.
+    match (operands & 0xc, operands >> matrix & 0x1550, depth) {
+        (0, 0x10, 32) => Some(if is_signed { "s8" } else { "u8" }),
+        (0, 0x40, 64) => Some(if is_signed { "s4" } else { "u4" }),
+        (0, 0x100, 8) => Some("tf32"),
+        (0, 0x400, 16) => Some("hf"),
+        (0, 0x1000, 16) => Some("bf"),
+        _ => None,
+    }
+}
+
 pub(super) fn is_dpas(name: &str) -> bool {
     name.starts_with("llvm.genx.GenISA.sub.group.dpas")
+        || name == MULTIPLY_ACCUMULATE
         || name.starts_with("intel_sub_group_") && name.contains("_matrix_mad_k")
 }
 
 /// The operation with this name, and the value that it leaves unchanged.
-fn monoid(name: &str, ty: Ty) -> Option<(Alu, Src)> {
+pub(super) fn monoid(name: &str, ty: Ty) -> Option<(Alu, Src)> {
     let greatest = Src::Imm(u64::MAX >> (64 - 8 * ty.bytes() + u32::from(ty.is_signed())), ty);
     let least = Src::int(!greatest.constant().unwrap_or(0), ty);
     Some(match (name, ty.is_float()) {
@@ -36,8 +53,8 @@ fn monoid(name: &str, ty: Ty) -> Option<(Alu, Src)> {
 
 impl Builder {
     /// `kind` is `reduce`, `scan_inclusive` or `scan_exclusive`.
-    fn across_lanes(&mut self, kind: &str, name: &str, value: Src) -> Option<Src> {
-        let ty = if value.ty() == Ty::Hf { Ty::F } else { value.ty().container() };
+    pub(super) fn across_lanes(&mut self, kind: &str, name: &str, value: Src) -> Option<Src> {
+        let ty = value.ty().for_sums();
         let (alu, identity) = monoid(name, if value.ty().is_float() { ty } else { value.ty() })?;
         let (op, class) = match kind {
             "reduce" => (Op::Reduce(alu), Class::Uniform),
@@ -48,11 +65,12 @@ impl Builder {
         };
         let wide = if ty == value.ty() { value } else { self.alu(Alu::Mov, ty, &[value]) };
         let result = self.make(op, Shape::scalar(class, ty), &[wide, identity]);
-        Some(if value.ty() == Ty::Hf {
-            self.alu(Alu::Mov, Ty::Hf, &[result])
-        } else {
-            result.cast(value.ty())
-        })
+        Some(self.sum_as(result, value.ty()))
+    }
+
+    /// Undoes [`Ty::for_sums`].
+    pub(super) fn sum_as(&mut self, sum: Src, ty: Ty) -> Src {
+        if ty.is_float() && ty != sum.ty() { self.alu(Alu::Mov, ty, &[sum]) } else { sum.cast(ty) }
     }
 }
 
@@ -122,7 +140,7 @@ impl Lowering<'_, '_> {
                     && matches!(name, "shuffle_up" | "shuffle_down") =>
             {
                 let is_inside =
-                    self.b.compare(Relation::Lt, index.cast(Ty::Ud), Src::int(LANES.into(), Ty::Ud));
+                    self.b.compare(Relation::Lt, index.cast(Ty::Ud), Src::int(self.b.lanes().into(), Ty::Ud));
                 let takes_first = if name == "shuffle_down" { is_inside } else { is_inside.negated() };
                 Some(
                     first
@@ -149,7 +167,7 @@ impl Lowering<'_, '_> {
         }
         let mut pointer = self.pointer(address, 4)?;
         pointer.address = self.b.shuffle(pointer.address, Src::Imm(0, Ty::D));
-        let (row, mut parts) = (ty.bytes() * LANES, Vec::new());
+        let (row, mut parts) = (ty.bytes() * self.b.lanes(), Vec::new());
         let step = count.min((MAX_BLOCK_BYTES / row) as usize);
         for first in (0..count).step_by(step) {
             let pointer = self.b.at(pointer, first as u64 * u64::from(row));
@@ -159,6 +177,7 @@ impl Lowering<'_, '_> {
                     addressing: Addressing::Block,
                     bytes: 4,
                     count: step as u32 * row / 4,
+                    is_volatile: false,
                 };
                 send(b, message, address, first..first + step)
             })?);
@@ -203,6 +222,9 @@ impl Lowering<'_, '_> {
                         .map(|code| Some(codes.iter().find(|known| Some(known.0) == number(code))?.1)),
                 )
             }
+            [depth, a, b, sum, operands] if name == MULTIPLY_ACCUMULATE => {
+                ([sum, b, a], [1, 0].map(|matrix| precision_of(number(operands)?, number(depth)?, matrix)))
+            }
             [a, b, sum] => {
                 let names = [
                     ("u8", "u8"),
@@ -228,6 +250,9 @@ impl Lowering<'_, '_> {
         let is_integer = |precision: &str| precision.starts_with(['u', 's']);
         let (rows, bytes) = (sum.len(), |parts: &Parts| parts.len() * parts[0].ty().bytes() as usize);
         let is_alike = wide == narrow || is_integer(wide) && is_integer(narrow) && wide[1..] == narrow[1..];
+        if self.b.lanes() != 16 {
+            return unsupported("a matrix product in subgroups of 32");
+        }
         if !is_alike
             || types[0] != if is_integer(wide) { Ty::D } else { Ty::F }
             || rows > 8

@@ -1,7 +1,7 @@
 //! The scalars that make up a type, and the parts of an operand.
 
 use attrium_frontend::text::spell_type;
-use attrium_ir::{ConstantKind, FloatKind, Module, Type, TypeId, Value};
+use attrium_ir::{ConstantKind, FloatKind, Module, Pools, Type, TypeId, Value};
 
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
@@ -21,6 +21,11 @@ impl Scalar {
     pub fn int(bits: u32) -> Self {
         Self { ty: if bits == 1 { Ty::D } else { Ty::int(bits.div_ceil(8).next_power_of_two(), true) }, bits }
     }
+}
+
+/// An `event_t` is kept as a qword.
+pub(super) fn is_event(pools: &Pools, ty: TypeId) -> bool {
+    matches!(*pools.ty(ty), Type::Target { name, .. } if pools.bytes(name) == b"spirv.Event")
 }
 
 /// The scalars of a type, each with its offset in memory.
@@ -43,6 +48,8 @@ pub(super) fn layout(module: &Module, ty: TypeId) -> Result<Vec<(u64, Scalar)>> 
             Type::Int(bits @ ..=64) => found.push((offset, Scalar::int(bits))),
             Type::Ptr(_) => found.push((offset, Scalar::int(64))),
             Type::Float(FloatKind::Half) => found.push((offset, float(Ty::Hf))),
+            Type::Float(FloatKind::BFloat) => found.push((offset, float(Ty::BfBits))),
+            _ if is_event(pools, next) => found.push((offset, Scalar::int(64))),
             Type::Float(FloatKind::Float) => found.push((offset, float(Ty::F))),
             Type::Float(FloatKind::Double) => found.push((offset, float(Ty::Df))),
             Type::Vector { element, len, scalable: false } => {

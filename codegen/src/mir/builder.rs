@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{
-    Alu, Block, Class, Exit, Fixed, Function, GRF_BYTES, Inst, LANES, Loop, Op, Reg, Relation, Shape, Src,
+    Alu, Block, Class, Exit, Fixed, Function, GRF_BYTES, Inst, Loop, Op, Reg, Relation, Rounding, Shape, Src,
     Ty, View,
 };
 use crate::error::{Place, Result};
@@ -21,14 +21,31 @@ pub struct Builder {
     fixed: FxHashMap<Fixed, Reg>,
     /// The flags of this block's booleans.
     flags: FxHashMap<Src, Src>,
+    /// What this block has put into variables, before it was copied there.
+    pub latest: FxHashMap<usize, Src>,
+    /// The registers in which this block has laid values side by side.
+    pub gathered: FxHashMap<Vec<Src>, Src>,
+    /// How the instruction that is being lowered rounds.
+    pub rounding: Rounding,
     /// For a 64-bit value: its low half, and whether it is that, extended as its type says.
     pub halves: FxHashMap<Src, (Src, bool)>,
+    /// For a 64-bit value whose low half is zero: its high half.
+    pub tops: FxHashMap<Src, Src>,
+}
+
+/// The value of type `ty` that `pieces` were taken from, if they are all of it and in order.
+fn whole_of(pieces: &[Src], ty: Ty) -> Option<Src> {
+    let first = pieces[0].view().filter(|first| {
+        first.offset % ty.bytes() == 0 && pieces.len() as u32 * first.ty.bytes() == ty.bytes()
+    })?;
+    let whole = Src::View(View { ty, stride: first.stride * first.ty.bytes() / ty.bytes(), ..first });
+    (0..).zip(pieces).all(|(index, piece)| whole.piece(index, piece.ty()) == *piece).then_some(whole)
 }
 
 impl Builder {
-    pub fn new(place: Place) -> Self {
+    pub fn new(place: Place, lanes: u32) -> Self {
         Self {
-            function: Function { blocks: vec![Block::default()], ..Function::default() },
+            function: Function { lanes, blocks: vec![Block::default()], ..Function::default() },
             place,
             size: 0,
             labels: Vec::new(),
@@ -36,7 +53,11 @@ impl Builder {
             variables: Vec::new(),
             fixed: FxHashMap::default(),
             flags: FxHashMap::default(),
+            latest: FxHashMap::default(),
+            gathered: FxHashMap::default(),
+            rounding: Rounding::Nearest,
             halves: FxHashMap::default(),
+            tops: FxHashMap::default(),
         }
     }
 
@@ -56,6 +77,10 @@ impl Builder {
         self.function
     }
 
+    pub fn lanes(&self) -> u32 {
+        self.function.lanes
+    }
+
     pub fn block(&self) -> usize {
         self.function.blocks.len() - 1
     }
@@ -70,6 +95,8 @@ impl Builder {
         self.function.blocks.push(Block { within: self.open_loop, ..Block::default() });
         self.labels[label] = self.block();
         self.flags.clear();
+        self.latest.clear();
+        self.gathered.clear();
     }
 
     pub fn goto(&mut self, label: usize) {
@@ -131,6 +158,29 @@ impl Builder {
         Ok(merged.into_iter().map(|(variable, ty)| self.get(variable).cast(ty)).collect())
     }
 
+    /// Calls `body` in a loop, with each integer from `start` on in steps of `step` that is below `end`.
+    pub fn repeat(
+        &mut self,
+        [start, end, step]: [Src; 3],
+        body: impl FnOnce(&mut Self, Src) -> Result<()>,
+    ) -> Result<()> {
+        let [header, work, latch, done] = [(); 4].map(|()| self.label());
+        let counter = self.variable(Shape::scalar(Class::of(start.is_uniform()), start.ty()));
+        self.put(counter, start);
+        self.open_loop(header);
+        let index = self.get(counter);
+        let has_more = self.compare(Relation::Lt, index, end);
+        self.branch(has_more, [work, done]);
+        self.begin(work);
+        body(self, index)?;
+        let next = self.alu(Alu::Add, start.ty(), &[index, step]);
+        self.put(counter, next);
+        self.goto(latch);
+        self.close_loop(latch, header);
+        self.begin(done);
+        Ok(())
+    }
+
     pub fn push(&mut self, op: Op, dst: Option<Reg>, srcs: &[Src]) {
         let block = self.block();
         self.size += 1;
@@ -148,7 +198,7 @@ impl Builder {
     pub fn components(&self, first: Src, ty: Ty, count: usize) -> Vec<Src> {
         let Src::View(view) = first else { return vec![Src::Undefined(ty); count] };
         let stride = u32::from(!first.is_uniform());
-        let step = ty.bytes() * if first.is_uniform() { 1 } else { LANES };
+        let step = ty.bytes() * if first.is_uniform() { 1 } else { self.lanes() };
         (0..count as u32)
             .map(|index| Src::View(View { offset: view.offset + index * step, stride, ty, ..view }))
             .collect()
@@ -160,7 +210,57 @@ impl Builder {
     }
 
     pub fn alu(&mut self, alu: Alu, ty: Ty, srcs: &[Src]) -> Src {
-        self.lanewise(Op::Alu(alu), ty, srcs)
+        self.in_mode(alu, Rounding::Nearest, ty, srcs)
+    }
+
+    /// An operation of the program, which rounds as that asks.
+    pub fn rounded(&mut self, alu: Alu, ty: Ty, srcs: &[Src]) -> Src {
+        self.in_mode(alu, self.rounding, ty, srcs)
+    }
+
+    /// The hardware does not compute with `bfloat`, so that goes through `float`.
+    pub fn in_mode(&mut self, alu: Alu, rounding: Rounding, ty: Ty, srcs: &[Src]) -> Src {
+        let srcs: Vec<_> = srcs.iter().map(|&src| self.bfloat_as_float(src)).collect();
+        if ty == Ty::BfBits {
+            let is_single = alu == Alu::Mov && srcs[0].ty() == Ty::F;
+            let single = if is_single { srcs[0] } else { self.in_mode(alu, rounding, Ty::F, &srcs) };
+            return self.narrow_to_bfloat(single, rounding);
+        }
+        let op = if rounding == Rounding::Nearest { Op::Alu(alu) } else { Op::Rounded(alu, rounding) };
+        self.lanewise(op, ty, &srcs)
+    }
+
+    /// The conversion takes no constant and no modifier, and rounds only to nearest.
+    fn narrow_to_bfloat(&mut self, single: Src, rounding: Rounding) -> Src {
+        let single = self.lanewise(Op::Assign, Ty::F, &[single]);
+        let nearest = self.alu(Alu::Mov, Ty::Bf, &[single]).cast(Ty::BfBits);
+        if rounding == Rounding::Nearest {
+            return nearest;
+        }
+        let (bits, mut step) = (single.cast(Ty::Ud), Src::Imm(0, Ty::Ud));
+        if rounding != Rounding::Zero {
+            let is_negative = self.compare(Relation::Lt, bits.signed(true), Src::Imm(0, Ty::D));
+            let grows = if rounding == Rounding::Down { is_negative } else { is_negative.negated() };
+            step = self.select(grows, Src::Imm(0xffff, Ty::Ud), step);
+        }
+        let (moved, is_number) =
+            (self.alu(Alu::Add, Ty::Ud, &[bits, step]), self.compare(Relation::Eq, single, single));
+        self.select(is_number, moved.piece(1, Ty::BfBits), nearest)
+    }
+
+    /// Any other operand stays as it is.
+    pub fn bfloat_as_float(&mut self, src: Src) -> Src {
+        match src {
+            _ if src.ty() != Ty::BfBits => src,
+            Src::Undefined(_) => Src::Undefined(Ty::F),
+            Src::Imm(bits, _) => Src::Imm(bits << 16, Ty::F),
+            Src::View(view @ View { is_negated, is_absolute, .. }) => {
+                let word = Src::View(View { ty: Ty::Uw, is_negated: false, is_absolute: false, ..view });
+                let single = self.alu(Alu::Shl, Ty::Ud, &[word, Src::Imm(16, Ty::Ud)]).cast(Ty::F);
+                let single = if is_absolute { single.absolute() } else { single };
+                if is_negated { single.negated() } else { single }
+            }
+        }
     }
 
     pub fn select(&mut self, flag: Src, then: Src, otherwise: Src) -> Src {
@@ -173,7 +273,8 @@ impl Builder {
     }
 
     pub fn compare(&mut self, relation: Relation, left: Src, right: Src) -> Src {
-        self.flag_from(Op::Compare(relation), &[left, right])
+        let srcs = [left, right].map(|side| self.bfloat_as_float(side));
+        self.flag_from(Op::Compare(relation), &srcs)
     }
 
     /// `And`, `Or` or `Xor` of two flags.
@@ -245,8 +346,8 @@ impl Builder {
     fn is_whole(&self, src: Src, wanted: Shape) -> bool {
         src.view().is_some_and(|view| {
             let shape = self.function.shapes[view.reg];
-            let is_alike = (shape.class, shape.ty.bytes(), shape.bytes())
-                == (wanted.class, wanted.ty.bytes(), wanted.bytes());
+            let is_alike = (shape.class, shape.ty.bytes(), shape.components)
+                == (wanted.class, wanted.ty.bytes(), wanted.components);
             is_alike
                 && self.function.fixed[view.reg].is_none()
                 && self.function.component(view.reg, 0).cast(view.ty) == src
@@ -257,6 +358,14 @@ impl Builder {
     pub fn contiguous(&mut self, parts: &[Src], class: Class, unit: Ty) -> Src {
         let per_unit = unit.bytes() / parts[0].ty().bytes();
         let shape = Shape { class, ty: unit, components: (parts.len() as u32).div_ceil(per_unit) };
+        if per_unit > 1
+            && let Some(units) = parts
+                .chunks(per_unit as usize)
+                .map(|pieces| whole_of(pieces, unit))
+                .collect::<Option<Vec<_>>>()
+        {
+            return self.contiguous(&units, class, unit);
+        }
         if let Some(first) = parts[0]
             .view()
             .filter(|view| view.offset % GRF_BYTES == 0 && self.function.fixed[view.reg].is_none())
@@ -268,7 +377,7 @@ impl Builder {
             };
             let held = self.function.shapes[first.reg];
             if held.class == class
-                && first.offset + shape.bytes() <= held.bytes()
+                && first.offset + shape.bytes(self.lanes()) <= held.bytes(self.lanes())
                 && (0..).zip(parts).all(is_in_place)
             {
                 return start;
@@ -302,6 +411,7 @@ impl Builder {
                 |bits: u64, piece: &Src| Some(bits << (8 * from) | piece.signed(false).constant()? as u64);
             match pieces.iter().rev().try_fold(0, constant) {
                 Some(bits) => Src::Imm(bits, ty),
+                None if let Some(whole) = whole_of(pieces, ty) => whole,
                 None => self.contiguous(pieces, Class::of(pieces.iter().all(|piece| piece.is_uniform())), ty),
             }
         };
@@ -313,13 +423,16 @@ impl Builder {
         let Some(view) = src.view().filter(|view| view.stride != 0) else { return src };
         let step = view.stride * view.ty.bytes();
         if let Some(lane) = index.constant() {
-            let element = View { offset: view.offset + lane as u32 % LANES * step, stride: 0, ..view };
+            let element = View { offset: view.offset + lane as u32 % self.lanes() * step, stride: 0, ..view };
             return self.alu(Alu::Mov, view.ty, &[Src::View(element)]);
         }
         let lane = self.alu(
             Alu::And,
             Ty::Ud,
-            &[index.cast(Ty::int(index.ty().bytes().min(4), false)), Src::int(15, Ty::Ud)],
+            &[
+                index.cast(Ty::int(index.ty().bytes().min(4), false)),
+                Src::int((self.lanes() - 1).into(), Ty::Ud),
+            ],
         );
         let byte = self.alu(Alu::Shl, Ty::Ud, &[lane, Src::int(step.ilog2().into(), Ty::Ud)]).cast(Ty::Uw);
         self.make(

@@ -2,10 +2,10 @@
 
 use super::Reg;
 
-/// A type of vISA.
+/// A type of vISA. Only a conversion makes a `Bf`. Otherwise a `bfloat` is a `BfBits`, which is spelled as a word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[rustfmt::skip]
-pub enum Ty { B, Ub, W, Uw, D, Ud, Q, Uq, Hf, F, Df }
+pub enum Ty { B, Ub, W, Uw, D, Ud, Q, Uq, Hf, F, Df, Bf, BfBits }
 
 impl Ty {
     pub fn int(bytes: u32, is_signed: bool) -> Self {
@@ -16,7 +16,7 @@ impl Ty {
     pub fn bytes(self) -> u32 {
         match self {
             Self::B | Self::Ub => 1,
-            Self::W | Self::Uw | Self::Hf => 2,
+            Self::W | Self::Uw | Self::Hf | Self::Bf | Self::BfBits => 2,
             Self::D | Self::Ud | Self::F => 4,
             Self::Q | Self::Uq | Self::Df => 8,
         }
@@ -26,8 +26,23 @@ impl Ty {
         self >= Self::Hf
     }
 
+    /// The bits of a floating-point type's fraction.
+    pub fn fraction_bits(self) -> u32 {
+        match self {
+            Self::Hf => 10,
+            Self::F => 23,
+            Self::Df => 52,
+            _ => 7,
+        }
+    }
+
     pub fn is_signed(self) -> bool {
         matches!(self, Self::B | Self::W | Self::D | Self::Q)
+    }
+
+    /// The type in which the values of several lanes are combined.
+    pub fn for_sums(self) -> Self {
+        if self.is_float() && self.bytes() == 2 { Self::F } else { self.container() }
     }
 
     /// The type of a register for such a value. A narrow integer takes a dword, as messages and most

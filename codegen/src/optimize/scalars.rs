@@ -3,7 +3,7 @@
 use attrium_ir::{BlockId, EntityRef};
 use rustc_hash::FxHashMap;
 
-use crate::mir::{Alu, Class, Function, Inst, Op, Reg, Src, Ty};
+use crate::mir::{Class, Function, Op, Reg, Relation, Src, Ty};
 
 /// Removes what no effect and no branch depends on.
 pub(super) fn remove_dead(function: &mut Function) {
@@ -65,41 +65,35 @@ pub(super) fn hoist_and_share(function: &mut Function) {
     function.rename(|reg| same[reg]);
 }
 
-/// Turns a dword sum of a sum or of a short product, that nothing else uses, into one instruction.
-pub(super) fn fuse_sums(function: &mut Function) {
-    let counts = function.use_counts();
-    // An instruction of three sources has room for 16 bits of a constant.
-    let fits = |src: &Src| match src.constant() {
-        Some(value) => i16::try_from(value).is_ok(),
-        None => src.view().is_some_and(|view| view.ty.bytes() == 4 && view.stride <= 1),
-    };
+/// A comparison of dwords can give all ones or zeros itself, with no flag and no select.
+pub(super) fn compare_into_masks(function: &mut Function) {
     for block in 0..function.blocks.len() {
-        let mut insts = std::mem::take(&mut function.blocks[block].insts);
-        let mut inner: FxHashMap<Src, Inst> = FxHashMap::default();
-        for inst in &mut insts {
-            let Some(dst) =
-                inst.dst.filter(|&dst| function.shapes[dst].ty == Ty::D && inst.srcs.iter().all(fits))
-            else {
-                continue;
-            };
-            let is_alike =
-                |first: &Inst| first.dst.is_some_and(|reg| function.shapes[reg] == function.shapes[dst]);
-            let fusible = |side: usize| {
-                Some((inner.get(&inst.srcs[side]).filter(|first| is_alike(first))?, inst.srcs[1 - side]))
-            };
-            if inst.op == Op::Alu(Alu::Add)
-                && let Some((first, other)) = fusible(0).or_else(|| fusible(1))
-            {
-                inst.op = Op::Alu(if first.op == inst.op { Alu::Add3 } else { Alu::Mad });
-                let short = |src: Src| src.constant().map_or(src, |value| Src::int(value, Ty::W));
-                inst.srcs = [first.srcs[0], first.srcs[1], other].map(short).into();
-            } else if counts[dst] == 1
-                && (inst.op == Op::Alu(Alu::Add)
-                    || inst.op == Op::Alu(Alu::Mul) && inst.srcs[1].constant().is_some())
-            {
-                inner.insert(function.component(dst, 0), inst.clone());
+        let mut comparisons = FxHashMap::default();
+        for inst in &mut function.blocks[block].insts {
+            let Some(dst) = inst.dst else { continue };
+            match (inst.op, &inst.srcs[..]) {
+                (Op::Compare(relation), &[left, right])
+                    if left.ty().bytes() == 4 && right.ty().bytes() == 4 =>
+                {
+                    comparisons.insert(dst, (relation, [left, right]));
+                }
+                (Op::Select, &[Src::View(flag), then, otherwise])
+                    if [then, otherwise] == [-1, 0].map(|bits| Src::int(bits, Ty::D)) =>
+                {
+                    let inverse = |(relation, sides)| match relation {
+                        _ if !flag.is_negated => Some((relation, sides)),
+                        Relation::Eq => Some((Relation::Ne, sides)),
+                        Relation::Ne => Some((Relation::Eq, sides)),
+                        _ => None,
+                    };
+                    if let Some((relation, sides)) = comparisons.get(&flag.reg).copied().and_then(inverse) {
+                        (inst.op, inst.srcs) = (Op::Compare(relation), sides[..].into());
+                        function.shapes[dst].ty = if sides[0].ty().is_float() { Ty::F } else { Ty::D };
+                    }
+                }
+                _ => {}
             }
         }
-        function.blocks[block].insts = insts;
     }
+    remove_dead(function);
 }

@@ -4,10 +4,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 use std::{fs, io};
 
-use attrium_codegen::{Options, compile};
+use attrium_codegen::{Options, compile, prepare};
 use attrium_oracle::interpret::kernel;
 use attrium_oracle::launch::Launch;
-use attrium_oracle::visa;
+use attrium_simulator::visa;
 
 use crate::failure::Failure;
 use crate::load;
@@ -21,11 +21,13 @@ fn failure(stage: &str, message: &str, detail: impl ToString) -> Failure {
 
 /// Checks that a kernel's vISA leaves in the buffers what its IR does, and returns the vISA.
 pub fn compare(source: &str, launch: &Launch, options: &Options) -> Result<String, Failure> {
-    let module = load(source).map_err(|error| failure("invalid", "", error))?;
+    let mut module = load(source).map_err(|error| failure("invalid", "", error))?;
     let wanted = kernel::expect(&module, launch).map_err(|fault| failure("not interpreted", "", fault))?;
-    let compiled = catch_unwind(AssertUnwindSafe(|| compile(&module, options)))
-        .map_err(|panic| failure("panic", "", panic.downcast_ref::<String>().map_or("", String::as_str)))?
-        .map_err(|error| failure("refused", &error.to_string(), &error))?;
+    let compiled = catch_unwind(AssertUnwindSafe(|| {
+        prepare(&mut module, options).and_then(|()| compile(&module, options))
+    }))
+    .map_err(|panic| failure("panic", "", panic.downcast_ref::<String>().map_or("", String::as_str)))?
+    .map_err(|error| failure("refused", &error.to_string(), &error))?;
     let found = visa::simulate(&compiled.text, launch)
         .map_err(|error| failure("not simulated", &error.message, &error))?;
     wanted.admits(&found).map_err(|difference| failure("wrong result", "", difference))?;
@@ -37,7 +39,7 @@ pub fn assemble(text: &str) -> Result<(), Failure> {
     let run = || {
         let directory = tempfile::tempdir()?;
         fs::write(directory.path().join("k.visaasm"), text)?;
-        let arguments = ["k.visaasm", "-platform", "PVCXT", "-binary"];
+        let arguments = ["k.visaasm", "-platform", "PVCXT", "-binary", "-hasRNEandDenorm"];
         let output = Command::new("GenX_IR").args(arguments).current_dir(&directory).output()?;
         io::Result::Ok((output.status.success() && directory.path().join("k.dat").exists(), output))
     };

@@ -1,8 +1,7 @@
-//! Tests of the interpreters and the simulator themselves, on programs whose results are known.
+//! Tests of the interpreters themselves, on programs whose results are known.
 
 mod interpreter;
 mod kernels;
-mod simulator;
 
 use attrium_frontend::{text, upgrade, verify};
 use attrium_ir::Module;

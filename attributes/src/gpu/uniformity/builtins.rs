@@ -24,7 +24,7 @@ pub(super) enum ResultKind {
 
 const UNIFORM: &str = "get_sub_group_id get_sub_group_size get_max_sub_group_size get_num_sub_groups \
     get_enqueued_num_sub_groups get_work_dim sub_group_any sub_group_all sub_group_ballot sub_group_broadcast \
-    sub_group_broadcast_first sub_group_non_uniform_broadcast llvm.amdgcn.readfirstlane";
+    work_group_any work_group_all work_group_broadcast sub_group_broadcast_first sub_group_non_uniform_broadcast llvm.amdgcn.readfirstlane";
 
 const UNIFORM_PREFIXES: &str = "sub_group_reduce_ sub_group_non_uniform_reduce_ work_group_reduce_ \
     llvm.amdgcn.workgroup.id. llvm.amdgcn.readfirstlane. llvm.nvvm.read.ptx.sreg.ctaid. \
@@ -33,14 +33,16 @@ const UNIFORM_PREFIXES: &str = "sub_group_reduce_ sub_group_non_uniform_reduce_ 
 const PURE: &str = "get_group_id get_num_groups get_local_size get_enqueued_local_size get_global_size \
     get_global_offset abs abs_diff add_sat sub_sat hadd rhadd min max clamp mul24 mad24 mul_hi mad_hi rotate clz ctz \
     popcount select bitselect any all fabs fmin fmax fma mad mix step sqrt rsqrt floor ceil trunc rint round \
-    copysign exp exp2 log log2 sin cos pow dot length isnan isinf isfinite";
+    copysign exp exp2 log log2 sin cos pow dot length isnan isinf isfinite mad_sat upsample shuffle shuffle2 sign \
+    signbit isnormal degrees radians smoothstep fdim maxmag minmag nextafter exp10 log10 asin acos atan atanpi asinh \
+    acosh atanh sinpi cospi erf erfc tgamma";
 
 const PURE_PREFIXES: &str = "convert_ native_ half_ vload";
 
 /// The second part of an intrinsic's name.
 const PURE_INTRINSICS: &str = "abs smin smax umin umax scmp ucmp fshl fshr ctpop ctlz cttz bswap bitreverse sadd \
     uadd ssub usub smul umul fabs fma fmuladd sqrt minnum maxnum minimum maximum floor ceil trunc rint nearbyint \
-    round roundeven copysign exp exp2 log log2 sin cos pow expect vector";
+    round roundeven copysign exp exp2 log log2 sin cos pow expect vector exp10 log10 asin acos atan is ptrmask";
 
 pub(super) fn gives(symbol: &[u8]) -> ResultKind {
     let name = source_name(symbol).0;

@@ -22,10 +22,10 @@ impl Device<'_> {
         let global = |axis: usize| self.group[axis] * local[axis] + item.id[axis];
         let count = local.iter().product::<u32>() as usize;
         Ok(match query {
-            "global_id" => along([0, 1, 2].map(global), 0),
+            "global_id" => along([0, 1, 2].map(|axis| global(axis) + self.launch.offset[axis]), 0),
             "local_id" => along(item.id, 0),
             "group_id" => along(self.group, 0),
-            "global_offset" => 0,
+            "global_offset" => along(self.launch.offset, 0),
             "work_dim" => self.launch.dimensions() as usize,
             "global_size" => along(local, 1) * along(groups, 1),
             "local_size" | "enqueued_local_size" => along(local, 1),

@@ -106,7 +106,7 @@ impl Device<'_> {
             Type::Int(width) => Ok(Shape { width, format: None }),
             Type::Ptr(space) => Ok(Shape { width: self.module.layout.pointer_bits(space), format: None }),
             Type::Float(kind) if kind.bits() <= 64 => {
-                Ok(Shape { width: kind.bits(), format: Format::of(kind) })
+                Ok(Shape { width: kind.bits(), format: format_of(kind) })
             }
             Type::Vector { element, scalable: false, .. } => self.shape(element),
             ref other => Err(unsupported(format!("the type {other:?}"))),
@@ -150,5 +150,16 @@ impl Device<'_> {
             (None, Datum::Poison) => Ok(self.any(self.shape(ty)?.width)),
             (None, _) => Ok(datum.clone()),
         }
+    }
+}
+
+fn format_of(kind: attrium_ir::FloatKind) -> Option<Format> {
+    use attrium_ir::FloatKind;
+    match kind {
+        FloatKind::Half => Some(Format::Half),
+        FloatKind::BFloat => Some(Format::BFloat),
+        FloatKind::Float => Some(Format::Float),
+        FloatKind::Double => Some(Format::Double),
+        _ => None,
     }
 }

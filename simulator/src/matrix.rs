@@ -9,8 +9,11 @@ pub const DEPTH: usize = 8;
 /// The type of the elements of a factor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precision {
+    /// `char`
     Signed8,
+    /// `uchar`
     Unsigned8,
+    /// A format of 16 bits.
     Float(Format),
 }
 

@@ -1,6 +1,6 @@
 //! What a kernel is given and what it leaves, the same for the interpreter and the simulator.
 
-/// The work-items of a subgroup, and the lanes of a hardware thread.
+/// The work-items of a subgroup, unless a kernel asks for 32.
 pub const LANES: usize = 16;
 
 /// One argument of a kernel.
@@ -47,6 +47,10 @@ pub struct Launch {
     pub groups: [u32; 3],
     /// The work-items of a group in each dimension.
     pub local: [u32; 3],
+    /// The global id of the first work-item.
+    pub offset: [u32; 3],
+    /// The number of dimensions, if it is more than the sizes show.
+    pub least_dimensions: u32,
 }
 
 /// Every point of a box, the first coordinate changing fastest.
@@ -57,7 +61,14 @@ fn points([x, y, z]: [u32; 3]) -> impl Iterator<Item = [u32; 3]> {
 impl Launch {
     /// A launch of one work-item.
     pub fn new(kernel: &str, arguments: Vec<Argument>) -> Self {
-        Self { kernel: kernel.into(), arguments, groups: [1; 3], local: [1; 3] }
+        Self {
+            kernel: kernel.into(),
+            arguments,
+            groups: [1; 3],
+            local: [1; 3],
+            offset: [0; 3],
+            least_dimensions: 1,
+        }
     }
 
     /// The same with `global` work-items along one dimension, in groups of `local`.
@@ -71,16 +82,18 @@ impl Launch {
     }
 
     /// The dimensions up to the last that has more than one work-item.
-    pub(crate) fn dimensions(&self) -> u32 {
-        (1..3).rfind(|&axis| self.groups[axis] * self.local[axis] > 1).map_or(1, |axis| axis as u32 + 1)
+    pub fn dimensions(&self) -> u32 {
+        let last = (1..3).rfind(|&axis| self.groups[axis] * self.local[axis] > 1);
+        last.map_or(1, |axis| axis as u32 + 1).max(self.least_dimensions)
     }
 
-    pub(crate) fn group_ids(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
+    /// The work-groups, in the order in which they run.
+    pub fn group_ids(&self) -> impl Iterator<Item = [u32; 3]> + use<> {
         points(self.groups)
     }
 
-    /// The work-items of a group. Each run of [`LANES`] is a subgroup.
-    pub(crate) fn local_ids(&self) -> Vec<[u32; 3]> {
+    /// The work-items of a group. They fill its subgroups in this order.
+    pub fn local_ids(&self) -> Vec<[u32; 3]> {
         points(self.local).collect()
     }
 }

@@ -164,6 +164,8 @@ pub struct Declarations<'t> {
     pub register_bytes: usize,
     pub predicate_count: usize,
     pub address_count: usize,
+    /// The lanes of a thread.
+    pub lanes: usize,
 }
 
 impl Declarations<'_> {
@@ -245,7 +247,9 @@ impl Declarations<'_> {
             let size = (region.element(channels - 1) + 1) * ty.size;
             require(!by_rows, "a stride is missing")?;
             require(size <= span.len, "a region is out of bounds")?;
-            require(span.start % REGISTER + size <= 2 * REGISTER, "a region spans over two registers")?;
+            // The finalizer splits an instruction of 32 channels.
+            let most = channels.div_ceil(16) * 2 * REGISTER;
+            require(span.start % REGISTER + size <= most, "a region spans over two registers")?;
             (Place::Direct { start: span.start, region }, ty)
         };
         require(!is_destination || modifier == Modifier::None, "a destination has a modifier")?;

@@ -79,7 +79,7 @@ impl Declarations<'_> {
             _ => (None, text),
         };
         let (mnemonic, channels, operands) = bracketed(text, '(', ')').unwrap_or((text, "M1, 1", ""));
-        let (channels, operands) = (Channels::parse(channels)?, words(operands));
+        let (channels, operands) = (Channels::parse(channels, self.lanes)?, words(operands));
         let mnemonic: SmallVec<[&str; 6]> = mnemonic.trim().split('.').collect();
         let action = match (&mnemonic[..], &operands[..]) {
             (["goto"], [label]) => Action::Goto(label),

@@ -44,7 +44,7 @@ pub fn on_floats(name: &str) -> Option<(usize, Operation)> {
         "sqrt" => (1, Rough(|x| x[0].sqrt())),
         "rsqrt" => (1, Rough(|x| x[0].sqrt().recip())),
         "exp" => (1, Rough(|x| x[0].exp2())),
-        "log" => (1, Rough(|x| x[0].log2())),
+        "log" => (1, Rough(|x| rough_logarithm(x[0]))),
         "sin" => (1, Rough(|x| x[0].sin())),
         "cos" => (1, Rough(|x| x[0].cos())),
         "frc" => (1, Float(|x| x[0] - x[0].floor())),
@@ -54,6 +54,11 @@ pub fn on_floats(name: &str) -> Option<(usize, Operation)> {
         "rndz" => (1, Float(|x| x[0].trunc())),
         _ => return None,
     })
+}
+
+/// The hardware's error does not shrink with the result, so it is many units in the last place near 1.
+fn rough_logarithm(x: f64) -> f64 {
+    x.log2() + if x == 1.0 { 0.0 } else { 2f64.powi(-22) }
 }
 
 pub fn not(a: Cell) -> Cell {

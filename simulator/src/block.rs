@@ -6,9 +6,11 @@ pub const REGISTER: usize = 64;
 /// An address payload, as the hardware takes it.
 pub type Payload = [u32; 8];
 
-/// The dwords of a payload that hold the coordinates and the shape.
+/// The dword of a payload that holds the column.
 pub const X: usize = 5;
+/// The one that holds the row.
 pub const Y: usize = 6;
+/// The one that holds the shape.
 pub const SHAPE: usize = 7;
 
 /// The last dword of a payload, for blocks of this width and height, so many side by side.
@@ -20,10 +22,15 @@ pub fn shape(width: u32, height: u32, count: u32) -> u32 {
 /// One load, store or prefetch.
 #[derive(Clone, Copy)]
 pub struct Access {
+    /// Where the blocks are.
     pub payload: Payload,
+    /// The size of an element.
     pub element_bytes: usize,
+    /// Whether rows and columns change places.
     pub transpose: bool,
+    /// Whether neighbouring rows are packed into one dword.
     pub vnni: bool,
+    /// Whether it writes to memory.
     pub is_store: bool,
 }
 

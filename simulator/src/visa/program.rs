@@ -4,8 +4,10 @@ use rustc_hash::FxHashMap;
 
 use super::instruction::{Action, Instruction};
 use super::operand::{Declarations, Span, Type, Variable, number};
+use super::storage::{Bytes, Cell};
 use super::{Error, Flow, require};
 use crate::block::REGISTER;
+use crate::launch::{Argument, LANES, Launch};
 
 /// The variables that every kernel has, and their dwords. The control register lies at offset 0.
 const PREDEFINED: [(&str, usize); 6] =
@@ -32,7 +34,23 @@ pub struct Program<'t> {
     input_places: Vec<(usize, usize)>,
     pub local_bytes: usize,
     pub private_bytes: usize,
-    pub globals: Vec<u8>,
+    globals: Vec<u8>,
+    /// The places in `globals` that hold an offset into it, which stands for an address.
+    addresses: Vec<usize>,
+    pub strings: Vec<u8>,
+    /// What the comments say that a launch must have.
+    arguments: Option<&'t str>,
+    local_size: Option<&'t str>,
+}
+
+/// The name of the kernel that begins on this line.
+pub fn kernel_name(line: &str) -> Option<&str> {
+    line.trim().strip_prefix(".kernel ").map(|name| name.trim().trim_matches('"'))
+}
+
+fn hexadecimal(digits: &str) -> Flow<Vec<u8>> {
+    let byte = |at| digits.get(at..at + 2).and_then(|pair| u8::from_str_radix(pair, 16).ok());
+    (0..digits.len()).step_by(2).map(|at| byte(at).ok_or_else(|| "these are no bytes".into())).collect()
 }
 
 /// The value after `key=`.
@@ -43,18 +61,28 @@ fn property<'t>(line: &'t str, key: &str) -> Flow<&'t str> {
 }
 
 impl<'t> Program<'t> {
-    pub fn parse(text: &'t str) -> Result<Self, Error> {
+    /// Reads what stands before all kernels, and then the one called `kernel`.
+    pub fn parse(text: &'t str, kernel: &str) -> Result<Self, Error> {
         let mut program = Self { text, ..Self::default() };
+        program.declared.lanes = LANES;
         for (name, dwords) in PREDEFINED {
             let span = program.reserve(4 * dwords);
             program.declared.variables.insert(name, Variable::General(Type::DWORD, span));
             program.inputs.push(Input { name, span, line: 0 });
         }
+        let mut is_wanted = true;
         for (index, line) in text.lines().enumerate() {
-            program.line(index, line).map_err(|why| Error::at(text, index, why))?;
+            is_wanted = kernel_name(line).map_or(is_wanted, |name| name == kernel);
+            if is_wanted {
+                program.line(index, line).map_err(|why| Error::at(text, index, why))?;
+            }
         }
         if program.functions.first() != Some(&0) || program.instructions.is_empty() {
-            return Err(Error::at(text, 0, "the kernel does not begin with a function".into()));
+            return Err(Error::at(
+                text,
+                0,
+                format!("there is no kernel `{kernel}` that begins with a function"),
+            ));
         }
         for (at, instruction) in program.instructions.iter().enumerate() {
             program
@@ -62,6 +90,36 @@ impl<'t> Program<'t> {
                 .map_err(|why| Error::at(text, instruction.line, why))?;
         }
         Ok(program)
+    }
+
+    /// The program's variables, once they are loaded at `base`.
+    pub fn initial_globals(&self, base: u64) -> Bytes {
+        let mut bytes = Bytes::of(&self.globals);
+        for &at in &self.addresses {
+            bytes.set(at, 8, Cell::new(bytes.get(at, 8).bits.wrapping_add(base)));
+        }
+        bytes
+    }
+
+    pub fn admits(&self, launch: &Launch) -> Flow {
+        let fits = |(kind, given): (&str, &Argument)| match given {
+            Argument::Buffer(_) => kind == "buffer",
+            Argument::Local(_) => kind == "local",
+            Argument::Value(bytes) => {
+                // A vector of three may come with its padding.
+                let size = kind.strip_prefix("value:").and_then(|size| size.parse::<usize>().ok());
+                size.is_some_and(|size| size == bytes.len() || size % 3 == 0 && size / 3 * 4 == bytes.len())
+            }
+        };
+        if let Some(kinds) = self.arguments {
+            let each = || kinds.split_whitespace();
+            let are_right =
+                each().count() == launch.arguments.len() && each().zip(&launch.arguments).all(fits);
+            require(are_right, &format!("the kernel's arguments must be, with sizes in bytes: {kinds}"))?;
+        }
+        let [x, y, z] = launch.local;
+        let other = self.local_size.filter(|&sizes| sizes != format!("{x},{y},{z}"));
+        other.map_or(Ok(()), |sizes| Err(format!("the kernel's local size must be {sizes}")))
     }
 
     fn check_target(&self, at: usize, action: &Action) -> Flow {
@@ -81,14 +139,16 @@ impl<'t> Program<'t> {
         Span { start, len }
     }
 
-    fn comment(&mut self, comment: &str) -> Flow {
-        match comment.trim().split_once(": ") {
+    fn comment(&mut self, comment: &'t str) -> Flow {
+        match comment.split_once(':').map(|(label, rest)| (label.trim(), rest.trim())) {
+            Some(("arguments", kinds)) => self.arguments = Some(kinds),
+            Some(("local-size", sizes)) => self.local_size = Some(sizes),
             Some(("private-bytes", size)) => self.private_bytes = number(size)?,
-            Some(("globals", digits)) => {
-                for at in (0..digits.len()).step_by(2) {
-                    let byte = digits.get(at..at + 2).and_then(|pair| u8::from_str_radix(pair, 16).ok());
-                    self.globals.push(byte.ok_or("these are no bytes")?);
-                }
+            Some(("globals", digits)) => self.globals.extend(hexadecimal(digits)?),
+            Some(("strings", digits)) => self.strings.extend(hexadecimal(digits)?),
+            Some(("address-in-globals", offset)) => {
+                let at = offset.parse().ok().filter(|&at: &usize| at.saturating_add(8) <= self.globals.len());
+                self.addresses.push(at.ok_or("the globals have no such place")?);
             }
             _ => {}
         }
@@ -108,7 +168,10 @@ impl<'t> Program<'t> {
             ".function" => self.functions.push(self.instructions.len()),
             ".kernel_attr" => match rest.split_once('=') {
                 Some(("SLMSize", kilobytes)) => self.local_bytes = 1024 * number(kilobytes)?,
-                Some(("SimdSize", lanes)) => require(lanes == "16", "only SIMD16 is simulated")?,
+                Some(("SimdSize", lanes)) => {
+                    self.declared.lanes = number(lanes)?;
+                    require(matches!(self.declared.lanes, 16 | 32), "only SIMD16 and SIMD32 are simulated")?;
+                }
                 _ => {}
             },
             _ => match code.strip_suffix(':') {

@@ -1,7 +1,7 @@
 //! The vISA simulator, on kernels written by hand: what it computes, and what it refuses.
 
-use attrium_oracle::launch::{Argument, Launch};
-use attrium_oracle::visa::simulate;
+use attrium_simulator::launch::{Argument, Launch};
+use attrium_simulator::visa::simulate;
 
 /// Runs `code` in one thread, and returns what it leaves in `R`. The second argument counts dwords upwards.
 fn run(code: &str) -> Result<Vec<Option<i32>>, String> {

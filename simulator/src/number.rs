@@ -1,6 +1,5 @@
 //! Integers and floating-point numbers as bit patterns.
 
-use attrium_ir::FloatKind;
 use rustc_apfloat::ieee::{BFloat, Double, Half, Single};
 use rustc_apfloat::{Float, FloatConvert, Round};
 
@@ -63,16 +62,6 @@ macro_rules! in_software {
 }
 
 impl Format {
-    pub(crate) fn of(kind: FloatKind) -> Option<Self> {
-        match kind {
-            FloatKind::Half => Some(Self::Half),
-            FloatKind::BFloat => Some(Self::BFloat),
-            FloatKind::Float => Some(Self::Float),
-            FloatKind::Double => Some(Self::Double),
-            _ => None,
-        }
-    }
-
     /// The value of an encoding.
     pub fn decode(self, bits: u64) -> f64 {
         match self {
@@ -94,7 +83,7 @@ impl Format {
     }
 
     /// A value, rounded to this format.
-    pub(crate) fn round(self, value: f64, mode: Round) -> f64 {
+    pub fn round(self, value: f64, mode: Round) -> f64 {
         match mode {
             Round::NearestTiesToEven => self.decode(self.encode(value)),
             _ => in_software!(self, F => {
@@ -105,12 +94,12 @@ impl Format {
     }
 
     /// An integer, rounded once.
-    pub(crate) fn round_integer(self, integer: i128, mode: Round) -> f64 {
+    pub fn round_integer(self, integer: i128, mode: Round) -> f64 {
         in_software!(self, F => F::from_i128_r(integer, mode).value)
     }
 
     /// `a * b + c`, rounded once.
-    pub(crate) fn mul_add(self, [a, b, c]: [f64; 3], mode: Round) -> f64 {
+    pub fn mul_add(self, [a, b, c]: [f64; 3], mode: Round) -> f64 {
         match (self, mode) {
             (Self::Float, Round::NearestTiesToEven) => (a as f32).mul_add(b as f32, c as f32).into(),
             (Self::Double, Round::NearestTiesToEven) => a.mul_add(b, c),

@@ -2,7 +2,6 @@
 
 use super::operand::number;
 use super::{Flow, require};
-use crate::launch::LANES;
 
 /// The channels that an instruction has.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +17,7 @@ impl Channels {
         (1 << self.count) - 1
     }
 
-    pub fn parse(text: &str) -> Flow<Self> {
+    pub fn parse(text: &str, lanes: usize) -> Flow<Self> {
         let (mask, count) = text.split_once(',').ok_or("an execution mask is missing")?;
         let quarter = number(mask.trim_end_matches("_NM").trim_start_matches('M'))?;
         let (count, no_mask) = (number(count)?, mask.ends_with("_NM"));
@@ -28,7 +27,7 @@ impl Channels {
         )?;
         let offset = 4 * (quarter - 1);
         require(offset.is_multiple_of(count), "the mask is not aligned to the execution size")?;
-        require(no_mask || offset + count <= LANES, "there are more channels than lanes")?;
+        require(no_mask || offset + count <= lanes, "there are more channels than lanes")?;
         Ok(Self { count, offset, no_mask })
     }
 }

@@ -169,11 +169,16 @@ impl Alu {
             Operation::Select => self.convert(cells[usize::from(!holds)], source(usize::from(!holds)), mode),
             Operation::Logic(rule) => rule(plain(0), plain(1)),
             Operation::Table(table) => {
-                let factor = |row: usize, index: usize| {
-                    if row >> index & 1 == 1 { cells[index].bits } else { !cells[index].bits }
+                // A bit is known if all the rows that the known bits of the sources allow agree on it.
+                let allows = |row: usize, index: usize| {
+                    cells[index].unset
+                        | if row >> index & 1 == 1 { cells[index].bits } else { !cells[index].bits }
                 };
-                let terms = each(table.into()).map(|row| factor(row, 0) & factor(row, 1) & factor(row, 2));
-                Cell { bits: terms.fold(0, |all, term| all | term), unset }
+                let [ones, zeros] = [table, !table].map(|rows| {
+                    each(rows.into())
+                        .fold(0, |all, row| all | allows(row, 0) & allows(row, 1) & allows(row, 2))
+                });
+                Cell { bits: ones, unset: ones & zeros }
             }
             Operation::Shift(rule) => {
                 let count = plain(1).map(|bits| bits & if self.destination.ty.size == 8 { 63 } else { 31 });
@@ -194,7 +199,8 @@ impl Alu {
             Operation::Float(rule) => Cell::new(self.of_float(format.round(rule(floats()), mode))),
             Operation::Rough(rule) => {
                 let exact = rule(floats());
-                let is_high = format.round(exact, Round::NearestTiesToEven) > exact;
+                let nearest = format.round(exact, Round::NearestTiesToEven);
+                let is_high = (nearest > exact) != nearest.is_infinite();
                 let mode = if is_high { Round::TowardNegative } else { Round::TowardPositive };
                 Cell::new(self.of_float(format.round(exact, mode)))
             }

@@ -54,7 +54,7 @@ impl Bytes {
         self.unset.fill(0xff);
     }
 
-    fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         self.values.len().saturating_sub(SLACK)
     }
 
@@ -89,7 +89,7 @@ impl Bytes {
 /// Buffers are this far apart.
 const SPACING: u64 = 1 << 36;
 /// Each starts so far below a multiple of 4 GiB, to show up an address that loses its carry.
-const LEAD: u64 = 192;
+const LEAD: u64 = 128;
 
 #[derive(Default)]
 pub struct Memory {
@@ -101,7 +101,12 @@ impl Memory {
     /// Adds a buffer, and returns its address.
     pub fn add(&mut self, bytes: Bytes) -> u64 {
         self.global.push(bytes);
-        self.global.len() as u64 * SPACING - LEAD
+        Self::address(self.global.len() - 1)
+    }
+
+    /// Where the buffer with this index starts.
+    pub fn address(index: usize) -> u64 {
+        (index as u64 + 1) * SPACING - LEAD
     }
 
     /// The memory that has `size` bytes at `address`, and their offset in it.

@@ -103,7 +103,7 @@ impl<'p> Thread<'p> {
     fn taking(&self, instruction: &Instruction) -> Flow<u64> {
         match instruction.channels.count {
             1 => Ok(self.predicated(instruction, 1)? * self.active),
-            16 => self.predicated(instruction, self.active),
+            count if count == self.program.declared.lanes => self.predicated(instruction, self.active),
             _ => Err("a branch is for neither one lane nor all".into()),
         }
     }
