@@ -118,6 +118,7 @@ struct Walk<'w> {
     /// The states at the deepest computed jump, and at the deepest call.
     anchors: [Option<State>; 2],
     deepest: i64,
+    /// Whether it computes an address on the stack.
     has_variables: bool,
     calls: BTreeMap<Target<usize>, i64>,
     mentions: BTreeSet<Target<usize>>,
@@ -185,7 +186,7 @@ impl<'w> Walk<'w> {
         let mut ops = instructions.take_while(|it| !it.is_conditional).flat_map(|it| it.ops);
         let is_harmless = |op: &Op| match *op {
             Op::Add(to, Source::Register(from), Source::Number(1..)) if to == from => true,
-            Op::Touch(..) => false,
+            Op::Touch(..) | Op::Expose(_) => false,
             op => op.result().is_some_and(|to| to != pointer),
         };
         ops.find(|op| !is_harmless(op)) == Some(Op::Return)
@@ -382,11 +383,12 @@ impl<'w> Walk<'w> {
             match op {
                 Op::Touch(base, offset) => {
                     if let Value::Depth(depth) = state.registers[usize::from(base)] {
-                        // The red zone ends where it does, whatever an index is added to.
-                        let reach =
-                            depth.saturating_sub(offset).min(self.depth(&state) + self.convention.red_zone);
-                        (self.deepest, self.has_variables) = (self.deepest.max(reach), true);
+                        let end_of_red_zone = self.depth(&state) + self.convention.red_zone;
+                        self.deepest = self.deepest.max(depth.saturating_sub(offset).min(end_of_red_zone));
                     }
+                }
+                Op::Expose(base) => {
+                    self.has_variables |= matches!(state.registers[usize::from(base)], Value::Depth(_))
                 }
                 Op::Compare(left, right) => {
                     let pointer = self.convention.stack_pointer;
@@ -513,7 +515,7 @@ pub(crate) fn measure(
     let mentions: Vec<_> =
         references.filter_map(|(_, reference)| walk.target(&reference.to, false).ok()).collect();
     walk.mentions.extend(mentions);
-    // An index may reach any part of the red zone, and only a function that makes no call has one.
+    // A computed address may lie in any part of the red zone, and only a function that makes no call has one.
     let is_leaf = walk.anchors[1].is_none();
     let lowest = walk.states.values().map(|entry| walk.depth(&entry.0)).max().unwrap_or(0);
     let red_zone = if is_leaf && walk.has_variables { walk.convention.red_zone } else { 0 };

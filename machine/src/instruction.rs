@@ -40,8 +40,10 @@ pub(crate) enum Op {
     Restore(Register),
     /// Sets the register to anything.
     Clobber(Register),
-    /// Accesses memory at this offset from a register, or takes that address.
+    /// Accesses memory at this offset from a register.
     Touch(Register, i64),
+    /// Computes an address from a register, or hands its value on.
+    Expose(Register),
     Compare(Register, Register),
     Call(Destination),
     Jump(Destination),

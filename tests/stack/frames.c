@@ -19,6 +19,12 @@ APART static int small(void) { FRAME(40); return frame[one]; }
 // On x86-64 this is all in the red zone.
 void case_red_zone(void) { FRAME(112); }
 
+// Likewise, but the lowest address shows in no instruction.
+void case_red_zone_downward(void) {
+  volatile char frame[112];
+  for (volatile char *at = frame + 112, *end = at - 112 * one; at > end;) *--at = 1;
+}
+
 // Its size fits no instruction's immediate, and it may be probed page by page.
 void case_large(void) { FRAME(70000); sink = leaf() + frame[one]; }
 
@@ -111,6 +117,7 @@ void case_hidden_calls(void) {
 int main(void) {
   MEASURE(case_hidden_calls);
   MEASURE(case_red_zone);
+  MEASURE(case_red_zone_downward);
   MEASURE(case_large);
   MEASURE(case_aligned);
   MEASURE(case_pushed_arguments);

@@ -211,7 +211,11 @@ impl<'j> Judge<'j> {
                     && (known.sets.has_hazard(name, allowed_hazards)
                         || modelled.is_some() && known.sets.is_listed(name, allowed_hazards));
             let is_hazard = || known.sets.has_hazard(name, forbidden.hazards()).then_some(Ruling::Hazard);
-            is_allowed.then_some(Ruling::Allowed).or_else(is_hazard).or(own.map(Ruling::Does))
+            is_allowed
+                .then_some(Ruling::Allowed)
+                .or_else(is_hazard)
+                .or_else(|| known.sets.of_standard(name, forbidden.hazards()))
+                .or(own.map(Ruling::Does))
         };
         let ruling = |(name, id): (&Name, GlobalId)| {
             // `llvm.trap` has no model.

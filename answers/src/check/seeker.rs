@@ -7,7 +7,7 @@ use attrium_program::models::Models;
 use rayon::prelude::*;
 
 use super::callees::{Callees, Judge, Known};
-use super::sets::Sets;
+use super::sets::{Sets, error_destructors, run_by_panics};
 use crate::depth::{self, Bound, Question};
 use crate::passes::Pass;
 use crate::{Name, Names, Pattern, Places};
@@ -18,6 +18,7 @@ pub(crate) struct Background<'b> {
     pub(super) inlined: Vec<(MdId, Name)>,
     sets: Sets<'b>,
     run_by_panics: Vec<Option<GlobalId>>,
+    error_destructors: Vec<GlobalId>,
 }
 
 impl<'b> Background<'b> {
@@ -25,7 +26,13 @@ impl<'b> Background<'b> {
         let inlined = Places::new(module).inlined_names();
         let all = names.of_functions().map(|entry| entry.0).chain(inlined.par_iter().map(|entry| &entry.1));
         let sets = Sets::new(module, models, all);
-        Self { names, inlined, sets, run_by_panics: super::sets::run_by_panics(module, names) }
+        Self {
+            names,
+            inlined,
+            sets,
+            run_by_panics: run_by_panics(module, names),
+            error_destructors: error_destructors(module, names),
+        }
     }
 
     /// What to say of a callee that matches nothing: a warning, or an error if it looks misspelt.
@@ -60,20 +67,20 @@ pub(crate) struct Manner<'m> {
 pub(crate) struct Seeker<'s> {
     pass: &'s Pass<'s>,
     known: Known<'s>,
-    run_by_panics: &'s [Option<GlobalId>],
+    background: &'s Background<'s>,
     searcher: Searcher<'s>,
 }
 
 impl<'s> Seeker<'s> {
     pub fn new(pass: &'s Pass<'s>, background: &'s Background<'s>) -> Self {
-        let Background { names, inlined, sets, run_by_panics } = background;
+        let Background { names, inlined, sets, .. } = background;
         let (library, optimised) = (pass.examiner.library(), Optimised::new(pass.source.module));
         let mut panics: rustc_hash::FxHashSet<GlobalId> =
             names.of_functions().filter(|entry| sets.starts_panic(entry.0)).map(|entry| entry.1).collect();
         let copies: Vec<_> = pass.called().filter(|&id| panics.contains(&pass.source.original(id))).collect();
         panics.extend(copies);
         let known = Known { names, inlined, sets, library, optimised };
-        Self { pass, known, run_by_panics, searcher: Searcher::new(pass.examiner, panics) }
+        Self { pass, known, background, searcher: Searcher::new(pass.examiner, panics) }
     }
 
     /// The most stack that each function can use. It is an error if the machine code cannot be read.
@@ -117,7 +124,8 @@ impl<'s> Seeker<'s> {
             panics: matches!(callees, Callees::Panic),
             recursion: matches!(callees, Callees::Recursion),
             ignores_unknown_code: manner.ignores_unknown_code,
-            run_by_panics: self.run_by_panics,
+            run_by_panics: &self.background.run_by_panics,
+            error_destructors: &self.background.error_destructors,
             includes_exits: includes_exits || callees.counts_on_every_path(),
             allows_allocator: manner.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),
             optimised: self.known.optimised,

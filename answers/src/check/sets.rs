@@ -1,6 +1,6 @@
 //! The functions that belong to a set by their names, whatever their bodies do.
 
-use attrium_attributes::why::Optimised;
+use attrium_attributes::why::{Optimised, Ruling, functions_in};
 use attrium_ir::{GlobalId, Module};
 use attrium_program::models::{Activities, Hazards, Models};
 use rayon::prelude::*;
@@ -47,6 +47,10 @@ const SLEEPS: &str = "vTaskDelay ?TaskDelayUntil vTaskSuspend *k_sleep *k_msleep
 const INTO_RUST_HEAP: &str =
     "alloc::alloc::alloc alloc::alloc::alloc_zeroed alloc::alloc::realloc* alloc::alloc::dealloc*";
 
+/// Where Rust's standard library starts a process. What it does to that end, such as making a pair of sockets, is not
+/// what its caller asks for.
+const SPAWNS: &str = "std::sys::process::*::Command::spawn std::sys::process::*::Command::exec";
+
 /// What an `async fn` does if it is polled after its end, which is the fault of whoever polls it.
 const POLLED_TOO_OFTEN: &str = "core::panicking::panic_const::panic_const_async_fn_resumed*";
 
@@ -68,6 +72,8 @@ struct Purpose {
     starts_panic: bool,
     is_poller_at_fault: bool,
     blocks: bool,
+    spawns: bool,
+    drops_error: bool,
     activities: Option<Activities>,
 }
 
@@ -76,6 +82,25 @@ pub(super) struct Sets<'s> {
     pub models: &'s Models,
     /// By symbol, for those that have any.
     purposes: FxHashMap<String, Purpose>,
+}
+
+/// The destructors in the program's tables for `dyn Error`.
+pub(super) fn error_destructors(module: &Module, names: &Names) -> Vec<GlobalId> {
+    let has_errors = names.of_functions().any(|(name, _)| name.whole().contains("core::error::Error"));
+    let tables =
+        module.globals.values().filter(|_| has_errors).filter_map(|global| global.variable()?.initializer);
+    let is_of_error =
+        |table: &Vec<GlobalId>| table.iter().any(|&id| names[id].whole().contains("core::error::Error"));
+    let mut found: Vec<GlobalId> =
+        tables.map(|table| functions_in(module, table)).filter(is_of_error).flatten().collect();
+    // A destructor may have been merged with any function that has its code, so the methods are what is left out.
+    found.retain(|&id| {
+        !["core::error::Error", "core::fmt::"].iter().any(|part| names[id].whole().contains(part))
+            || names[id].plain().ends_with("drop_in_place")
+    });
+    found.sort_unstable();
+    found.dedup();
+    found
 }
 
 /// The functions outside the standard library that a panic may run, with `None` for a hook that the program sets.
@@ -106,7 +131,7 @@ impl<'s> Sets<'s> {
     pub fn new<'n>(
         module: &Module,
         models: &'s Models,
-        names: impl ParallelIterator<Item = &'n Name>,
+        names: impl ParallelIterator<Item = &'n Name> + Clone,
     ) -> Self {
         let [panics, mut heaps, waits, critical_sections, sleeps, polled_too_often] =
             [PANICS, HEAPS, WAITS, CRITICAL_SECTIONS, SLEEPS, POLLED_TOO_OFTEN].map(Set::new);
@@ -115,6 +140,10 @@ impl<'s> Sets<'s> {
         if module.globals.keys().any(is_rust_allocator) {
             heaps.0.extend(Set::new(INTO_RUST_HEAP).0);
         }
+        // `pre_exec` has the child run a closure of the program's.
+        let runs_closures =
+            names.clone().any(|name| name.plain().ends_with("Command::pre_exec") && name.is_instance);
+        let spawns = Set::new(if runs_closures { "" } else { SPAWNS });
         let purpose = |name: &Name| {
             // With only line tables, an inlined operator has no symbol.
             let symbol = match name.plain() {
@@ -127,6 +156,11 @@ impl<'s> Sets<'s> {
                 starts_panic,
                 is_poller_at_fault: starts_panic && polled_too_often.contains(name),
                 blocks: is_wait && !critical_sections.contains(name) || sleeps.contains(name),
+                spawns: spawns.contains(name),
+                drops_error: name.plain() == "core::ptr::drop_in_place"
+                    && ["Error>", "Custom>"]
+                        .iter()
+                        .any(|end| name.whole().ends_with(&format!("<std::io::error::{end}"))),
                 activities: (models.of_allocator(symbol.as_bytes()))
                     .or_else(|| heaps.contains(name).then_some(Activities::ALLOCATE | Activities::FREE))
                     .or(is_wait.then_some(Activities::LOCK)),
@@ -155,7 +189,20 @@ impl<'s> Sets<'s> {
     /// Whether a function is in one of these sets, even if the program defines it.
     pub fn has_hazard(&self, name: &Name, wanted: Hazards) -> bool {
         wanted.contains(Hazards::BLOCK) && self.purpose(name).blocks
+            || wanted.contains(Hazards::PROCESS) && self.purpose(name).spawns
             || wanted.contains(Hazards::SIGNAL_UNSAFE) && self.activities(name).is_some()
+    }
+
+    /// What a rule against these sets says of a function of Rust's standard library.
+    pub fn of_standard(&self, name: &Name, forbidden: Hazards) -> Option<Ruling> {
+        match self.purpose(name) {
+            it if it.spawns
+                && forbidden.intersects(Hazards::FILE | Hazards::NETWORK | Hazards::ENVIRONMENT) =>
+            {
+                Some(Ruling::Allowed)
+            }
+            it => (it.drops_error && !forbidden.is_empty()).then_some(Ruling::DropsError),
+        }
     }
 
     /// Whether a function of a library is there for one of these sets.

@@ -55,6 +55,8 @@ pub enum Ruling {
     Does(Activities),
     /// It is in the forbidden set of [`Hazards`], whatever its body is.
     Hazard,
+    /// It drops an `io::Error` of Rust, and so calls the destructor of whatever error that wraps.
+    DropsError,
 }
 
 /// What must not be reached.
@@ -72,6 +74,8 @@ pub struct Prohibition<'p> {
     /// The program's functions that a panic may run: its handler, and whatever formats its message. `None` is a hook
     /// that is not known.
     pub run_by_panics: &'p [Option<GlobalId>],
+    /// The destructors of the errors that the program may wrap in an `io::Error`.
+    pub error_destructors: &'p [GlobalId],
     /// Whether the activities and unknown code count even on paths that end the process.
     pub includes_exits: bool,
     /// Whether the locks that the allocator and a `throw` take are excused.
@@ -253,7 +257,7 @@ impl Search<'_> {
             }
             Some(Ruling::Does(does)) => self.objection(name, does, way),
             Some(Ruling::Hazard) if way != Way::Doomed => hazards::text(rule.hazards, true),
-            Some(Ruling::Panics | Ruling::PanicsAgain | Ruling::Hazard) | None => None,
+            Some(Ruling::Panics | Ruling::PanicsAgain | Ruling::Hazard | Ruling::DropsError) | None => None,
         };
         let does = examiner.library.activities(callee);
         // The program's own `connect` is judged by its body, but its own `abort` is still one.
@@ -441,6 +445,14 @@ impl Search<'_> {
             }
             return;
         }
+        if callee.is_none() && self.drops_error(scope, call) {
+            let step = Step { text: "drops an error, which may run {}", is_certain: false, ..direct };
+            for &destructor in self.rule.error_destructors {
+                let (step, node) = (Step { other: Some(destructor), ..step }, examiner.node(destructor));
+                node.into_iter().for_each(|node| self.follow(step, node, way, reasons));
+            }
+            return;
+        }
         let contract = call.site.contract;
         let is_straight_assembly = call.site.is_contained_asm && contract.has(Traits::NO_CALLBACK);
         let may_spin = is_straight_assembly && !contract.has(Traits::WILL_RETURN) && way != Way::Doomed;
@@ -459,6 +471,13 @@ impl Search<'_> {
         if way != Way::Doomed && !is_harmless {
             reasons.push(Reason::cause(examiner.stage.blind_call(scope, call)));
         }
+    }
+
+    fn drops_error(&self, scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+        let (id, original) = (scope.function.id, scope.view.original(call.site.inst));
+        let rulings =
+            [(self.rule.of_function)(id), original.and_then(|inst| (self.rule.of_inlined)(id, inst))];
+        rulings.contains(&Some(Ruling::DropsError))
     }
 
     /// Whether a function with no body keeps the rule by its attributes. Those that a compiler makes of `const` and `pure`

@@ -65,6 +65,16 @@ pub(super) fn decode(at: u64, mut text: &str) -> Instruction {
     };
     let mut ops: Vec<Op> =
         it.operands.iter().filter_map(|it| memory(it)).map(|it| Op::Touch(it.0, it.1)).collect();
+    let is_for_frame =
+        whole_register(last) == Some(RSP) || is("mov") && (first, last) == ("%rsp", "%rbp") || is("cmp");
+    for (position, operand) in it.operands.iter().enumerate().filter(|_| !is_for_frame) {
+        let is_computed = operand.contains(',') || is("lea");
+        let is_source = position + 1 < it.operands.len() || !is("mov lea pop");
+        let parts = operand
+            .split(['(', ',', ')'])
+            .filter(|_| if operand.contains('(') { is_computed } else { is_source });
+        ops.extend(parts.filter_map(whole_register).map(Op::Expose));
+    }
     match (whole_register(last), source(first)) {
         _ if is("nop") || it.is("xchg") && first == last => return Instruction::padding(Vec::new()),
         _ if it.is("int3") => return Instruction::padding(Vec::new()),
@@ -92,8 +102,6 @@ pub(super) fn decode(at: u64, mut text: &str) -> Instruction {
         (Some(to), from) if is("sub") => ops.push(Op::Subtract(to, Source::Register(to), from)),
         (Some(to), Source::Number(mask)) if is("and") => ops.push(Op::And(to, Source::Register(to), mask)),
         (Some(to), from) if is("mov movabs") => {
-            // A copy of the stack pointer, other than in the frame pointer, is the address of a variable.
-            ops.extend((from == Source::Register(RSP) && to != RBP).then_some(Op::Touch(RSP, 0)));
             ops.push(relative.map_or(Op::copy(to, from), |slot| Op::LoadSlot(to, slot)));
         }
         (Some(to), _) if is("lea") => ops.push(match (memory(first), relative) {

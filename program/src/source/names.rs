@@ -29,7 +29,7 @@ impl Names {
     }
 
     /// Each name of a function, its aliases' too, with that function.
-    pub fn of_functions(&self) -> impl ParallelIterator<Item = (&Name, GlobalId)> {
+    pub fn of_functions(&self) -> impl ParallelIterator<Item = (&Name, GlobalId)> + Clone {
         self.callable.par_iter().map(|&(named, function)| (&self[named], function))
     }
 }
