@@ -206,10 +206,13 @@ impl Checker<'_> {
         let source = &self.pass.source;
         let open: Vec<&Target> =
             task.targets.iter().filter(|target| progress.is_open(target.finding)).collect();
-        let by_function: FxHashMap<GlobalId, usize> =
-            open.iter().filter_map(|target| Some((target.function?, target.finding))).collect();
-        let owned = |id| Some((*by_function.get(&source.original(id))?, id));
-        let (mut owners, copies): (Vec<usize>, Vec<GlobalId>) = self.pass.called().filter_map(owned).unzip();
+        let mut by_function: FxHashMap<GlobalId, Vec<usize>> = FxHashMap::default();
+        for (function, finding) in open.iter().filter_map(|target| Some((target.function?, target.finding))) {
+            by_function.entry(function).or_default().push(finding);
+        }
+        let owned =
+            |id| by_function.get(&source.original(id)).into_iter().flatten().map(move |&owner| (owner, id));
+        let (mut owners, copies): (Vec<usize>, Vec<GlobalId>) = self.pass.called().flat_map(owned).unzip();
         let outcomes = match task.requirement {
             _ if open.is_empty() => Vec::new(),
             Requirement::Fact(fact) => self.has_fact(task, fact, &copies),
@@ -321,13 +324,13 @@ pub fn check(
     let is_settled = |progress: &Progress| {
         tasks.iter().flat_map(|task| &task.targets).all(|target| !progress.is_open(target.finding))
     };
-    let mut status = Ok(());
+    let (searches, mut status) = (plan::merged(&tasks), Ok(()));
     if !is_settled(&progress) {
         passes::examine(module, names, options, is_closed, |pass| {
             let checker = Checker { pass, seeker: Seeker::new(pass, &background), surroundings };
             // A function that is entered again may be another copy of it, which hides the cycle.
             let mut suited =
-                tasks.iter().filter(|task| !(pass.has_copies && task.requirement.is_about_recursion()));
+                searches.iter().filter(|task| !(pass.has_copies && task.requirement.is_about_recursion()));
             status = suited.try_for_each(|task| checker.run(task, &mut progress));
             status.is_err() || is_settled(&progress)
         });

@@ -5,20 +5,22 @@ use attrium_ir::GlobalId;
 
 use crate::{Place, Source};
 
-/// Parts of the paths under which toolchains and systems keep their sources and headers.
-const OF_SYSTEM: [&str; 8] = [
-    "/usr/include/",
-    "/usr/local/include/",
+/// How the paths start under which toolchains and systems keep their sources and headers, and parts of others.
+const SYSTEM_STARTS: [&str; 5] =
+    ["/usr/include/", "/usr/local/include/", "/usr/lib/", "/rustc/", "/rust/deps/"];
+const SYSTEM_PARTS: [&str; 7] = [
     "/include/c++/",
     "/lib/gcc/",
     "/lib/clang/",
-    "/usr/lib/",
     "/lib/rustlib/",
-    ".sdk/",
+    "/usr/include/",
+    "-none-eabi/include/",
+    "-elf/include/",
 ];
 
-/// The same for the packages that Cargo and CMake fetch.
-const OF_DEPENDENCY: [&str; 3] = ["/registry/src/", "/git/checkouts/", "/_deps/"];
+/// The folders that Cargo fetches packages into. The name of the next folder ends in a hash.
+const CARGO_FOLDERS: [&str; 2] = ["/registry/src/", "/git/checkouts/"];
+const HASH_DIGITS: usize = 16;
 
 /// How the standard libraries' names start, for code with no debug info.
 const STANDARD_PATHS: [&str; 6] = ["std::", "core::", "alloc::", "hashbrown::", "__gnu_cxx::", "__rustc::"];
@@ -34,14 +36,14 @@ pub(crate) enum Owner {
 impl Owner {
     pub fn of(place: &Place) -> Self {
         let path = format!("/{}", place.file);
-        let has = |parts: &[&str]| parts.iter().any(|part| path.contains(part));
+        let is_fetched = |folder: &&str| {
+            let hash = path.split_once(folder).and_then(|split| split.1.split('/').next()?.rsplit_once('-'));
+            hash.is_some_and(|(_, hash)| hash.len() == HASH_DIGITS)
+        };
         match () {
-            () if has(&OF_DEPENDENCY) => Self::Dependency,
-            () if has(&OF_SYSTEM)
-                || ["/rustc/", "/rust/deps/"].iter().any(|it| place.file.starts_with(it)) =>
-            {
-                Self::System
-            }
+            () if CARGO_FOLDERS.iter().any(is_fetched) || path.contains("/_deps/") => Self::Dependency,
+            () if SYSTEM_STARTS.iter().any(|start| place.file.starts_with(start)) => Self::System,
+            () if SYSTEM_PARTS.iter().any(|part| path.contains(part)) => Self::System,
             () => Self::User,
         }
     }
@@ -125,5 +127,27 @@ impl Source<'_> {
         let here = || Some(std::env::current_dir().ok()?.file_name()?.to_string_lossy().into_owned());
         let last = package.rsplit('/').next().filter(|last| !matches!(*last, "" | "."));
         last.map(String::from).or_else(here)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_tells_whose_code_it_is() {
+        for (file, owner) in [
+            ("registry/src/lib.rs", Owner::User),
+            ("/home/me/usr/lib/a.c", Owner::User),
+            (
+                "/home/me/.cargo/registry/src/index.crates.io-1949cf8c6b5b557f/log-0.4.1/src/lib.rs",
+                Owner::Dependency,
+            ),
+            ("build/_deps/fmt-src/src/os.cc", Owner::Dependency),
+            ("/opt/arm/arm-none-eabi/include/stdio.h", Owner::System),
+            ("/rustc/59807616/library/core/src/option.rs", Owner::System),
+        ] {
+            assert_eq!(Owner::of(&Place { file: file.into(), line: 1, column: 0 }), owner, "{file}");
+        }
     }
 }

@@ -56,3 +56,69 @@ fn the_c_of_a_build_script_is_analysed_and_the_output_runs() {
     sandbox.write("driver.c", "void driver_poll(void) {}\nint twice(int x) { return 2 * x; }");
     assert_has(&cargo_attrium(check).stdout, &["pass app::doubled", "not driver_poll calls"]);
 }
+
+const LIBRARY: &str = r#"
+use std::hint::black_box;
+use std::{env, fmt, fs, io, net, process};
+
+#[derive(Debug)]
+struct Noisy;
+impl fmt::Display for Noisy {
+    fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result { black_box(env::vars_os().count()); Ok(()) }
+}
+impl std::error::Error for Noisy {}
+impl Drop for Noisy { fn drop(&mut self) { process::abort() } }
+
+pub fn opens(path: &str) -> bool { fs::File::open(path).is_ok() }
+pub fn dials(to: &net::SocketAddr) -> bool { net::TcpStream::connect(to).is_ok() }
+pub fn spawns(command: &mut process::Command) -> io::Result<process::Child> { command.spawn() }
+pub fn wraps() -> io::Error { io::Error::other(Noisy) }
+pub fn drops(error: io::Error) { drop(error) }
+pub fn formats() { panic!("{}", Noisy) }
+
+#[inline(never)]
+fn deep(at: usize) -> u8 { let mut frame = [0; 9000]; black_box(&mut frame); frame[at] }
+pub fn stacks(at: usize) -> u8 { let mut frame = [0; 500]; black_box(&mut frame); deep(at) ^ frame[3] }
+
+mod private {
+    pub fn exported() -> u8 { 1 }
+    pub fn internal() -> u8 { 2 }
+}
+pub use private::exported;
+pub fn generic<T: Default>() -> T { black_box(private::internal()); T::default() }
+macro_rules! make { ($name:ident) => { pub fn $name() -> u8 { 3 } } }
+make!(by_macro);
+"#;
+
+#[test]
+fn the_sets_the_stack_and_the_public_functions_of_a_rust_library() {
+    const RULES: &str = "rule = [
+        { name = 'sets', function = ['opens', 'dials', 'spawns'], never-calls = ['@file', '@network', '@process'] },
+        { name = 'hidden', function = 'lib::drops', never-calls = '@abort', allow = '@panic' },
+        { name = 'hidden', function = 'lib::formats', never-calls = '@environment' },
+        { name = 'stack', function = 'lib::stacks', max-stack = 9499, allow = '@panic' },
+        { name = 'stack', function = 'lib::stacks', max-stack = 10500, allow = '@panic' },
+        { name = 'public', function = '@public', require = 'nounwind' },
+    ]";
+    let manifest = "[workspace]\n[package]\nname = 'lib'\nedition = '2021'";
+    let sandbox = Sandbox::with(&[("Cargo.toml", manifest), ("src/lib.rs", LIBRARY), ("rules.toml", RULES)]);
+    let mut check = sandbox
+        .command(env!("CARGO_BIN_EXE_cargo-attrium"), "check --release --rules rules.toml --format json");
+    let printed = Run::of(check.env_remove("CARGO_TARGET_DIR"), b"").exits(1, &[]).stdout;
+    let findings: serde_json::Value = serde_json::from_str(&printed).unwrap();
+    let those = |rule: &str, holds: Option<bool>| {
+        let all = findings["results"].as_array().unwrap().iter().filter(|it| it["rule"] == rule);
+        let kept = all.filter(|it| holds.is_none_or(|holds| holds == (it["verdict"] == "holds")));
+        let mut lines: Vec<_> =
+            kept.map(|it| format!("{} {}", it["demangled"], it["requirement"]).replace('"', "")).collect();
+        lines.sort();
+        lines.join("; ").replace("lib::", "").replace("never calls ", "").replace(" nounwind", "")
+    };
+    assert_eq!(those("sets", Some(false)), "dials @network; opens @file; spawns @process", "{printed}");
+    assert_eq!(those("hidden", Some(false)), "drops @abort; formats @environment");
+    assert_eq!(those("stack", Some(false)), "stacks uses at most 9499 bytes of stack");
+    assert_eq!(
+        those("public", None),
+        "generic; by_macro; dials; drops; formats; opens; private::exported; spawns; stacks; wraps"
+    );
+}

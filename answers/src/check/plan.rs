@@ -1,6 +1,6 @@
 //! Finds the code that each rule is about: the matching definitions, and what has been inlined.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use attrium_ir::{GlobalId, MdId};
 use attrium_program::models::Models;
@@ -16,6 +16,7 @@ const NO_CODE: &str =
     "could not be ruled out: it has no code here, as a generic function with no instance has none";
 
 /// One function that a requirement is about.
+#[derive(Clone)]
 pub(super) struct Target {
     /// Its definition, unless it is inlined everywhere.
     pub function: Option<GlobalId>,
@@ -54,6 +55,22 @@ struct Planner<'p> {
     source: &'p Source<'p>,
     names: &'p Names,
     inlined: &'p [(MdId, Name)],
+    /// The definitions that each pattern of the rules spells exactly, so that many rules take one pass over the names.
+    spelled: FxHashMap<String, Vec<GlobalId>>,
+}
+
+fn spelled(source: &Source<'_>, names: &Names, rules: &[Rule]) -> FxHashMap<String, Vec<GlobalId>> {
+    let patterns = rules.iter().flat_map(|rule| &rule.functions);
+    let mut found: FxHashMap<String, Vec<GlobalId>> =
+        patterns.map(|pattern| (pattern.to_string(), Vec::new())).collect();
+    let defined = names.of_functions().filter(|entry| source.module[entry.1].body().is_some());
+    let hits = defined.flat_map_iter(|(name, id)| {
+        name.spellings().filter(|&it| found.contains_key(it)).map(move |it| (id, it))
+    });
+    for (id, spelling) in hits.collect::<BTreeSet<_>>() {
+        found.entry(spelling.into()).or_default().push(id);
+    }
+    found
 }
 
 impl Planner<'_> {
@@ -61,16 +78,17 @@ impl Planner<'_> {
     fn add<'p>(&'p self, rule: &Rule, pattern: &Pattern, matches: &mut Matches<'p>) -> Result<(), String> {
         let (source, is_exception) =
             (self.source, |name: &Name| rule.allow.iter().any(|allowed| allowed.names(name)));
-        let is_taken = self
-            .names
-            .of_functions()
-            .any(|(name, id)| source.module[id].body().is_some() && pattern.spells(name));
+        let exact = self.spelled.get(&*pattern.to_string()).filter(|ids| !ids.is_empty());
+        let is_defined_match =
+            |(name, id): (&Name, GlobalId)| source.module[id].body().is_some() && pattern.spells(name);
+        let is_taken = exact.is_some() || self.names.of_functions().any(is_defined_match);
         let inlined: Vec<_> =
             self.inlined.iter().filter(|entry| pattern.may_mean(&entry.1, is_taken)).collect();
-        let mut found = match pattern.definitions(source.module, self.names) {
-            Err(error) if inlined.is_empty() => return Err(error.to_string()),
-            found => found.unwrap_or_default(),
-        };
+        let mut found =
+            match exact.cloned().map_or_else(|| pattern.definitions(source.module, self.names), Ok) {
+                Err(error) if inlined.is_empty() => return Err(error.to_string()),
+                found => found.unwrap_or_default(),
+            };
         let mut by_name: FxHashMap<&str, Vec<GlobalId>> = FxHashMap::default();
         for &function in &found {
             let (name, path) = (source.name(function), source.name(function).short());
@@ -115,8 +133,8 @@ pub(super) fn plan<'r>(
     rules: &'r [Rule],
     findings: &mut Findings,
 ) -> Vec<Task<'r>> {
-    let (planner, mut tasks) =
-        (Planner { source, names: background.names, inlined: &background.inlined }, Vec::new());
+    let (names, inlined, mut tasks) = (background.names, &background.inlined, Vec::new());
+    let planner = Planner { source, names, inlined, spelled: spelled(source, names, rules) };
     let is_library = source.module.find_global("main").is_none();
     for rule in rules.iter().filter(|rule| !rule.requirements.iter().all(Requirement::is_about_data)) {
         let mut matches = Matches::default();
@@ -169,4 +187,22 @@ pub(super) fn plan<'r>(
         }
     }
     tasks
+}
+
+/// Joins the tasks that differ only in their functions, so that they share one search.
+pub(super) fn merged<'r>(tasks: &[Task<'r>]) -> Vec<Task<'r>> {
+    let mut merged: BTreeMap<_, Task<'r>> = BTreeMap::new();
+    for task in tasks {
+        let Task { rule, requirement, ref targets } = *task;
+        let allow: Vec<String> = rule.allow.iter().map(Callees::to_string).collect();
+        let is_about_async = targets.iter().any(|target| target.is_async_body);
+        let key =
+            (requirement.to_string(), allow, rule.include_exits, task.wants_each_place(), is_about_async);
+        merged
+            .entry(key)
+            .or_insert(Task { rule, requirement, targets: Vec::new() })
+            .targets
+            .extend_from_slice(targets);
+    }
+    merged.into_values().collect()
 }
