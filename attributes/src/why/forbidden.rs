@@ -428,6 +428,10 @@ impl Search<'_> {
             return self.follow(examiner.stage.call_step(scope, call, node), node, way, reasons);
         }
         let direct = examiner.stage.step(scope.node, Some(call.site.inst), "");
+        if self.rule.hazards.contains(Hazards::ABORT) && hazards::throws_in_vain(scope, call) {
+            let text = "calls {}, which may throw where nothing catches";
+            reasons.push(Reason::cause(Step { text, other: callee, is_certain: false, ..direct }));
+        }
         let is_by_name = is_pattern_rule || self.rule.hazards.contains(Hazards::SIGNAL_UNSAFE);
         if let Some(does) = libraries::futex(scope, call).filter(|_| !is_by_name) {
             let is_wrong = !does.is_empty() && self.rule.forbids_waiting() && way != Way::Doomed;

@@ -1,10 +1,12 @@
 //! The sets that go by what a caller asks of a library: files, the network, sleeping and their like.
 
 use attrium_ir::{GlobalId, InstId, Module, Through};
+use attrium_program::contract::Traits;
 use attrium_program::models::{Hazards, Models};
 
-use super::libraries::aborts;
-use crate::framework::Scope;
+use super::libraries::{aborts, inner_calls};
+use crate::control::nounwind::throws;
+use crate::framework::{LiveCall, Scope};
 
 /// Each set, with the words for a call of a member, and of a function that may be one.
 const TEXTS: [(Hazards, &str, &str); 7] = [
@@ -47,6 +49,19 @@ pub(super) fn of_panic(wanted: Hazards) -> Option<&'static str> {
         }
         () => None,
     }
+}
+
+/// Whether a call may throw where nothing can catch, as in code that is compiled without exceptions.
+pub(super) fn throws_in_vain(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+    let (module, library) = (scope.stage.program.module, &scope.stage.program.library);
+    let may_throw = |callee| {
+        let (name, does) = (module.name(callee), library.activities(callee).unwrap_or_default());
+        module[callee].is_declaration()
+            && (throws(name) || inner_calls(name, does).any(|inner| inner == "__cxa_throw"))
+    };
+    scope.function.contract.has(Traits::NO_UNWIND)
+        && scope.view.call(call.site).destinations.is_empty()
+        && call.site.callee.is_some_and(may_throw)
 }
 
 /// `environ` under each of its names, and the variables that start with its address.
