@@ -163,6 +163,10 @@ fn a_module_that_spirv_cannot_hold_is_refused() {
             "@a = addrspace(1) global [1 x ptr addrspace(1)] [ptr addrspace(1) @a]",
             "in @a: an initializer cannot",
         ),
+        (
+            "define weak void @hook() { ret void }\ndefine void @f() { call void @hook() ret void }",
+            "in @f: SPIR-V has no weak symbols",
+        ),
         ("@v = thread_local addrspace(1) global i8 0", "in @v: SPIR-V has no `thread_local`"),
         (
             "declare void @keep(ptr)\ndefine void @f() {\nbr label %again\nagain:\n%slot = alloca i8\ncall void @keep(ptr %slot)\nbr label %again\n}",

@@ -1,6 +1,6 @@
 //! Puts the units together: finds those that are needed, numbers their ids and writes the sections in order.
 
-use attrium_ir::{EntityRef, GlobalId, GlobalKind, Module, TypeId};
+use attrium_ir::{EntityRef, GlobalId, GlobalKind, Linkage, Module, TypeId};
 use rayon::prelude::*;
 use rspirv::spirv::{AddressingModel, Capability, ExecutionModel, MAGIC_NUMBER, MemoryModel, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -12,7 +12,7 @@ use super::definitions::{self, Sections};
 use super::entry_points::{self, EntryPoint};
 use super::items::Item;
 use super::metadata::Operands;
-use super::reach::Reach;
+use super::reach::{Reach, used_items};
 use super::recognize::is_kernel;
 use crate::{Contraction, Error, Version};
 
@@ -151,6 +151,27 @@ impl<'a> Assembler<'a> {
         Ok(entry_points)
     }
 
+    /// A module with no kernel is there to be linked, and would then keep using a weak definition that another replaces.
+    fn check_library(&self) -> Result<()> {
+        let module = self.cx.module;
+        for &(user, unit) in &self.needed {
+            for index in used_items(self.cx, unit) {
+                if let Item::Global(used) = *self.cx.items.get(index)
+                    && used != user
+                    && matches!(module[used].linkage, Linkage::WeakAny | Linkage::LinkOnceAny)
+                {
+                    let name = module.display_name(used);
+                    let error =
+                        Error::new(format!("SPIR-V has no weak symbols, so a library cannot use `@{name}`"));
+                    return Err(error
+                        .with_hint("translate it together with its kernels")
+                        .at(module, user, None));
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// The debug information and the auxiliary data, which can name only the globals that are written.
     fn descriptions(&mut self) -> Result<[Unit; 2]> {
         let (cx, mut cache) = (self.cx, Cache::default());
@@ -265,6 +286,9 @@ pub fn assemble<'a>(cx: &'a Context<'a>, units: &'a [Result<Unit, Failure>]) -> 
     let mut assembler = Assembler { cx, units, sections, states, order, needed };
     assembler.define_needed()?;
     let entry_points = assembler.entry_points()?;
+    if entry_points.is_empty() {
+        assembler.check_library()?;
+    }
     let descriptions = assembler.descriptions()?;
     let others = entry_points.iter().map(|entry| (&entry.0.unit, true));
     let (parts, bound) = assembler.parts(others.chain(descriptions.iter().map(|unit| (unit, false))))?;

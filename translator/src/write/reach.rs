@@ -21,7 +21,7 @@ pub struct Reach {
 }
 
 /// The items that a unit uses, and those within its constants that can hold an address.
-fn used_items(cx: &Context<'_>, unit: &Unit) -> Vec<usize> {
+pub fn used_items(cx: &Context<'_>, unit: &Unit) -> Vec<usize> {
     let (mut used, mut seen, mut next) = (unit.items.clone(), FxHashSet::default(), 0);
     while let Some(&index) = used.get(next) {
         if let item @ Item::Constant(constant) = cx.items.get(index)
