@@ -17,7 +17,7 @@ from piglit import Argument, Test, mismatch, parse
 
 DEVICE_TYPE_CPU, MEM_COPY_HOST_PTR, MEM_OBJECT_IMAGE2D = 2, 32, 0x10F1
 CONSTANTS = {"RGBA": 0x10B5, "SIGNED_INT8": 0x10D7, "UNSIGNED_INT8": 0x10DA, "FLOAT": 0x10DE}
-CONSTANTS |= {"NONE": 0x1130, "NEAREST": 0x1140}
+CONSTANTS |= {"NONE": 0x1130, "CLAMP_TO_EDGE": 0x1131, "NEAREST": 0x1140, "LINEAR": 0x1141}
 
 
 def sizes(numbers: Sequence[int] | None) -> object:
