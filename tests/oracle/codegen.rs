@@ -6,6 +6,7 @@ mod accuracy;
 mod binary;
 mod builtins;
 mod compiled;
+mod facts;
 mod meaning;
 
 use std::fs;

@@ -3,6 +3,9 @@
 //! A run of loads is made where its first stands, and a run of stores where its last does. So nothing between them may
 //! touch what is moved past it.
 
+use std::iter::zip;
+
+use attrium_attributes::uniformity::source_name;
 use attrium_ir::attributes::MemoryEffects;
 use attrium_ir::{AtomicOrdering, AttrKind, BinaryOp, BlockId, CastOp, Flags, InstId, Op, TypeId, Value};
 use rustc_hash::FxHashMap;
@@ -100,7 +103,9 @@ impl Lowering<'_, '_> {
         let bits = pools.int_bits(self.type_of(value)).unwrap_or(0);
         if let Some(inst) = value.as_inst().filter(|_| depth > 0) {
             let (this, operands) = (self.body[inst], self.body.operands(inst));
-            let is_exact = bits == 64 || this.flags.contains(if is_signed { Flags::NSW } else { Flags::NUW });
+            let is_exact = bits == 64
+                || this.flags.contains(if is_signed { Flags::NSW } else { Flags::NUW })
+                || self.cannot_wrap(inst);
             let mut split = |at: usize, is_signed, factor| {
                 self.split_index((operands[at], is_signed, factor), depth - 1, terms)
             };
@@ -158,6 +163,35 @@ impl Lowering<'_, '_> {
         }
         terms.sort_by_key(|term| (term.0.as_inst(), term.1, term.2));
         i32::try_from(offset).is_ok().then_some((Base { pointer, terms }, offset))
+    }
+
+    /// Whether two values are computed alike. LLVM keeps each call of a work-item function, as they are `convergent`.
+    fn are_equal(&self, values: [Value; 2], depth: usize) -> bool {
+        let [Some(one), Some(other)] = values.map(Value::as_inst) else { return values[0] == values[1] };
+        let (module, operands) = (self.cx.module, [one, other].map(|inst| self.body.operands(inst)));
+        let is_pure = || match self.body[one].op {
+            Op::Binary(_) | Op::Cast(_) => self.body[one].op == self.body[other].op,
+            Op::Call(_)
+                if let (Op::Call(_), Some(id)) = (self.body[other].op, operands[0][0].as_global()) =>
+            {
+                module[id].is_declaration() && source_name(module.name(id)).0.starts_with("get_")
+            }
+            _ => false,
+        };
+        one == other
+            || depth > 0
+                && self.body[one].ty == self.body[other].ty
+                && is_pure()
+                && operands[0].len() == operands[1].len()
+                && zip(operands[0], operands[1]).all(|(&one, &other)| self.are_equal([one, other], depth - 1))
+    }
+
+    fn is_same_base(&self, one: &Base, other: &Base) -> bool {
+        let is_same_term = |(one, other): (&Term, &Term)| {
+            (one.1, one.2) == (other.1, other.2) && self.are_equal([one.0, other.0], 4)
+        };
+        (one.pointer, one.terms.len()) == (other.pointer, other.terms.len())
+            && zip(&one.terms, &other.terms).all(is_same_term)
     }
 
     /// Whether a store by one base may change what is accessed by another.
@@ -252,6 +286,8 @@ impl Lowering<'_, '_> {
                 continue;
             };
             let is_store = self.body[inst].ty == TypeId::VOID;
+            let known = open.iter().map(|group| &group.base).find(|known| self.is_same_base(known, &base));
+            let base = known.cloned().unwrap_or(base);
             runs.close(&mut open, |group| match group.base == base {
                 _ if group.members.len() + group.written.len() >= MAX_MEMBERS => true,
                 true if group.is_store => group.members.iter().any(|other| other.overlaps(member)),

@@ -3,7 +3,7 @@
 //! A qword takes two registers, and the hardware multiplies a dword by a word in one instruction but by a dword in two.
 //! A range holds unless the value is poison, of which any result is right.
 
-use attrium_ir::{BinaryOp, IntPredicate, Value};
+use attrium_ir::{BinaryOp, InstId, IntPredicate, Op, Value};
 
 use super::Lowering;
 use crate::mir::{Alu, Src, Ty};
@@ -39,6 +39,30 @@ impl Lowering<'_, '_> {
             .filter(|_| self.cx.module.pools.int_bits(self.type_of(value)) == Some(64))
     }
 
+    /// Whether a sum, a product or a shift up has no negative operand, and a result that its type holds with a sign.
+    pub(super) fn cannot_wrap(&self, inst: InstId) -> bool {
+        let greatest = |&value| self.range(value).filter(|range| range[0] >= 0).map(|range| range[1]);
+        let bound = || {
+            let [left, right] = self.body.operands(inst) else { return None };
+            let (left, right) = (greatest(left)?, greatest(right)?);
+            match self.body[inst].op {
+                Op::Binary(BinaryOp::Add) => left.checked_add(right),
+                Op::Binary(BinaryOp::Mul) => left.checked_mul(right),
+                Op::Binary(BinaryOp::Shl) if right < 63 => left.checked_mul(1 << right),
+                _ => None,
+            }
+        };
+        let bits = self.cx.module.pools.int_bits(self.body[inst].ty);
+        bound().zip(bits).is_some_and(|(bound, bits)| i64::BITS - bound.leading_zeros() < bits)
+    }
+
+    /// Whether `and` with a constant keeps every bit that a value can have.
+    fn is_within(&self, value: Value, mask: Src) -> bool {
+        self.range(value).zip(mask.constant()).is_some_and(|([least, greatest], mask)| {
+            least >= 0 && i64::BITS - greatest.leading_zeros() <= mask.trailing_ones()
+        })
+    }
+
     /// A binary operation on scalars; `None` if the ranges are no help.
     pub(super) fn narrow_binary(
         &mut self,
@@ -53,6 +77,7 @@ impl Lowering<'_, '_> {
         let is_short_shift =
             self.range(operands[1]).is_some_and(|[least, greatest]| least >= 0 && greatest < 32);
         let (op, ty) = match op {
+            And if self.is_within(operands[0], srcs[1]) => return Some(srcs[0]),
             Add | Sub | Mul | And | Or | Xor | Shl if bits == 32 => (op, Ty::D),
             Shl | LShr | AShr if !is_short_shift => return None,
             Mul if self.as_dword(result).is_none() => {
@@ -78,6 +103,7 @@ impl Lowering<'_, '_> {
         };
         let low = match (op, word(0), word(1)) {
             _ if left.reg().is_none() && right.reg().is_none() => self.b.binary(op, 32, left, right),
+            (And, ..) if right.constant() == Some(-1) => left,
             (Mul, _, Some(word)) if left.reg().is_some() => {
                 self.b.alu(Alu::Mul, Ty::D, &[left, right.cast(word)])
             }
