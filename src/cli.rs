@@ -1,6 +1,7 @@
 //! What all the commands share: their common options, inputs, output, statistics and ways to fail.
 
 mod analysis;
+mod assumption;
 mod compile_commands;
 mod failure;
 mod inputs;
@@ -17,11 +18,12 @@ use std::io::Write;
 use attrium_frontend::{printable, printable_lines};
 
 pub use analysis::{Analyser, Analysis, account};
+pub use assumption::Assumption;
 pub use failure::Failure;
 pub use inputs::{Inputs, World};
 pub use machine_code::MachineCode;
 pub use output::Output;
-pub use questions::{Format, palette, pick, print_json};
+pub use questions::{Format, palette, pick, print_assumption, print_json};
 pub use session::{Replaces, Session, Settings};
 
 /// Prints on standard error, with no control characters. Unlike `eprintln!`, this does not panic if that is closed.

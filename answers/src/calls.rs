@@ -140,7 +140,7 @@ impl Calls {
     pub fn find(
         module: &mut Module,
         names: &Names,
-        (options, is_closed): (&Options, bool),
+        options: &Options,
         to: &Pattern,
         from: &[GlobalId],
     ) -> Result<Self, String> {
@@ -151,7 +151,7 @@ impl Calls {
         let mut calls =
             Self { schema: SCHEMA, to: to.to_string(), results: Vec::new(), callers: Vec::new(), warnings };
         let to = Callees::Matching(to.clone());
-        passes::examine(module, names, options, is_closed, |pass| {
+        passes::examine(module, names, options, |pass| {
             let seeker = Seeker::new(pass, &background);
             calls.results = starts(pass, &seeker, &to, &origins);
             calls.callers = if from.is_empty() { callers(pass, &seeker, &to) } else { Vec::new() };

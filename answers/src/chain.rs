@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
-use attrium_attributes::why::{Forest, Step};
+use attrium_attributes::why::{Examiner, Forest, Step};
 use attrium_frontend::printable;
 use attrium_frontend::text::Speller;
 use attrium_ir::{GlobalId, Module};
@@ -59,12 +59,25 @@ pub struct Source<'m> {
     pub speller: Speller<'m>,
     names: &'m Names,
     copies: Option<&'m Copies>,
+    examiner: Option<&'m Examiner<'m>>,
 }
 
 impl<'m> Source<'m> {
     /// `names` are those of `module`.
     pub fn new(module: &'m Module, names: &'m Names) -> Self {
-        Self { module, places: Places::new(module), speller: Speller::new(module), names, copies: None }
+        Self {
+            module,
+            places: Places::new(module),
+            speller: Speller::new(module),
+            names,
+            copies: None,
+            examiner: None,
+        }
+    }
+
+    /// The source of an analysed module. Its chains also say where a pointer with unknown targets was lost.
+    pub fn examined(examiner: &'m Examiner<'m>, names: &'m Names) -> Self {
+        Self { examiner: Some(examiner), ..Self::new(examiner.module(), names) }
     }
 
     pub(crate) fn with_copies(self, copies: &'m Copies) -> Self {
@@ -149,6 +162,7 @@ impl<'m> Source<'m> {
             };
             steps.splice(middle, [gap]);
         }
+        steps.extend(self.examiner.zip(steps.last()).and_then(|(examiner, last)| examiner.loss(last)));
         steps.iter().flat_map(|step| self.links(step)).collect()
     }
 }

@@ -315,7 +315,7 @@ pub fn check(
     surroundings: &Surroundings,
     rules: &[Rule],
 ) -> Result<Findings, String> {
-    let &Surroundings { is_closed, ref annotations, ref absent_exports, .. } = surroundings;
+    let Surroundings { annotations, absent_exports, .. } = surroundings;
     let (source, mut progress) = (Source::new(module, names), Progress::default());
     let about_data = receives::check(&source, names, options, annotations, rules);
     let background = Background::new(module, names, options.library());
@@ -326,7 +326,7 @@ pub fn check(
     };
     let (searches, mut status) = (plan::merged(&tasks), Ok(()));
     if !is_settled(&progress) {
-        passes::examine(module, names, options, is_closed, |pass| {
+        passes::examine(module, names, options, |pass| {
             let checker = Checker { pass, seeker: Seeker::new(pass, &background), surroundings };
             // A function that is entered again may be another copy of it, which hides the cycle.
             let mut suited =

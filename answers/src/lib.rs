@@ -60,5 +60,11 @@ pub fn trust_one_definition(module: &mut Module, native_copies: &[attrium_ir::Gl
 /// The JSON Schema of `T`, as text.
 pub fn schema_of<T: schemars::JsonSchema>() -> String {
     let settings = schemars::generate::SchemaSettings::draft2020_12().for_serialize();
-    format!("{:#}\n", settings.into_generator().into_root_schema_for::<T>().as_value())
+    let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    schema["properties"]["assumes"] = serde_json::json!({
+        "description": "What the answer trusts besides the IR, as `--assume` names it. Left out if nothing.",
+        "type": "array",
+        "items": { "type": "string" },
+    });
+    format!("{schema:#}\n")
 }

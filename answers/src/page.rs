@@ -145,6 +145,7 @@ impl Page {
         facts: &Facts,
         examiner: &Examiner<'_>,
     ) -> Self {
+        let title = if facts.assumes_types() { format!("{title}, assuming types") } else { title };
         let module = examiner.module();
         let pass = Pass { source: Source::new(module, names), facts, examiner, has_copies: false };
         let source = &pass.source;

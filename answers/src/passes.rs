@@ -2,7 +2,6 @@
 
 use attrium_attributes::why::Examiner;
 use attrium_attributes::{Facts, Options};
-use attrium_frontend::link;
 use attrium_ir::{GlobalId, Module};
 
 use crate::{Names, Source};
@@ -28,18 +27,15 @@ pub(crate) fn examine(
     module: &mut Module,
     names: &Names,
     options: &Options,
-    is_closed: bool,
     mut ask: impl FnMut(&Pass<'_>) -> bool,
 ) {
     let options = options.clone().opaque_locks();
     let is_content = attrium_attributes::examine(module, &options, |facts, examiner| {
-        ask(&Pass { source: Source::new(examiner.module(), names), facts, examiner, has_copies: false })
+        ask(&Pass { source: Source::examined(examiner, names), facts, examiner, has_copies: false })
     });
     if !is_content {
-        // A plug-in may derive from the program's classes.
-        let has_all_classes = is_closed && !link::loads_libraries(module);
-        attrium_attributes::examine_closely(module, &options, has_all_classes, |facts, examiner, copies| {
-            let source = Source::new(examiner.module(), names).with_copies(copies);
+        attrium_attributes::examine_closely(module, &options, |facts, examiner, copies| {
+            let source = Source::examined(examiner, names).with_copies(copies);
             ask(&Pass { source, facts, examiner, has_copies: !copies.is_empty() })
         });
     }

@@ -55,7 +55,7 @@ pub fn function_count(module: &Module, names: &Names) -> usize {
 /// The program's units, other than the standard libraries.
 pub fn units(module: &mut Module, names: &Names, options: &Options) -> Vec<Unit> {
     let mut units: BTreeMap<String, BTreeMap<String, Verdict>> = BTreeMap::new();
-    passes::examine(module, names, options, false, |pass| {
+    passes::examine(module, names, options, |pass| {
         let (functions, owners): (Vec<_>, Vec<_>) =
             pass.called().filter_map(|id| Some((id, pass.source.unit(id)?))).unzip();
         for (set, forest) in to_each_set(pass, names, options, &functions) {

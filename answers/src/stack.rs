@@ -72,7 +72,7 @@ impl Stacks {
         let background = Background::new(module, names, options.library());
         let manner =
             Manner { allow: request.allow, includes_exits: request.includes_exits, ..Manner::default() };
-        passes::examine(module, names, options, request.is_closed, |pass| {
+        passes::examine(module, names, options, |pass| {
             let bounds = Seeker::new(pass, &background).stack(code, manner, request.is_closed, &functions);
             let is_content =
                 bounds.iter().flatten().all(|bound| !bound.has_pointers || bound.bytes.is_some());

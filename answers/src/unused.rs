@@ -80,7 +80,7 @@ impl Unused {
     /// Finds them. `has_unseen_callers` tells whether the source has entries that the IR lacks.
     pub fn find(module: &mut Module, names: &Names, options: &Options, has_unseen_callers: bool) -> Self {
         let mut found = None;
-        passes::examine(module, names, options, false, |pass| {
+        passes::examine(module, names, options, |pass| {
             found = Some(Self::of(pass, has_unseen_callers));
             true
         });

@@ -4,11 +4,15 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use attrium_engine::{Stratum, meter};
+use attrium_ir::metadata::NamedMetadata;
 use attrium_ir::{
     Align, Attachment, AttrListId, BlockId, CallId, Global, GlobalId, GlobalKind, InstId, MdKind, MdRef,
     Module, Op, Value,
 };
 use rayon::prelude::*;
+
+/// The named metadata that lists what the facts in a module assume.
+const ASSUMES: &str = "attrium.assumes";
 
 /// What a function may return.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -135,6 +139,8 @@ pub struct Facts {
     pub(crate) functions: Vec<FunctionFacts>,
     pub(crate) callee_sets: Vec<Arc<[GlobalId]>>,
     pub(crate) unwritten_variables: Vec<GlobalId>,
+    pub(crate) indirect_call_counts: (usize, usize),
+    pub(crate) assumes_types: bool,
     pub(crate) strata: Vec<Stratum>,
     pub(crate) overruns: Vec<(&'static str, usize)>,
     pub(crate) unstable: Option<String>,
@@ -164,6 +170,16 @@ impl Facts {
         &self.unwritten_variables
     }
 
+    /// How many calls through a pointer are live, and how many of those have known targets.
+    pub fn indirect_call_counts(&self) -> (usize, usize) {
+        self.indirect_call_counts
+    }
+
+    /// Whether they rest on [`Options::assume_types`](crate::Options::assume_types).
+    pub fn assumes_types(&self) -> bool {
+        self.assumes_types
+    }
+
     /// For each limit that keeps the cost linear: its name, and at how many places the program goes over it.
     pub fn overruns(&self) -> &[(&'static str, usize)] {
         &self.overruns
@@ -183,6 +199,10 @@ impl Facts {
     /// Adds the facts to the module that was analysed, as attributes, alignments and `!callees`. A module that is to
     /// go on to LLVM needs `attrium_rewrite::annotate`, which does this and more.
     pub fn write(&self, module: &mut Module) {
+        if self.assumes_types && module.metadata.named_nodes(&module.pools, ASSUMES).is_empty() {
+            let nodes = vec![module.metadata.add_tuple(&[module.pools.intern_symbol("types").into()])];
+            module.metadata.named.push(NamedMetadata { name: module.pools.intern_symbol(ASSUMES), nodes });
+        }
         let tuple_of = |set: &Arc<[GlobalId]>| {
             let operands: Vec<MdRef> = set.iter().map(|&id| MdRef::constant(Value::from(id))).collect();
             module.metadata.add_tuple(&operands)

@@ -103,11 +103,13 @@ pub struct Options {
     pub(crate) for_rewrites: bool,
     pub(crate) for_people: bool,
     pub(crate) keeps_ranges: bool,
+    pub(crate) assumes_types: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        let (only, skipped, check_fixpoint, for_rewrites, for_people, keeps_ranges) = Default::default();
+        let (only, skipped, check_fixpoint, for_rewrites, for_people, keeps_ranges, assumes_types) =
+            Default::default();
         Self {
             only,
             skipped,
@@ -116,6 +118,7 @@ impl Default for Options {
             for_rewrites,
             for_people,
             keeps_ranges,
+            assumes_types,
         }
     }
 }
@@ -156,6 +159,14 @@ impl Options {
     #[must_use]
     pub fn check_fixpoint(mut self, check: bool) -> Self {
         self.check_fixpoint = check;
+        self
+    }
+
+    /// Takes it that a call through a pointer reaches only functions of its type, that a function pointer stays in the
+    /// field that it is stored in, and that outside code supplies a function only where the program takes one from it.
+    #[must_use]
+    pub fn assume_types(mut self, assumes: bool) -> Self {
+        self.assumes_types = assumes;
         self
     }
 

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use attrium_engine::meter;
 use attrium_ir::{AttrListId, EntityRef, GlobalId, InstId};
+use attrium_program::Site;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -24,6 +25,25 @@ use function::Reporter;
 fn dead_code(scope: Scope<'_>) -> Vec<Range<InstId>> {
     let runs = scope.live_and_dead().map(|[_, dead]| dead).filter(|run| !run.is_empty());
     runs.map(|run| InstId::new(run.start)..InstId::new(run.end)).collect()
+}
+
+fn count_indirect_calls(stage: &Stage<'_>) -> (usize, usize) {
+    let scopes =
+        (0..stage.called.len()).filter(|&node| stage.called[node]).filter_map(|node| stage.scope(node));
+    let calls = scopes.flat_map(|scope| {
+        let is_indirect = move |site: &Site<'_>| {
+            site.callee.is_none()
+                && scope
+                    .view
+                    .original(site.inst)
+                    .is_some_and(|call| !scope.view.own_body.operands(call)[0].is_constant())
+        };
+        scope
+            .calls()
+            .filter(move |call| is_indirect(call.site))
+            .map(move |call| stage.graph.target(scope.node, call.id))
+    });
+    calls.fold((0, 0), |(all, bounded), target| (all + 1, bounded + usize::from(target.is_some())))
 }
 
 impl Facts {
@@ -62,7 +82,13 @@ impl Facts {
         };
         let functions = returned.into_par_iter().enumerate().filter_map(meter::each(describe)).collect();
         let unwritten_variables = stage.program.points_to.usage.unwritten_variables.clone();
-        let mut facts = Self { functions, unwritten_variables, ..Self::default() };
+        let mut facts = Self {
+            functions,
+            unwritten_variables,
+            indirect_call_counts: count_indirect_calls(stage),
+            assumes_types: options.assumes_types,
+            ..Self::default()
+        };
 
         // So far a call names a node of the call graph.
         let (mut by_node, mut by_members) = (FxHashMap::default(), FxHashMap::default());

@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use attrium_engine::{Solver, meter};
 use attrium_ir::{GlobalId, Module, SecondaryMap, Value};
-use attrium_pointers::{Copies, DeadBlocks};
+use attrium_pointers::Copies;
 use attrium_program::models::Library;
 use attrium_program::points_to::PointsTo;
 use attrium_program::reach::{Liveness, Reach};
-use attrium_program::{Contracts, Program};
+use attrium_program::{Contracts, DeadBlocks, Program};
 use tracing::debug_span;
 
 use crate::facts::Facts;
@@ -61,15 +61,17 @@ fn solve<'m>(
     module: &'m Module,
     contracts: &'m Contracts,
     options: &Options,
-    dead: &DeadBlocks,
+    dead: DeadBlocks,
 ) -> Solved<'m> {
     let library = Library::bind(module, &options.models);
+    let mut program = debug_span!("prepare").in_scope(|| Program::new(module, library, contracts));
+    program.for_rewrites = options.for_rewrites;
+    program.dead = dead;
     let points_to = debug_span!("points-to").in_scope(|| match options.runs(Deduction::Callees) {
-        true => attrium_pointers::solve_with(module, &library, dead, options.for_rewrites),
+        true => attrium_pointers::solve(&program, options.assumes_types),
         false => PointsTo::conservative(module),
     });
-    let mut program = debug_span!("prepare").in_scope(|| Program::new(module, library, points_to, contracts));
-    program.for_rewrites = options.for_rewrites;
+    program.set_points_to(points_to);
     let program = &Arc::new(program);
     let (solver, finds_dead_code) = (Solver::new(options.check_fixpoint), options.runs(Deduction::Liveness));
     let mut stage = Stage::new(program, options, solver, Liveness::everything(program));
@@ -107,7 +109,7 @@ fn solve<'m>(
 impl<'m> Solved<'m> {
     /// Solves a module, as [`analyze`] does. `contracts` must serve no other module.
     pub fn new(module: &'m Module, contracts: &'m Contracts, options: &Options) -> Self {
-        solve(module, contracts, options, &DeadBlocks::default())
+        solve(module, contracts, options, DeadBlocks::default())
     }
 
     /// The handle of a function.
@@ -164,7 +166,10 @@ impl<'m> Solved<'m> {
     fn examine<R>(self, ask: impl FnOnce(&Facts, &Examiner<'_>) -> R) -> R {
         let Self { stage, values, gpu, reach_of_effects } = &self;
         let (values, library, callers) = (values.as_ref(), &stage.program.library, Default::default());
-        let result = ask(&stage.facts, &Examiner { stage, values, gpu, library, reach_of_effects, callers });
+        let result = ask(
+            &stage.facts,
+            &Examiner { stage, values, gpu, library, reach_of_effects, callers, losses: Default::default() },
+        );
         self.into_facts();
         result
     }
@@ -192,19 +197,20 @@ pub fn examine<R>(module: &Module, options: &Options, ask: impl FnOnce(&Facts, &
     Solved::new(module, &Contracts::default(), &options.clone().for_people()).examine(ask)
 }
 
-/// Like [`examine`], and takes pains over the targets of indirect calls. `is_closed` tells whether the module is the
-/// whole program. It gains copies of functions, and is no longer one to write.
+/// Like [`examine`], with a copy of each small helper for each of its calls, and without the cases of callbacks that no
+/// call selects. The module is then no longer one to write.
 pub fn examine_closely<R>(
     module: &mut Module,
     options: &Options,
-    is_closed: bool,
     ask: impl FnOnce(&Facts, &Examiner<'_>, &Copies) -> R,
 ) -> R {
+    let copies = attrium_pointers::copy_helpers(module);
     let liveness = |program: &Arc<Program<'_>>| {
         let stage = Stage::new(program, options, Solver::default(), Liveness::everything(program));
         stage.solve_values(&ConstantPropagation).liveness(&stage, false)
     };
-    let (copies, dead) = attrium_pointers::sharpen(module, &options.models, is_closed, liveness);
-    solve(module, &Contracts::default(), &options.clone().for_people(), &dead)
+    let library = Library::bind(module, &options.models);
+    let dead = attrium_pointers::dead_cases(module, &library, options.assumes_types, liveness);
+    solve(module, &Contracts::default(), &options.clone().for_people(), dead)
         .examine(|facts, examiner| ask(facts, examiner, &copies))
 }

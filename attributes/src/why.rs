@@ -9,6 +9,7 @@ mod chains;
 mod claim;
 mod edges;
 mod forbidden;
+mod losses;
 mod optimised;
 mod ranking;
 mod recursion;
@@ -22,6 +23,7 @@ use attrium_ir::{CallId, GlobalId, Module};
 use attrium_program::graph::Node;
 use attrium_program::models::Library;
 use attrium_program::reach::Reach;
+use rustc_hash::FxHashMap;
 
 pub use chains::Chains;
 pub use claim::{Claim, Position, Property, ValueBound};
@@ -51,6 +53,7 @@ pub struct Examiner<'e> {
     pub(crate) library: &'e Library,
     /// What was live when the effects were last deduced. The final pass over the values may rule out more.
     pub(crate) reach_of_effects: &'e [Reach],
+    pub(crate) losses: OnceLock<FxHashMap<(GlobalId, CallId), attrium_pointers::Loss>>,
     /// The calls of each node, as a caller and a call.
     pub(crate) callers: OnceLock<Vec<Vec<(usize, CallId)>>>,
 }

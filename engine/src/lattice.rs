@@ -166,6 +166,11 @@ impl<T: Copy + Ord + Send + Sync, const N: usize> Lattice for BoundedSet<T, N> {
 pub struct BitSet(FixedBitSet);
 
 impl BitSet {
+    /// Whether it has a member.
+    pub fn contains(&self, member: usize) -> bool {
+        self.0.contains(member)
+    }
+
     /// The members in order.
     pub fn members(&self) -> impl Iterator<Item = usize> {
         self.0.ones()

@@ -10,6 +10,7 @@ pub struct Order {
     nodes: Vec<u32>,
     positions: Vec<u32>,
     components: Vec<u32>,
+    levels: Vec<u32>,
     cyclic: Vec<bool>,
 }
 
@@ -57,7 +58,7 @@ impl Order {
         for (position, &node) in nodes.iter().enumerate() {
             positions[node as usize] = position as u32;
         }
-        Self { nodes, positions, components, cyclic }
+        Self { nodes, positions, components, levels, cyclic }
     }
 
     /// Successors first: for facts that flow from callees to callers.
@@ -73,6 +74,11 @@ impl Order {
     /// The nodes, each after its successors unless they share a cycle.
     pub fn successors_first(&self) -> impl DoubleEndedIterator<Item = usize> {
         self.nodes.iter().map(|&node| node as usize)
+    }
+
+    /// The number of components on the longest path from a node. The nodes are in the order of their levels.
+    pub fn level(&self, node: usize) -> usize {
+        self.levels[node] as usize
     }
 
     /// Whether the node lies on a cycle.

@@ -17,7 +17,7 @@ mod layout;
 mod lookups;
 mod members;
 mod mover;
-mod names;
+pub mod names;
 mod native;
 mod needed;
 mod replaced;
@@ -35,7 +35,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 use crate::limits::{MAX_ENTITIES, MAX_SYNC_SCOPES};
-pub use close::{close, handles_interrupts, loads_libraries};
+pub use close::{close, handles_interrupts, is_absent, loads_libraries};
 pub(crate) use copies::differing_copies;
 pub(crate) use images::{Image, native_parts};
 use mover::{Mover, Tables};

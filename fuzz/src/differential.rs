@@ -120,7 +120,9 @@ fn retry(attrium: &Path, finding: &Finding, recipe: &Recipe) -> io::Result<Optio
 
 /// Compares the scenes of one program after every command.
 pub fn check(attrium: &Path, recipe: &Recipe, tally: &mut Tally) -> io::Result<Vec<Finding>> {
-    let findings = compare(attrium, recipe, &COMMANDS, tally);
+    // This checks each call against its targets, but uses more stack than some families may.
+    let checks = (recipe.families == ["dispatch"]).then_some("instrument --closed-world");
+    let findings = compare(attrium, recipe, &Vec::from_iter(COMMANDS.into_iter().chain(checks)), tally);
     findings.map_err(|error| io::Error::other(format!("seed {}: {error}", recipe.seed)))
 }
 

@@ -9,6 +9,7 @@ mod allocation;
 mod assembly;
 mod callbacks;
 mod code;
+mod dispatch;
 mod errno;
 mod features;
 mod firmware;
@@ -47,7 +48,7 @@ pub enum Dialect {
 /// A family's name, its weight, the dialects that it can be written in, and what writes the body of a scene.
 type Family = (&'static str, usize, &'static [Dialect], fn(&mut Writer) -> String);
 
-const FAMILIES: [Family; 15] = [
+const FAMILIES: [Family; 16] = [
     ("jumps", 8, &[C, Cxx, Windows], jumps::scene),
     ("tails", 3, &[C, Cxx], tails::scene),
     ("recursion", 2, &[C, Cxx], recursion::scene),
@@ -56,6 +57,7 @@ const FAMILIES: [Family; 15] = [
     ("allocation", 2, &[Cxx], allocation::scene),
     ("names", 1, &[C, Cxx], names::scene),
     ("callbacks", 1, &[C, Cxx], callbacks::scene),
+    ("dispatch", 2, &[C, Cxx], dispatch::scene),
     ("sections", 2, &[C, Cxx], sections::scene),
     ("code", 2, &[C, Cxx], code::scene),
     ("assembly", 2, &[C, Cxx], assembly::scene),

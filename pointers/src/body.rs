@@ -1,77 +1,25 @@
 //! Translates a body into constraints, and lists the loads, stores and other writes that cells are made of.
 //!
-//! An operation without a rule of its own lets its operands escape and has an unknown result. So
-//! arithmetic on an address is sound without being followed.
+//! An operation without a rule of its own lets its operands escape and has an unknown result.
+
+mod arithmetic;
+mod calls;
+mod intrinsics;
 
 use std::ops::RangeInclusive;
 
 use attrium_ir::{
-    AttrKind, AttrSet, Attribute, BinaryOp, Body, CallId, CastOp, ConstantKind, EntityRef, Flags, GlobalId,
-    InstId, Module, Op, RmwOp, Symbol, TypeId, Value, ValueKind,
+    AttrKind, AttrSet, Attribute, BinaryOp, Body, CastOp, ConstantKind, EntityRef, Flags, GlobalId, InstId,
+    IntPredicate, Module, Op, RmwOp, TypeId, Value, ValueKind,
 };
-use fixedbitset::FixedBitSet;
-use rustc_hash::FxHashMap;
+use attrium_program::{View, parameter_attributes};
 
-use super::constraint::{Action, Base, Constraints, Node, Object, Word, Words};
-use super::program::{Interface, Program};
+use super::builder::Builder;
+use super::constraint::{Action, Allocation, At, Base, Cause, Node, Origin, Word, Words};
+use super::notes::{Fill, Role};
+use super::program::Program;
 use super::shape::{Part, element};
 use super::span::{Region, Span};
-
-/// What a write that is no plain store leaves in memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Fill {
-    Anything,
-    Zeros,
-    Undefined,
-    CopyOf(Word),
-}
-
-/// How an instruction uses memory, as far as cells are concerned.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Role {
-    Load(InstId, TypeId),
-    Store(InstId, TypeId),
-    Fill(Fill),
-    /// A library function reads it, and takes no pointer from it.
-    Inspect,
-    /// This call does nothing but write it. Its `Fill` is listed too.
-    Overwrite(InstId),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Touch {
-    pub base: Base,
-    /// Relative to the base.
-    pub region: Region,
-    pub role: Role,
-}
-
-/// What a new object holds, if it is not uninitialised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Origin {
-    Zeroed,
-    /// A copy of what the same pointers also point to.
-    Copied,
-}
-
-/// A call whose targets are wanted.
-#[derive(Clone, Debug)]
-pub(super) struct Query {
-    pub call: CallId,
-    pub callee: Node,
-    /// For a callback, where its arguments come from.
-    pub callback: Option<Box<[Option<u32>]>>,
-}
-
-/// What is kept of a body until the constraints are solved.
-#[derive(Debug, Default)]
-pub(super) struct Notes {
-    pub touches: Vec<Touch>,
-    pub origins: Vec<(Object, Origin)>,
-    pub queries: Vec<Query>,
-    pub assembly: Vec<Symbol>,
-    pub addresses: FxHashMap<Value, Word>,
-}
 
 /// The state of one instruction's result.
 #[derive(Clone, Copy)]
@@ -83,97 +31,133 @@ enum Slot {
     Defined(u32),
 }
 
-pub(super) struct Translator<'a> {
-    pub program: &'a Program<'a>,
-    pub module: &'a Module,
-    pub function: GlobalId,
-    pub body: &'a Body,
-    pub interface: Interface,
-    pub out: &'a mut Constraints,
-    pub notes: Notes,
-    null_is_valid: bool,
+struct Translator<'b, 'a> {
+    b: &'b mut Builder<'a>,
+    program: &'a Program<'a>,
+    module: &'a Module,
+    function: GlobalId,
+    view: Option<&'a View<'a>>,
+    body: &'a Body,
     slots: Vec<Slot>,
     param_starts: Vec<u32>,
     words: Vec<Word>,
-    /// The order of instructions does not count, so equal reads share a node.
-    reads: FxHashMap<(Base, Region), Node>,
+    /// The words of each `ret`.
+    returned: Vec<Word>,
 }
 
-pub(super) fn translate(
-    program: &Program<'_>,
-    function: GlobalId,
-    skipped: Option<&FixedBitSet>,
-    out: &mut Constraints,
-) -> Option<Notes> {
-    let module = program.module;
-    let (body, interface) = (module[function].body()?, program.interface(function)?);
-    let mut translator = Translator {
+/// Adds the constraints of a function whose arguments have these words, and returns the words of its result.
+pub(super) fn translate(b: &mut Builder<'_>, function: GlobalId, args: &[Word]) -> Words {
+    let (program, module, view) = (b.program, b.program.module, b.program.view(function));
+    let (Some(body), Some(signature)) = (module[function].body(), module.signature(function)) else {
+        return Words::new();
+    };
+    let body = view.map_or(body, |view| &view.body);
+    b.null_is_valid = program.function_has(function, AttrKind::NullPointerIsValid);
+    b.notes.functions.push(function);
+    b.out.cause = Cause::Global(function);
+    let mut this = Translator {
+        b,
         program,
         module,
         function,
+        view,
         body,
-        interface,
-        out,
-        notes: Notes::default(),
-        null_is_valid: program.function_has(function, AttrKind::NullPointerIsValid),
         slots: vec![Slot::Unseen; body.inst_count()],
         param_starts: Vec::new(),
         words: Vec::with_capacity(body.inst_count()),
-        reads: FxHashMap::default(),
+        returned: Vec::new(),
     };
-    translator.parameters();
-    let is_skipped = |inst| skipped.is_some_and(|blocks| blocks.contains(body.block_of(inst).index()));
-    for inst in body.insts().filter(|&inst| !is_skipped(inst)) {
-        let result = translator.instruction(inst);
-        debug_assert_eq!(result.len(), program.word_count(body[inst].ty));
-        if let Slot::Promised(first) = translator.slots[inst.index()] {
-            first.run(result.len()).zip(&result).for_each(|(node, &word)| translator.out.copy(node, word));
-        }
-        translator.slots[inst.index()] = Slot::Defined(translator.words.len() as u32);
-        translator.words.extend_from_slice(&result);
-    }
+    this.parameters(args);
+    let blocks = view.map_or_else(|| body.blocks().collect(), |view| view.cfg.reverse_postorder().to_vec());
+    let dead = program.source.dead.get(&function);
+    blocks
+        .into_iter()
+        .filter(|block| dead.is_none_or(|dead| !dead.contains(block.index())))
+        .flat_map(|block| body.block_insts(block))
+        .for_each(|inst| this.define(inst));
     if program.traces_data {
-        translator.note_addresses();
+        this.note_addresses();
     }
-    Some(translator.notes)
+    let returned = std::mem::take(&mut this.returned);
+    this.merge_columns(signature.ret, &returned)
 }
 
-impl Translator<'_> {
-    fn parameters(&mut self) {
-        let pools = &self.module.pools;
-        let attributes =
-            pools.attr_list(self.module[self.function].function().map(|f| f.attributes).unwrap_or_default());
-        let mut nodes = self.interface.params();
+impl Translator<'_, '_> {
+    fn parameters(&mut self, args: &[Word]) {
+        let mut args = args.iter().copied();
         for (position, &ty) in self.body.arg_types().iter().enumerate() {
+            let attributes = parameter_attributes(self.module, self.function, position);
             self.param_starts.push(self.words.len() as u32);
-            for node in nodes.by_ref().take(self.program.word_count(ty)) {
+            for mut word in args.by_ref().take(self.program.word_count(ty)) {
                 // The copy is read as the original too. It has an object since the original may be constant.
-                if pools.attr_set(attributes.param(position)).has(AttrKind::ByVal) {
-                    let copy = self.interface.object_of_param(self.body, position);
-                    self.notes.origins.push((copy, Origin::Copied));
-                    self.out.copy(node, Base::Object(copy).into());
+                if attributes.has(AttrKind::ByVal) {
+                    let copy =
+                        self.b.object(Allocation { origin: Origin::Copied, is_on_heap: false, align: 1 });
+                    word = self.b.merge(&[word, copy]);
                 }
-                self.note_initializes(node.into(), pools.attr_set(attributes.param(position)));
-                self.words.push(node.into());
+                self.note_initializes(word, attributes);
+                self.words.push(word);
             }
         }
     }
 
-    pub fn nodes(&mut self, count: usize) -> Node {
-        self.out.nodes(&self.program.nodes, count)
+    /// An instruction, as the module has it. A phi that stands for a stack slot has the place of its block's end.
+    fn at(&self, inst: InstId) -> At {
+        let original = |view: &View<'_>| {
+            view.original(inst).or_else(|| view.original(self.body.terminator(view.block(inst))))
+        };
+        (self.function, self.view.and_then(original).unwrap_or(inst))
     }
 
-    pub fn type_of(&self, value: Value) -> TypeId {
+    fn define(&mut self, inst: InstId) {
+        if self.program.explains {
+            self.b.out.cause = Cause::At(self.at(inst));
+        }
+        let mut result = self.instruction(inst);
+        debug_assert_eq!(result.len(), self.program.word_count(self.body[inst].ty));
+        if self.program.explains {
+            // A node remembers where it became unknown, and a bare word does not.
+            result
+                .iter_mut()
+                .filter(|word| word.base == Base::Unknown)
+                .for_each(|word| *word = self.b.node_of(*word).into());
+        }
+        if let Slot::Promised(first) = self.slots[inst.index()] {
+            first.run(result.len()).zip(&result).for_each(|(node, &word)| self.b.out.copy(node, word));
+        }
+        self.slots[inst.index()] = Slot::Defined(self.words.len() as u32);
+        self.words.extend_from_slice(&result);
+    }
+
+    /// Notes each pointer that is accessed or passed to a function.
+    fn note_addresses(&mut self) {
+        let body = self.body;
+        let accesses =
+            |op| matches!(op, Op::Load(_) | Op::Store(_) | Op::CmpXchg(..) | Op::AtomicRmw(..) | Op::VaArg);
+        for inst in body.insts().filter(|&inst| accesses(body[inst].op) || body[inst].op.call_id().is_some())
+        {
+            for &operand in body.operands(inst) {
+                if self.module.pools.is_pointer(self.type_of(operand))
+                    && !self.b.notes.addresses.contains_key(&operand)
+                {
+                    let word = self.pointer(operand);
+                    self.b.notes.addresses.insert(operand, word);
+                }
+            }
+        }
+    }
+
+    fn type_of(&self, value: Value) -> TypeId {
         self.module.type_of(self.body, value)
     }
 
-    pub fn words(&mut self, value: Value) -> Words {
+    fn words(&mut self, value: Value) -> Words {
         let ty = self.type_of(value);
         let count = self.program.word_count(ty);
         let start = match value.kind() {
             ValueKind::Global(_) | ValueKind::Const(_) => {
                 let mut words = Words::new();
-                self.program.constant_words(value, ty, &mut words, self.out);
+                self.program.constant_words(value, ty, &mut words, self.b.out);
                 return words;
             }
             ValueKind::Arg(position) => self.param_starts[position as usize],
@@ -181,7 +165,7 @@ impl Translator<'_> {
                 Slot::Defined(start) => start,
                 Slot::Promised(first) => return first.run(count).map(Word::from).collect(),
                 Slot::Unseen => {
-                    self.slots[inst.index()] = Slot::Promised(self.nodes(count));
+                    self.slots[inst.index()] = Slot::Promised(self.b.nodes(count));
                     return self.words(value);
                 }
             },
@@ -190,97 +174,43 @@ impl Translator<'_> {
         Words::from_slice(&self.words[start as usize..][..count])
     }
 
-    /// The word of a scalar. The words of anything else escape.
-    pub fn word(&mut self, value: Value) -> Word {
+    fn word(&mut self, value: Value) -> Word {
         let words = self.words(value);
-        if let [word] = *words {
-            return word;
-        }
-        self.out.escape_all(&words);
-        Word::UNKNOWN
+        self.b.scalar(&words)
     }
 
     /// The word of a pointer that is about to be accessed or called.
-    pub fn pointer(&mut self, value: Value) -> Word {
-        let word = self.word(value);
-        let null_is_valid =
-            self.null_is_valid || self.module.pools.address_space(self.type_of(value)) != Some(0);
-        if null_is_valid && matches!(word.base, Base::Nothing | Base::Node(_)) {
-            self.merge(&[word, Word::UNKNOWN])
-        } else {
-            word
-        }
-    }
-
-    pub fn escape(&mut self, value: Value) {
+    fn pointer(&mut self, value: Value) -> Word {
         let words = self.words(value);
-        self.out.escape_all(&words);
+        self.b.pointer(&words, self.module.type_of(self.body, value))
     }
 
-    pub fn unknown(&self, ty: TypeId) -> Words {
-        Words::from_elem(Word::UNKNOWN, self.program.word_count(ty))
+    fn escape(&mut self, value: Value) {
+        let words = self.words(value);
+        self.b.out.escape_all(&words);
     }
 
-    /// A word that holds all of `words`.
-    pub fn merge(&mut self, words: &[Word]) -> Word {
-        let mut real = words.iter().filter(|word| word.base != Base::Nothing);
-        let first = *real.next().unwrap_or(&Word::NOTHING);
-        if real.all(|&word| word == first) {
-            return first;
-        }
-        let node = self.nodes(1);
-        words.iter().for_each(|&word| self.out.copy(node, word));
-        node.into()
-    }
-
-    fn choice(&mut self, ty: TypeId, values: impl Iterator<Item = Value>) -> Words {
+    /// The words that hold all of some values of one type.
+    fn merge_columns(&mut self, ty: TypeId, all: &[Word]) -> Words {
         let count = self.program.word_count(ty);
-        let all: Vec<Word> = values.flat_map(|value| self.words(value)).collect();
         let column = |first| all.iter().skip(first).step_by(count).copied().collect::<Vec<_>>();
         (0..count)
-            .map(|first| if count == 1 { self.merge(&all) } else { self.merge(&column(first)) })
+            .map(|first| if count == 1 { self.b.merge(all) } else { self.b.merge(&column(first)) })
             .collect()
     }
 
-    pub fn read(&mut self, pointer: Word, region: Region) -> Word {
-        match pointer.base {
-            Base::Nothing => return Word::NOTHING,
-            Base::Object(_) | Base::Node(_) => {}
-            _ => {
-                self.out.access(pointer, region, Action::ReadBytes);
-                return Word::UNKNOWN;
-            }
-        }
-        let key = (pointer.base, Region { starts: pointer.shift + region.starts, ..region });
-        if let Some(&node) = self.reads.get(&key) {
-            return node.into();
-        }
-        let node = self.nodes(1);
-        self.reads.insert(key, node);
-        self.out.access(pointer, region, Action::Read(node));
-        node.into()
-    }
-
-    pub fn touch(&mut self, pointer: Word, region: Region, role: Role) {
-        if matches!(pointer.base, Base::Object(_) | Base::Node(_)) {
-            let region = Region { starts: pointer.shift + region.starts, ..region };
-            self.notes.touches.push(Touch { base: pointer.base, region, role });
-        }
+    fn choice(&mut self, ty: TypeId, values: impl Iterator<Item = Value>) -> Words {
+        let all: Vec<Word> = values.flat_map(|value| self.words(value)).collect();
+        self.merge_columns(ty, &all)
     }
 
     /// Of the bytes that `initializes` names, those that the callee does not write become `undef`.
-    pub fn note_initializes(&mut self, pointer: Word, attributes: &AttrSet) {
+    fn note_initializes(&mut self, pointer: Word, attributes: &AttrSet) {
         let Some(Attribute::Initializes(spans)) = attributes.get(AttrKind::Initializes) else { return };
         for &(start, end) in spans.iter() {
             let region = Region::bytes(Span::at(start), Some(end.abs_diff(start)));
-            self.touch(pointer, region, Role::Fill(Fill::Undefined));
+            self.b.touch(pointer, region, Role::Fill(Fill::Undefined));
         }
-    }
-
-    /// Bytes of unknown origin are written.
-    pub fn scribble(&mut self, pointer: Word, region: Region) {
-        self.out.access(pointer, region, Action::WriteBytes);
-        self.touch(pointer, region, Role::Fill(Fill::Anything));
     }
 
     fn region(&self, ty: TypeId, align: u64) -> Region {
@@ -291,36 +221,34 @@ impl Translator<'_> {
     fn load(&mut self, pointer: Word, ty: TypeId, align: u64) -> Words {
         let align = align.min(self.program.trusted_align);
         let shape = self.program.shape(ty);
-        shape
-            .bytes
-            .iter()
-            .for_each(|part| self.out.access(pointer, part_region(part, align), Action::ReadBytes));
-        shape.words.iter().map(|part| self.read(pointer, part_region(part, align))).collect()
+        shape.bytes.iter().for_each(|part| self.b.out.read_bytes(pointer, part_region(part, align)));
+        shape.words.iter().map(|part| self.b.read(pointer, part_region(part, align))).collect()
     }
 
     fn store(&mut self, pointer: Word, value: Value, align: u64) {
         let align = align.min(self.program.trusted_align);
         let shape = self.program.shape(self.type_of(value));
         for (part, word) in shape.words.iter().zip(self.words(value)) {
-            self.out.access(pointer, part_region(part, align), Action::Write(word));
+            self.b.out.access(pointer, part_region(part, align), Action::Write(word));
         }
         // Zeros make no pointer.
         let kind = self.module.pools.constant_kind(value);
         if !matches!(kind, Some(ConstantKind::Zero | ConstantKind::Int(0) | ConstantKind::Float(0))) {
-            shape
-                .bytes
-                .iter()
-                .for_each(|part| self.out.access(pointer, part_region(part, align), Action::WriteBytes));
+            shape.bytes.iter().for_each(|part| self.b.out.write_bytes(pointer, part_region(part, align)));
         }
     }
 
-    /// The pointer of a load, store or atomic operation. Anything may happen to volatile memory.
-    fn accessed(&mut self, inst: InstId, pointer: Value) -> Word {
-        if self.body[inst].flags.contains(Flags::VOLATILE) && !self.program.traces_data {
-            self.escape(pointer);
-            return Word::UNKNOWN;
+    /// The pointer of a load, store or atomic operation. Anything may happen to the bytes of a volatile access, but not
+    /// to their neighbours.
+    fn accessed(&mut self, inst: InstId, pointer: Value, region: Region) -> Word {
+        let pointer = self.pointer(pointer);
+        if !self.body[inst].flags.contains(Flags::VOLATILE) || self.program.traces_data {
+            return pointer;
         }
-        self.pointer(pointer)
+        self.b.out.read_bytes(pointer, region);
+        self.b.touch(pointer, region, Role::Inspect);
+        self.b.scribble(pointer, region);
+        Word::UNKNOWN
     }
 
     /// Signed bounds of an index, from the few instructions that made it.
@@ -358,19 +286,13 @@ impl Translator<'_> {
             indices.iter().for_each(|&index| self.escape(index));
             base = if base.base == Base::Nothing { Word::UNKNOWN } else { base };
         }
-        match base.base {
-            Base::Object(_) | Base::Node(_) | Base::Small => {}
-            // A pointer into the middle of a function is no way to call it, as far as the analysis can tell.
-            Base::Function(_) => {
-                self.out.escape(base);
-                return Word::UNKNOWN;
-            }
-            Base::Nothing | Base::Unknown => return base,
+        if matches!(base.base, Base::Nothing | Base::Unknown) {
+            return base;
         }
         let bits =
             self.module.layout.index_bits(self.module.pools.address_space(self.body[inst].ty).unwrap_or(0));
         let shift = self.program.gep_shift(source, flags, bits, indices, |index| self.bounds(index, 0));
-        base.shifted(shift.unwrap_or(Span::ANY))
+        self.b.shifted(base, shift.unwrap_or(Span::ANY))
     }
 
     /// The words of `whole` that belong to its element at `indices`.
@@ -407,44 +329,58 @@ impl Translator<'_> {
         match body[inst].op {
             Op::Br | Op::Unreachable | Op::Fence(..) => return Words::new(),
             // Equal integers are interchangeable, so either may be turned into the other's pointer.
-            Op::ICmp(_) if self.compares_two_integers(operands) => {}
+            Op::ICmp(IntPredicate::Eq | IntPredicate::Ne) if self.compares_two_integers(operands) => {}
             // These reveal an address, which gives no right to access it.
-            Op::ICmp(_) | Op::CondBr | Op::Switch | Op::Cast(CastOp::PtrToAddr) => return self.unknown(ty),
-            Op::Cast(CastOp::PtrToInt) if self.is_rust_formatter() => return self.unknown(ty),
-            Op::Alloca { .. } => return one(Base::Object(self.interface.object_of(inst)).into()),
+            Op::ICmp(_) | Op::CondBr | Op::Switch | Op::Cast(CastOp::PtrToAddr) => return self.b.unknown(ty),
+            Op::Cast(CastOp::PtrToInt) if self.is_rust_formatter() => return self.b.unknown(ty),
+            Op::Alloca { align, .. } => {
+                return one(self.b.object(Allocation {
+                    origin: Origin::Uninitialised,
+                    is_on_heap: false,
+                    align: align.bytes(),
+                }));
+            }
+            Op::Binary(op) => {
+                if let Some(result) = self.arithmetic(inst, op) {
+                    return one(result);
+                }
+            }
             Op::Ret => {
                 let words = operands.first().map(|&value| self.words(value)).unwrap_or_default();
-                self.interface.results().zip(words).for_each(|(node, word)| self.out.copy(node, word));
+                self.returned.extend(words);
                 return Words::new();
             }
             Op::Load(access) => {
-                let (pointer, align) = (self.accessed(inst, operands[0]), access.align.bytes());
-                self.touch(pointer, self.region(ty, align), Role::Load(inst, ty));
+                let (align, at) = (access.align.bytes(), self.at(inst));
+                let region = self.region(ty, align);
+                let pointer = self.accessed(inst, operands[0], region);
+                self.b.touch(pointer, region, Role::Load(at, ty));
                 if ty == TypeId::I16 && self.program.word_count(ty) == 0 && self.is_rust_formatter() {
                     return Words::new();
                 }
                 return self.load(pointer, ty, align);
             }
             Op::Store(access) => {
-                let (pointer, align) = (self.accessed(inst, operands[1]), access.align.bytes());
-                let stored = self.type_of(operands[0]);
-                self.touch(pointer, self.region(stored, align), Role::Store(inst, stored));
+                let (align, at, stored) = (access.align.bytes(), self.at(inst), self.type_of(operands[0]));
+                let region = self.region(stored, align);
+                let pointer = self.accessed(inst, operands[1], region);
+                self.b.touch(pointer, region, Role::Store(at, stored));
                 self.store(pointer, operands[0], align);
                 return Words::new();
             }
             op @ (Op::CmpXchg(access, _) | Op::AtomicRmw(_, access)) => {
-                let (pointer, align) = (self.accessed(inst, operands[0]), access.align.bytes());
-                let value = operands[operands.len() - 1];
+                let (value, align) = (operands[operands.len() - 1], access.align.bytes());
                 let region = self.region(self.type_of(value), align);
+                let pointer = self.accessed(inst, operands[0], region);
                 if matches!(op, Op::CmpXchg(..) | Op::AtomicRmw(RmwOp::Xchg, _)) {
-                    self.touch(pointer, region, Role::Fill(Fill::Anything));
+                    self.b.touch(pointer, region, Role::Fill(Fill::Anything));
                     self.store(pointer, value, align);
                     return self.load(pointer, self.type_of(value), align);
                 }
                 self.escape(value);
-                self.out.access(pointer, region, Action::ReadBytes);
-                self.scribble(pointer, region);
-                return self.unknown(ty);
+                self.b.out.read_bytes(pointer, region);
+                self.b.scribble(pointer, region);
+                return self.b.unknown(ty);
             }
             Op::Gep(source) if self.module.pools.is_pointer(ty) => {
                 return one(self.gep(inst, source, operands[0], &operands[1..]));
@@ -478,7 +414,6 @@ impl Translator<'_> {
             | Op::CatchRet
             | Op::CatchSwitch { .. }
             | Op::FNeg
-            | Op::Binary(_)
             | Op::Cast(_)
             | Op::FCmp(_)
             | Op::Gep(_)
@@ -489,7 +424,7 @@ impl Translator<'_> {
             | Op::CleanupPad => {}
         }
         operands.iter().for_each(|&operand| self.escape(operand));
-        self.unknown(ty)
+        self.b.unknown(ty)
     }
 }
 

@@ -6,7 +6,7 @@
 //! Nothing is merged that need not be, so what one access may touch costs no other its precision.
 
 use attrium_engine::meter;
-use attrium_ir::{GlobalId, InstId, PrimaryMap, TypeId, Value};
+use attrium_ir::{EntityRef, PrimaryMap, TypeId, Value};
 use attrium_program::points_to::{CellId, Initial};
 use fixedbitset::FixedBitSet;
 use petgraph::unionfind::UnionFind;
@@ -14,10 +14,10 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::body::{Fill, Notes, Origin, Role, Touch};
 use super::constants::Content;
-use super::constraint::{Base, Object};
+use super::constraint::{At, Base, Object, Origin};
 use super::function_sets::FunctionSet;
+use super::notes::{Fill, Notes, Role, Touch};
 use super::solver::{Marks, Solver};
 use super::span::{Region, RegionIndex, Span};
 
@@ -45,15 +45,13 @@ struct Writers {
 
 /// A load or store, with its places.
 struct Member {
-    function: GlobalId,
-    inst: InstId,
+    at: At,
     is_load: bool,
     places: SmallVec<[u32; 2]>,
 }
 
 struct Grouping<'a> {
     solver: &'a Solver<'a>,
-    origins: FxHashMap<Object, Origin>,
     places: Vec<Place>,
     fills: Vec<(Region, Fill)>,
     writers: FxHashMap<Object, Writers>,
@@ -75,15 +73,24 @@ pub(super) fn pointees(solver: &Solver<'_>, base: Base, region: Region) -> (Targ
         complete &= !solver.is_lost(object);
         !solver.is_lost(object)
     });
-    (followed.filter_map(|(object, offsets)| Some((object, region.placed_at(offsets)?))).collect(), complete)
+    (
+        followed
+            .filter_map(|(object, offsets)| Some((object, solver.program.place(object, region, offsets)?)))
+            .collect(),
+        complete,
+    )
 }
 
-/// The targets of a touch that matter: none for a load that may read unknown memory.
-fn targets(solver: &Solver<'_>, touch: &Touch) -> Option<(Role, Targets)> {
+/// The targets of a touch that matter. A load that may read unknown memory has none, and is added to `blind`.
+fn targets(solver: &Solver<'_>, touch: &Touch, blind: &mut Vec<At>) -> Option<(Role, Targets)> {
     let (mut targets, complete) = pointees(solver, touch.base, touch.region);
     match touch.role {
         Role::Inspect | Role::Overwrite(_) => return None,
-        Role::Load(..) if !complete => return None,
+        Role::Load(at, _) if !complete => {
+            // Only a function with a summary has other instances, in which the load may look better.
+            blind.extend(solver.program.summaries[at.0.index()].get().map(|_| at));
+            return None;
+        }
         Role::Load(..) => {}
         Role::Store(..) | Role::Fill(_) => targets.retain(|target| !solver.program.is_constant(target.0)),
     }
@@ -169,7 +176,7 @@ impl Grouping<'_> {
                 self.add_fill(place, self.fills[index as usize], &mut initial)?;
             }
         }
-        match (program.initializer(place.object), self.origins.get(&place.object)) {
+        match (program.initializer(place.object), program.allocation(place.object).map(|it| it.origin)) {
             (Some((_, value)), _) if pools.constant_kind(value) == Some(attrium_ir::ConstantKind::Zero) => {
                 initial.constants.push(pools.zero(place.ty));
             }
@@ -179,7 +186,7 @@ impl Grouping<'_> {
             }
             (None, Some(Origin::Zeroed)) => initial.constants.push(pools.zero(place.ty)),
             (None, Some(Origin::Copied)) => {}
-            (None, None) => initial.uninitialised = true,
+            (None, Some(Origin::Uninitialised) | None) => initial.uninitialised = true,
         }
         Some((initial, stored))
     }
@@ -188,17 +195,11 @@ impl Grouping<'_> {
 /// The cells. `assign` is told each load and store that has some, in the order of the module.
 pub(super) fn cells(
     solver: &Solver<'_>,
-    notes: &[(GlobalId, Notes)],
-    mut assign: impl FnMut(GlobalId, InstId, &[CellId]),
+    mut assign: impl FnMut(At, &[CellId]),
 ) -> PrimaryMap<CellId, Initial> {
-    let mut grouping = Grouping {
-        solver,
-        origins: notes.iter().flat_map(|(_, notes)| notes.origins.iter().copied()).collect(),
-        places: Vec::new(),
-        fills: Vec::new(),
-        writers: FxHashMap::default(),
-    };
-    let members = grouping.collect(notes);
+    let mut grouping =
+        Grouping { solver, places: Vec::new(), fills: Vec::new(), writers: FxHashMap::default() };
+    let members = grouping.collect();
     let mut is_loaded = vec![false; grouping.places.len()];
     members
         .iter()
@@ -248,7 +249,7 @@ pub(super) fn cells(
         own.sort_unstable();
         own.dedup();
         if !own.is_empty() {
-            assign(member.function, member.inst, &own);
+            assign(member.at, &own);
         }
     }
     cells
@@ -256,19 +257,25 @@ pub(super) fn cells(
 
 impl Grouping<'_> {
     /// Finds the places and the writers, and returns the loads and stores.
-    fn collect(&mut self, notes: &[(GlobalId, Notes)]) -> Vec<Member> {
-        let resolve =
-            |notes: &Notes| notes.touches.iter().filter_map(|touch| targets(self.solver, touch)).collect();
-        let mut resolved: Vec<(GlobalId, Vec<_>)> = notes
-            .par_iter()
-            .map(meter::each(|(id, notes): &(GlobalId, Notes)| (*id, resolve(notes))))
-            .collect();
+    fn collect(&mut self) -> Vec<Member> {
+        let resolve = |notes: &Notes| {
+            let mut blind = Vec::new();
+            (
+                notes.touches.iter().filter_map(|touch| targets(self.solver, touch, &mut blind)).collect(),
+                blind,
+            )
+        };
+        let (mut resolved, blind): (Vec<Vec<_>>, Vec<_>) =
+            self.solver.notes.par_iter().map(meter::each(resolve)).unzip();
+        let blind: FxHashSet<At> = blind.into_iter().flatten().collect();
+        resolved.par_iter_mut().for_each(meter::each(|touches: &mut Vec<(Role, Targets)>| {
+            touches.retain(|touch| !matches!(touch.0, Role::Load(at, _) if blind.contains(&at)));
+        }));
         // A write matters only to an object that some load may get a cell for.
-        let mut loaded = FixedBitSet::with_capacity(self.solver.program.object_count);
-        let loads =
-            resolved.iter().flat_map(|body| &body.1).filter(|touch| matches!(touch.0, Role::Load(..)));
+        let mut loaded = FixedBitSet::with_capacity(self.solver.program.object_count());
+        let loads = resolved.iter().flatten().filter(|touch| matches!(touch.0, Role::Load(..)));
         loaded.extend(loads.flat_map(|load| &load.1).map(|(object, _)| object.0 as usize));
-        resolved.par_iter_mut().for_each(meter::each(|(_, touches): &mut (_, Vec<(Role, Targets)>)| {
+        resolved.par_iter_mut().for_each(meter::each(|touches: &mut Vec<(Role, Targets)>| {
             touches.retain_mut(|(_, targets)| {
                 targets.retain(|(object, _)| loaded.contains(object.0 as usize));
                 !targets.is_empty()
@@ -276,12 +283,10 @@ impl Grouping<'_> {
         }));
         let (mut members, mut numbers, mut known_fills) =
             (Vec::new(), FxHashMap::default(), FxHashSet::default());
-        for (function, (role, targets)) in
-            resolved.into_iter().flat_map(|(id, all)| all.into_iter().map(move |one| (id, one)))
-        {
-            let (inst, ty, is_load) = match role {
-                Role::Load(inst, ty) => (inst, ty, true),
-                Role::Store(inst, ty) => (inst, ty, false),
+        for (role, targets) in resolved.into_iter().flatten() {
+            let (at, ty, is_load) = match role {
+                Role::Load(at, ty) => (at, ty, true),
+                Role::Store(at, ty) => (at, ty, false),
                 Role::Inspect | Role::Overwrite(_) => continue,
                 Role::Fill(fill) => {
                     for (object, region) in
@@ -304,8 +309,13 @@ impl Grouping<'_> {
                 }
                 number
             });
-            members.push(Member { function, inst, is_load, places: places.collect() });
+            members.push(Member { at, is_load, places: places.collect() });
         }
+        members.par_sort_unstable_by_key(|member| member.at);
+        members.dedup_by(|next, first| {
+            first.places.extend(next.places.iter().copied().filter(|_| next.at == first.at));
+            next.at == first.at
+        });
         members
     }
 }

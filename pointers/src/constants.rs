@@ -1,8 +1,9 @@
 //! The pointers in constants, the offsets of `getelementptr`, and what an initialiser holds where.
 
 use std::ops::RangeInclusive;
+use std::sync::atomic::Ordering;
 
-use attrium_ir::{CastOp, ConstantKind, Flags, GlobalKind, Op, Type, TypeId, Value, ValueKind};
+use attrium_ir::{CastOp, ConstantExpr, ConstantKind, Flags, GlobalKind, Op, Type, TypeId, Value, ValueKind};
 use rustc_hash::FxHashSet;
 
 use super::constraint::{Base, Constraints, Object, Word, Words};
@@ -88,6 +89,16 @@ impl Program<'_> {
         }
     }
 
+    fn note_fixed_address(&self, expr: &ConstantExpr<'_>) {
+        // Programs use the numbers near zero as marks, and no code lies there.
+        let is_far = |number: i64| number.unsigned_abs() > 1 << 16;
+        if expr.op == Op::Cast(CastOp::IntToPtr)
+            && self.module.pools.as_signed(expr.operands[0]).is_some_and(is_far)
+        {
+            self.has_fixed_address.store(true, Ordering::Relaxed);
+        }
+    }
+
     /// The pointers in a constant that is one word.
     pub fn constant_word(&self, constant: Value, out: &mut Constraints) -> Word {
         let module = self.module;
@@ -108,6 +119,7 @@ impl Program<'_> {
                 },
                 (_, Some(ConstantKind::DsoLocalEquivalent(id) | ConstantKind::NoCfi(id))) => id.into(),
                 (_, Some(ConstantKind::Expr(expr))) => {
+                    self.note_fixed_address(&expr);
                     let (operand, indices) = (expr.operands[0], &expr.operands[1..]);
                     let types =
                         [operand, value].map(|value| module.constant_type(value).unwrap_or(TypeId::VOID));
@@ -185,6 +197,9 @@ impl Program<'_> {
                     pending.push(id.into())
                 }
                 (_, Some(kind)) if !kind.operands().is_empty() && seen.insert(value) => {
+                    if let ConstantKind::Expr(expr) = &kind {
+                        self.note_fixed_address(expr);
+                    }
                     pending.extend(kind.operands());
                 }
                 _ => {}

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use attrium_ir::{GlobalId, TypeId};
+use attrium_ir::{GlobalId, InstId, TypeId};
 use smallvec::SmallVec;
 
 use super::span::{Region, Span};
@@ -19,10 +19,32 @@ impl Node {
     }
 }
 
-/// All the memory that one global, `alloca`, allocating call, `byval` parameter or list of variadic
-/// arguments ever has. Its number follows the input.
+/// All the memory that one global ever has; or, in one instance of a function, one `alloca`, allocating call, `byval`
+/// parameter or list of variadic arguments. A global has its own number, and that of the others depends on the schedule.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Object(pub u32);
+
+/// An instruction of the module's own body of a function.
+pub(super) type At = (GlobalId, InstId);
+
+/// Why a pointer escapes or is unknown: a first cause, or the fact that it follows from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(super) enum Cause {
+    /// One of the limits of the analysis.
+    #[default]
+    Limit,
+    /// A pointer in memory is accessed in part.
+    Overlap,
+    /// A small number is used as an address.
+    Number,
+    At(At),
+    /// Outside code can reach the global.
+    Global(GlobalId),
+    Unknown(Node),
+    Leak(Node),
+    /// The object or function with this number has escaped.
+    Escape(u32),
+}
 
 /// Where the pointers in a word come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +80,12 @@ impl Word {
     }
 }
 
+impl From<Object> for Word {
+    fn from(object: Object) -> Self {
+        Base::Object(object).into()
+    }
+}
+
 impl From<Base> for Word {
     fn from(base: Base) -> Self {
         Self { base, shift: Span::ZERO }
@@ -78,8 +106,8 @@ pub(super) type Words = SmallVec<[Word; 2]>;
 pub(super) enum Action {
     Read(Node),
     Write(Word),
-    ReadBytes,
-    WriteBytes,
+    ReadBytes(Cause),
+    WriteBytes(Cause),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -106,7 +134,13 @@ pub(super) struct Exchange {
 pub(super) struct Site {
     pub callee: Node,
     pub exchange: Exchange,
+    pub cause: Cause,
 }
+
+/// One address is subtracted from another. Neither escapes by that while they point to the same objects, and those have
+/// not escaped: the difference then leads from a pointer only to the objects that it has anyway.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Difference(pub [Word; 2], pub Cause);
 
 /// Hands out the numbers of nodes, to many threads.
 #[derive(Debug, Default)]
@@ -123,12 +157,19 @@ impl NodeCounter {
 pub(super) struct Constraints {
     /// The node holds at least the word.
     pub copies: Vec<(Node, Word)>,
+    /// The node may hold anything that has escaped.
+    pub unknowns: Vec<(Node, Cause)>,
     /// Unknown code may use these pointers.
-    pub escapes: Vec<Base>,
+    pub escapes: Vec<(Base, Cause)>,
     /// Unknown code may call the functions among these.
-    pub lent: Vec<Node>,
+    pub lent: Vec<(Node, Cause)>,
     pub accesses: Vec<Access>,
     pub sites: Vec<Site>,
+    pub differences: Vec<Difference>,
+    /// The functions that run with what their interface holds.
+    pub called: Vec<GlobalId>,
+    /// The cause of the escapes and unknowns that are being added.
+    pub cause: Cause,
     spare_nodes: Range<u32>,
 }
 
@@ -145,14 +186,16 @@ impl Constraints {
     }
 
     pub fn copy(&mut self, to: Node, from: Word) {
-        if from.base != Base::Nothing {
-            self.copies.push((to, from));
+        match from.base {
+            Base::Nothing => {}
+            Base::Unknown => self.unknowns.push((to, self.cause)),
+            _ => self.copies.push((to, from)),
         }
     }
 
     pub fn escape(&mut self, word: Word) {
         if !matches!(word.base, Base::Nothing | Base::Small | Base::Unknown) {
-            self.escapes.push(word.base);
+            self.escapes.push((word.base, self.cause));
         }
     }
 
@@ -167,9 +210,26 @@ impl Constraints {
     pub fn lend(&mut self, word: Word) {
         match word.base {
             Base::Function(_) => self.escape(word),
-            Base::Node(node) => self.lent.push(node),
+            Base::Node(node) => self.lent.push((node, self.cause)),
             _ => {}
         }
+    }
+
+    pub fn subtract(&mut self, words: [Word; 2]) {
+        match words.map(|word| word.base) {
+            [Base::Object(_) | Base::Node(_), Base::Object(_) | Base::Node(_)] => {
+                self.differences.push(Difference(words, self.cause));
+            }
+            _ => self.escape_all(&words),
+        }
+    }
+
+    pub fn read_bytes(&mut self, pointer: Word, region: Region) {
+        self.access(pointer, region, Action::ReadBytes(self.cause));
+    }
+
+    pub fn write_bytes(&mut self, pointer: Word, region: Region) {
+        self.access(pointer, region, Action::WriteBytes(self.cause));
     }
 
     /// An access to `region`, which is relative to `pointer`.
@@ -186,7 +246,25 @@ impl Constraints {
             }
             (_, Action::Read(node)) => self.copy(node, Word::UNKNOWN),
             (_, Action::Write(word)) => self.escape(word),
-            (_, Action::ReadBytes | Action::WriteBytes) => {}
+            (_, Action::ReadBytes(_) | Action::WriteBytes(_)) => {}
         }
     }
+}
+
+/// What a new object holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Origin {
+    Uninitialised,
+    Zeroed,
+    /// A copy of what the same pointers also point to.
+    Copied,
+}
+
+/// What is known of an object that is no global.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Allocation {
+    pub origin: Origin,
+    pub is_on_heap: bool,
+    /// Its address is a multiple of this.
+    pub align: u64,
 }

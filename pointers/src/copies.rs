@@ -51,7 +51,7 @@ fn may_be_copied(module: &Module, function: GlobalId) -> bool {
 
 /// Copies the call trees of the helpers, the smallest first, as far as a fixed budget goes. A copy has
 /// the name of its original, so the module is no longer one to write.
-pub(super) fn copy_helpers(module: &mut Module) -> Copies {
+pub fn copy_helpers(module: &mut Module) -> Copies {
     let first = module.globals.len();
     let calls: Vec<_> = module.globals.keys().map(|id| direct_calls(module, id)).collect();
     let edges =

@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use attrium_ir::cfg::{Cfg, Dominators};
 use attrium_ir::{BlockId, Body, EntityRef, GlobalId, InstId, Module, Op, Value};
+use attrium_program::address_taken::address_taken;
 use attrium_program::models::Library;
-use attrium_program::points_to::PointsTo;
 use attrium_program::reach::Liveness;
-use attrium_program::{Contracts, Program};
+use attrium_program::{Contracts, DeadBlocks, Program};
 use fixedbitset::FixedBitSet;
 
-use crate::{DeadBlocks, solve_with};
+use crate::solve;
 
 /// The most guesses that are tried, and the largest body that one is made for.
 const MAX_ROUNDS: usize = 4;
@@ -53,15 +53,15 @@ fn cases(module: &Module, body: &Body) -> FixedBitSet {
 }
 
 /// The cases of the small internal functions whose address is taken, and of those that they call.
-pub(super) fn first_guess(module: &Module) -> DeadBlocks {
-    let taken = PointsTo::conservative(module);
+fn first_guess(module: &Module) -> DeadBlocks {
+    let taken = address_taken(module);
     let small = |id: GlobalId| {
         let body = module[id]
             .body()
             .filter(|body| body.block_count() <= MAX_BLOCKS && module[id].linkage.is_local());
         body.map(|body| (id, body))
     };
-    let callbacks = module.globals.keys().filter(|&id| taken.has_unknown_callers(id)).filter_map(small);
+    let callbacks = module.globals.keys().filter(|&id| taken.contains(id.index())).filter_map(small);
     let mut guess = DeadBlocks::default();
     for (callback, body) in callbacks {
         let callees = body.calls().filter_map(|(_, call)| small(module.direct_callee(call.callee)?));
@@ -72,20 +72,23 @@ pub(super) fn first_guess(module: &Module) -> DeadBlocks {
     guess
 }
 
-/// The part of `guess` that is true, or else nothing.
-pub(super) fn confirm(
+/// The cases of callbacks that never run. `liveness` finds the live code of a program.
+pub fn dead_cases(
     module: &Module,
     library: &Library,
-    mut guess: DeadBlocks,
+    assumes_types: bool,
     liveness: impl Fn(&Arc<Program<'_>>) -> Liveness,
 ) -> DeadBlocks {
+    let (mut guess, contracts) = (first_guess(module), Contracts::default());
     for _ in 0..MAX_ROUNDS {
         guess.retain(|_, blocks| !blocks.is_clear());
         if guess.is_empty() {
             break;
         }
-        let (points_to, contracts) = (solve_with(module, library, &guess, false), Contracts::default());
-        let program = Arc::new(Program::new(module, library.clone(), points_to, &contracts));
+        let mut program = Program::new(module, library.clone(), &contracts);
+        program.dead = guess.clone();
+        program.set_points_to(solve(&program, assumes_types));
+        let program = Arc::new(program);
         let liveness = liveness(&program);
         let mut is_true = true;
         for (&function, blocks) in &mut guess {

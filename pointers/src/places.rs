@@ -3,19 +3,18 @@
 //! A *place* is a region of an object that is read, or one that is written. All memory that has escaped is one
 //! region, which is left to the user of this module.
 
-use attrium_ir::{EntityRef, GlobalId, Module, Op, SecondaryMap, Value};
+use attrium_ir::{EntityRef, GlobalId, Module, SecondaryMap, Value};
 use attrium_program::models::Library;
 use attrium_program::points_to::PointsTo;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::body::Translator;
 use super::constraint::{Base, Constraints, Object, Word};
 use super::function_sets::FunctionSet;
 use super::program::Program;
+use super::results;
 use super::solver::{Marks, Solver};
 use super::span::{Region, RegionIndex, Span};
-use super::{from_solution, translate};
 
 /// The bytes that are accessed through a pointer.
 #[derive(Clone, Copy)]
@@ -58,26 +57,6 @@ impl Address {
     }
 }
 
-impl Translator<'_> {
-    /// Notes each pointer that is accessed or passed to a function.
-    pub fn note_addresses(&mut self) {
-        let body = self.body;
-        let accesses =
-            |op| matches!(op, Op::Load(_) | Op::Store(_) | Op::CmpXchg(..) | Op::AtomicRmw(..) | Op::VaArg);
-        for inst in body.insts().filter(|&inst| accesses(body[inst].op) || body[inst].op.call_id().is_some())
-        {
-            for &operand in body.operands(inst) {
-                if self.module.pools.is_pointer(self.type_of(operand))
-                    && !self.notes.addresses.contains_key(&operand)
-                {
-                    let word = self.pointer(operand);
-                    self.notes.addresses.insert(operand, word);
-                }
-            }
-        }
-    }
-}
-
 /// The places of a module. They are numbered as they are first asked for.
 #[derive(Default)]
 pub struct Places {
@@ -95,21 +74,24 @@ pub struct Places {
 impl Places {
     /// Solves the pointers of a module.
     pub fn solve(module: &Module, library: &Library) -> (Self, PointsTo) {
-        let mut program = Program::new(module, library);
+        let contracts = Default::default();
+        let source = attrium_program::Program::new(module, library.clone(), &contracts);
+        let mut program = Program::new(&source);
         program.traces_data = true;
-        let (constraints, notes) = translate(&program, &Default::default());
-        let (solver, mut places) = (Solver::solve(&program, constraints), Self::default());
-        for (function, notes) in &notes {
+        let (solver, mut places) = (Solver::solve(&program), Self::default());
+        for notes in &solver.notes {
             let addresses = notes.addresses.iter().map(|(&value, &word)| (value, Address::of(&solver, word)));
-            places.addresses[*function] = addresses.collect();
+            places.addresses[notes.functions[0]] = addresses.collect();
         }
         for (id, _) in module.globals.iter().filter(|(_, global)| global.variable().is_some()) {
             places.addresses[id].insert(id.into(), Address::of(&solver, program.address(id).into()));
             for initializer in module[id].operands() {
                 let mut named = Constraints::default();
                 program.escape_mentioned(initializer, &mut named);
-                let pointers =
-                    named.escapes.into_iter().map(|base| (Region::ALL, Address::of(&solver, base.into())));
+                let pointers = named
+                    .escapes
+                    .into_iter()
+                    .map(|(base, _)| (Region::ALL, Address::of(&solver, base.into())));
                 places.held.entry(Object(id.as_u32())).or_default().extend(pointers);
             }
             places.shared_constants.extend(solver.has_escaped(id.index()).then_some(id));
@@ -117,7 +99,7 @@ impl Places {
         for (object, region, node) in solver.written_words() {
             places.held.entry(object).or_default().push((region, Address::of(&solver, node.into())));
         }
-        (places, from_solution(&solver, notes))
+        (places, results::points_to(&solver, false))
     }
 
     /// The places that an access in `owner` may touch, and whether it may touch escaped memory as well.

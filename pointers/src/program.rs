@@ -1,14 +1,18 @@
 //! What every part of the analysis needs to know of the module: the numbers of its objects, the nodes
 //! of its functions' parameters, and what is out of its hands from the start.
 
-use attrium_ir::{AttrKind, Body, EntityRef, GlobalId, GlobalKind, InstId, Module, TypeId, Value};
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+
+use attrium_ir::{AttrKind, EntityRef, GlobalId, GlobalKind, Module, TypeId, Value};
 use attrium_program::address_taken::is_visible;
 use attrium_program::models::Library;
-use attrium_program::{function_attributes, has_operating_system};
+use attrium_program::{View, function_attributes, has_operating_system};
 
-use super::constraint::{Base, Constraints, Exchange, Node, NodeCounter, Object, Word};
+use super::constraint::{Allocation, Base, Cause, Constraints, Exchange, Node, NodeCounter, Object, Word};
 use super::shape::Shape;
-use super::wrappers::{self, Wrappers};
+use super::span::{Region, Span};
+use super::summary::Summary;
 
 /// The nodes through which a function meets its callers.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +21,6 @@ pub(super) struct Interface {
     first: Node,
     param_words: u32,
     result_words: u32,
-    first_object: u32,
     /// Whether a call runs this very body.
     pub exact: bool,
 }
@@ -34,19 +37,10 @@ impl Interface {
     pub fn results(self) -> impl Iterator<Item = Node> + Clone {
         Node(self.variadic().0 + 1).run(self.result_words as usize)
     }
-
-    /// The object that an `alloca` or a call makes.
-    pub fn object_of(self, inst: InstId) -> Object {
-        Object(self.first_object + inst.as_u32())
-    }
-
-    /// The copy that a `byval` parameter points to; for one past the last parameter, the variadic arguments.
-    pub fn object_of_param(self, body: &Body, position: usize) -> Object {
-        Object(self.first_object + (body.inst_count() + position) as u32)
-    }
 }
 
 pub(super) struct Program<'a> {
+    pub source: &'a attrium_program::Program<'a>,
     pub module: &'a Module,
     pub library: &'a Library,
     pub nodes: NodeCounter,
@@ -55,11 +49,17 @@ pub(super) struct Program<'a> {
     /// Whether this is for following annotations: neither a volatile access nor `llvm.global.annotations` lets
     /// anything escape, and addresses are noted.
     pub traces_data: bool,
+    /// Whether to note the cause of each escape and of each unknown pointer.
+    pub explains: bool,
+    /// Whether a constant has been met that makes a pointer of a large number. A kernel may have code there.
+    pub has_fixed_address: AtomicBool,
     pub word_size: u64,
     /// The most alignment that an access can be trusted to have in each object that it may touch.
     pub trusted_align: u64,
-    pub object_count: usize,
-    pub wrappers: Wrappers,
+    /// By global.
+    pub summaries: Vec<OnceLock<Summary>>,
+    /// The objects after the globals.
+    allocations: boxcar::Vec<Allocation>,
     shapes: Vec<Shape>,
     interfaces: Vec<Option<Interface>>,
     /// The address of each global but the aliases.
@@ -67,42 +67,67 @@ pub(super) struct Program<'a> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(module: &'a Module, library: &'a Library) -> Self {
+    pub fn new(source: &'a attrium_program::Program<'a>) -> Self {
+        let (module, library) = (source.module, &source.library);
         let mut program = Self {
+            source,
             module,
             library,
             nodes: NodeCounter::default(),
             hosted: is_hosted(module),
             traces_data: false,
+            explains: false,
+            has_fixed_address: AtomicBool::new(false),
             word_size: module.layout.pointer_bits(0).div_ceil(8).into(),
             trusted_align: trusted_align(module),
-            object_count: module.globals.len(),
+            allocations: boxcar::Vec::new(),
             shapes: (0..module.pools.type_count()).map(|ty| Shape::of(module, TypeId::new(ty))).collect(),
-            wrappers: Wrappers::new(),
+            summaries: module.globals.keys().map(|_| OnceLock::new()).collect(),
             interfaces: Vec::new(),
             addresses: module.globals.keys().map(|id| address(module, id)).collect(),
         };
         program.interfaces = module.globals.keys().map(|id| program.new_interface(id)).collect();
-        program.wrappers = wrappers::find(module, library, |id| {
-            program.interface(id).is_some_and(|interface| interface.exact)
-        });
         program
     }
 
-    fn new_interface(&mut self, id: GlobalId) -> Option<Interface> {
-        let (body, signature) = (self.module[id].body()?, self.module.signature(id)?);
+    fn new_interface(&self, id: GlobalId) -> Option<Interface> {
+        let signature = self.module[id].body().and(self.module.signature(id))?;
         let param_words = signature.params.iter().map(|&ty| self.word_count(ty) as u32).sum();
         let result_words = self.word_count(signature.ret) as u32;
-        let first_object = self.object_count as u32;
-        self.object_count += body.inst_count() + signature.params.len() + 1;
         Some(Interface {
             first: Node(self.nodes.take(param_words + 1 + result_words)),
             param_words,
             result_words,
-            first_object,
             // A naked function reads its arguments in assembly.
             exact: self.module.has_exact_definition(id) && !self.function_has(id, AttrKind::Naked),
         })
+    }
+
+    /// The body of a function in SSA form. Annotations are followed in the module's own bodies instead.
+    pub fn view(&self, id: GlobalId) -> Option<&'a View<'a>> {
+        self.source.functions[self.source.number(id)?].view.as_ref().filter(|_| !self.traces_data)
+    }
+
+    pub fn new_object(&self, allocation: Allocation) -> Object {
+        Object((self.module.globals.len() + self.allocations.push(allocation)) as u32)
+    }
+
+    pub fn object_count(&self) -> usize {
+        self.module.globals.len() + self.allocations.count()
+    }
+
+    pub fn allocation(&self, object: Object) -> Option<&Allocation> {
+        self.allocations.get((object.0 as usize).checked_sub(self.module.globals.len())?)
+    }
+
+    /// A region from a base at `offsets` in an object; `None` if it then lies before the object.
+    #[inline]
+    pub fn place(&self, object: Object, region: Region, offsets: Span) -> Option<Region> {
+        let align = || match self.allocation(object) {
+            Some(allocation) => allocation.align,
+            None => self.module[GlobalId::from_u32(object.0)].align.map_or(1, |align| align.bytes()),
+        };
+        Some(region.placed_at(offsets)?.without_misaligned(align))
     }
 
     pub fn function_has(&self, id: GlobalId, kind: AttrKind) -> bool {
@@ -137,28 +162,51 @@ impl<'a> Program<'a> {
         global.and_then(|global| global.variable()).is_some_and(|variable| variable.constant)
     }
 
-    /// Lets escape what the outside can reach through the global `id`.
-    pub fn constrain_global(&self, id: GlobalId, out: &mut Constraints) {
+    /// Whether a function's body is a copy of a library's, which runs only if an optimiser puts it in the place of a call.
+    pub fn is_only_inlined(&self, id: GlobalId) -> bool {
+        self.module[id].linkage == attrium_ir::Linkage::AvailableExternally && !self.traces_data
+    }
+
+    /// Lets escape what the outside can reach through the global `id`, and lists the functions that it may call.
+    pub fn constrain_global(&self, id: GlobalId, out: &mut Constraints, entries: &mut Vec<GlobalId>) {
         let global = &self.module[id];
         let untracked = is_visible(self.module, id) || self.address(id) == Base::Unknown;
-        match global.kind {
+        out.cause = Cause::Global(id);
+        match &global.kind {
             GlobalKind::Variable(_)
                 if self.traces_data && self.module.name(id) == b"llvm.global.annotations" => {}
-            GlobalKind::Variable(_) if untracked => out.escapes.push(Base::Object(Object(id.as_u32()))),
+            GlobalKind::Variable(_) if self.module.name(id) == b"llvm.compiler.used" => {
+                // Clang lists vtables here only to keep their classes known.
+                let lists = global.operands().filter_map(|list| self.module.pools.constant_kind(list));
+                for member in lists.flat_map(|list| list.operands().to_vec()) {
+                    if !member.as_global().is_some_and(|id| self.module.name(id).starts_with(b"_ZTV")) {
+                        self.escape_mentioned(member, out);
+                    }
+                }
+            }
+            GlobalKind::Variable(_) if untracked => out.escape(Object(id.as_u32()).into()),
             GlobalKind::Variable(_) => {}
             GlobalKind::Alias(_) if !is_visible(self.module, id) => {}
-            GlobalKind::Alias(target) | GlobalKind::IFunc(target) => self.escape_mentioned(target, out),
-            GlobalKind::Function(_) => {
-                global.operands().for_each(|operand| self.escape_mentioned(operand, out));
-                if untracked || self.interface(id).is_some_and(|interface| !interface.exact) {
-                    out.escapes.push(Base::Function(id));
+            GlobalKind::Alias(target) | GlobalKind::IFunc(target) => self.escape_mentioned(*target, out),
+            GlobalKind::Function(function) => {
+                for operand in global.operands() {
+                    match operand.as_global().filter(|&it| {
+                        Some(operand) == function.personality && self.module[it].function().is_some()
+                    }) {
+                        Some(personality) => entries.push(personality),
+                        None => self.escape_mentioned(operand, out),
+                    }
+                }
+                let is_inexact = self.interface(id).is_some_and(|interface| !interface.exact);
+                if (untracked || is_inexact) && !self.is_only_inlined(id) {
+                    entries.push(id);
                 }
             }
         }
     }
 
     /// Whether a value of one type arrives word for word where the other is expected.
-    fn passes_as(&self, passed: TypeId, expected: TypeId) -> bool {
+    pub fn passes_as(&self, passed: TypeId, expected: TypeId) -> bool {
         let is_one_word = |ty| {
             let Shape { words, bytes } = self.shape(ty);
             bytes.is_empty() && words.len() == 1 && words[0].size == Some(self.word_size)
@@ -174,12 +222,22 @@ impl<'a> Program<'a> {
 
     /// The call runs `target`, whose signature need not be the call's.
     pub fn bind(&self, exchange: &Exchange, target: GlobalId, out: &mut Constraints) {
-        let interface = self.interface(target).filter(|interface| interface.exact);
+        if !self.interface(target).is_some_and(|interface| interface.exact) {
+            self.bind_unknown(exchange, out);
+        }
+        self.bind_body(exchange, target, out);
+    }
+
+    /// The call may run the body that the module has for `target`.
+    pub fn bind_body(&self, exchange: &Exchange, target: GlobalId, out: &mut Constraints) {
+        let interface =
+            self.interface(target).filter(|interface| interface.exact || self.is_only_inlined(target));
         let (Some(interface), Some(signature), Some((&result_type, arg_types))) =
             (interface, self.module.signature(target), exchange.types.split_last())
         else {
-            return self.bind_unknown(exchange, out);
+            return;
         };
+        out.called.push(target);
         let (mut rest, mut params) = (exchange.args.as_slice(), interface.params());
         // After one argument of the wrong type, the rest may be in other registers than expected.
         let mut in_step = true;

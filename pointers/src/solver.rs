@@ -18,23 +18,29 @@ mod post;
 mod settle;
 mod shared;
 
-use std::sync::atomic::AtomicU8;
-
 use attrium_engine::meter;
+use attrium_ir::{ConstantKind, EntityRef, GlobalId};
+use attrium_program::address_taken::named_in_assembly;
 use attrium_program::budgets::Overruns;
+use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use self::functions::HubKey;
 use self::memory::MemoryShard;
 use self::nodes::{NodeShard, NodeState, Use};
-pub(super) use self::post::Post;
-use self::post::{SHARDS, locate, shard_of};
-use self::shared::Shared;
-use super::constraint::{Constraints, Exchange, Node, Object};
-use super::function_sets::FunctionSets;
+use self::post::{Post, SHARDS, locate, shard_of};
+use self::shared::{Event, Shared};
+use super::constraint::{Base, Cause, Constraints, Difference, Exchange, Node, Object, Word};
+use super::function_sets::{FunctionSet, FunctionSets};
+use super::instances::shared_instance;
+use super::notes::Notes;
 use super::program::Program;
 use super::span::Region;
+
+/// How often the differences are checked, before all the rest count as harmful. Each check may set off more escapes.
+const MAX_DIFFERENCE_CHECKS: usize = 12;
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +59,8 @@ bitflags::bitflags! {
 pub(super) struct Solver<'a> {
     pub program: &'a Program<'a>,
     pub sets: FunctionSets,
+    /// On each instance of a function, in no order.
+    pub notes: Vec<Notes>,
     shared: Shared<'a>,
     nodes: Vec<NodeShard>,
     memory: Vec<MemoryShard>,
@@ -61,28 +69,35 @@ pub(super) struct Solver<'a> {
     found: Constraints,
     /// For a set of targets and a signature, the one call that stands for all such calls.
     hubs: FxHashMap<HubKey, Exchange>,
+    /// The calls with few targets, with each target that they are bound to.
+    instances: FxHashSet<(usize, GlobalId)>,
+    /// The functions whose shared instance has been added.
+    is_shared: FixedBitSet,
     /// The callees that may hold an object, and become unknown if it escapes.
     callers_of_data: FxHashMap<Object, Vec<Node>>,
 }
 
 impl<'a> Solver<'a> {
-    /// Solves the constraints that have been sent to `post`.
-    pub fn solve(program: &'a Program<'a>, post: Post) -> Self {
+    /// Solves the constraints of all the code that may run.
+    pub fn solve(program: &'a Program<'a>) -> Self {
         let mut solver = Self {
             program,
             sets: FunctionSets::new(),
+            notes: Vec::new(),
             shared: Shared::new(program),
             nodes: (0..SHARDS).map(|_| NodeShard::default()).collect(),
             memory: (0..SHARDS).map(|_| MemoryShard::default()).collect(),
-            post,
+            post: Post::default(),
             found: Constraints::default(),
             hubs: FxHashMap::default(),
+            instances: FxHashSet::default(),
+            is_shared: FixedBitSet::with_capacity(program.module.globals.len()),
             callers_of_data: FxHashMap::default(),
         };
-        solver.add_uses();
-        solver.add_flows();
-        solver.settle();
+        solver.add_globals();
+        let mut checks = 0;
         loop {
+            solver.add_code();
             let Self { shared, post, memory, .. } = &mut solver;
             post.object_accesses
                 .distribute(memory, |shard, mail| shard.receive(mail, shared, &mut post.sender()));
@@ -90,8 +105,12 @@ impl<'a> Solver<'a> {
             solver.settle();
             let functions = solver.take_functions();
             let Self { shared, post, nodes, callers_of_data, .. } = &mut solver;
-            if post.pointees.is_empty() && functions.is_empty() {
-                return solver;
+            if post.pointees.is_empty() && functions.is_empty() && post.loose.get_mut().called.is_empty() {
+                checks += 1;
+                if !solver.check_differences(checks > MAX_DIFFERENCE_CHECKS) {
+                    return solver;
+                }
+                continue;
             }
             post.pointees.distribute(nodes, |shard, mail| shard.receive(mail, shared, &mut post.sender()));
             for (object, callee) in post.loose.get_mut().callers_of_data.drain(..) {
@@ -101,21 +120,124 @@ impl<'a> Solver<'a> {
         }
     }
 
-    /// Accesses and calls are all known before any node holds anything.
-    fn add_uses(&mut self) {
-        let last = Node(self.program.nodes.take(0));
-        self.nodes.iter_mut().for_each(|shard| shard.reserve(last));
-        self.post.node_accesses.distribute(&mut self.nodes, NodeShard::add_accesses);
-        self.shared.sites = std::mem::take(&mut self.post.loose.get_mut().sites);
-        for (index, site) in (0..).zip(&self.shared.sites) {
-            self.nodes[locate(site.callee).0].add_use(site.callee, Use::Call(index));
+    /// Starts with what outside code can reach.
+    fn add_globals(&mut self) {
+        let (program, module, mut entries) = (self.program, self.program.module, Vec::new());
+        module.globals.keys().for_each(|id| program.constrain_global(id, &mut self.found, &mut entries));
+        let sites = program.source.functions.iter().filter_map(|function| function.view.as_ref());
+        let callees = sites.flat_map(|view| {
+            view.sites.iter().filter(|site| site.callee.is_none()).map(|site| view.call(site).callee)
+        });
+        let inline = callees.filter_map(|callee| match module.pools.constant_kind(callee)? {
+            ConstantKind::InlineAsm(asm) => Some(module.pools.bytes(asm.text)),
+            _ => None,
+        });
+        for id in named_in_assembly(module, inline.chain([module.asm.as_slice()])) {
+            self.found.cause = Cause::Global(id);
+            program.escape_mentioned(id.into(), &mut self.found);
         }
+        if program.traces_data {
+            self.found.called.extend(module.definitions().map(|(id, _)| id));
+        }
+        let mut sender = self.post.sender();
+        sender.constraints(&mut self.found);
+        sender.loose.events.extend(entries.into_iter().map(|id| Event::Enter(id, Cause::Global(id))));
+    }
+
+    /// Adds the functions that have come to be called, and all that those call by name.
+    fn add_code(&mut self) {
+        const FUNCTIONS_PER_TASK: usize = 32;
+        loop {
+            let mut called = std::mem::take(&mut self.post.loose.get_mut().called);
+            called.retain(|id| !self.is_shared.put(id.index()));
+            if called.is_empty() {
+                break;
+            }
+            let (program, post) = (self.program, &self.post);
+            let translate = |some: &[GlobalId]| {
+                let (mut found, mut sender) = (Constraints::default(), post.sender());
+                let translate_one = |&id| {
+                    let notes = shared_instance(program, id, &mut found);
+                    sender.constraints(&mut found);
+                    notes
+                };
+                some.iter().filter_map(translate_one).collect::<Vec<_>>()
+            };
+            match called.len() {
+                ..=FUNCTIONS_PER_TASK => self.notes.extend(translate(&called)),
+                _ => self
+                    .notes
+                    .par_extend(called.par_chunks(FUNCTIONS_PER_TASK).flat_map_iter(meter::each(translate))),
+            }
+        }
+        let Self { shared, post, nodes, .. } = self;
+        shared.grow();
+        post.node_accesses
+            .distribute(nodes, |shard, mail| shard.add_accesses(mail, shared, &mut post.sender()));
+        // A call comes with the node of its callee, which therefore holds nothing yet.
+        for site in post.loose.get_mut().sites.drain(..) {
+            nodes[locate(site.callee).0].add_use(site.callee, Use::Call(shared.sites.len() as u32));
+            shared.sites.push(site);
+        }
+        self.add_flows();
+        self.settle();
     }
 
     fn add_flows(&mut self) {
-        let Self { program, shared, post, nodes, .. } = self;
-        shared.marks.resize_with(program.nodes.take(0) as usize, AtomicU8::default);
+        let Self { shared, post, nodes, .. } = self;
+        shared.grow();
         post.flows.distribute(nodes, |shard, mail| shard.add_flows(mail, shared, &mut post.sender()));
+    }
+
+    /// Lets escape the operands of each [`Difference`] that is not harmless, or of all. Returns whether there is one.
+    fn check_differences(&mut self, gives_up: bool) -> bool {
+        let mut all = std::mem::take(&mut self.post.loose.get_mut().differences);
+        let objects = |word: Word| -> Option<SmallVec<[Object; 4]>> {
+            let objects: SmallVec<[Object; 4]> = match word.base {
+                Base::Object(object) => [object].into_iter().collect(),
+                Base::Node(node) => {
+                    let is_plain = !self.marks(node).intersects(Marks::SMALL | Marks::UNKNOWN);
+                    let state =
+                        Some(self.node(node)).filter(|it| is_plain && it.functions == FunctionSet::EMPTY)?;
+                    state.pointees.iter().map(|pointee| pointee.object).collect()
+                }
+                _ => return None,
+            };
+            (!objects.iter().any(|object| self.has_escaped(object.0 as usize))).then_some(objects)
+        };
+        let is_harmful = |&mut Difference([a, b], _): &mut _| {
+            gives_up || objects(a).is_none_or(|some| Some(some) != objects(b))
+        };
+        let harmful: Vec<_> = all.extract_if(.., is_harmful).collect();
+        self.post.loose.get_mut().differences = all;
+        for Difference(words, cause) in &harmful {
+            let is_unknown = |node: &Node| self.marks(*node).contains(Marks::UNKNOWN);
+            let unknown = words
+                .iter()
+                .filter_map(|it| if let Base::Node(node) = it.base { Some(node) } else { None })
+                .find(is_unknown);
+            self.found.cause = unknown.map_or(*cause, Cause::Unknown);
+            self.found.escape_all(words);
+        }
+        self.post.sender().constraints(&mut self.found);
+        !harmful.is_empty()
+    }
+
+    /// The functions that have an instance, sorted. No other is ever called.
+    pub fn live_functions(&self) -> Vec<GlobalId> {
+        let all: FixedBitSet =
+            self.notes.iter().flat_map(|notes| &notes.functions).map(|id| id.index()).collect();
+        all.ones().map(GlobalId::new).collect()
+    }
+
+    /// Whether code that is not seen may call a function.
+    pub fn has_unknown_callers(&self, id: GlobalId) -> bool {
+        self.shared.entered.contains(id.index())
+    }
+
+    /// If the program [explains](Program::explains): what a fact follows from.
+    pub fn cause_of(&self, fact: Cause) -> Option<Cause> {
+        self.shared.causes.lock().get(&fact).copied()
     }
 
     #[inline]
@@ -151,6 +273,7 @@ impl<'a> Solver<'a> {
 
     /// Frees it on all threads, and returns the limits that it has gone over.
     pub fn finish(self) -> Overruns {
+        self.notes.into_par_iter().with_min_len(256).for_each(meter::each(drop));
         self.nodes.into_par_iter().zip(self.memory).for_each(meter::each(drop));
         self.shared.overruns
     }

@@ -39,6 +39,11 @@ impl Span {
         }
     }
 
+    /// Every offset in a range.
+    pub fn between(range: RangeInclusive<i64>) -> Self {
+        Self::multiples(1, range)
+    }
+
     /// One offset.
     pub fn at(offset: i64) -> Self {
         Self::new(offset, offset, 0, offset)
@@ -154,6 +159,22 @@ impl Region {
         let starts =
             if starts.lo < 0 { Span::new(first, starts.hi(), starts.stride.into(), first) } else { starts };
         Some(Self { starts, ..self })
+    }
+
+    /// Leaves out the starts at which the access would be misaligned, in an object with this alignment. That undoes
+    /// the few bytes of doubt that come from tagging a pointer and masking the tag off.
+    #[inline]
+    pub fn without_misaligned(self, align: impl FnOnce() -> u64) -> Self {
+        let (Span { lo, hi, stride, .. }, size) = (self.starts, i64::from(self.size));
+        if stride != 1
+            || !self.aligned
+            || i64::from(hi - lo) >= 4 * size
+            || !align().is_multiple_of(size as u64)
+        {
+            return self;
+        }
+        let (first, last) = ((i64::from(lo) + size - 1) / size * size, i64::from(hi) / size * size);
+        if first > last { self } else { Self { starts: Span::new(first, last, size as u64, 0), ..self } }
     }
 
     /// From the first byte that it may touch to the last.

@@ -23,6 +23,14 @@ fn applies(declarations: &str, caller: &str, call: &str) -> bool {
     added(&module, &Models::builtin())[0] != AttrListId::EMPTY
 }
 
+fn points_to(module: &attrium_ir::Module, models: &Models) -> attrium_program::points_to::PointsTo {
+    let contracts = Default::default();
+    attrium_pointers::solve(
+        &attrium_program::Program::new(module, Library::bind(module, models), &contracts),
+        false,
+    )
+}
+
 #[test]
 fn a_standard_model_applies_only_to_the_standard_function() {
     let (strlen, call) = ("declare i64 @strlen(ptr)", "call i64 @strlen(ptr %p)");
@@ -99,8 +107,8 @@ fn a_later_model_wins_and_its_flows_are_followed() {
         (activities("pool_take"), activities("f")),
         (Some(Activities::ALLOCATE | Activities::IO), None)
     );
-    assert_eq!(attrium_pointers::solve(&module, &library).cell_count(), 1);
-    assert_eq!(attrium_pointers::solve(&module, &Library::bind(&module, &Models::none())).cell_count(), 0);
+    assert_eq!(points_to(&module, &models).cell_count(), 1);
+    assert_eq!(points_to(&module, &Models::none()).cell_count(), 0);
 }
 
 #[test]

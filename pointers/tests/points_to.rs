@@ -23,7 +23,7 @@ fn solve(source: &str) -> (Module, PointsTo) {
     upgrade::upgrade(&mut module);
     let violations = verify::verify(&module);
     assert!(violations.is_empty(), "{violations:?}\n{source}");
-    let result = attrium_pointers::solve(&module, &Library::bind(&module, &Models::builtin()));
+    let result = points_to(&module, &Models::builtin());
     (module, result)
 }
 
@@ -124,6 +124,14 @@ fn reversed(source: &str) -> String {
     items.concat()
 }
 
+fn points_to(module: &attrium_ir::Module, models: &Models) -> attrium_program::points_to::PointsTo {
+    let contracts = Default::default();
+    attrium_pointers::solve(
+        &attrium_program::Program::new(module, Library::bind(module, models), &contracts),
+        false,
+    )
+}
+
 #[test]
 fn every_comment_holds_in_either_order_of_definitions() {
     let mut failures = String::new();
@@ -146,6 +154,7 @@ fn many_calls_through_one_large_table_share_one_set() {
     let count = 3000;
     let table: Vec<_> = (0..count).map(|index| format!("ptr @g{index}")).collect();
     let source = format!("@table = internal constant [{count} x ptr] [{}]\n", table.join(", "))
+        + "define void @main(i64 %i) { call ptr @g0(ptr null, i64 %i)\n ret void }\n"
         + &repeat(count, |index| {
             format!(
                 "define internal ptr @g{index}(ptr %p, i64 %i) {{
@@ -158,7 +167,7 @@ fn many_calls_through_one_large_table_share_one_set() {
         });
     let (module, result) = solve(&source);
     assert_eq!(result.target_set_count(), 1);
-    for (id, body) in module.definitions() {
+    for (id, body) in module.definitions().skip(1) {
         let set = result.targets(id, body.calls().next().unwrap().1.id).unwrap();
         assert_eq!((result.target_set(set).len(), result.has_unknown_callers(id)), (count, false));
     }
@@ -183,7 +192,8 @@ fn a_chain_that_outgrows_the_limits_stays_sound_at_any_thread_count() {
              define internal void @h{index}() {{ ret void }}",
             index + 1
         )
-    }) + &format!("define internal void @g{count}(ptr %f, ptr %p, i1 %c) {{ ret void }}");
+    }) + &format!("define internal void @g{count}(ptr %f, ptr %p, i1 %c) {{ ret void }}")
+        + "define void @export(i1 %c, ptr %outside) { call void @g0(ptr null, ptr null, i1 %c)\n ret void }";
     let answers = |threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         let (module, result) = pool.install(|| solve(&source));

@@ -310,6 +310,14 @@ fn number_of(module: &Module, constant: Value) -> u64 {
     }
 }
 
+fn points_to(module: &attrium_ir::Module, models: &Models) -> attrium_program::points_to::PointsTo {
+    let contracts = Default::default();
+    attrium_pointers::solve(
+        &attrium_program::Program::new(module, Library::bind(module, models), &contracts),
+        false,
+    )
+}
+
 #[test]
 fn no_run_contradicts_the_analysis() {
     let (models, mut bounded_calls, mut explained_loads) = (Models::builtin(), 0, 0);
@@ -318,7 +326,7 @@ fn no_run_contradicts_the_analysis() {
         let mut module =
             text::parse("run", code.as_bytes()).unwrap_or_else(|error| panic!("{error}\n{code}"));
         attrium_frontend::upgrade::upgrade(&mut module);
-        let result = attrium_pointers::solve(&module, &Library::bind(&module, &models));
+        let result = points_to(&module, &models);
         let main = module.find_global("main").unwrap();
         for &(inst, ref event) in &events {
             let call = module[main].body().unwrap().call(inst).filter(|call| !call.callee.is_constant());

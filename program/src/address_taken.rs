@@ -43,11 +43,16 @@ pub fn named_in_assembly<'a>(module: &'a Module, texts: impl IntoIterator<Item =
 
 /// The globals that are visible, or are used otherwise than as the callee of a call.
 pub fn address_taken(module: &Module) -> FixedBitSet {
+    address_taken_by(module, |_| true)
+}
+
+/// Like [`address_taken`], as if the module had only the globals that `counts` accepts.
+pub fn address_taken_by(module: &Module, counts: impl Fn(GlobalId) -> bool) -> FixedBitSet {
     let mut taken = FixedBitSet::with_capacity(module.globals.len());
     let mut assembly = vec![module.asm.as_slice()];
     let mut seen = FxHashSet::default();
     let mut pending: Vec<Value> = Vec::new();
-    for (id, global) in module.globals.iter() {
+    for (id, global) in module.globals.iter().filter(|global| counts(global.0)) {
         pending.extend(global.operands().chain(is_visible(module, id).then_some(id.into())));
         if let Some(body) = global.body() {
             for inst in body.insts() {

@@ -41,6 +41,10 @@ impl Overruns {
         self.0.lock().insert((budget, place));
     }
 
+    pub fn absorb(&self, other: &Self) {
+        self.0.lock().append(&mut other.0.lock());
+    }
+
     pub fn counts(&self) -> Vec<(&'static str, usize)> {
         let places = self.0.lock();
         NAMES.map(|(budget, name)| (name, places.range((budget, 0)..=(budget, u32::MAX)).count())).into()

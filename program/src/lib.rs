@@ -15,6 +15,6 @@ pub mod source;
 pub mod stand_in;
 
 pub use program::{
-    Contracts, Detail, Function, Intrinsic, Program, Site, Sum, View, Visit, declared_attributes,
+    Contracts, DeadBlocks, Detail, Function, Intrinsic, Program, Site, Sum, View, Visit, declared_attributes,
     function_attributes, gep_sum, has_operating_system, parameter_attributes, promise_of_copy,
 };

@@ -12,14 +12,19 @@ use attrium_ir::{
     AttrKind, AttrListId, AttrSet, ConstantKind, GlobalId, Module, SecondaryMap, Symbol, TypeId, Value,
 };
 use dashmap::DashMap;
+use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
-use rustc_hash::{FxBuildHasher, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub use gep::{Sum, gep_sum};
 pub use intrinsic::Intrinsic;
 pub use site::Site;
 pub use view::{Detail, View, Visit};
 
+/// By function, some blocks that never run.
+pub type DeadBlocks = FxHashMap<GlobalId, FixedBitSet>;
+
+use crate::budgets::Overruns;
 use crate::contract::{CallKind, Contract, ContractKey, Promise};
 use crate::models::Library;
 use crate::points_to::PointsTo;
@@ -75,6 +80,8 @@ pub struct Program<'a> {
     pub functions: Vec<Function<'a>>,
     /// Whether to keep the values that are constant.
     pub for_rewrites: bool,
+    /// What the points-to analysis may leave out.
+    pub dead: DeadBlocks,
     /// Whether any function may access memory at null, so that passing null on may pass memory.
     null_is_ever_valid: bool,
     numbers: SecondaryMap<GlobalId, Option<u32>>,
@@ -84,7 +91,7 @@ pub struct Program<'a> {
 struct Preparer<'a, 'b> {
     module: &'a Module,
     library: &'b Library,
-    points_to: &'b PointsTo,
+    overruns: &'b Overruns,
     contracts: &'a Contracts,
     intrinsics: SecondaryMap<GlobalId, Option<Intrinsic>>,
     /// The functions that a `__try` calls by name.
@@ -155,16 +162,14 @@ impl<'a> Preparer<'a, '_> {
             || contract.has_unknown;
         // A call to a `nobuiltin` definition may be treated as one to the library's function.
         let exact = module.has_exact_definition(id) && !misleading && !has(AttrKind::NoBuiltin);
-        let collected = module[id].function().is_some_and(|function| function.gc != Symbol::EMPTY);
-        let unknown_callers = self.points_to.has_unknown_callers(id) || !exact || has(AttrKind::Speculatable);
         Function {
             id,
             signature,
             contract,
             view,
             exact,
-            unknown_callers,
-            open_arguments: unknown_callers || collected,
+            unknown_callers: true,
+            open_arguments: true,
             speculatable: has(AttrKind::Speculatable),
             null_is_valid,
             flushes_subnormals: crate::contract::flushes_subnormals(
@@ -183,7 +188,8 @@ impl Program<'_> {
 }
 
 impl<'a> Program<'a> {
-    pub fn new(module: &'a Module, library: Library, points_to: PointsTo, contracts: &'a Contracts) -> Self {
+    /// A program of which nothing is known yet about pointers: any function may have unknown callers.
+    pub fn new(module: &'a Module, library: Library, contracts: &'a Contracts) -> Self {
         let ids: Vec<GlobalId> =
             module.globals.keys().filter(|&id| module[id].function().is_some()).collect();
         let (mut numbers, mut intrinsics) = (SecondaryMap::new(), SecondaryMap::new());
@@ -195,13 +201,46 @@ impl<'a> Program<'a> {
         let invokes =
             catchers.flat_map(|(_, body)| body.calls()).filter(|(_, call)| !call.destinations.is_empty());
         let tried = invokes.filter_map(|(_, call)| module.direct_callee(call.callee)).collect();
-        let preparer =
-            Preparer { module, library: &library, points_to: &points_to, contracts, intrinsics, tried };
+        let points_to = PointsTo::default();
+        let preparer = Preparer {
+            module,
+            library: &library,
+            overruns: &points_to.overruns,
+            contracts,
+            intrinsics,
+            tried,
+        };
         let functions =
             ids.par_iter().with_max_len(64).map(meter::each(|&id| preparer.function(id))).collect();
         let null_is_ever_valid =
             ids.iter().any(|&id| function_attributes(module, id).has(AttrKind::NullPointerIsValid));
-        Self { module, library, points_to, functions, for_rewrites: false, null_is_ever_valid, numbers }
+        Self {
+            module,
+            library,
+            points_to,
+            functions,
+            for_rewrites: false,
+            dead: DeadBlocks::default(),
+            null_is_ever_valid,
+            numbers,
+        }
+    }
+
+    /// Takes in the results of the points-to analysis.
+    pub fn set_points_to(&mut self, points_to: PointsTo) {
+        let module = self.module;
+        self.functions.par_iter_mut().with_min_len(64).for_each(meter::each(
+            |function: &mut Function<'_>| {
+                let id = function.id;
+                function.unknown_callers =
+                    points_to.has_unknown_callers(id) || !function.exact || function.speculatable;
+                function.open_arguments = function.unknown_callers
+                    || module[id].function().is_some_and(|it| it.gc != Symbol::EMPTY);
+                function.view.iter_mut().for_each(|view| view.set_cells(&points_to.bodies[id].cells));
+            },
+        ));
+        points_to.overruns.absorb(&self.points_to.overruns);
+        self.points_to = points_to;
     }
 
     /// Whether no function can access anything through a constant.

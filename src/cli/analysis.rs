@@ -8,6 +8,7 @@ use attrium_frontend::Error;
 use attrium_ir::Module;
 use attrium_program::models::Models;
 
+use super::assumption::Assumption;
 use super::{Failure, Session, warn};
 
 #[derive(clap::Args)]
@@ -25,6 +26,9 @@ pub struct Analysis {
     /// Assume nothing of libc, libm, the C++ runtime or Rust's allocator
     #[arg(long)]
     no_builtin_models: bool,
+    /// Trust more than the IR shows, for fewer targets of calls through pointers
+    #[arg(long, value_enum, value_name = "WHAT")]
+    assume: Option<Assumption>,
     /// Check the solver: one more serial sweep over the facts must change nothing
     #[arg(long)]
     check_fixpoint: bool,
@@ -65,6 +69,8 @@ impl Analysis {
                 .map_err(|error| Error::at(&name, &bytes, error.offset_in(text), error.message))?;
         }
         let mut options = Options::default().models(models).check_fixpoint(self.check_fixpoint);
+        self.assume.into_iter().for_each(Assumption::make);
+        options = options.assume_types(self.assume.is_some());
         if !self.only.is_empty() {
             options = options.only(self.only.iter().filter_map(|kinds| kinds.0));
         }
@@ -116,6 +122,8 @@ pub fn account(facts: &Facts, session: &Session) -> Result<(), Failure> {
         session.stat(&format!("time-solve-{}", name.replace(' ', "-")), format_args!("{seconds:.3} s"));
     }
     session.stat("updates", totals.iter().map(|total| total.2).sum::<u64>());
+    session.stat("indirect-calls", facts.indirect_call_counts().0);
+    session.stat("indirect-calls-bounded", facts.indirect_call_counts().1);
     facts.overruns().iter().for_each(|(name, count)| session.stat(&format!("over-budget-{name}"), count));
     match facts.unstable() {
         Some(place) => {

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use attrium_answers::{Names, Palette, Pattern, write_json};
 use attrium_ir::{GlobalId, Module};
 
+use super::assumption::Assumption;
 use super::{Failure, output};
 
 /// The ways to print an answer.
@@ -21,7 +22,9 @@ impl Format {
         as_text: fn(&T, Palette, &mut dyn Write) -> io::Result<()>,
     ) -> Result<(), Failure> {
         match self {
-            Self::Text => output::print(|out| as_text(answer, palette(), out)),
+            Self::Text => {
+                output::print(|out| as_text(answer, palette(), out)).and_then(|()| print_assumption(""))
+            }
             Self::Json => print_json(answer),
         }
     }
@@ -47,9 +50,20 @@ pub fn pick(module: &Module, names: &Names, patterns: &[String]) -> Result<Vec<G
     Ok(picked)
 }
 
-pub fn print_json(value: &impl serde::Serialize) -> Result<(), Failure> {
-    output::print(|out| {
-        write_json(value, out)?;
-        writeln!(out)
-    })
+pub fn print_json(answer: &impl serde::Serialize) -> Result<(), Failure> {
+    #[derive(serde::Serialize)]
+    struct Assuming<T> {
+        #[serde(flatten)]
+        answer: T,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        assumes: Option<[Assumption; 1]>,
+    }
+    let value = Assuming { answer, assumes: Assumption::current().map(|it| [it]) };
+    output::print(|out| write_json(&value, out).and_then(|()| writeln!(out)))
+}
+
+/// Ends an answer in text with what it assumes, after the prefix that makes that a comment.
+pub fn print_assumption(prefix: &str) -> Result<(), Failure> {
+    Assumption::current()
+        .map_or(Ok(()), |_| output::print(|out| writeln!(out, "{prefix}{}", Assumption::TEXT)))
 }

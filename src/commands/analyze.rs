@@ -6,7 +6,9 @@ use attrium_answers::{Names, Source, dot, reach};
 use attrium_attributes::annotations::Annotations;
 use attrium_ir::Module;
 
-use crate::cli::{Analyser, Analysis, Failure, Inputs, Session, World, output, palette, pick, print_json};
+use crate::cli::{
+    Analyser, Analysis, Failure, Inputs, Session, World, output, palette, pick, print_assumption, print_json,
+};
 
 /// The most functions whose details come with the summary.
 const SMALL_PROGRAM: usize = 40;
@@ -79,6 +81,15 @@ impl Args {
     }
 
     pub fn run(self, session: &Session) -> Result<(), Failure> {
+        self.answer(session)?;
+        match self.format {
+            Format::Text => print_assumption(""),
+            Format::Dot => print_assumption("// "),
+            Format::Json => Ok(()),
+        }
+    }
+
+    fn answer(&self, session: &Session) -> Result<(), Failure> {
         let analyser = self.analysis.prepare(session)?;
         let is_text = matches!(self.format, Format::Text);
         let is_summary = is_text && self.function.is_empty();

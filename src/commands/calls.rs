@@ -36,7 +36,7 @@ impl Args {
         let module = inputs.load_for_questions(&self.world, session)?;
         let names = Names::new(module);
         let from = if self.from.is_empty() { Vec::new() } else { pick(module, &names, &self.from)? };
-        let find = || Calls::find(module, &names, (&analyser.0, self.world.closed_world), to, &from);
+        let find = || Calls::find(module, &names, &analyser.0, to, &from);
         let calls = session.phase("calls", find).map_err(Failure::Usage)?;
         calls.warnings.iter().for_each(warn);
         self.format.print(&calls, Calls::print)

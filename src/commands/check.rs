@@ -7,7 +7,10 @@ use attrium_answers::{Fact, Names, Pattern};
 use clap::ArgGroup;
 
 use crate::cli::rules::{self, Gate};
-use crate::cli::{Analysis, Failure, Inputs, MachineCode, Session, World, output, palette, print_json};
+use crate::cli::{
+    Analysis, Assumption, Failure, Inputs, MachineCode, Session, World, output, palette, print_assumption,
+    print_json,
+};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
@@ -102,12 +105,18 @@ impl Args {
         let inputs = gate.prepare(self.inputs);
         let module = inputs.load_for_questions(&self.world, session)?;
         let names = Names::new(module);
-        let findings =
+        let mut findings =
             gate.check((module, &names), (&inputs, &self.world, &self.machine_code), &analyser.0, session)?;
         match self.format {
-            Format::Text => output::print(|out| findings.print(palette(), out))?,
+            Format::Text => {
+                output::print(|out| findings.print(palette(), out)).and_then(|()| print_assumption(""))?
+            }
             Format::Json => print_json(&findings)?,
-            Format::Sarif => print_json(&findings.to_sarif(inputs.first()))?,
+            Format::Sarif => {
+                findings.warnings.extend(Assumption::current().map(|_| Assumption::TEXT.into()));
+                let sarif = findings.to_sarif(inputs.first());
+                output::print(|out| attrium_answers::write_json(&sarif, out).and_then(|()| writeln!(out)))?
+            }
         }
         if findings.passed { Ok(()) } else { Err(Failure::Rule) }
     }

@@ -5,7 +5,9 @@ use attrium_answers::explain::Explanations;
 use attrium_answers::{Fact, Names, Pattern, Source};
 use attrium_attributes::annotations::Annotations;
 
-use crate::cli::{Analysis, Failure, Format, Inputs, Session, World, output, palette, pick, print_json};
+use crate::cli::{
+    Analysis, Failure, Format, Inputs, Session, World, output, palette, pick, print_assumption, print_json,
+};
 
 /// What can be asked about.
 #[derive(Clone)]
@@ -86,7 +88,7 @@ impl Args {
 
         let mut explanations = Explanations::default();
         let gpu = analyser.examine(module, session, |facts, examiner| {
-            let (source, _phase) = (Source::new(module, &names), session.begin("explain"));
+            let (source, _phase) = (Source::examined(examiner, &names), session.begin("explain"));
             match self.rank {
                 Some(count) => explanations.rank(&source, examiner, &functions, &wanted, count),
                 None => explanations.answer(
@@ -149,7 +151,9 @@ impl Args {
             Format::Text if self.rank.is_some() && explanations.ranking.is_empty() => {
                 output::print(|out| writeln!(out, "No unknown code stands in the way of a fact."))
             }
-            Format::Text => output::print(|out| explanations.print(palette(), out)),
+            Format::Text => {
+                output::print(|out| explanations.print(palette(), out)).and_then(|()| print_assumption(""))
+            }
         }
     }
 }

@@ -29,6 +29,13 @@ impl Options {
         Self(self.0.skip(deduction))
     }
 
+    /// Takes it that a call through a pointer reaches only functions of its type, and that a function pointer stays in
+    /// the field that it is stored in. The facts are then true only of a program that keeps to that.
+    #[must_use]
+    pub fn assume_types(self) -> Self {
+        Self(self.0.assume_types(true))
+    }
+
     /// Forgets all models so far, the built-in ones too.
     #[must_use]
     pub fn without_models(self) -> Self {

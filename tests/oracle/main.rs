@@ -24,6 +24,7 @@ mod simulator;
 mod spirv_reverse;
 mod stack;
 pub mod support;
+mod targets;
 mod text;
 mod to_spirv;
 mod unseen_code;

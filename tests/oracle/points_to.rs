@@ -104,7 +104,7 @@ impl Checks<'_> {
 }
 
 fn instrument(module: &Module) -> String {
-    let result = attrium_pointers::solve(module, &Library::bind(module, &Models::builtin()));
+    let result = points_to(module, &Models::builtin());
     let mut readers = vec![BTreeSet::new(); result.cell_count()];
     for (id, body) in module.definitions() {
         let loads = body.insts().filter(|&inst| matches!(body[inst].op, Op::Load(_)));
@@ -133,6 +133,14 @@ fn instrument(module: &Module) -> String {
         }
     }
     checks.text
+}
+
+fn points_to(module: &attrium_ir::Module, models: &Models) -> attrium_program::points_to::PointsTo {
+    let contracts = Default::default();
+    attrium_pointers::solve(
+        &attrium_program::Program::new(module, Library::bind(module, models), &contracts),
+        false,
+    )
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Closes the world: makes internal every definition that no code outside the module can name.
 
 use attrium_ir::{
-    Attribute, ComdatKind, DllStorage, EntityRef, Global, GlobalId, GlobalKind, Linkage, MdRef, Module, Value,
+    Attribute, ComdatKind, DllStorage, EntityRef, Global, GlobalId, GlobalKind, Linkage, MdRef, Module,
+    Symbol, Value,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -14,6 +15,8 @@ use super::{assembly, names, replaced, visit_constants};
 /// String attributes of what hardware or a host calls: interrupt handlers, and the entries of TrustZone and
 /// WebAssembly.
 const OUTWARD_ATTRIBUTES: [&str; 4] = ["interrupt", "signal", "cmse_nonsecure_entry", "wasm-export-name"];
+
+const ABSENT: &str = "attrium-absent";
 
 /// The conventions of interrupt handlers on MSP430, x86, AVR and M68k.
 const INTERRUPT_CONVENTIONS: [u16; 5] = [69, 83, 84, 85, 101];
@@ -40,7 +43,8 @@ pub fn handles_interrupts(module: &Module, id: attrium_ir::GlobalId) -> bool {
 /// - the data that all users of a C++ header share, if a C++ library is not among the inputs;
 /// - whatever shares a comdat with one of these.
 pub fn close(module: &mut Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync) -> usize {
-    let stays = staying(module, is_used_outside);
+    let (stays, absent) = staying(module, is_used_outside);
+    absent.into_iter().for_each(|id| mark_absent(module, id));
     let comdats: Vec<_> = module.globals.keys().map(|id| module[base_object(module, id)?].comdat).collect();
     let mut is_open = vec![false; module.comdats.len()];
     let mut member_counts = vec![0; module.comdats.len()];
@@ -74,13 +78,30 @@ pub fn close(module: &mut Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync
     closed
 }
 
+fn mark_absent(module: &mut Module, id: GlobalId) {
+    let pools = &module.pools;
+    let Some(function) = module.globals[id].function_mut() else { return };
+    let mut list = pools.attr_list(function.attributes).clone();
+    let mark = Attribute::String(pools.intern_symbol(ABSENT), Symbol::EMPTY);
+    list.function = pools.intern_attr_set([pools.attr_set(list.function).as_slice(), &[mark]].concat());
+    function.attributes = pools.intern_attr_list(list);
+}
+
+/// Whether [`close`] has found nothing that would define a weakly declared function. Its calls stay unknown code, but
+/// it is not taken to hand the program any function.
+pub fn is_absent(module: &Module, id: GlobalId) -> bool {
+    let attributes =
+        module[id].function().map(|it| module.pools.attr_set(module.pools.attr_list(it.attributes).function));
+    attributes.zip(module.pools.find_symbol(ABSENT)).is_some_and(|(set, key)| set.string(key).is_some())
+}
+
 /// Whether the program loads other code while it runs, which could use any of its symbols.
 pub fn loads_libraries(module: &Module) -> bool {
     Lookups::of(module, |_| false).opens_files
 }
 
-/// Whether each global has a reason of its own to stay visible.
-fn staying(module: &Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync) -> Vec<bool> {
+/// Whether each global has a reason of its own to stay visible, and the functions that are [absent](is_absent).
+fn staying(module: &Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync) -> (Vec<bool>, Vec<GlobalId>) {
     let mut named = assembly::words(module);
     named.extend(linker_option_words(module));
     named.extend(replaced::wrapped(module.globals.keys().map(|id| module.name(id))));
@@ -119,7 +140,17 @@ fn staying(module: &Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync) -> V
                 false => names::is_in_cxx_library(name) && !names::is_rust(name),
             }
     };
-    (0..module.globals.len()).into_par_iter().map(stays).collect()
+    let is_whole = !lacks_library && !is_firmware && module.find_global("main").is_some();
+    let is_absent = |&id: &GlobalId| {
+        is_whole
+            && module[id].linkage == Linkage::ExternWeak
+            && !is_used_outside(module.name(id))
+            && !names::is_standard(module.name(id))
+    };
+    (
+        (0..module.globals.len()).into_par_iter().map(stays).collect(),
+        module.globals.keys().filter(is_absent).collect(),
+    )
 }
 
 fn stays_by_kind(module: &Module, global: &Global) -> bool {

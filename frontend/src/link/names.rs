@@ -46,13 +46,13 @@ pub fn is_in_c_library(name: &[u8]) -> bool {
 }
 
 /// Whether it is a function of the C library or an allocation operator: one that a program may replace.
-pub(super) fn is_standard(name: &[u8]) -> bool {
+pub fn is_standard(name: &[u8]) -> bool {
     let is_reserved = matches!(name, [b'_', b'_' | b'A'..=b'Z', ..]) && !is_mangled(name);
     is_reserved || is_in_c_library(name) || starts_with_any(name, ALLOCATION_OPERATORS)
 }
 
 /// Whether code that is no input of the program calls or reads it, if the program defines it.
-pub(super) fn is_hook(name: &[u8]) -> bool {
+pub fn is_hook(name: &[u8]) -> bool {
     static EXACT: LazyLock<FxHashSet<&[u8]>> =
         LazyLock::new(|| HOOKS.split(' ').map(str::as_bytes).collect());
     match name {
@@ -77,7 +77,7 @@ pub(super) fn is_mangled(name: &[u8]) -> bool {
 }
 
 /// Whether Rust mangled it. Such a name holds a hash, so only the crates that depend on its own can spell it.
-pub(super) fn is_rust(name: &[u8]) -> bool {
+pub fn is_rust(name: &[u8]) -> bool {
     let has_hash = |at: usize| name.get(at + 19) == Some(&b'E');
     match name {
         [b'_', b'Z', b'N', ..] => memmem::find_iter(name, b"17h").any(has_hash),
@@ -86,7 +86,7 @@ pub(super) fn is_rust(name: &[u8]) -> bool {
 }
 
 /// Whether it is in `std`, or in a namespace that C++ reserves, such as `__gnu_cxx`.
-pub(super) fn is_in_cxx_library(name: &[u8]) -> bool {
+pub fn is_in_cxx_library(name: &[u8]) -> bool {
     // These letters mark a guard variable, a local static, a nested name and a method's qualifiers.
     let Some(rest) = name.strip_prefix(b"_Z") else { return false };
     let path = &rest[rest.iter().take_while(|byte| b"GVZNKRO".contains(byte)).count()..];

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::post::Sender;
 use super::shared::{Event, Shared};
-use crate::constraint::{Access, Action, Base, Constraints, Node, Object, Word};
+use crate::constraint::{Access, Action, Base, Cause, Constraints, Node, Object, Word};
 use crate::span::{Region, RegionIndex, Span};
 
 #[derive(Clone, Copy)]
@@ -18,6 +18,8 @@ struct Slot {
     writes: bool,
     /// What is read or written, if it is a word.
     node: Option<Node>,
+    /// The first access that made it, if it is bytes.
+    cause: Cause,
 }
 
 /// The slots of one object, tagged with whether they are words.
@@ -61,7 +63,9 @@ impl MemoryShard {
 fn connect(write: Slot, read: Slot, out: &mut Constraints) {
     match (write.node, read.node) {
         (Some(from), Some(to)) if write.region.lines_up_with(read.region) => out.copy(to, from.into()),
-        (written, read) => {
+        (written, read_to) => {
+            out.cause = if written.is_none() { write.cause } else { read.cause };
+            let read = read_to;
             written.into_iter().chain(read).for_each(|node| out.escape(node.into()));
             out.unknown(read.into_iter());
         }
@@ -83,13 +87,16 @@ impl MemoryShard {
     fn access(&mut self, access: &Access, shared: &Shared<'_>) {
         let Base::Object(object) = access.base else { return };
         if shared.is_lost(object) {
+            self.found.cause = Cause::Escape(object.0);
             return self.found.access(Word::UNKNOWN, access.region, access.action);
         }
-        let writes = matches!(access.action, Action::Write(_) | Action::WriteBytes);
+        let writes = matches!(access.action, Action::Write(_) | Action::WriteBytes(_));
         let is_word = matches!(access.action, Action::Write(_) | Action::Read(_));
         // To write to a constant, or before the start of an object, is undefined behaviour.
-        let Some(region) =
-            access.region.placed_at(Span::ZERO).filter(|_| !writes || !shared.program.is_constant(object))
+        let Some(region) = shared
+            .program
+            .place(object, access.region, Span::ZERO)
+            .filter(|_| !writes || !shared.program.is_constant(object))
         else {
             return;
         };
@@ -99,8 +106,13 @@ impl MemoryShard {
         let slot = index.insert(region, is_word, slots.len() as u32) as usize;
         if slot == slots.len() {
             let node = is_word.then(|| self.found.nodes(&shared.program.nodes, 1));
-            slots.push(Slot { object, region, writes, node });
+            let cause = match access.action {
+                Action::ReadBytes(cause) | Action::WriteBytes(cause) => cause,
+                Action::Read(_) | Action::Write(_) => Cause::Overlap,
+            };
+            slots.push(Slot { object, region, writes, node, cause });
         }
+        self.found.cause = slots[slot].cause;
         match (slots[slot].node, access.action) {
             (Some(slot), Action::Read(to)) => self.found.copy(to, slot.into()),
             (Some(slot), Action::Write(word)) => self.found.copy(slot, word),
@@ -110,7 +122,7 @@ impl MemoryShard {
 
     fn connect_slot(&mut self, index: usize, shared: &Shared<'_>, out: &mut Sender<'_>) {
         let slot = self.slots[index];
-        let Slot { object, region, writes, node } = slot;
+        let Slot { object, region, writes, node, cause } = slot;
         let contents = &self.objects[&object];
         if contents.reads.is_crowded() || contents.writes.is_crowded() {
             shared.overruns.note(Budget::ObjectAccesses, object.0);
@@ -124,6 +136,11 @@ impl MemoryShard {
             connect(write, read, &mut self.found);
         }
         if !writes {
+            self.found.cause = shared
+                .program
+                .initializer(object)
+                .filter(|_| node.is_some())
+                .map_or(cause, |it| Cause::Global(it.0));
             let initial = shared.program.read_initializer(object, region, node.is_some(), &mut self.found);
             let Some(node) = node else { return };
             let mut functions = Vec::new();

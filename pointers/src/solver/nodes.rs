@@ -5,7 +5,7 @@ use attrium_program::budgets::Budget;
 use super::Marks;
 use super::post::{Flow, Sender, locate};
 use super::shared::{Event, Shared};
-use crate::constraint::{Access, Base, Node, Object};
+use crate::constraint::{Access, Base, Cause, Constraints, Node, Object, Word};
 use crate::function_sets::FunctionSet;
 use crate::span::{Region, Span};
 
@@ -67,11 +67,6 @@ impl NodeShard {
         &mut self.nodes[place]
     }
 
-    /// Makes room for the nodes up to `last`, at once.
-    pub fn reserve(&mut self, last: Node) {
-        self.nodes.reserve((locate(last).1 * 9 / 8).saturating_sub(self.nodes.len()));
-    }
-
     pub fn add_use(&mut self, node: Node, usage: Use) {
         let count = self.uses.len() as u32;
         let next = std::mem::replace(&mut self.node_mut(node).first_use, count + 1);
@@ -84,14 +79,27 @@ impl NodeShard {
         std::iter::successors(at(self.node(node).first_use), move |entry| at(entry.1)).map(|entry| entry.0)
     }
 
-    /// They must all be added before any node holds anything.
-    pub fn add_accesses(&mut self, accesses: Vec<Vec<Access>>) {
-        self.accesses = accesses.concat();
-        for index in 0..self.accesses.len() {
-            if let Base::Node(node) = self.accesses[index].base {
-                self.add_use(node, Use::Access(index as u32));
+    /// Adds accesses, and makes them on what their nodes hold already.
+    pub fn add_accesses(&mut self, accesses: Vec<Vec<Access>>, shared: &Shared<'_>, out: &mut Sender<'_>) {
+        let mut found = Constraints::default();
+        self.accesses.reserve(accesses.iter().map(Vec::len).sum());
+        for access @ Access { base, region, action } in accesses.into_iter().flatten() {
+            let Base::Node(node) = base else { continue };
+            self.add_use(node, Use::Access(self.accesses.len() as u32));
+            self.accesses.push(access);
+            let state = self.node(node);
+            if shared.marks(node).intersects(Marks::SMALL | Marks::UNKNOWN) {
+                found.cause = shared.cause_of_marks(node);
+                found.access(Word::UNKNOWN, region, action);
+            }
+            for held in &state.pointees {
+                found.access(Word { base: Base::Object(held.object), shift: held.offsets }, region, action);
+            }
+            if state.functions != FunctionSet::EMPTY {
+                out.loose.events.push(Event::EscapeFunctions(state.functions, Cause::Overlap));
             }
         }
+        out.constraints(&mut found);
     }
 
     pub fn add_flows(&mut self, flows: Vec<Vec<Flow>>, shared: &Shared<'_>, out: &mut Sender<'_>) {
@@ -105,7 +113,7 @@ impl NodeShard {
             }
             self.add_use(from, usage);
             if !held.is_empty() {
-                shared.mark(to, held, &mut out.loose.events);
+                shared.mark(to, held, shared.cause_of_marks(from), &mut out.loose.events);
             }
             let state = self.node(from);
             state.pointees.iter().for_each(|held| out.pointee(to, held.object, held.offsets + shift));
@@ -147,14 +155,18 @@ impl NodeShard {
     ) {
         let node = batch[0].0;
         let marks = shared.marks(node);
-        let mut becomes_unknown = false;
+        let mut becomes_unknown = None;
         // Whether "unknown" is left to stand for the object.
         let mut absorbs = |object: Object| {
             let is_covered = marks.contains(Marks::UNKNOWN) && shared.escaped.contains(object.0 as usize);
             let is_hopeless = marks.contains(Marks::LEAKS)
                 && (marks.contains(Marks::UNKNOWN) || !shared.program.is_constant(object));
             let absorbs = shared.is_lost(object) || is_covered || is_hopeless;
-            becomes_unknown |= absorbs;
+            becomes_unknown = becomes_unknown.or(absorbs.then_some(if is_hopeless {
+                Cause::Leak(node)
+            } else {
+                Cause::Escape(object.0)
+            }));
             absorbs
         };
         held.clear();
@@ -162,7 +174,7 @@ impl NodeShard {
         let old = held.len();
         for same in batch.chunk_by(|a, b| a.1 == b.1) {
             let object = same[0].1;
-            events.extend(marks.contains(Marks::LEAKS).then_some(Event::Escape(object)));
+            events.extend(marks.contains(Marks::LEAKS).then_some(Event::Escape(object, Cause::Leak(node))));
             if absorbs(object) {
                 continue;
             }
@@ -188,14 +200,15 @@ impl NodeShard {
             let stays =
                 |pointee: &Pointee| mutable <= MAX_OBJECTS && !shared.program.is_constant(pointee.object);
             events.extend(
-                held.extract_if(.., |pointee| !stays(pointee)).map(|gone| Event::Escape(gone.object)),
+                held.extract_if(.., |pointee| !stays(pointee))
+                    .map(|gone| Event::Escape(gone.object, Cause::Limit)),
             );
             changes.retain(stays);
-            events.extend((mutable > MAX_OBJECTS).then_some(Event::Mark(node, Marks::LEAKS)));
-            becomes_unknown = true;
+            events.extend((mutable > MAX_OBJECTS).then_some(Event::Mark(node, Marks::LEAKS, Cause::Limit)));
+            becomes_unknown = becomes_unknown.or(Some(Cause::Limit));
         }
-        if becomes_unknown {
-            shared.mark(node, Marks::UNKNOWN, events);
+        if let Some(cause) = becomes_unknown {
+            shared.mark(node, Marks::UNKNOWN, cause, events);
         }
         held.sort_by_key(|pointee| pointee.object);
         self.node_mut(node).pointees = held.as_slice().into();
@@ -216,8 +229,11 @@ impl NodeShard {
                     Use::Call(_) if shared.program.hosted && !shared.escaped.contains(object.0 as usize) => {
                         out.loose.callers_of_data.push((object, node));
                     }
-                    Use::Call(_) => {
-                        out.loose.events.extend([Event::Escape(object), Event::Mark(node, Marks::UNKNOWN)])
+                    Use::Call(index) => {
+                        let escape = Event::Escape(object, shared.sites[index as usize].cause);
+                        out.loose
+                            .events
+                            .extend([escape, Event::Mark(node, Marks::UNKNOWN, Cause::Escape(object.0))])
                     }
                 }
             }

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::Marks;
 use super::shared::Event;
-use crate::constraint::{Access, Base, Constraints, Node, Object, Site, Word};
+use crate::constraint::{Access, Base, Cause, Constraints, Difference, Node, Object, Site, Word};
 use crate::function_sets::FunctionSet;
 use crate::span::Span;
 
@@ -92,6 +92,8 @@ impl<T: Send> Mailbox<T> {
 pub(super) struct Loose {
     pub events: Vec<Event>,
     pub sites: Vec<Site>,
+    pub differences: Vec<Difference>,
+    pub called: Vec<GlobalId>,
     pub function_sets: Vec<(Node, FunctionSet)>,
     pub functions: Vec<(Node, GlobalId)>,
     /// The functions that one read finds in an initialiser.
@@ -129,13 +131,15 @@ impl Post {
     }
 }
 
-/// Takes out the constraints that only let things escape.
+/// Takes out the constraints that only let things escape or make them unknown.
+#[inline]
 pub(super) fn take_escapes(found: &mut Constraints, events: &mut Vec<Event>) {
-    events.extend(found.lent.drain(..).map(|node| Event::Mark(node, Marks::LENDS)));
-    events.extend(found.escapes.drain(..).filter_map(|base| match base {
-        Base::Function(id) => Some(Event::EscapeFunction(id)),
-        Base::Object(object) => Some(Event::Escape(object)),
-        Base::Node(node) => Some(Event::Mark(node, Marks::LEAKS)),
+    events.extend(found.unknowns.drain(..).map(|(node, cause)| Event::Mark(node, Marks::UNKNOWN, cause)));
+    events.extend(found.lent.drain(..).map(|(node, cause)| Event::Mark(node, Marks::LENDS, cause)));
+    events.extend(found.escapes.drain(..).filter_map(|(base, cause)| match base {
+        Base::Function(id) => Some(Event::EscapeFunction(id, cause)),
+        Base::Object(object) => Some(Event::Escape(object, cause)),
+        Base::Node(node) => Some(Event::Mark(node, Marks::LEAKS, cause)),
         Base::Nothing | Base::Small | Base::Unknown => None,
     }));
 }
@@ -161,12 +165,13 @@ impl Sender<'_> {
     pub fn constraints(&mut self, found: &mut Constraints) {
         take_escapes(found, &mut self.loose.events);
         self.loose.sites.append(&mut found.sites);
+        self.loose.differences.append(&mut found.differences);
+        self.loose.called.append(&mut found.called);
         found.accesses.drain(..).for_each(|access| self.access(access));
         for (to, Word { base, shift }) in found.copies.drain(..) {
             match base {
-                Base::Nothing => {}
-                Base::Small => self.loose.events.push(Event::Mark(to, Marks::SMALL)),
-                Base::Unknown => self.loose.events.push(Event::Mark(to, Marks::UNKNOWN)),
+                Base::Nothing | Base::Unknown => unreachable!("these are resolved as they are added"),
+                Base::Small => self.loose.events.push(Event::Mark(to, Marks::SMALL, Cause::Limit)),
                 Base::Function(id) => self.loose.functions.push((to, id)),
                 Base::Object(object) => self.pointee(to, object, shift),
                 Base::Node(from) => {
@@ -187,6 +192,8 @@ impl Drop for Sender<'_> {
         let mut all = post.loose.lock();
         all.events.append(&mut loose.events);
         all.sites.append(&mut loose.sites);
+        all.differences.append(&mut loose.differences);
+        all.called.append(&mut loose.called);
         all.function_sets.append(&mut loose.function_sets);
         all.functions.append(&mut loose.functions);
         all.tables.append(&mut loose.tables);

@@ -4,18 +4,23 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 
 use attrium_ir::GlobalId;
 use attrium_program::budgets::Overruns;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 
 use super::Marks;
-use crate::constraint::{Node, Object, Site};
+use crate::constraint::{Cause, Node, Object, Site};
 use crate::function_sets::FunctionSet;
 use crate::program::Program;
 
 #[derive(Clone, Copy)]
 pub(super) enum Event {
-    Mark(Node, Marks),
-    Escape(Object),
-    EscapeFunction(GlobalId),
-    EscapeFunctions(FunctionSet),
+    Mark(Node, Marks, Cause),
+    Escape(Object, Cause),
+    /// Unknown code may call the function.
+    Enter(GlobalId, Cause),
+    /// It may also hand the function's address to the program.
+    EscapeFunction(GlobalId, Cause),
+    EscapeFunctions(FunctionSet, Cause),
     /// The object is no longer followed, even if it is constant.
     Forget(Object),
 }
@@ -23,7 +28,7 @@ pub(super) enum Event {
 impl Event {
     /// What follows when an offset is added to these functions' addresses, and the sum goes to `to`.
     pub fn move_functions(functions: FunctionSet, to: Node) -> [Self; 2] {
-        [Self::EscapeFunctions(functions), Self::Mark(to, Marks::UNKNOWN)]
+        [Self::EscapeFunctions(functions, Cause::Overlap), Self::Mark(to, Marks::UNKNOWN, Cause::Overlap)]
     }
 }
 
@@ -56,17 +61,41 @@ pub(super) struct Shared<'a> {
     /// The escaped objects that "unknown" describes as well as anything: all but the constants.
     pub lost: Bits,
     pub escaped_sets: Bits,
+    /// The functions that unknown code may call.
+    pub entered: Bits,
+    pub causes: Mutex<FxHashMap<Cause, Cause>>,
     pub sites: Vec<Site>,
     pub overruns: Overruns,
 }
 
 impl<'a> Shared<'a> {
     pub fn new(program: &'a Program<'a>) -> Self {
-        let (marks, mut escaped, mut lost, escaped_sets, sites, overruns): (_, Bits, Bits, _, _, _) =
-            Default::default();
-        escaped.grow(program.object_count);
-        lost.grow(program.object_count);
-        Self { program, marks, escaped, lost, escaped_sets, sites, overruns }
+        let (marks, escaped, lost, escaped_sets, entered, sites, causes, overruns) = Default::default();
+        let mut shared =
+            Self { program, marks, escaped, lost, escaped_sets, entered, sites, causes, overruns };
+        shared.entered.grow(program.module.globals.len());
+        shared
+    }
+
+    /// Makes room for all the nodes and objects so far.
+    pub fn grow(&mut self) {
+        self.marks.resize_with(self.program.nodes.take(0) as usize, AtomicU8::default);
+        self.escaped.grow(self.program.object_count());
+        self.lost.grow(self.program.object_count());
+    }
+
+    /// The cause of what follows from a node's being small or unknown.
+    #[inline]
+    pub fn cause_of_marks(&self, node: Node) -> Cause {
+        if self.marks(node).contains(Marks::UNKNOWN) { Cause::Unknown(node) } else { Cause::Number }
+    }
+
+    /// Notes why a fact has come about, if that is wanted.
+    #[inline]
+    pub fn explain(&self, fact: Cause, cause: Cause) {
+        if self.program.explains {
+            self.causes.lock().entry(fact).or_insert(cause);
+        }
     }
 
     #[inline]
@@ -80,9 +109,9 @@ impl<'a> Shared<'a> {
     }
 
     #[inline]
-    pub fn mark(&self, node: Node, marks: Marks, events: &mut Vec<Event>) {
+    pub fn mark(&self, node: Node, marks: Marks, cause: Cause, events: &mut Vec<Event>) {
         if !self.marks(node).contains(marks) {
-            events.push(Event::Mark(node, marks));
+            events.push(Event::Mark(node, marks, cause));
         }
     }
 }

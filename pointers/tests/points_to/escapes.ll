@@ -97,8 +97,8 @@ define void @main(ptr %any) {
   %m = alloca [2 x ptr]
   store ptr @a, ptr %m
   %i = ptrtoint ptr %m to i64
-  %x = xor i64 %i, 1
-  %y = xor i64 %x, 1
+  %x = xor i64 %i, 123456789
+  %y = xor i64 %x, 123456789
   %p = inttoptr i64 %y to ptr
   store ptr @b, ptr %p
   %f = load ptr, ptr %m ; yields: unknown

@@ -280,6 +280,11 @@ impl Library {
         self.bindings[callee].as_ref().map(|binding| binding.activities)
     }
 
+    /// Whether `callee` has a model that rests on a standard.
+    pub fn is_standard(&self, callee: GlobalId) -> bool {
+        self.bindings[callee].as_ref().is_some_and(|binding| binding.model.standard)
+    }
+
     /// Whether the model of `callee` holds at every indirect call.
     pub fn holds_behind_pointers(&self, callee: GlobalId) -> bool {
         self.bindings[callee].as_ref().is_some_and(|binding| binding.holds_at_indirect_calls)

@@ -70,6 +70,8 @@ pub struct Visit {
 pub struct View<'a> {
     /// It has the blocks and the calls of the original, under the same ids.
     pub body: Cow<'a, Body>,
+    /// The module's own body, which has the operands that are metadata.
+    pub own_body: &'a Body,
     /// If slots were replaced: how its instructions go with the original's.
     renaming: Option<promote::Renaming>,
     pub cfg: Cfg,
@@ -130,14 +132,14 @@ impl<'a> View<'a> {
         body: &'a Body,
         null_is_valid: bool,
     ) -> Self {
-        let module = preparer.module;
+        let (module, own_body) = (preparer.module, body);
         let cfg = Cfg::new(body);
         let dominators = Dominators::new(&cfg);
         let mut sites: Vec<Site<'a>> =
             body.calls().map(|(inst, call)| preparer.site(id, inst, &call, null_is_valid)).collect();
         let returns_twice = sites.iter().any(|site| site.returns_twice);
         // After a second return, a slot holds what was last stored, wherever that was.
-        let overrun = || preparer.points_to.overruns.note(Budget::StackSlots, id.as_u32());
+        let overrun = || preparer.overruns.note(Budget::StackSlots, id.as_u32());
         let promoted =
             (!returns_twice).then(|| promote::promote(module, body, &cfg, &dominators, &sites, overrun));
         let (body, renaming) = match promoted.flatten() {
@@ -172,6 +174,7 @@ impl<'a> View<'a> {
             users: Adjacency::default(),
             moves: Adjacency::default(),
             body,
+            own_body,
             renaming,
             cfg,
             dominators,
@@ -198,7 +201,7 @@ impl<'a> View<'a> {
         for position in 0..view.cfg.reverse_postorder().len() {
             for inst in view.body.block_insts(view.cfg.reverse_postorder()[position]) {
                 view.details[inst.index()] =
-                    view.describe(preparer, id, inst, null_is_valid).unwrap_or(Detail::None);
+                    view.describe(preparer, inst, null_is_valid).unwrap_or(Detail::None);
             }
         }
         view
@@ -224,13 +227,7 @@ impl<'a> View<'a> {
         self.moves = Adjacency::new(self.cfg.edge_count(), &moves);
     }
 
-    fn describe(
-        &mut self,
-        preparer: &Preparer<'_, '_>,
-        id: GlobalId,
-        inst: InstId,
-        null_is_valid: bool,
-    ) -> Option<Detail> {
+    fn describe(&mut self, preparer: &Preparer<'_, '_>, inst: InstId, null_is_valid: bool) -> Option<Detail> {
         let (module, body) = (preparer.module, &*self.body);
         let is_copy = body[inst].op == Op::Cast(CastOp::BitCast)
             && module.type_of(body, body.operands(inst)[0]) == body[inst].ty;
@@ -246,8 +243,7 @@ impl<'a> View<'a> {
                 is_volatile: access.volatile,
                 null_is_invalid,
             };
-            let cells = preparer.points_to.cells(id, self.original(inst)?);
-            return Some(Detail::Access { size, cells, pointer: access.pointer, demand });
+            return Some(Detail::Access { size, cells: None, pointer: access.pointer, demand });
         };
         // Narrower offsets would wrap within the range that is handled here.
         module.pools.address_space(body[inst].ty).filter(|&space| module.layout.index_bits(space) >= 32)?;
@@ -270,6 +266,16 @@ impl<'a> View<'a> {
             return Some(Detail::Offset { root, offset, inbounds: inbounds && all, checked: checked || any });
         }
         Some(Detail::Offset { root: base, offset, inbounds, checked })
+    }
+
+    /// `found` has the cells of loads and stores of the module's own body.
+    pub(super) fn set_cells(&mut self, found: &[(InstId, CellSetId)]) {
+        for &(original, set) in found {
+            let inst = self.value_of(original.into()).as_inst().expect("the analysis saw it in this view");
+            if let Detail::Access { cells, .. } = &mut self.details[inst.index()] {
+                *cells = Some(set);
+            }
+        }
     }
 
     /// A preorder of the dominator tree in which only retreating edges go backwards.

@@ -14,6 +14,7 @@ use super::entry::Entry;
 use super::flags::{self, Goal};
 use super::preprocessed::Unseen;
 use super::toolchain::{Toolchain, ToolchainFlags};
+use crate::cli::assumption::Assumption;
 use crate::cli::{Failure, warn};
 
 /// The releases of LLVM whose bitcode can be read.
@@ -142,6 +143,13 @@ impl Clang {
             return Err(Error::new(&entry.name, message).into());
         }
         let mut arguments = flags::for_clang(entry, goal, self.for_checking);
+        if self.for_checking
+            && arguments.iter().any(|word| word == "-emit-llvm")
+            && Assumption::current().is_some()
+        {
+            // This marks each function and each call through a pointer with its type in the source.
+            arguments.insert(0, "-fsanitize=kcfi".into());
+        }
         let (mut program, mut remedies) = (&entry.compiler.program, Vec::new());
         if let Some((clang, extra)) = self.stand_in.as_ref().zip(self.imitations.get(&Toolchain::of(entry))) {
             program = &clang.program;
