@@ -120,6 +120,7 @@ impl<'s> Solution<'s> {
         let (nodes, source) = (&self.graph.nodes, self.graph.source);
         let mut bound = Bound { bytes: self.bytes[start], is_certain: true, ..Bound::default() };
         let (mut at, mut how) = (ways[start].map(|_| start), "");
+        let (mut last_frame, mut panics) = (None, false);
         let finish = |bound: &mut Bound, text: String| {
             bound.chain.last_mut().into_iter().for_each(|it| it.link.text += &text)
         };
@@ -141,6 +142,8 @@ impl<'s> Solution<'s> {
                 };
                 let link = Link { function: name.symbol.clone(), text, place, instruction: None };
                 bound.chain.push(Level { link, bytes });
+                last_frame = Some(number);
+                panics |= name.plain().starts_with("core::panicking::");
             }
             if edge.is_some_and(|edge| !edge.how.is_empty()) {
                 how = edge.map_or("", |edge| edge.how);
@@ -160,12 +163,20 @@ impl<'s> Solution<'s> {
                 }
                 (Some(Cause::InIr(step)), _) if way.is_none() => {
                     bound.chain.extend(source.links(step).into_iter().map(|link| Level { link, bytes: 0 }));
-                    bound.advice = (!self.graph.question.is_closed)
-                        .then(|| "if the inputs are the whole program, add --closed-world".into());
+                    bound.advice = Some(match last_frame.filter(|_| self.graph.question.is_closed) {
+                        Some(caller) => format!(
+                            "if you know what that call can take, {}",
+                            self.graph.how_to_state(caller)
+                        ),
+                        None => "if the inputs are the whole program, add --closed-world".into(),
+                    });
                 }
                 _ => {}
             }
             at = way.map(|edge| node.edges[edge].to);
+        }
+        if panics && bound.bytes.is_none() {
+            bound.advice = Some("to leave panics out, add --allow @panic".into());
         }
         bound
     }
