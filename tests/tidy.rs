@@ -164,3 +164,22 @@ fn a_circle_is_found_through_a_submodule_and_a_reexport() {
     let found = circles(&directory.path().join("lib.rs")).concat();
     assert!(found.contains("a -> b: super::b::B") && found.contains("b -> a: crate::A"), "{found}");
 }
+
+/// What `attrium-library` exports, `attrium` does too. So whatever the built-in rewrites do, a user's can.
+#[test]
+fn the_rewrites_use_only_the_public_library() {
+    let read = |path: &str| fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(path)).unwrap();
+    let manifest = read("rewrite/Cargo.toml");
+    let dependencies = manifest.split("[dependencies]").nth(1).unwrap().split("\n[").next().unwrap();
+    let parts: Vec<&str> = dependencies.lines().filter(|line| line.starts_with("attrium")).collect();
+    assert!(matches!(parts[..], [only] if only.contains("attrium-library")), "{parts:?}");
+
+    let mut public = Module::default();
+    public.visit_file(&syn::parse_file(&read("src/lib.rs")).unwrap());
+    let mut modules = Crate::new();
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("rewrite/src");
+    load(&mut modules, Vec::new(), &folder.join("lib.rs"), &folder);
+    let used = modules.values().flat_map(|module| &module.paths).filter(|path| path[0] == "attrium");
+    let hidden: Vec<_> = used.filter(|path| !public.imports.contains_key(&path[1])).collect();
+    assert!(hidden.is_empty(), "`attrium` does not export {hidden:?}");
+}

@@ -13,7 +13,7 @@ mod values;
 
 pub use analysis::{Analysis, Context, Direction, Proof, Solution, Target};
 pub use attribute::Attribute;
-pub use handles::{Argument, Call, Function, Instruction, Place, Raw, Value};
+pub use handles::{Argument, Block, Call, Function, Instruction, Loop, Place, Raw, Value, Variable};
 pub use holds::{Holds, Proved, YesOrNo};
 pub(crate) use registered::{Flag, Registered, register};
 pub(crate) use stage::{LiveCall, Scope, Stage};

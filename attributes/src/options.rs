@@ -104,6 +104,7 @@ pub struct Options {
     pub(crate) for_people: bool,
     pub(crate) keeps_ranges: bool,
     pub(crate) assumes_types: bool,
+    pub(crate) for_queries: bool,
 }
 
 impl Default for Options {
@@ -119,6 +120,7 @@ impl Default for Options {
             for_people,
             keeps_ranges,
             assumes_types,
+            for_queries: false,
         }
     }
 }
@@ -200,6 +202,13 @@ impl Options {
     #[must_use]
     pub fn keep_ranges(mut self) -> Self {
         self.keeps_ranges = self.reports(Deduction::Range);
+        self
+    }
+
+    /// Keeps what is learnt of each integer at each point, for [`Queries::range`](crate::Queries::range).
+    #[must_use]
+    pub fn for_queries(mut self) -> Self {
+        self.for_queries = self.reports(Deduction::Range);
         self
     }
 

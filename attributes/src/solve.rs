@@ -40,8 +40,8 @@ const VALUES: [Deduction; 6] = [
 
 /// A module with all its states, on which further analyses can be solved.
 pub struct Solved<'m> {
-    stage: Stage<'m>,
-    values: Option<Values<'m>>,
+    pub(crate) stage: Stage<'m>,
+    pub(crate) values: Option<Values<'m>>,
     gpu: GpuFacts,
     /// For explanations: what was live when the effects were last solved. The values may have ruled out more since.
     reach_of_effects: Vec<Reach>,

@@ -16,6 +16,7 @@ mod float;
 mod frame;
 mod int;
 mod memory;
+mod points;
 mod sweep;
 mod transfer;
 
@@ -34,6 +35,7 @@ use constants::Constants;
 use downward::Downward;
 use fact::{Fact, Marks};
 use frame::Frame;
+use points::Point;
 use sweep::{Callee, Carried, Findings, Sweeper, call_may_free};
 
 use crate::arguments::needs;
@@ -51,6 +53,7 @@ pub(crate) struct Local {
     pub alignments: Vec<(InstId, u8)>,
     pub constants: Vec<(Value, u64)>,
     pub ranges: Vec<(Value, [i64; 2])>,
+    points: Vec<Point>,
 }
 
 /// The finished facts, by node.
@@ -390,6 +393,7 @@ fn local_facts(scope: Scope<'_>, findings: &Findings) -> Local {
         alignments: findings.alignments.clone(),
         constants: findings.constants.clone(),
         ranges: findings.ranges.clone(),
+        points: points::sorted(&findings.points),
     };
     for &(id, first) in &findings.calls {
         let call = scope.call(id);

@@ -15,7 +15,7 @@ use attrium_ir::edit::{BodyEditor, Instruction};
 use attrium_ir::{
     BinaryOp, Body, FloatKind, Function, FunctionType, Global, GlobalKind, InstId, Module, Op, Type, Value,
 };
-use attrium_rewrite::edit::Editor;
+use attrium_library::edit::Editor;
 use rustc_hash::FxHashMap;
 
 use crate::error::Error;

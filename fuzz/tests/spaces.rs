@@ -82,7 +82,8 @@ fn narrowing_and_optimising_keep_what_a_kernel_computes() {
         let expected = expect(&load(&source).unwrap(), &launch).unwrap();
         for rewrite in [
             |module: &mut attrium_ir::Module| {
-                attrium_rewrite::narrow_address_spaces(module, &Default::default()).unwrap()
+                attrium_rewrite::narrow_address_spaces(module, attrium_attributes::Options::default())
+                    .unwrap()
             },
             optimize,
         ] {

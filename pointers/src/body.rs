@@ -77,6 +77,8 @@ pub(super) fn translate(b: &mut Builder<'_>, function: GlobalId, args: &[Word]) 
         .for_each(|inst| this.define(inst));
     if program.traces_data {
         this.note_addresses();
+    } else if program.notes_pointers {
+        this.note_pointers();
     }
     let returned = std::mem::take(&mut this.returned);
     this.merge_columns(signature.ret, &returned)
@@ -143,6 +145,18 @@ impl Translator<'_, '_> {
                     let word = self.pointer(operand);
                     self.b.notes.addresses.insert(operand, word);
                 }
+            }
+        }
+    }
+
+    fn note_pointers(&mut self) {
+        let body = self.body;
+        let arguments = (0..body.arg_types().len() as u32).map(Value::arg);
+        let constants = body.all_operands().iter().copied().filter(|operand| operand.is_constant());
+        for value in arguments.chain(body.insts().map(Value::from)).chain(constants) {
+            if self.module.pools.is_pointer(self.type_of(value)) {
+                let word = self.pointer(value);
+                self.b.notes.addresses.insert(value, word);
             }
         }
     }

@@ -8,6 +8,7 @@
 //! comes from out of sight is unknown.** "Unknown" stands for everything that has escaped. Unknown code
 //! may call an escaped function, and read and write an escaped object, so its contents escape too.
 
+mod aliases;
 mod body;
 mod bounds;
 mod builder;
@@ -33,6 +34,7 @@ mod usage;
 
 use attrium_program::points_to::PointsTo;
 
+pub use self::aliases::{Aliases, Located, Pointee};
 pub use self::constraint::Object;
 pub use self::copies::{Copies, copy_helpers};
 pub use self::external::Promises;

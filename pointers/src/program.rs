@@ -49,6 +49,8 @@ pub(super) struct Program<'a> {
     /// Whether this is for following annotations: neither a volatile access nor `llvm.global.annotations` lets
     /// anything escape, and addresses are noted.
     pub traces_data: bool,
+    /// Whether the word of every pointer is noted.
+    pub notes_pointers: bool,
     /// Whether to note the cause of each escape and of each unknown pointer.
     pub explains: bool,
     /// Whether a constant has been met that makes a pointer of a large number. A kernel may have code there.
@@ -76,6 +78,7 @@ impl<'a> Program<'a> {
             nodes: NodeCounter::default(),
             hosted: is_hosted(module),
             traces_data: false,
+            notes_pointers: false,
             explains: false,
             has_fixed_address: AtomicBool::new(false),
             word_size: module.layout.pointer_bits(0).div_ceil(8).into(),

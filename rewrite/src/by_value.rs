@@ -3,8 +3,9 @@
 //! A load may move to before the call if nothing can change its bytes on the way, and if it cannot fault
 //! there: the argument is `dereferenceable`, or the load is the first thing that the function does.
 
-use attrium_ir::cfg::Cfg;
-use attrium_ir::{
+use attrium::edit::{Adapter, BodyEditor, Editor, Instruction, NewSignature, Parameter};
+use attrium::ir::cfg::Cfg;
+use attrium::ir::{
     Align, AtomicOrdering, Attachment, AttrKind, BlockId, Body, EntityRef, Flags, GlobalId, InstId, MdKind,
     Module, Op, Through, Type, TypeId, Value,
 };
@@ -13,7 +14,6 @@ use rustc_hash::FxHashMap;
 
 use crate::attributes::{Promises, is_frozen, of_function, of_parameter, prefers_size};
 use crate::callers::Callers;
-use crate::edit::{Adapter, BodyEditor, Editor, Instruction, NewSignature, Parameter};
 use crate::naming::features;
 use crate::remarks::{Log, Rewrite};
 

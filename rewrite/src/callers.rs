@@ -1,15 +1,13 @@
 //! Which functions may be given another signature or be cloned, from how the module uses them.
 
-use attrium_ir::cfg::Adjacency;
-use attrium_ir::{
+use attrium::edit::Editor;
+use attrium::ir::{
     AttrKind, Body, Call, ComdatKind, ConstantKind, EntityRef, GlobalId, Linkage, MdKind, Module, Op,
-    TailKind, ThreadLocal, Value,
+    TailKind, ThreadLocal, Value, address_taken,
 };
-use attrium_program::points_to::PointsTo;
 use rayon::prelude::*;
 
 use crate::attributes::{declared, has_any, of_function};
-use crate::edit::Editor;
 
 /// What may be done to each function.
 pub(crate) struct Callers {
@@ -94,7 +92,7 @@ fn must_be_single(module: &Module, body: &Body) -> bool {
 impl Callers {
     pub fn new(editor: &Editor<'_>) -> Self {
         let module: &Module = editor;
-        let taken = PointsTo::conservative(module);
+        let taken = address_taken(module);
         let mut has_local_member = vec![false; module.comdats.len()];
         for id in module.globals.keys().filter(|&id| !is_portable(module, id.into())) {
             module[id].comdat.into_iter().for_each(|comdat| has_local_member[comdat.index()] = true);
@@ -110,7 +108,7 @@ impl Callers {
                 && !module.has_section(id)
                 && module[id].comdat.is_none_or(|comdat| !has_local_member[comdat.index()])
                 && !must_be_single(module, body);
-            (!taken.has_unknown_callers(id), is_clonable)
+            (!taken[index], is_clonable)
         };
         let (mut is_private, is_clonable): (Vec<bool>, _) =
             (0..module.globals.len()).into_par_iter().map(describe).unzip();
@@ -131,33 +129,4 @@ impl Callers {
     pub fn is_clonable(&self, function: GlobalId) -> bool {
         self.is_clonable[function.index()]
     }
-}
-
-/// The direct calls of a module, each as its caller and its callee.
-fn direct_calls(module: &Module) -> impl Iterator<Item = (u32, u32)> {
-    module.definitions().flat_map(move |(caller, body)| {
-        body.calls()
-            .filter_map(move |(_, call)| Some((caller.as_u32(), module.direct_callee(call.callee)?.as_u32())))
-    })
-}
-
-/// For each global: whether it is one that `is_wanted` picks, or reaches one by direct calls.
-pub(crate) fn direct_ancestors(module: &Module, is_wanted: impl Fn(GlobalId) -> bool) -> Vec<bool> {
-    let mut found: Vec<bool> = module.globals.keys().map(is_wanted).collect();
-    let mut pending: Vec<usize> = (0..found.len()).filter(|&index| found[index]).collect();
-    let calls = direct_calls(module).take_while(|_| !pending.is_empty());
-    let callers =
-        Adjacency::new(found.len(), &calls.map(|(from, to)| (to, from as usize)).collect::<Vec<_>>());
-    while let Some(callee) = pending.pop() {
-        pending.extend(
-            callers.get(callee).iter().filter(|&&caller| !std::mem::replace(&mut found[caller], true)),
-        );
-    }
-    found
-}
-
-/// The definitions, each after those that it calls directly unless they call it back.
-pub(crate) fn callees_first(module: &Module) -> Vec<GlobalId> {
-    let order = attrium_engine::Order::new(module.globals.len(), direct_calls(module));
-    order.successors_first().map(GlobalId::new).filter(|&id| module[id].body().is_some()).collect()
 }

@@ -1,12 +1,12 @@
 //! Marks a variable `constant` if nothing writes it, however many pointers to it are passed around.
 
-use attrium_attributes::Facts;
-use attrium_ir::{ConstantKind, GlobalKind, Module};
+use attrium::facts::ModuleFacts;
+use attrium::ir::{ConstantKind, GlobalKind, Module};
 
 use crate::naming::Naming;
 use crate::remarks::{Log, Rewrite};
 
-pub(crate) fn run(module: &mut Module, facts: &Facts, naming: &Naming, log: &Log) {
+pub(crate) fn run(module: &mut Module, facts: &ModuleFacts, naming: &Naming, log: &Log) {
     for &id in facts.unwritten_variables() {
         if !naming.allows_contents(module, id) {
             continue;

@@ -4,11 +4,11 @@
 //! change: memory that was reached through an argument is now reached through a global, which `memory` and
 //! `noalias` tell apart. Those attributes are weakened first.
 
-use attrium_attributes::{Facts, FunctionFacts};
-use attrium_ir::attributes::{Location, MemoryEffects};
-use attrium_ir::{AttrKind, AttrListId, Body, ConstantKind, EntityRef, Module, Pools, TailKind, Value};
+use attrium::edit::attributes::{edit_attributes, with_memory, without};
+use attrium::facts::{FunctionFacts, ModuleFacts};
+use attrium::ir::attributes::{Location, MemoryEffects};
+use attrium::ir::{AttrKind, AttrListId, Body, ConstantKind, EntityRef, Module, Pools, TailKind, Value};
 
-use crate::attributes::{edit_attributes, with_memory, without};
 use crate::remarks::Rewrite;
 use crate::site::Site;
 
@@ -34,7 +34,7 @@ fn weakened(pools: &Pools, old: AttrListId, replaced: impl Iterator<Item = (usiz
 }
 
 /// Weakens the attributes of each function with an argument that is constant, and of its calls.
-pub(crate) fn prepare(module: &mut Module, facts: &Facts) {
+pub(crate) fn prepare(module: &mut Module, facts: &ModuleFacts) {
     let mut replaced = vec![Vec::new(); module.globals.len()];
     for function in facts.functions() {
         let argument =

@@ -3,13 +3,13 @@
 //!
 //! Each piece becomes `unreachable` or is dropped. No defined execution gets there, so none changes.
 
-use attrium_attributes::FunctionFacts;
-use attrium_ir::{
+use attrium::edit::{BodyEditor, Instruction};
+use attrium::facts::FunctionFacts;
+use attrium::ir::{
     AttrKind, Attribute, BlockId, Body, EntityRef, InstId, MdKind, Module, Op, TailKind, Value,
 };
 
 use crate::attributes::Promises;
-use crate::edit::{BodyEditor, Instruction};
 use crate::remarks::Rewrite;
 use crate::site::Site;
 

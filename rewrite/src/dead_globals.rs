@@ -1,15 +1,15 @@
 //! Removes the functions and variables that nothing can reach, and empties the functions that are never
 //! called although their address is in use.
 
-use attrium_ir::cfg::Adjacency;
-use attrium_ir::{
+use attrium::edit::constants::{Walk, named_global, used_constants};
+use attrium::edit::{Editor, Instruction};
+use attrium::ir::cfg::Adjacency;
+use attrium::ir::{
     BlockId, ComdatId, ConstantKind, EntityRef, GlobalId, GlobalKind, Linkage, MdKind, Module, Value,
+    is_found_without_symbol, named_in_assembly,
 };
-use attrium_program::address_taken::{is_found_without_symbol, named_in_assembly};
 
 use crate::callers::listed_in_metadata;
-use crate::edit::constants::{Walk, named_global, used_constants};
-use crate::edit::{Editor, Instruction};
 use crate::remarks::{Log, Rewrite};
 use crate::site::Site;
 

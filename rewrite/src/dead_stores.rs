@@ -2,15 +2,15 @@
 //!
 //! Points-to analysis knows every read of an object that does not escape, field by field, even in dead code.
 
-use attrium_attributes::{Facts, FunctionFacts};
-use attrium_ir::{AttrKind, Module, Op};
+use attrium::edit::attributes::{edit_attributes, without};
+use attrium::facts::{FunctionFacts, ModuleFacts};
+use attrium::ir::{AttrKind, Module, Op};
 
-use crate::attributes::{edit_attributes, without};
 use crate::remarks::Rewrite;
 use crate::site::Site;
 
 /// Takes back `initializes`, which any of those writes may have made true. The next analysis restores it.
-pub(crate) fn prepare(module: &mut Module, facts: &Facts) {
+pub(crate) fn prepare(module: &mut Module, facts: &ModuleFacts) {
     if facts.functions().iter().all(|function| function.simplifications().unread_writes.is_empty()) {
         return;
     }
@@ -29,7 +29,7 @@ pub(crate) fn remove(site: &mut Site<'_>, facts: &FunctionFacts) {
         let is_plain = site.old.call(write).is_none_or(|call| {
             matches!(site.old[write].op, Op::Call(_))
                 && call.bundles().len() == 0
-                && call.info.tail != attrium_ir::TailKind::MustTail
+                && call.info.tail != attrium::ir::TailKind::MustTail
         });
         if is_plain && !site.is_removed(write) {
             site.body().remove(write);

@@ -3,15 +3,15 @@
 //! The facts list every target, so the last needs no test and no indirect call is left. A test tells no more of
 //! the pointer than the call did, so `captures` stays true.
 
-use attrium_attributes::{Facts, FunctionFacts};
-use attrium_ir::{
+use attrium::edit::constants::{Walk, used_constants};
+use attrium::edit::{BodyEditor, Instruction};
+use attrium::facts::{FunctionFacts, ModuleFacts};
+use attrium::ir::{
     AttrKind, BlockId, Call, ConstantKind, GlobalId, InstId, IntPredicate, MdKind, Module, Op, TailKind,
     TypeId, Value,
 };
 
 use crate::attributes::{Promises, prefers_size};
-use crate::edit::constants::{Walk, used_constants};
-use crate::edit::{BodyEditor, Instruction};
 use crate::remarks::Rewrite;
 use crate::site::Site;
 
@@ -25,7 +25,7 @@ pub(crate) struct Targets<'f> {
 }
 
 impl<'f> Targets<'f> {
-    pub fn new(module: &Module, facts: &'f Facts) -> Self {
+    pub fn new(module: &Module, facts: &'f ModuleFacts) -> Self {
         let sets: Vec<&[GlobalId]> = facts.callee_sets().collect();
         let (mut walk, mut are_comparable) = (Walk::default(), true);
         if sets.iter().any(|set| (2..=MAX_TARGETS).contains(&set.len())) {

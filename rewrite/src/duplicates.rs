@@ -5,17 +5,18 @@
 
 use std::collections::hash_map::Entry;
 
-use attrium_ir::{
+use attrium::edit::attributes::without;
+use attrium::edit::constants::{Walk, map_named};
+use attrium::edit::{BodyEditor, Editor};
+use attrium::ir::{
     Align, AttrKind, AttrListId, Body, CallingConv, EntityRef, Flags, GlobalId, GlobalKind, InstId, MdKind,
-    Module, Op, Symbol, TailKind, TypeId, UnnamedAddr, Value,
+    Module, Op, Symbol, TailKind, TypeId, UnnamedAddr, Value, callees_first,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::attributes::{is_frozen, prefers_size, without};
+use crate::attributes::{is_frozen, prefers_size};
 use crate::by_value::offset_of;
-use crate::callers::{Callers, callees_first, is_portable};
-use crate::edit::constants::{Walk, map_named};
-use crate::edit::{BodyEditor, Editor};
+use crate::callers::{Callers, is_portable};
 use crate::remarks::{Log, Rewrite};
 
 /// A part of what a function does. Two functions with the same parts are interchangeable.
@@ -48,7 +49,7 @@ fn parts(module: &Module, id: GlobalId, body: &Body, kept: &[GlobalId]) -> Optio
         places,
     )];
     for inst in body.insts() {
-        let (&attrium_ir::Inst { op, ty, flags }, mut operands) = (&body[inst], body.operands(inst));
+        let (&attrium::ir::Inst { op, ty, flags }, mut operands) = (&body[inst], body.operands(inst));
         let by_layout = match op {
             Op::Gep(source) => offset_of(module, source, &operands[1..]).map(|offset| {
                 operands = &operands[..1];
@@ -114,7 +115,7 @@ pub(crate) fn merge(editor: &mut Editor<'_>, log: &Log) {
             Entry::Vacant(entry) => _ = entry.insert((id, body)),
             Entry::Occupied(entry) => {
                 let (first, first_body) = *entry.get();
-                let differs = |entry: &&(InstId, attrium_ir::Attachment)| {
+                let differs = |entry: &&(InstId, attrium::ir::Attachment)| {
                     body.attachment(entry.0, entry.1.kind) != Some(entry.1.node)
                 };
                 let differing = first_body.all_attachments().iter().filter(differs);
@@ -131,7 +132,7 @@ pub(crate) fn merge(editor: &mut Editor<'_>, log: &Log) {
     }
 
     editor.edit_bodies(|_, id, body| {
-        let moved = |(inst, call): (InstId, attrium_ir::Call<'_>)| {
+        let moved = |(inst, call): (InstId, attrium::ir::Call<'_>)| {
             call.callee
                 .as_global()
                 .filter(|&callee| kept[callee.index()] != callee)

@@ -5,4 +5,4 @@ pub(crate) mod narrow;
 mod retype;
 mod version;
 
-pub(crate) use attrium_attributes::address_spaces::Target;
+pub(crate) use attrium::facts::address_spaces::Target;

@@ -5,17 +5,16 @@
 mod indirect_calls;
 mod second_returns;
 
-use attrium_attributes::Facts;
-use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
-use attrium_ir::{
+use attrium::edit::Instruction;
+use attrium::facts::ModuleFacts;
+use attrium::ir::attributes::{Location, MemoryEffects, ModRef};
+use attrium::ir::{
     AttrKind, AttrList, Attribute, Body, Bundle, Call, CallId, CallInfo, CallingConv, ConstantKind,
     EntityRef, FunctionType, InlineAsm, InstId, Module, Op, Symbol, TailKind, Type, TypeId, Value,
 };
 
-use crate::edit::Instruction;
-
 /// Guards a module that has not changed since it was analysed, but for its attributes.
-pub(crate) fn add(module: &mut Module, facts: &Facts) {
+pub(crate) fn add(module: &mut Module, facts: &ModuleFacts) {
     indirect_calls::guard(module, facts);
     second_returns::guard(module);
 }

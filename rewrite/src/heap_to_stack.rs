@@ -5,19 +5,18 @@
 //! A frame that a recursion repeats never grows, since no small size is safe at every depth. Nor does one on
 //! a system with small stacks.
 
-use attrium_attributes::FunctionFacts;
-use attrium_ir::attributes::CaptureParts;
-use attrium_ir::cfg::{Adjacency, Cfg};
-use attrium_ir::effects::PointerUse;
-use attrium_ir::{
+use attrium::edit::Instruction;
+use attrium::facts::FunctionFacts;
+use attrium::ir::attributes::CaptureParts;
+use attrium::ir::cfg::{Adjacency, Cfg};
+use attrium::ir::effects::PointerUse;
+use attrium::ir::{
     Align, AttrKind, Attribute, BlockId, Body, Call, EntityRef, GlobalId, InstId, Module, Op, TailKind, Type,
-    TypeId, Value,
+    TypeId, Value, has_operating_system,
 };
-use attrium_program::has_operating_system;
 use rustc_hash::FxHashSet;
 
 use crate::attributes::Promises;
-use crate::edit::Instruction;
 use crate::loops::loop_depths;
 use crate::remarks::Rewrite;
 use crate::site::Site;

@@ -1,7 +1,7 @@
 //! Rewrites LLVM IR with Attrium's facts.
 //!
-//! Each rewrite has a file, which opens with what it does and why that is sound. [`edit`] has the tools that
-//! they are made with.
+//! Each rewrite has a file, which opens with what it does and why that is sound. They are written against the public
+//! library, and nothing else of Attrium.
 
 mod attributes;
 mod by_value;
@@ -13,7 +13,6 @@ mod dead_globals;
 mod dead_stores;
 mod direct_calls;
 mod duplicates;
-pub mod edit;
 mod fault;
 mod gpu;
 mod guards;
@@ -27,8 +26,9 @@ mod site;
 mod specialize;
 mod unused;
 
-use attrium_attributes::Facts;
-use attrium_ir::Module;
+use attrium::edit::Editor;
+use attrium::facts::ModuleFacts;
+use attrium::ir::Module;
 
 pub use fault::Fault;
 pub use optimize::{Report, optimize};
@@ -37,7 +37,7 @@ pub use remarks::{Remark, Rewrite};
 
 /// Writes the facts into the module that they are about, for LLVM to use. The code stays as it is, but for some empty
 /// inline assembly in the few places where LLVM would otherwise draw a false conclusion from them.
-pub fn annotate(module: &mut Module, facts: &Facts) {
+pub fn annotate(module: &mut Module, facts: &ModuleFacts) {
     facts.write(module);
     guards::add(module, facts);
 }
@@ -48,12 +48,9 @@ pub fn annotate(module: &mut Module, facts: &Facts) {
 /// Pointers are followed through arithmetic, phis, selects, stack slots, arguments and results. An internal
 /// function gets narrower parameters, and one that is called with several address spaces is cloned. Kernels
 /// and other visible functions keep their signatures, and all globals keep their ids.
-pub fn narrow_address_spaces(
-    module: &mut Module,
-    options: &attrium_attributes::Options,
-) -> Result<(), Fault> {
+pub fn narrow_address_spaces(module: &mut Module, options: impl Into<attrium::Options>) -> Result<(), Fault> {
     let Some(target) = gpu::Target::of(module).filter(|target| target.has_generic_type(module)) else {
         return Ok(());
     };
-    gpu::narrow::run(&mut edit::Editor::new(module), target, options, &remarks::Log::default())
+    gpu::narrow::run(&mut Editor::new(module), target, &options.into(), &remarks::Log::default())
 }

@@ -1,7 +1,7 @@
 //! How deep in loops each block lies, roughly, in linear time.
 
-use attrium_ir::cfg::Cfg;
-use attrium_ir::{Body, EntityRef};
+use attrium::ir::cfg::Cfg;
+use attrium::ir::{Body, EntityRef};
 
 /// For each block, the number of loop headers that an edge jumps back to over it, in reverse postorder.
 /// A block on a cycle has at least 1, even if the cycle has several entries. Others may too.

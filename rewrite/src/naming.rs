@@ -3,12 +3,14 @@
 //! A function that is named where it is called is one that LLVM will inline, and treat by what it knows of the name.
 //! That is the point of naming it, but with some functions it changes what the program does.
 
-use attrium_ir::{AttrKind, Body, DllStorage, EntityRef, GlobalId, Module, Op, Symbol, Value};
+use attrium::edit::constants::Walk;
+use attrium::ir::{
+    AttrKind, Body, DllStorage, EntityRef, GlobalId, Module, Op, Symbol, Value, direct_ancestors,
+};
 use rustc_hash::FxHashSet;
 
 use crate::attributes::of_function;
-use crate::callers::{direct_ancestors, is_portable};
-use crate::edit::constants::Walk;
+use crate::callers::is_portable;
 
 /// LLVM 22 takes a direct call of these to leave `errno` alone, though they set it when they fail.
 const ALLOCATORS: [&str; 10] = [
@@ -58,7 +60,7 @@ fn frame_bytes(module: &Module, body: &Body) -> u64 {
         }
         _ => None,
     };
-    body.block_insts(attrium_ir::BlockId::ENTRY).filter_map(bytes).fold(0, u64::saturating_add)
+    body.block_insts(attrium::ir::BlockId::ENTRY).filter_map(bytes).fold(0, u64::saturating_add)
 }
 
 impl Naming {

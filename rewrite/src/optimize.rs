@@ -4,13 +4,12 @@
 //! rests on facts about single instructions: they are true of every defined execution, and each edit only
 //! refines those. The rewrites that follow read attributes alone. What a round uncovers waits for the next.
 
-use attrium_attributes::annotations::repair_chains;
-use attrium_attributes::{Deduction, Facts, analyze};
-use attrium_frontend::verify::verify;
-use attrium_ir::{Module, TypeId};
+use attrium::Deduction;
+use attrium::edit::{Editor, repair_annotations};
+use attrium::facts::{ModuleFacts, prove};
+use attrium::ir::{Module, TypeId, verify};
 
 use crate::attributes::is_frozen;
-use crate::edit::Editor;
 use crate::fault::Fault;
 use crate::naming::Naming;
 use crate::options::Options;
@@ -25,7 +24,7 @@ const MAX_ROUNDS: usize = 4;
 /// The rounds that may clone. A clone needs two more: for its constants, and for what those leave unused.
 const CLONING_ROUNDS: usize = MAX_ROUNDS - 2;
 
-/// What [`optimize`] did.
+/// What `optimize` did.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Report {
@@ -36,7 +35,7 @@ pub struct Report {
 }
 
 /// The rewrites that rest on facts about single instructions.
-fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {
+fn apply(editor: &mut Editor<'_>, facts: &ModuleFacts, options: &Options, log: &Log) {
     let naming = &Naming::new(editor);
     if options.makes(Rewrite::Constants) {
         constants::prepare(editor.module_mut(), facts);
@@ -90,15 +89,14 @@ fn apply(editor: &mut Editor<'_>, facts: &Facts, options: &Options, log: &Log) {
 /// It runs on rayon's current pool, and the result is the same for any number of threads.
 pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault> {
     let (log, target) = (Log::new(options.remarks), gpu::Target::of(module));
-    repair_chains(module);
+    repair_annotations(module);
     let mut editor = Editor::new(module);
     // With this attribute, LLVM makes loads that a branch would have skipped, and more instructions run.
     let analysis = options.analysis.clone().skip(Deduction::Dereferenceable);
     let annotate = |editor: &mut Editor<'_>, for_rewrites: bool| {
-        let facts = analyze(editor, &analysis.clone().for_rewrites(for_rewrites));
-        Fault::if_unstable(&facts)?;
+        let facts = prove(editor, &analysis.clone().for_rewrites(for_rewrites))?;
         facts.write(editor.module_mut());
-        Ok(facts)
+        Ok::<_, Fault>(facts)
     };
     let remove_globals = |editor: &mut Editor<'_>| {
         if options.makes(Rewrite::DeadGlobals) {
@@ -139,11 +137,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     if target.is_some() && options.makes(Rewrite::InvariantLoads) {
         gpu::invariant::run(&mut Editor::new(module), &log);
     }
-    if let Some(violation) = verify(module).first() {
-        let place =
-            violation.global.map(|id| format!(" in @{}", module.display_name(id))).unwrap_or_default();
-        return Err(Fault(format!("the rewritten module is invalid{place}: {violation}")));
-    }
+    verify(module)?;
     let (counts, remarks) = log.finish();
     Ok(Report { counts, remarks })
 }

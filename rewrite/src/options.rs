@@ -2,10 +2,10 @@
 
 use crate::remarks::Rewrite;
 
-/// The settings of [`optimize`](crate::optimize()). By default it makes every rewrite, with every fact.
+/// The settings of `optimize`. By default it makes every rewrite, with every fact.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    pub(crate) analysis: attrium_attributes::Options,
+    pub(crate) analysis: attrium::Options,
     pub(crate) disabled: Vec<Rewrite>,
     pub(crate) remarks: bool,
 }
@@ -13,8 +13,8 @@ pub struct Options {
 impl Options {
     /// Computes the facts with these settings.
     #[must_use]
-    pub fn analysis(mut self, analysis: attrium_attributes::Options) -> Self {
-        self.analysis = analysis;
+    pub fn analysis(mut self, analysis: impl Into<attrium::Options>) -> Self {
+        self.analysis = analysis.into();
         self
     }
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use attrium_ir::metadata::{Field, Node};
-use attrium_ir::{GlobalId, InstId, MdKind, Module};
+use attrium::ir::metadata::{Field, Node};
+use attrium::ir::{GlobalId, InstId, MdKind, Module};
 
 macro_rules! rewrites {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {

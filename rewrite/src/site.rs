@@ -1,8 +1,8 @@
 //! The function that a rewrite of single instructions works on.
 
-use attrium_ir::{Body, GlobalId, InstId, Module};
+use attrium::edit::BodyEditor;
+use attrium::ir::{Body, GlobalId, InstId, Module};
 
-use crate::edit::BodyEditor;
 use crate::naming::Naming;
 use crate::remarks::{Log, Rewrite};
 

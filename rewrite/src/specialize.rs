@@ -5,8 +5,9 @@
 
 mod estimate;
 
-use attrium_ir::cfg::Cfg;
-use attrium_ir::{
+use attrium::edit::Editor;
+use attrium::ir::cfg::Cfg;
+use attrium::ir::{
     AttrKind, Body, Call, ConstantKind, EntityRef, GlobalId, InstId, Module, SecondaryMap, Value,
 };
 use rayon::prelude::*;
@@ -15,7 +16,6 @@ use rustc_hash::FxHashMap;
 use crate::attributes::{is_frozen, of_function, of_parameter, prefers_size};
 use crate::callers::{Callers, plain_callee};
 use crate::constants::spell;
-use crate::edit::Editor;
 use crate::loops::loop_depths;
 use crate::naming::Naming;
 use crate::remarks::{Log, Rewrite};

@@ -4,14 +4,14 @@
 //! arguments and results. So a value that is only passed round a recursion, or from one unused argument to
 //! the next, goes too.
 
-use attrium_ir::{
+use attrium::edit::{BodyEditor, Editor, NewSignature};
+use attrium::ir::{
     AttrKind, Body, ConstantKind, EntityRef, GlobalId, InstId, Module, Op, SecondaryMap, TypeId, Value,
     ValueKind,
 };
 
 use crate::attributes::{Promises, has_any, is_frozen, of_function, of_parameter};
 use crate::callers::Callers;
-use crate::edit::{BodyEditor, Editor, NewSignature};
 use crate::options::Options;
 use crate::remarks::{Log, Rewrite};
 
@@ -46,7 +46,7 @@ fn is_pure_call(module: &Module, body: &Body, inst: InstId) -> bool {
             && !promises.may_write()
             && !promises.has(AttrKind::Convergent)
             && !promises.has(AttrKind::ReturnsTwice)
-            && call.info.tail != attrium_ir::TailKind::MustTail
+            && call.info.tail != attrium::ir::TailKind::MustTail
             && call.bundles().len() == 0
             && !is_assembly
     })

@@ -79,8 +79,8 @@ impl Args {
         let mut facts = None;
         if !self.analysis.is_off() {
             // First, because no fact passes through a cast between address spaces.
-            let narrowed =
-                session.phase("narrow", || attrium_rewrite::narrow_address_spaces(module, &analyser.0));
+            let narrowed = session
+                .phase("narrow", || attrium_rewrite::narrow_address_spaces(module, analyser.0.clone()));
             narrowed.map_err(|fault| attrium_frontend::Error::new("attrium", fault.to_string()))?;
             facts = Some(analyser.run(module, session)?);
         }

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use attrium_attributes::framework::Raw;
-use attrium_frontend::verify::verify;
 use attrium_ir::{GlobalId, InstId, Module, Op};
-use attrium_rewrite::edit::{BodyEditor, Editor};
+use attrium_library::edit::{BodyEditor, Editor};
+use attrium_library::{Error, ir};
 
-use super::error::Error;
 use crate::{Call, Function, Instruction, Value};
 
 #[derive(Debug)]
@@ -110,10 +109,7 @@ impl Edits {
         };
         let bodies = self.by_function.into_iter().filter_map(edit_body).collect();
         Editor::new(module).set_bodies(bodies);
-        let Some(violation) = verify(module).into_iter().next() else { return Ok(()) };
-        before.into_iter().for_each(|(id, global)| module.globals[id] = global);
-        let place =
-            violation.global.map(|id| format!(" in @{}", module.display_name(id))).unwrap_or_default();
-        Err(Error::Edit(format!("the edits would break a rule{place}: {}", violation.message)))
+        ir::verify(module)
+            .inspect_err(|_| before.into_iter().for_each(|(id, global)| module.globals[id] = global))
     }
 }

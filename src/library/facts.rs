@@ -3,26 +3,57 @@
 use std::sync::OnceLock;
 
 use attrium_answers::{Names, Pattern};
-use attrium_attributes::Solved;
+use attrium_attributes::{Queries, Solved};
 use attrium_engine::lattice::Meet;
-use attrium_ir::Module;
+use attrium_ir::{GlobalId, Module};
+use attrium_library::facts::ModuleFacts;
+use attrium_library::{Error, Options, in_pool};
 use attrium_program::Contracts;
 
-use super::error::Error;
-use super::options::Options;
-use super::pool::in_pool;
-use crate::{Analysis, Function, Inductive, Solution, ValueAnalysis, ValueSolution};
+use crate::{Analysis, Function, Inductive, Solution, ValueAnalysis, ValueSolution, Variable};
 
 /// A program, and what is proved of it. A fact holds in every execution that has no undefined behaviour.
+///
+/// It hands out handles, which lead to each other and cost nothing to copy: a [`Function`] has its callers and
+/// callees, its [`Block`](crate::Block)s and its [`Loop`](crate::Loop)s, and a [`Value`](crate::Value) has its type and its users.
+///
+/// ```
+/// use attrium::ir::{Op, Type};
+/// use attrium::{Options, Program};
+///
+/// let program = Program::from_bytes("poll.ll", "
+///     @ready = global i8 0
+///     define internal void @wait() {
+///       br label %again
+///     again:
+///       %flag = load volatile i8, ptr @ready
+///       %is_set = trunc i8 %flag to i1
+///       br i1 %is_set, label %done, label %again
+///     done:
+///       ret void
+///     }
+///     define void @main() {
+///       call void @wait()
+///       ret void
+///     }")?;
+/// let facts = program.solve(&Options::default());
+/// let load = facts.variables().next().unwrap().users()[0];
+/// assert!(matches!((load.op(), load.result().ty()), (Op::Load(_), Type::Int(8))));
+/// assert_eq!(load.block().innermost_loop().unwrap().header(), load.block());
+/// assert!(load.block().successors().all(|next| load.block().dominates(next)));
+/// assert_eq!(load.function().callers()[0].instruction().function().symbol(), "main");
+/// # Ok::<(), attrium::Error>(())
+/// ```
 pub struct Facts<'p> {
     module: &'p Module,
-    solved: Solved<'p>,
+    pub(super) queries: Queries<'p>,
     names: OnceLock<Names>,
 }
 
 impl<'p> Facts<'p> {
     pub(super) fn new(module: &'p Module, contracts: &'p Contracts, options: &Options) -> Self {
-        Self { module, solved: Solved::new(module, contracts, &options.0), names: OnceLock::new() }
+        let solved = Solved::new(module, contracts, &options.0.clone().for_queries());
+        Self { module, queries: Queries::new(solved), names: OnceLock::new() }
     }
 
     fn names(&self) -> &Names {
@@ -58,13 +89,13 @@ impl<'p> Facts<'p> {
     pub fn solve<A: Analysis>(&self, analysis: &A) -> Solution<A::State> {
         // A rule must not wait for the pool, as it would if it were the first to look a function up.
         self.names();
-        in_pool(|| self.solved.solve(analysis))
+        in_pool(|| self.queries.solved.solve(analysis))
     }
 
     /// The same for an analysis that assumes nothing around a cycle of calls.
     pub fn solve_inductive<A: Analysis<Inductive, State: Meet>>(&self, analysis: &A) -> Solution<A::State> {
         self.names();
-        in_pool(|| self.solved.solve(analysis))
+        in_pool(|| self.queries.solved.solve(analysis))
     }
 
     /// Finds the least fixpoint of an analysis over values, in parallel.
@@ -120,12 +151,32 @@ impl<'p> Facts<'p> {
     /// ```
     pub fn solve_values<'a, A: ValueAnalysis>(&self, analysis: &'a A) -> ValueSolution<'a, A> {
         self.names();
-        in_pool(|| self.solved.solve_values(analysis))
+        in_pool(|| self.queries.solved.solve_values(analysis))
     }
 
     /// The functions that have a body, in the order of the program.
     pub fn functions(&self) -> impl Iterator<Item = Function<'_>> {
-        self.module.definitions().filter_map(|(id, _)| self.solved.function(id))
+        self.module.definitions().filter_map(|(id, _)| self.queries.solved.function(id))
+    }
+
+    /// The global variables, in the order of the program.
+    pub fn variables(&self) -> impl Iterator<Item = Variable<'_>> {
+        self.module.globals.keys().filter_map(|id| self.queries.variable(id))
+    }
+
+    /// The handle of the function with this id in [`Self::module`].
+    pub fn function_with_id(&self, id: GlobalId) -> Option<Function<'_>> {
+        self.module.globals.get(id).and_then(|_| self.queries.solved.function(id))
+    }
+
+    /// The program as tables. Each handle has an `id` into them.
+    pub fn module(&self) -> &'p Module {
+        self.module
+    }
+
+    /// The same facts as tables. A clone of them can be read while the program is edited.
+    pub fn tables(&self) -> &ModuleFacts {
+        self.queries.solved.facts()
     }
 
     /// The definitions whose symbol or demangled name matches, where `*` and `?` are wildcards.
@@ -136,7 +187,7 @@ impl<'p> Facts<'p> {
         let found = Pattern::new(pattern)
             .definitions(self.module, self.names())
             .map_err(|error| Error::Name(error.to_string()))?;
-        Ok(found.into_iter().filter_map(|id| self.solved.function(id)).collect())
+        Ok(found.into_iter().filter_map(|id| self.queries.solved.function(id)).collect())
     }
 
     /// The function with this symbol, or else the one definition that [matches](Self::matching).
@@ -145,7 +196,7 @@ impl<'p> Facts<'p> {
     /// [`Error::Name`] if there is none, or more than one.
     pub fn function(&self, name: &str) -> Result<Function<'_>, Error> {
         let named = self.module.find_global(name).and_then(|id| self.module.direct_callee(id.into()));
-        if let Some(function) = named.and_then(|id| self.solved.function(id)) {
+        if let Some(function) = named.and_then(|id| self.queries.solved.function(id)) {
             return Ok(function);
         }
         match self.matching(name)?[..] {

@@ -9,6 +9,7 @@ mod explain;
 mod inputs;
 mod instrument;
 mod library;
+mod library_queries;
 mod manual;
 mod optimize;
 mod options;

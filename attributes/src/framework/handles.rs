@@ -1,9 +1,12 @@
 //! The handles through which a rule, or a user of the library, reads code and its facts.
 
+mod blocks;
 mod code;
 mod function;
+mod uses;
+mod variable;
 
-use attrium_ir::{CallId, GlobalId, InstId, Module};
+use attrium_ir::{BlockId, CallId, GlobalId, InstId, Module};
 use attrium_program::reach::Reach;
 use attrium_program::source;
 
@@ -25,6 +28,27 @@ pub struct Argument<'f> {
     position: usize,
 }
 
+/// A global variable, defined or declared.
+#[derive(Clone, Copy)]
+pub struct Variable<'f> {
+    pub(crate) stage: &'f Stage<'f>,
+    pub(crate) id: GlobalId,
+}
+
+/// A basic block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Block<'f> {
+    function: Function<'f>,
+    id: BlockId,
+}
+
+/// A natural loop. A cycle that can be entered at several blocks is none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Loop<'f> {
+    function: Function<'f>,
+    index: usize,
+}
+
 /// An instruction. It displays as in the IR, which takes a pass over its function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Instruction<'f> {
@@ -43,8 +67,8 @@ pub struct Call<'f> {
 /// An operand. It displays as in the IR, without its type.
 #[derive(Clone, Copy, Debug)]
 pub struct Value<'f> {
-    pub(super) function: Function<'f>,
-    pub(super) value: attrium_ir::Value,
+    pub(crate) function: Function<'f>,
+    pub(crate) value: attrium_ir::Value,
 }
 
 /// A place in the source.
@@ -59,8 +83,9 @@ pub struct Place {
     pub column: u32,
 }
 
-impl Place {
-    fn new(source::Place { file, line, column }: source::Place) -> Self {
+#[doc(hidden)]
+impl From<source::Place> for Place {
+    fn from(source::Place { file, line, column }: source::Place) -> Self {
         Self { file, line, column }
     }
 }

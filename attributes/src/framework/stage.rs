@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 use attrium_engine::Solver;
 use attrium_frontend::text::Speller;
 use attrium_ir::attributes::MemoryEffects;
+use attrium_ir::cfg::{Adjacency, Dominators};
 use attrium_ir::effects::Effects;
+use attrium_ir::loops::Loops;
 use attrium_ir::{BlockId, CallId, EntityRef, InstId, Value};
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{self, Need, Spans, Traits, Uses};
@@ -24,8 +26,17 @@ use crate::options::Options;
 #[derive(Default)]
 pub(super) struct Lazy {
     pub name: OnceLock<Name>,
-    /// Whether the result of each instruction is used.
-    pub used: OnceLock<Vec<bool>>,
+    /// For each instruction, and then each argument.
+    pub users: OnceLock<Adjacency<InstId>>,
+    pub shape: OnceLock<(Loops, Dominators)>,
+}
+
+/// The uses of each global and the calls of each function, by the node of the function that they are in.
+pub(super) struct GlobalUses {
+    pub users: Adjacency<(usize, InstId)>,
+    pub direct_calls: Adjacency<(usize, CallId)>,
+    /// By the number of their set of callees.
+    pub indirect_calls: Adjacency<(usize, CallId)>,
 }
 
 /// Facts by node of the call graph. Those about arguments are missing where nothing is known.
@@ -53,6 +64,7 @@ pub(crate) struct Stage<'a> {
     pub facts: Facts,
     pub(super) speller: Speller<'a>,
     pub(super) lazy: OnceLock<Vec<Lazy>>,
+    pub(super) global_uses: OnceLock<GlobalUses>,
 }
 
 /// One body, with the facts so far.
@@ -92,6 +104,7 @@ impl<'a> Stage<'a> {
             facts: Facts::default(),
             speller: Speller::new(program.module),
             lazy: OnceLock::new(),
+            global_uses: OnceLock::new(),
             called: liveness.called,
             reach: liveness.reach,
             constants: liveness.constants,

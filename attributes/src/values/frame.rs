@@ -119,6 +119,15 @@ impl<'s, 'r> Frame<'s, 'r> {
         self.undo.len()
     }
 
+    /// The values that have been narrowed since a checkpoint.
+    pub fn narrowed_since(&self, checkpoint: usize) -> impl Iterator<Item = Value> {
+        let count = self.scope.view.body.inst_count();
+        self.undo[checkpoint..].iter().map(move |&(slot, _)| match slot.checked_sub(count) {
+            Some(position) => Value::arg(position as u32),
+            None => InstId::new(slot).into(),
+        })
+    }
+
     pub fn roll_back(&mut self, checkpoint: usize) {
         for (slot, before) in self.undo.drain(checkpoint..).rev() {
             self.slots[slot] = before;

@@ -20,6 +20,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::fact::{Fact, Marks, Shape};
 use super::frame::Frame;
 use super::int::Int;
+use super::points::{Point, note_points};
 use crate::arguments::needs::needs_of;
 use crate::framework::{LiveCall, Scope};
 
@@ -77,6 +78,8 @@ pub(super) struct Findings {
     pub constants: Vec<(Value, u64)>,
     /// If they are wanted: the least and the greatest of each integer, as signed numbers.
     pub ranges: Vec<(Value, [i64; 2])>,
+    /// If they are wanted: what is learnt of integers, and where.
+    pub points: Vec<Point>,
 }
 
 /// What is true on an edge, because its branch has taken it.
@@ -264,6 +267,8 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.frame.epoch =
             arrived.filter(|_| !(is_header && self.may_free)).unwrap_or_else(|| self.new_epoch());
         self.blocks[block.index()].epoch = Some(self.frame.epoch);
+        let mut noted =
+            (self.thorough && self.frame.scope.stage.options.for_queries).then(|| self.frame.checkpoint());
         if let Some(edge_condition) = self.blocks[block.index()].edge_condition
             && !self.assume(self.conditions[edge_condition as usize])
         {
@@ -275,6 +280,9 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         }
         for id in view.body.block_insts(block).take_while(|&id| allowed.is_live(id)) {
             self.findings.reach.insts.insert(id.index());
+            if let Some(checkpoint) = &mut noted {
+                note_points(&self.frame, checkpoint, id, &mut self.findings.points);
+            }
             let inst = &view.body[id];
             let passes = match inst.op {
                 Op::Phi => {

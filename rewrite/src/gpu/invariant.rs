@@ -3,17 +3,17 @@
 //! A kernel's argument that is `noalias` and read-only points to such memory. So does a helper's argument if
 //! every call passes such a pointer. All pointers start out trusted, and doubt spreads from the rest.
 
-use attrium_ir::cfg::Adjacency;
-use attrium_ir::{
+use attrium::edit::Editor;
+use attrium::facts::address_spaces::derives;
+use attrium::ir::cfg::Adjacency;
+use attrium::ir::{
     AtomicOrdering, Attachment, AttrKind, Body, CastOp, EntityRef, Flags, GlobalId, InstId, MdKind, Module,
     Op, SecondaryMap, Through, Value, ValueKind,
 };
 
 use crate::attributes::{is_frozen, of_parameter};
 use crate::callers::Callers;
-use crate::edit::Editor;
 use crate::remarks::{Log, Rewrite};
-use attrium_attributes::address_spaces::derives;
 
 /// Numbers the instructions and arguments of all bodies. Node 0 stands for any pointer that is not trusted.
 struct Nodes<'m> {

@@ -4,18 +4,18 @@
 //! generic parameters, if something needs it, is the function itself; otherwise the first version is. The
 //! others are clones.
 
-use attrium_attributes::{Deduction, Options, Solved};
-use attrium_ir::{Call, GlobalId, Module, Op, SecondaryMap, TypeId};
+use attrium::Options;
+use attrium::edit::Editor;
+use attrium::facts::address_spaces::{self, Origins, Spaces};
+use attrium::ir::{Call, GlobalId, Module, Op, SecondaryMap, TypeId, callees_first};
 
 use super::Target;
 use super::retype::retype;
 use super::version::Version;
 use crate::attributes::of_parameter;
-use crate::callers::{Callers, callees_first, plain_callee};
-use crate::edit::Editor;
+use crate::callers::{Callers, plain_callee};
 use crate::fault::Fault;
 use crate::remarks::{Log, Rewrite};
-use attrium_attributes::address_spaces::{Origins, Spaces};
 
 /// The most versions of one function. Further calls keep their generic pointers.
 const MAX_VERSIONS: usize = 16;
@@ -100,10 +100,7 @@ pub(crate) fn run(
     log: &Log,
 ) -> Result<(), Fault> {
     let module: &Module = editor;
-    let (options, contracts) = (options.clone().keep(&[Deduction::AddressSpaces]), Default::default());
-    let solved = Solved::new(module, &contracts, &options);
-    let Some(origins) = solved.address_spaces(target) else { return Ok(()) };
-    Fault::if_unstable(&solved.into_facts())?;
+    let Some(origins) = address_spaces::solve(module, target, options)? else { return Ok(()) };
     let (order, mut is_invoked) = (callees_first(module), SecondaryMap::new());
     for (_, body) in module.definitions() {
         for (inst, callee) in body.calls().filter_map(|(inst, call)| Some((inst, call.callee.as_global()?))) {

@@ -5,7 +5,9 @@
 
 use std::collections::hash_map::Entry;
 
-use attrium_ir::{
+use attrium::edit::{BodyEditor, Editor, Instruction};
+use attrium::facts::address_spaces::{Origins, derives};
+use attrium::ir::{
     AtomicOrdering, BlockId, Body, CastOp, ConstantExpr, ConstantKind, Flags, InstId, MdKind, Module, Op,
     TypeId, Value,
 };
@@ -13,9 +15,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Target;
 use super::version::{Version, without_null};
-use crate::edit::{BodyEditor, Editor, Instruction};
 use crate::remarks::{Log, Rewrite};
-use attrium_attributes::address_spaces::{Origins, derives};
 
 const MEMORY_INTRINSICS: [&str; 3] = ["llvm.memcpy", "llvm.memmove", "llvm.memset"];
 

@@ -1,10 +1,9 @@
 //! One version of a function: the address spaces of its parameters and of its result.
 
-use attrium_ir::{AttrKind, AttrListId, AttrSetId, FunctionType, GlobalId, InstId, Module, Type, TypeId};
+use attrium::edit::attributes::without;
+use attrium::facts::address_spaces::Spaces;
+use attrium::ir::{AttrKind, AttrListId, AttrSetId, FunctionType, GlobalId, InstId, Module, Type, TypeId};
 use rustc_hash::FxHashMap;
-
-use crate::attributes::without;
-use attrium_attributes::address_spaces::Spaces;
 
 pub(super) struct Version {
     pub original: GlobalId,
@@ -41,7 +40,7 @@ impl Version {
         let pools = &module.pools;
         let narrowed = |space: Option<u32>, set| space.map_or(set, |_| without_null(module, set));
         let mut list = pools.attr_list(old).clone();
-        list.function = crate::attributes::without_vector_variants(pools, list.function);
+        list.function = attrium::edit::attributes::without_vector_variants(pools, list.function);
         list.ret = narrowed(self.result, list.ret);
         for (set, &space) in list.params.iter_mut().zip(&self.arguments) {
             *set = narrowed(

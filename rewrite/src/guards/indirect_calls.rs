@@ -4,16 +4,16 @@
 //! A call that may allocate gets empty assembly that writes `errno`, since LLVM 22 takes `malloc` not to. A call that
 //! may reach an `always_inline` function with other target features gets `noinline`.
 
-use attrium_attributes::{Facts, FunctionFacts};
-use attrium_ir::attributes::{Location, ModRef};
-use attrium_ir::{AttrKind, Attribute, EntityRef, GlobalId, InstId, Module};
+use attrium::edit::{BodyEditor, Editor};
+use attrium::facts::{FunctionFacts, ModuleFacts};
+use attrium::ir::attributes::{Location, ModRef};
+use attrium::ir::{AttrKind, Attribute, EntityRef, GlobalId, InstId, Module};
 
 use super::{empty_assembly, is_empty_assembly};
 use crate::attributes::{Promises, of_function};
-use crate::edit::{BodyEditor, Editor};
 use crate::naming::{features, setters_of_errno};
 
-pub(super) fn guard(module: &mut Module, facts: &Facts) {
+pub(super) fn guard(module: &mut Module, facts: &ModuleFacts) {
     if facts.callee_sets().len() == 0 {
         return;
     }

@@ -10,17 +10,19 @@
 
 use std::cell::LazyCell;
 
-use attrium_ir::attributes::Location;
-use attrium_ir::cfg::{Cfg, Dominators};
-use attrium_ir::{AttrKind, Body, Call, EntityRef, Flags, GlobalId, InstId, Module, Op, Through, Value};
+use attrium::edit::attributes::without;
+use attrium::edit::constants::{Walk, used_constants};
+use attrium::edit::{BodyEditor, Editor, Instruction};
+use attrium::ir::attributes::Location;
+use attrium::ir::cfg::{Cfg, Dominators};
+use attrium::ir::{
+    AttrKind, Body, Call, EntityRef, Flags, GlobalId, InstId, Module, Op, Through, Value, direct_ancestors,
+};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{empty_assembly, is_empty_assembly};
-use crate::attributes::{has_any, of_function, of_parameter, without};
-use crate::callers::direct_ancestors;
-use crate::edit::constants::{Walk, used_constants};
-use crate::edit::{BodyEditor, Editor, Instruction};
+use crate::attributes::{has_any, of_function, of_parameter};
 
 /// Whether LLVM could come to take a value for an object that only this function reaches.
 fn may_be_private(module: &Module, id: GlobalId, body: &Body, value: Value) -> bool {

@@ -1,8 +1,7 @@
 //! Guesses what constant arguments would save in one body. Only the choice of clones rests on this.
 
-use attrium_attributes::fold_constants;
-use attrium_ir::cfg::Cfg;
-use attrium_ir::{BlockId, Body, EntityRef, InstId, Module, Op, Value};
+use attrium::ir::cfg::Cfg;
+use attrium::ir::{BlockId, Body, EntityRef, InstId, Module, Op, Value, fold_constants};
 
 use crate::loops::loop_depths;
 
@@ -55,7 +54,7 @@ pub(super) fn deciding_arguments(body: &Body) -> u64 {
 }
 
 fn is_division(op: Op) -> bool {
-    use attrium_ir::BinaryOp::{SDiv, SRem, UDiv, URem};
+    use attrium::ir::BinaryOp::{SDiv, SRem, UDiv, URem};
     matches!(op, Op::Binary(UDiv | SDiv | URem | SRem))
 }
 

@@ -52,7 +52,9 @@ fn check(directory: &str, rewrite: impl Fn(&mut Module)) {
 
 #[test]
 fn address_spaces_are_narrowed() {
-    check("narrow", |module| attrium_rewrite::narrow_address_spaces(module, &Default::default()).unwrap());
+    check("narrow", |module| {
+        attrium_rewrite::narrow_address_spaces(module, attrium::Options::default()).unwrap()
+    });
 }
 
 #[test]

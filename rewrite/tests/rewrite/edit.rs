@@ -1,7 +1,7 @@
 //! The editor keeps phis, block addresses and debug info in step with what is changed.
 
+use attrium::edit::{Adapter, BodyEditor, Editor, Instruction, NewSignature, Parameter};
 use attrium_ir::{BlockId, Body, CastOp, GlobalId, InstId, Module, TypeId, Value};
-use attrium_rewrite::edit::{Adapter, BodyEditor, Editor, Instruction, NewSignature, Parameter};
 
 use crate::{checked_text, parse};
 

@@ -4,12 +4,12 @@ use std::fmt;
 
 use attrium_frontend::text::{Speller, spell_type};
 use attrium_ir::effects::is_inert_bundle;
-use attrium_ir::{BlockId, Body, EntityRef, Inst, Module, Op, Type, TypeId};
+use attrium_ir::{BlockId, Body, Flags, Inst, InstId, Module, Op, Type, TypeId};
 use attrium_program::models::Activities;
 use attrium_program::source::Places;
 use smallvec::SmallVec;
 
-use super::{Argument, Call, Function, Instruction, Place, Value};
+use super::{Argument, Call, Function, Instruction, Place, Value, Variable};
 use crate::framework::attribute::Attribute;
 use crate::framework::stage::{LiveCall, Scope};
 
@@ -36,6 +36,21 @@ impl<'f> Instruction<'f> {
         self.function
     }
 
+    /// Its id in its function's [`Body`].
+    pub fn id(self) -> InstId {
+        self.id
+    }
+
+    /// Its operation.
+    pub fn op(self) -> Op {
+        self.inst().op
+    }
+
+    /// Its flags, such as `nsw`.
+    pub fn flags(self) -> Flags {
+        self.inst().flags
+    }
+
     /// Its keyword in the IR, such as `add`, `load` or `invoke`.
     pub fn opcode(self) -> &'static str {
         self.body()[self.id].op.keyword()
@@ -53,13 +68,7 @@ impl<'f> Instruction<'f> {
 
     /// Whether another instruction uses its result.
     pub fn is_used(self) -> bool {
-        let used = self.function.lazy().used.get_or_init(|| {
-            let mut used = vec![false; self.body().inst_count()];
-            let operands = self.body().all_operands().iter().filter_map(|operand| operand.as_inst());
-            operands.for_each(|inst| used[inst.index()] = true);
-            used
-        });
-        used[self.id.index()]
+        !self.function.users_of(self.id.into()).is_empty()
     }
 
     /// False if it never executes, even when its function is called.
@@ -69,7 +78,7 @@ impl<'f> Instruction<'f> {
 
     /// Where it is in its function's source, if there is debug info.
     pub fn place(self) -> Option<Place> {
-        Places::new(self.function.module()).of_instruction(self.function.id(), self.id).map(Place::new)
+        Places::new(self.function.module()).of_instruction(self.function.id(), self.id).map(Place::from)
     }
 
     /// For an `alloca` that runs once in a call and has a fixed size: that size in bytes.
@@ -210,20 +219,42 @@ impl<'f> Value<'f> {
         self.function.sibling(self.function.module().direct_callee(self.value)?)
     }
 
-    fn ty(self) -> Option<TypeId> {
+    /// The variable whose address it is, if it is one's.
+    pub fn as_variable(self) -> Option<Variable<'f>> {
+        self.function.stage.variable(self.value.as_global()?)
+    }
+
+    /// The operand that it is in the tables of the IR.
+    pub fn id(self) -> attrium_ir::Value {
+        self.value
+    }
+
+    /// The id of its type, in the module's pools.
+    pub fn type_id(self) -> TypeId {
         let module = self.function.module();
-        module[self.function.id()].body().map(|body| module.type_of(body, self.value))
+        match module[self.function.id()].body() {
+            Some(body) => module.type_of(body, self.value),
+            None => module.constant_type(self.value).unwrap_or_else(|| {
+                let signature = module.signature(self.function.id()).expect("it is a function");
+                signature.params[self.value.as_arg().expect("a declaration has only arguments") as usize]
+            }),
+        }
+    }
+
+    /// Its type.
+    pub fn ty(self) -> &'f Type {
+        self.function.module().pools.ty(self.type_id())
     }
 
     /// Its type, spelled as in the IR.
     pub fn type_name(self) -> String {
-        self.ty().map(|ty| spell_type(&self.function.module().pools, ty)).unwrap_or_default()
+        spell_type(&self.function.module().pools, self.type_id())
     }
 
     /// Whether it is a floating-point number, or a vector or an aggregate with one in it.
     pub fn has_floats(self) -> bool {
         let pools = &self.function.module().pools;
-        let (mut types, mut next): (SmallVec<[TypeId; 4]>, _) = (self.ty().into_iter().collect(), 0);
+        let (mut types, mut next): (SmallVec<[TypeId; 4]>, _) = ([self.type_id()].into_iter().collect(), 0);
         while let Some(&ty) = types.get(next) {
             let fields = pools.struct_body(ty).into_iter().flat_map(|body| body.fields.iter().copied());
             for part in fields.chain(pools.element_type(ty, 0)) {

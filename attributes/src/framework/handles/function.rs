@@ -23,12 +23,13 @@ impl<'f> Function<'f> {
         &self.stage.program.functions[self.node]
     }
 
-    pub(crate) fn id(self) -> GlobalId {
+    /// Its id in the tables of the IR.
+    pub fn id(self) -> GlobalId {
         self.prepared().id
     }
 
     /// Another function of the same program.
-    pub(super) fn sibling(self, id: GlobalId) -> Option<Self> {
+    pub(crate) fn sibling(self, id: GlobalId) -> Option<Self> {
         self.stage.program.number(id).map(|node| self.stage.function(node))
     }
 
@@ -46,6 +47,11 @@ impl<'f> Function<'f> {
     pub(crate) fn instruction(self, inst: InstId) -> Instruction<'f> {
         let id = self.prepared().view.as_ref().and_then(|view| view.original(inst));
         Instruction { function: self, id: id.expect("a view adds only phis") }
+    }
+
+    /// The handle of an instruction of the module's own body.
+    pub(crate) fn own_instruction(self, id: InstId) -> Instruction<'f> {
+        Instruction { function: self, id }
     }
 
     /// The handle of one of its calls.
@@ -87,7 +93,7 @@ impl<'f> Function<'f> {
 
     /// Where it is defined, if there is debug info.
     pub fn place(self) -> Option<Place> {
-        Places::new(self.module()).of_function(self.id()).map(Place::new)
+        Places::new(self.module()).of_function(self.id()).map(Place::from)
     }
 
     /// Whether it has a body that says all that a call does. One that the linker may replace does not.
@@ -155,6 +161,12 @@ impl<'f> Function<'f> {
         insts.map(move |id| Instruction { function: self, id })
     }
 
+    /// The instruction at this place among [`Self::instructions`], which is also the index of its id.
+    pub fn instruction_at(self, index: usize) -> Option<Instruction<'f>> {
+        (index < self.module()[self.id()].body()?.inst_count())
+            .then(|| self.own_instruction(InstId::new(index)))
+    }
+
     /// Its instructions that may execute, in the order of its blocks.
     pub fn live_instructions(self) -> impl Iterator<Item = Instruction<'f>> {
         let live = self.scope().into_iter().flat_map(Scope::live_and_dead).flat_map(|[live, _]| live);
@@ -171,6 +183,11 @@ impl<'f> Argument<'f> {
     /// Its function.
     pub fn function(self) -> Function<'f> {
         self.function
+    }
+
+    /// It as an operand.
+    pub fn value(self) -> Value<'f> {
+        Value { function: self.function, value: attrium_ir::Value::arg(self.position as u32) }
     }
 
     /// Its number, from 0.

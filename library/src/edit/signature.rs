@@ -7,10 +7,30 @@ use attrium_ir::{
 };
 use rustc_hash::FxHashMap;
 
+use super::attributes::{with_memory, without, without_vector_variants};
 use super::{BodyEditor, Editor, debug};
-use crate::attributes::{with_memory, without, without_vector_variants};
 
 /// How the signature of one function is to change.
+///
+/// ```
+/// # use attrium_library as attrium;
+/// use attrium::edit::{Editor, NewSignature};
+/// use attrium::ir;
+///
+/// let mut module = ir::parse("f.ll", "
+///     define internal i8 @second(i8 %a, i8 %b) {
+///       ret i8 %b
+///     }
+///     define i8 @f() {
+///       %two = call i8 @second(i8 1, i8 2)
+///       ret i8 %two
+///     }")?;
+/// let mut signature = NewSignature::of(module.find_global("second").unwrap());
+/// signature.remove_parameter(0);
+/// Editor::new(&mut module).change_signatures(&[signature], &());
+/// assert!(ir::to_text(&module).contains("call i8 @second(i8 2)"));
+/// # Ok::<(), attrium::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct NewSignature {
     function: GlobalId,
@@ -205,7 +225,7 @@ impl Editor<'_> {
     }
 
     /// Gives a function another type. Its body and its calls are not changed.
-    pub(crate) fn set_signature(&mut self, id: GlobalId, ty: TypeId, attributes: AttrListId) {
+    pub fn set_signature(&mut self, id: GlobalId, ty: TypeId, attributes: AttrListId) {
         let global = &mut self.module.globals[id];
         global.value_type = ty;
         global.function_mut().into_iter().for_each(|function| function.attributes = attributes);

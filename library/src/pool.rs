@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 /// Runs `work` on the caller's pool, or else on one whose stacks are large enough.
-pub(super) fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+pub fn in_pool<T: Send>(work: impl FnOnce() -> T + Send) -> T {
     static POOL: LazyLock<Option<rayon::ThreadPool>> = LazyLock::new(|| {
         rayon::ThreadPoolBuilder::new().stack_size(attrium_frontend::limits::STACK_BYTES).build().ok()
     });

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The global that a constant names by itself, and not through its operands.
-pub(crate) fn named_global(pools: &Pools, value: Value) -> Option<GlobalId> {
+pub fn named_global(pools: &Pools, value: Value) -> Option<GlobalId> {
     match pools.constant_kind(value) {
         Some(
             ConstantKind::BlockAddress(id, _)
@@ -19,14 +19,14 @@ pub(crate) fn named_global(pools: &Pools, value: Value) -> Option<GlobalId> {
 }
 
 /// The constants that a global uses, in its body too.
-pub(crate) fn used_constants(global: &Global) -> impl Iterator<Item = Value> {
+pub fn used_constants(global: &Global) -> impl Iterator<Item = Value> {
     let in_body = global.body().map_or(&[][..], |body| body.all_operands());
     global.operands().chain(in_body.iter().copied().filter(|operand| operand.is_constant()))
 }
 
 /// Looks inside constants, and inside each only once.
-#[derive(Default)]
-pub(crate) struct Walk {
+#[derive(Debug, Default)]
+pub struct Walk {
     seen: FxHashSet<Value>,
     pending: Vec<Value>,
 }
@@ -82,7 +82,7 @@ impl<F: Fn(&Pools, Value, GlobalId) -> Value> Mapper<'_, F> {
 }
 
 /// Replaces each constant that [names a global](named_global) by what `leaf` makes of it and that global.
-pub(crate) fn map_named(module: &mut Module, leaf: impl Fn(&Pools, Value, GlobalId) -> Value + Sync) {
+pub fn map_named(module: &mut Module, leaf: impl Fn(&Pools, Value, GlobalId) -> Value + Sync) {
     let new_mapper = || Mapper { pools: &module.pools, leaf: &leaf, done: FxHashMap::default() };
     let globals: Vec<&mut Global> = module.globals.values_mut().collect();
     globals.into_par_iter().for_each_init(new_mapper, |mapper, global| {

@@ -2,30 +2,33 @@
 //!
 //! An [`Editor`] adds, copies and removes globals, changes signatures, and takes back bodies that were
 //! changed in a [`BodyEditor`]. Between them they keep phis, block addresses and debug info in step. That the
-//! result means the same, and that its attributes still hold, is up to the caller: run the verifier on it.
+//! result means the same, and that its attributes still hold, is up to the caller.
 //!
 //! ```
-//! use attrium_ir::{BinaryOp, Op};
-//! use attrium_rewrite::edit::{BodyEditor, Editor};
+//! # use attrium_library as attrium;
+//! use attrium::edit::{BodyEditor, Editor, Instruction};
+//! use attrium::ir::{self, BinaryOp, Op};
 //!
-//! let source = b"define i32 @f(i32 %x) {\n  %y = add i32 %x, 0\n  ret i32 %y\n}";
-//! let mut module = attrium_frontend::text::parse("example", source).unwrap();
+//! let mut module = ir::parse("f.ll", "define i32 @f(i32 %x) {\n  %y = mul i32 %x, 2\n  ret i32 %y\n}")?;
 //! Editor::new(&mut module).edit_bodies(|module, _, body| {
 //!     let mut edited = BodyEditor::new(body);
 //!     for inst in body.insts() {
-//!         if let (Op::Binary(BinaryOp::Add), &[left, right]) = (body[inst].op, body.operands(inst))
-//!             && module.pools.as_unsigned(right) == Some(0)
+//!         if let (Op::Binary(BinaryOp::Mul), &[x, factor]) = (body[inst].op, body.operands(inst))
+//!             && module.pools.as_unsigned(factor) == Some(2)
 //!         {
-//!             edited.replace_uses(inst, left);
-//!             edited.remove(inst);
+//!             let one = module.pools.int(body[inst].ty, 1);
+//!             edited.replace(inst, Instruction::new(Op::Binary(BinaryOp::Shl), body[inst].ty, [x, one]));
 //!         }
 //!     }
 //!     Some(edited)
 //! });
-//! assert!(attrium_frontend::text::to_string(&module).contains("ret i32 %x"));
+//! ir::verify(&module)?;
+//! assert!(ir::to_text(&module).contains("%y = shl i32 %x, 1"));
+//! # Ok::<(), attrium::Error>(())
 //! ```
 
-pub(crate) mod constants;
+pub mod attributes;
+pub mod constants;
 mod debug;
 mod signature;
 
@@ -34,12 +37,14 @@ use std::ops::Deref;
 use attrium_frontend::intrinsics::Intrinsic;
 use attrium_ir::edit::Finished;
 use attrium_ir::{
-    AttrListId, BlockId, Body, ConstantKind, DllStorage, EntityRef, Function, FunctionType, Global, GlobalId,
-    GlobalKind, Linkage, MdKind, MdRef, Module, Pools, Symbol, Type, TypeId, UnnamedAddr, Value, Visibility,
+    AttrListId, BlockId, Body, BodyBuilder, ConstantKind, DllStorage, EntityRef, Function, FunctionType,
+    Global, GlobalId, GlobalKind, Inst, Linkage, MdKind, MdRef, Module, Op, Pools, Symbol, Type, TypeId,
+    UnnamedAddr, Value, Visibility,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+pub use attrium_attributes::annotations::repair_chains as repair_annotations;
 pub use attrium_ir::edit::{BodyEditor, Instruction};
 pub use signature::{Adapter, NewSignature, Parameter};
 
@@ -153,6 +158,45 @@ impl<'m> Editor<'m> {
         }
         self.names.insert(global.name, self.module.globals.next_key());
         self.module.globals.push(global)
+    }
+
+    /// Adds an internal function, and gives its body to fill in and [set](Self::set_bodies). That has only its entry
+    /// block, which is empty. Until it is set, the function is `unreachable`.
+    ///
+    /// ```
+    /// # use attrium_library as attrium;
+    /// use attrium::edit::{Editor, Instruction};
+    /// use attrium::ir::{self, BlockId, Op, TypeId, Value};
+    ///
+    /// let mut module = ir::parse("empty.ll", "target triple = \"x86_64-linux-gnu\"")?;
+    /// let mut editor = Editor::new(&mut module);
+    /// let (same, mut body) = editor.add_function("same", TypeId::I32, &[TypeId::I32]);
+    /// body.append(BlockId::ENTRY, Instruction::new(Op::Ret, TypeId::VOID, [Value::arg(0)]));
+    /// editor.set_bodies(vec![(same, body)]);
+    /// assert!(ir::to_text(&module).contains("@same(i32 %0) unnamed_addr {\n  ret i32 %0"));
+    /// # Ok::<(), attrium::Error>(())
+    /// ```
+    pub fn add_function(
+        &mut self,
+        name: &str,
+        result: TypeId,
+        parameters: &[TypeId],
+    ) -> (GlobalId, BodyEditor) {
+        let mut builder = BodyBuilder::default();
+        builder.start(parameters);
+        let end = builder.push(Inst { op: Op::Unreachable, ty: TypeId::VOID, flags: <_>::default() }, &[]);
+        let (stub, pools) = (builder.finish(), &self.pools);
+        let mut body = BodyEditor::new(&stub);
+        body.remove(end);
+        let signature = FunctionType { ret: result, params: parameters.into(), variadic: false };
+        let global = Global::new(
+            pools.intern_symbol(name),
+            pools.ptr_type(self.layout.program_address_space),
+            pools.intern_type(Type::Function(signature)),
+            GlobalKind::Function(Function { body: Some(Box::new(stub)), ..Function::default() }),
+        );
+        let (linkage, unnamed_addr) = (Linkage::Internal, UnnamedAddr::Global);
+        (self.add_global(Global { linkage, unnamed_addr, dso_local: true, ..global }), body)
     }
 
     /// The declaration of an intrinsic such as `llvm.memcpy`, which is added if the module lacks it. `None` if

@@ -1,11 +1,13 @@
 //! The settings of a solve.
 
-use super::error::{Diagnostic, Error};
-use crate::Deduction;
+use attrium_attributes::Deduction;
+
+use crate::error::Error;
 
 /// What to deduce, and what to assume of external functions. By default it is everything, with the built-in models.
 ///
 /// ```
+/// # use attrium_library as attrium;
 /// use attrium::{Deduction, Options};
 ///
 /// let models = "attrium-models 1\ncrc32c(i32, ptr readonly, size) -> i32: nounwind nofree";
@@ -14,7 +16,14 @@ use crate::Deduction;
 /// # Ok::<(), attrium::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct Options(pub(super) attrium_attributes::Options);
+pub struct Options(#[doc(hidden)] pub attrium_attributes::Options);
+
+#[doc(hidden)]
+impl From<attrium_attributes::Options> for Options {
+    fn from(options: attrium_attributes::Options) -> Self {
+        Self(options)
+    }
+}
 
 impl Options {
     /// Reports only these kinds of fact. The others are still deduced, since these may rest on them.
@@ -36,6 +45,13 @@ impl Options {
         Self(self.0.assume_types(true))
     }
 
+    /// Whether also to find what only a rewrite can use: [`Simplifications`](crate::facts::Simplifications), and the
+    /// variables that nothing writes.
+    #[must_use]
+    pub fn for_rewrites(self, wanted: bool) -> Self {
+        Self(self.0.for_rewrites(wanted))
+    }
+
     /// Forgets all models so far, the built-in ones too.
     #[must_use]
     pub fn without_models(self) -> Self {
@@ -49,12 +65,12 @@ impl Options {
     pub fn models(self, file: &str, text: &str) -> Result<Self, Error> {
         let mut models = self.0.library().clone();
         models.add(file, text).map_err(|error| {
-            Error::Invalid(vec![Diagnostic(attrium_frontend::Error::at(
+            Error::of_input(attrium_frontend::Error::at(
                 file,
                 text.as_bytes(),
                 error.offset_in(text),
                 error.message,
-            ))])
+            ))
         })?;
         Ok(Self(self.0.models(models)))
     }

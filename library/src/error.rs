@@ -24,9 +24,12 @@ pub enum Error {
     /// A name means nothing in the program, or too much.
     #[error("{0}")]
     Name(String),
-    /// An edit would make the program invalid, and none was made.
+    /// An edit would make the program invalid.
     #[error("{0}")]
     Edit(String),
+    /// What was asked for cannot be done with this program.
+    #[error("{0}")]
+    Unsupported(String),
     /// Attrium has caught a fault of its own.
     #[error("{0}")]
     Internal(String),
@@ -34,7 +37,7 @@ pub enum Error {
 
 /// One fault of an input. It displays with its place and its line.
 #[derive(Debug)]
-pub struct Diagnostic(pub(super) attrium_frontend::Error);
+pub struct Diagnostic(attrium_frontend::Error);
 
 impl Diagnostic {
     /// The name of the input.
@@ -60,13 +63,17 @@ impl fmt::Display for Diagnostic {
 }
 
 impl Error {
-    pub(super) fn of_loading(error: LoadError) -> Self {
+    #[doc(hidden)]
+    pub fn of_input(error: attrium_frontend::Error) -> Self {
+        Self::Invalid(vec![Diagnostic(error)])
+    }
+
+    #[doc(hidden)]
+    pub fn of_loading(error: LoadError) -> Self {
         match error {
             LoadError::Io(path, source) => Self::Io { path, source },
             LoadError::Invalid(errors) => Self::Invalid(errors.into_iter().map(Diagnostic).collect()),
-            other => {
-                Self::Invalid(vec![Diagnostic(attrium_frontend::Error::new("attrium", other.to_string()))])
-            }
+            other => Self::of_input(attrium_frontend::Error::new("attrium", other.to_string())),
         }
     }
 }
