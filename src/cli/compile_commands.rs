@@ -1,6 +1,7 @@
 //! A compilation database as an input: picks its entries, and compiles them to IR with clang, in parallel.
 
 mod arguments;
+mod cache;
 mod command;
 mod compiler;
 mod entry;
@@ -30,6 +31,7 @@ use rayon::prelude::*;
 
 use super::{Failure, Session, warn};
 use arguments::Language;
+use cache::Cache;
 use compiler::{Clang, Compiled};
 use entry::Entry;
 use flags::Goal;
@@ -65,6 +67,9 @@ pub struct Options {
     /// The clang to compile with [default: the build's own, or else the newest on PATH]
     #[arg(long, value_name = "PROGRAM")]
     clang: Option<PathBuf>,
+    /// Compile every file, and neither read nor write the cache
+    #[arg(long)]
+    no_cache: bool,
     #[arg(skip)]
     pub for_checking: bool,
     /// Whether to look in the source for what its IR lacks.
@@ -168,7 +173,8 @@ impl Options {
         }
         let interfaces = modules::find(&entries, &all);
         let to_run = entries.iter().chain(interfaces.values().map(|interface| &interface.entry));
-        let clang = Clang::choose(self.clang.as_deref(), to_run, self.for_checking)?;
+        let cache = if self.no_cache { Cache::default() } else { Cache::open().map_err(Failure::Usage)? };
+        let clang = Clang::choose(self.clang.as_deref(), to_run, self.for_checking, cache)?;
         repeats::merge(&mut entries, &clang);
         self.variants.get_or_init(|| repeats::name_variants(&mut entries));
         files.extend(if interfaces.is_empty() {
@@ -178,9 +184,11 @@ impl Options {
             compile_all(&entries, &clang).map_err(|failure| modules.cause_of(failure))?
         });
         if self.compares_source {
-            let unseen = entries.par_iter().filter_map(|entry| clang.unseen(entry, self.wants_annotations));
-            _ = self.unseen.set(unseen.reduce(Unseen::default, Unseen::and));
+            let unseen =
+                with_progress("Preprocessing", &entries, |entry| clang.unseen(entry, self.wants_annotations));
+            _ = self.unseen.set(unseen.into_iter().fold(Unseen::default(), Unseen::and));
         }
+        session.stat("cache-hits", clang.cache.hits());
         self.entries.lock().unwrap_or_else(PoisonError::into_inner).extend(entries);
         Ok(files)
     }
@@ -243,18 +251,35 @@ fn matching(option: &str, patterns: &[String], entries: &[Entry]) -> Result<Vec<
     Ok(found)
 }
 
-fn compile_all(entries: &[Entry], clang: &Clang) -> Result<Vec<File>, Failure> {
-    let style = ProgressStyle::with_template("Compiling [{bar:30}] {pos}/{len} {wide_msg}");
+/// What `work` gives for the entries, in their order. On a terminal, a bar counts them meanwhile.
+fn with_progress<T: Send>(
+    activity: &'static str,
+    entries: &[Entry],
+    work: impl Fn(&Entry) -> Option<T> + Sync,
+) -> Vec<T> {
+    let style = ProgressStyle::with_template("{prefix} [{bar:30}] {pos}/{len} {wide_msg}");
     let progress = ProgressBar::new(entries.len() as u64);
     progress.set_style(style.expect("the template is valid").progress_chars("=> "));
+    let progress = progress.with_prefix(activity);
+    let step = |entry: &Entry| {
+        progress.set_message(
+            printable(&entry.source.file_name().unwrap_or_default().to_string_lossy()).into_owned(),
+        );
+        let result = work(entry);
+        progress.inc(1);
+        result
+    };
+    let results = entries.par_iter().with_max_len(1).filter_map(step).collect();
+    progress.finish_and_clear();
+    results
+}
+
+fn compile_all(entries: &[Entry], clang: &Clang) -> Result<Vec<File>, Failure> {
     let failed = AtomicBool::new(false);
     let compile = |entry: &Entry| {
         if failed.load(Ordering::Relaxed) {
             return None;
         }
-        progress.set_message(
-            printable(&entry.source.file_name().unwrap_or_default().to_string_lossy()).into_owned(),
-        );
         let compiled = match (clang.run(entry, &Goal::Code), &entry.output) {
             (Ok(Compiled { bytes, dropped }), _) => Ok((File::new(&*entry.name, bytes, entry.role), dropped)),
             // clang does not take all that the GNU assembler does.
@@ -264,12 +289,9 @@ fn compile_all(entries: &[Entry], clang: &Clang) -> Result<Vec<File>, Failure> {
             (Err(failure), _) => Err(failure),
         };
         failed.fetch_or(compiled.is_err(), Ordering::Relaxed);
-        progress.inc(1);
         Some(compiled)
     };
-    let results: Vec<_> = entries.par_iter().with_max_len(1).filter_map(compile).collect();
-    progress.finish_and_clear();
-
+    let results = with_progress("Compiling", entries, compile);
     let (files, dropped): (Vec<File>, Vec<BTreeSet<String>>) =
         results.into_iter().collect::<Result<_, _>>()?;
     let dropped: BTreeSet<String> = dropped.into_iter().flatten().collect();

@@ -2,6 +2,7 @@
 
 mod bitcode;
 mod builds;
+mod cache;
 mod cargo;
 mod codegen;
 mod corpus;

@@ -9,6 +9,7 @@ use attrium_frontend::input::Role;
 use rayon::prelude::*;
 
 use super::arguments::Language;
+use super::cache::{Cache, Request, Watch};
 use super::command::{Compiler, is_compiler, program_name};
 use super::entry::Entry;
 use super::flags::{self, Goal};
@@ -72,6 +73,21 @@ pub struct Clang {
     stand_in: Option<Installed>,
     imitations: HashMap<Toolchain, ToolchainFlags>,
     for_checking: bool,
+    pub cache: Cache,
+}
+
+/// One run of clang, and the flags to add if it makes a certain complaint.
+struct Invocation<'c> {
+    program: &'c Path,
+    arguments: Vec<String>,
+    remedies: Vec<&'c (&'static str, Vec<String>)>,
+}
+
+impl Invocation<'_> {
+    /// All that decides its result.
+    fn words(&self) -> Vec<String> {
+        self.arguments.iter().chain(self.remedies.iter().flat_map(|remedy| &remedy.1)).cloned().collect()
+    }
 }
 
 /// What clang printed, and the flags that had to go first.
@@ -85,6 +101,7 @@ impl Clang {
         given: Option<&Path>,
         entries: impl Iterator<Item = &'e Entry>,
         for_checking: bool,
+        cache: Cache,
     ) -> Result<Self, Failure> {
         let mut stand_in = given.map(Installed::given).transpose()?;
         let mut by_program: BTreeMap<&Path, Vec<&Entry>> = BTreeMap::new();
@@ -115,7 +132,7 @@ impl Clang {
             (toolchain, extra)
         };
         let imitations = replaced.into_par_iter().map(imitate).collect();
-        Ok(Self { stand_in, imitations, for_checking })
+        Ok(Self { stand_in, imitations, for_checking, cache })
     }
 
     /// What an entry's source has that its IR may lack. That takes a look only where the build's own compiler is
@@ -125,14 +142,26 @@ impl Clang {
         let is_source = matches!(entry.language, Language::C | Language::Cxx) && entry.role != Role::Native;
         let is_other =
             self.imitations.contains_key(&Toolchain::of(entry)) && is_compiler(entry.compiler.name());
-        let mut command = Command::new(program);
-        command.args(&entry.flags).args(["-E", "-w"]).args(&entry.input);
-        command.current_dir(directory).envs(environment.clone()).stdin(Stdio::null());
-        let own = (is_source && is_other && !entry.is_front_end()).then(|| command.output().ok()).flatten();
-        let own = own.filter(|output| output.status.success()).map(|output| output.stdout);
-        let clang = (own.is_some() || is_source && wants_annotations)
-            .then(|| self.run(entry, &Goal::Lines).ok())??;
-        Some(Unseen::new(&clang.bytes, own.as_deref(), directory))
+        let asks_own = is_other && !entry.is_front_end();
+        let clang =
+            (is_source && (asks_own || wants_annotations)).then(|| self.invocation(entry, &Goal::Lines))?;
+        let programs = [clang.program, program];
+        let programs = &programs[..1 + usize::from(asks_own)];
+        let request = Request { entry, programs, words: &clang.words(), preprocess: &|| None };
+        let look = |watch: &mut Watch| {
+            let mut command = Command::new(program);
+            command.args(&entry.flags).args(["-E", "-w"]).args(&entry.input);
+            command.current_dir(directory).envs(environment.clone()).stdin(Stdio::null());
+            let own = asks_own.then(|| watch.output(&mut command).ok()).flatten();
+            let own = own.filter(|output| output.status.success()).map(|output| output.stdout);
+            if asks_own && own.is_none() {
+                // What it stumbled over is not known, so the next run must try again.
+                *watch = Watch::off();
+            }
+            let clang = (own.is_some() || wants_annotations).then(|| clang.run(entry, watch).ok());
+            Ok((Unseen::new(&clang.flatten().ok_or(())?.bytes, own.as_deref(), directory), Vec::new()))
+        };
+        self.cache.remember::<_, ()>(&request, look).ok().map(|(unseen, _)| unseen)
     }
 
     pub fn run(&self, entry: &Entry, goal: &Goal) -> Result<Compiled, Failure> {
@@ -142,6 +171,25 @@ impl Clang {
                 format!("the build's directory {} does not exist; configure it again", directory.display());
             return Err(Error::new(&entry.name, message).into());
         }
+        let clang = self.invocation(entry, goal);
+        // An assembler reads files that the compiler does not list, and an interface goes to a file.
+        if entry.language == Language::Assembly
+            || entry.role == Role::Native
+            || matches!(goal, Goal::Interface(_))
+        {
+            return clang.run(entry, &mut Watch::off());
+        }
+        let preprocess = || {
+            let text = matches!(goal, Goal::Code).then(|| self.invocation(entry, &Goal::Lines))?;
+            Some(text.run(entry, &mut Watch::off()).ok()?.bytes)
+        };
+        let request =
+            Request { entry, programs: &[clang.program], words: &clang.words(), preprocess: &preprocess };
+        let compile = |watch: &mut Watch| clang.run(entry, watch).map(|it| (it.dropped, it.bytes));
+        self.cache.remember(&request, compile).map(|(dropped, bytes)| Compiled { bytes, dropped })
+    }
+
+    fn invocation<'c>(&'c self, entry: &'c Entry, goal: &Goal) -> Invocation<'c> {
         let mut arguments = flags::for_clang(entry, goal, self.for_checking);
         if self.for_checking
             && arguments.iter().any(|word| word == "-emit-llvm")
@@ -158,13 +206,21 @@ impl Clang {
                 remedies.extend(&extra.remedies);
             }
         }
-        let mut dropped = BTreeSet::new();
+        Invocation { program, arguments, remedies }
+    }
+}
+
+impl Invocation<'_> {
+    fn run(self, entry: &Entry, watch: &mut Watch) -> Result<Compiled, Failure> {
+        let Self { program, mut arguments, mut remedies } = self;
+        let (directory, mut dropped) = (&entry.compiler.directory, BTreeSet::new());
         loop {
             let mut command = Command::new(program);
             command.args(&arguments).current_dir(directory).stdin(Stdio::null());
             tracing::debug!(?command, "compiling");
             let cannot_run = |error| Failure::Usage(format!("cannot run {}: {error}", program.display()));
-            let output = command.envs(entry.compiler.environment.clone()).output().map_err(cannot_run)?;
+            let output =
+                watch.output(command.envs(entry.compiler.environment.clone())).map_err(cannot_run)?;
             if output.status.success() {
                 return Ok(Compiled { bytes: output.stdout, dropped });
             }

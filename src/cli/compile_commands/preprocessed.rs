@@ -50,7 +50,7 @@ fn called(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// What the source of some files has that their IR may lack.
-#[derive(Default)]
+#[derive(Default, serde::Serialize, serde::Deserialize)]
 pub struct Unseen {
     /// The names that only the build's own compiler sees called on a line.
     calls: BTreeSet<(Line, String)>,

@@ -81,10 +81,15 @@ impl Toolchain {
         extra
     }
 
-    /// Has the compiler preprocess an empty file, and tell how.
+    /// The arguments that have a compiler preprocess its standard input, and tell how.
+    pub fn question(&self) -> Vec<String> {
+        let asking = ["-E", "-v", "-dM", "-x", if self.is_cxx { "c++" } else { "c" }, "-"];
+        self.flags.iter().cloned().chain(asking.map(String::from)).collect()
+    }
+
     fn ask(&self) -> Option<Answer> {
         let mut command = Command::new(is_compiler(self.compiler.name()).then_some(&self.compiler.program)?);
-        command.args(&self.flags).args(["-E", "-v", "-dM", "-x", if self.is_cxx { "c++" } else { "c" }, "-"]);
+        command.args(self.question());
         command.current_dir(&self.compiler.directory).env("LC_ALL", "C").stdin(Stdio::null());
         tracing::debug!(?command, "asking");
         let output = command.output().ok()?;
