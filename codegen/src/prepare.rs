@@ -5,7 +5,7 @@ use attrium_frontend::link;
 use attrium_ir::{Attribute, Module};
 use attrium_rewrite::Rewrite;
 use attrium_translator::legalize::{Allowed, legalize_for};
-use attrium_translator::{TargetEnv, from_spirv, to_spirv};
+use attrium_translator::{TargetEnv, from_spirv_or_warn, to_spirv};
 
 use crate::error::Error;
 use crate::options::Options;
@@ -78,9 +78,10 @@ fn respell(module: &mut Module) -> Result<(), attrium_translator::Error> {
     }
     let mut options = attrium_translator::Options::default();
     (options.target_env, options.unknown_intrinsics) = (TargetEnv::OpenCl2_0, vec![String::new()]);
+    (options.native_divide_sqrt, options.binds_weak) = (true, true);
     options.set_extension("all", true);
     let bytes: Vec<u8> = to_spirv(module, None, &options)?.into_iter().flat_map(u32::to_le_bytes).collect();
-    *module = from_spirv("the program", &bytes, &options)?;
+    *module = from_spirv_or_warn("the program", &bytes, &options, drop)?;
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use attrium_frontend::input::{self, File, Kind, Program, Role, Verified};
 use attrium_frontend::link;
 use attrium_ir::{GlobalKind, Module};
 use attrium_program::stand_in::StandIn;
-use attrium_translator::from_spirv;
+use attrium_translator::from_spirv_or_warn;
 
 use super::{Failure, Session, compile_commands, warn};
 
@@ -119,7 +119,8 @@ impl Inputs {
         session.stat("files", files.len());
         session.stat("input-bytes", files.iter().map(|file| file.bytes().len()).sum::<usize>());
         let read_spirv = |file: &File| {
-            from_spirv(file.name(), file.bytes(), &self.spirv).map_err(|error| error.in_file(file.name()))
+            from_spirv_or_warn(file.name(), file.bytes(), &self.spirv, warn)
+                .map_err(|error| error.in_file(file.name()))
         };
         let parsed = session.phase("parse", || input::parse_with(files, read_spirv))?;
         if let Some(option) = self.build.first_given().filter(|_| database.is_none()) {

@@ -6,9 +6,11 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use attrium_attributes::Deduction;
-use attrium_translator::{Error, Options, from_spirv, from_text, list_spec_constants, to_spirv, to_text};
+use attrium_translator::{
+    Error, Options, from_spirv_or_warn, from_text, list_spec_constants, to_spirv, to_text,
+};
 
-use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World};
+use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World, warn};
 use flags::Translation;
 
 /// The analyses that cost much, and give little or nothing that SPIR-V can state.
@@ -63,7 +65,7 @@ impl Args {
         if reverse {
             let module = if spirv_text {
                 let bytes = from_text(&self.only_input(session)?).map_err(in_input)?;
-                &from_spirv(&input.display().to_string(), &bytes, &options).map_err(in_input)?
+                &from_spirv_or_warn(&input.display().to_string(), &bytes, &options, warn).map_err(in_input)?
             } else {
                 &*self.inputs.load(&self.world, session)?
             };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Mutex;
 
 use attrium_frontend::input::{self, File, LoadError, Role};
 use attrium_frontend::{bitcode, text};
@@ -43,8 +44,10 @@ impl Program {
         // The built-ins of OpenCL C 1.2 cannot say how an atomic is ordered.
         let mut options = attrium_translator::Options::default();
         options.target_env = TargetEnv::OpenCl2_0;
+        let warnings = Mutex::new(BTreeSet::new());
         let read_spirv = |file: &File| {
-            attrium_translator::from_spirv(file.name(), file.bytes(), &options)
+            let warn = |warning| _ = warnings.lock().map(|mut all| all.insert(warning));
+            attrium_translator::from_spirv_or_warn(file.name(), file.bytes(), &options, warn)
                 .map_err(|error| error.in_file(file.name()))
         };
         let link = || {
@@ -57,7 +60,9 @@ impl Program {
                 is_closed: false,
             })
         };
-        in_pool(link).map_err(Error::of_loading)
+        let mut program = in_pool(link).map_err(Error::of_loading)?;
+        program.linked.warnings.extend(warnings.into_inner().unwrap_or_default());
+        Ok(program)
     }
 
     /// A copy of the module, for work that spoils it.

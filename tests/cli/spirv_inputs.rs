@@ -58,3 +58,26 @@ fn a_module_that_is_cut_or_too_new_gives_its_word_and_no_output() {
         .exits(1, &["no specialisation constant"]);
     assert!(!sandbox.path("out.ll").exists());
 }
+
+#[test]
+fn broken_debug_information_is_left_out_with_a_warning() {
+    let described = "define void @f() !dbg !2 { ret void, !dbg !DILocation(line: 1, scope: !2) }
+        !llvm.dbg.cu = !{!0}
+        !llvm.module.flags = !{!3}
+        !0 = distinct !DICompileUnit(language: DW_LANG_OpenCL, file: !1, emissionKind: FullDebug)
+        !1 = !DIFile(filename: \"f.cl\", directory: \"\")
+        !2 = distinct !DISubprogram(name: \"f\", file: !1, type: !DISubroutineType(types: !{null}), unit: !0, spFlags: DISPFlagDefinition)
+        !3 = !{i32 2, !\"Debug Info Version\", i32 3}";
+    let sandbox = Sandbox::with(&[("f.ll", described)]);
+    sandbox.attrium("spirv f.ll").exits(0, &[]);
+    sandbox.attrium("spirv -r f.spv -o -").prints(&["DISubprogram"]);
+    // The operand of `DebugScope` becomes an id that nothing defines.
+    let mut words: Vec<u32> =
+        sandbox.read("f.spv").as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
+    let scope = words.windows(5).position(|inst| inst[0] == 6 << 16 | 12 && inst[4] == 23);
+    words[scope.unwrap() + 5] = 0;
+    sandbox.write("f.spv", words.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>());
+    let run = sandbox.attrium("spirv -r f.spv -o out.ll");
+    run.exits(0, &["warning: f.spv: its debug information is broken, and is left out: word "]);
+    assert!(!String::from_utf8(sandbox.read("out.ll")).unwrap().contains("DISubprogram"));
+}

@@ -167,6 +167,14 @@ fn a_module_that_spirv_cannot_hold_is_refused() {
             "define weak void @hook() { ret void }\ndefine void @f() { call void @hook() ret void }",
             "in @f: SPIR-V has no weak symbols",
         ),
+        (
+            "@count = common addrspace(1) global i8 0\ndefine spir_kernel void @k() { store i8 1, ptr addrspace(1) @count ret void }",
+            "in @k: SPIR-V has no weak symbols, so no other module could replace `@count`",
+        ),
+        (
+            "define spir_kernel void @k(float %x) { %y = fdiv float %x, 3.0 ret void }\n!spirv.ExecutionMode = !{!0}\n!0 = !{ptr @k, i32 4463, i32 32}",
+            "must round to nearest",
+        ),
         ("@v = thread_local addrspace(1) global i8 0", "in @v: SPIR-V has no `thread_local`"),
         (
             "declare void @keep(ptr)\ndefine void @f() {\nbr label %again\nagain:\n%slot = alloca i8\ncall void @keep(ptr %slot)\nbr label %again\n}",
@@ -270,4 +278,73 @@ fn an_array_too_long_for_one_instruction_keeps_its_bytes() {
     sandbox
         .attrium("spirv -r a.spv -o -")
         .prints(&[&format!("c\"{}\"", &bytes[..65_532]), &format!("c\"{}\"", &bytes[65_532..])]);
+}
+
+#[test]
+fn a_weak_definition_is_used_only_if_nothing_is_to_replace_it() {
+    let text =
+        "define weak void @hook() { ret void }\ndefine spir_kernel void @k() { call void @hook() ret void }";
+    Sandbox::with(&[("a.ll", text)]).attrium("spirv a.ll").exits(1, &["`@hook`", "--spirv-bind-weak"]);
+    assert_has(&listing(&translate(text, "--spirv-bind-weak")), &["\"hook\" Export"]);
+    assert_has(&listing(&translate(text, "--closed-world")), &["not Export"]);
+}
+
+#[test]
+fn a_division_or_a_root_is_left_to_the_driver_only_if_it_may_err() {
+    let is_corrected = |operation: &str, flags: &str| {
+        let text = format!(
+            "{TARGET}declare float @_Z4sqrtf(float)
+            define void @f(half %h, float %f, double %d) {{ %result = {operation} ret void }}"
+        );
+        listing(&translate(&text, flags)).contains("clz")
+    };
+    for exact in [
+        "fdiv float %f, 3.0",
+        "fdiv half %h, 3.0",
+        "fdiv nnan float %f, 3.0, !fpmath !{float 1.0}",
+        "call float @_Z4sqrtf(float %f)",
+        "call arcp float @llvm.sqrt(float %f), !fpmath !{float 2.5}",
+        "call float @llvm.experimental.constrained.fdiv(float %f, float 3.0, metadata !\"round.dynamic\", metadata !\"fpexcept.ignore\")",
+    ] {
+        assert!(is_corrected(exact, "") && !is_corrected(exact, "--spirv-native-divide-sqrt"), "{exact}");
+    }
+    for rough in [
+        "fdiv double %d, 3.0",
+        "fdiv arcp float %f, 3.0",
+        "fdiv float %f, 3.0, !fpmath !{float 2.5}",
+        "fdiv half %h, 3.0, !fpmath !{float 1.0}",
+        "call float @_Z4sqrtf(float %f), !fpmath !{float 3.0}",
+        "call afn float @llvm.sqrt(float %f)",
+    ] {
+        assert!(!is_corrected(rough, ""), "{rough}");
+    }
+    assert!(!is_corrected("fdiv float %f, 3.0, !fpmath !{float 1.0}", "--spirv-ext=+SPV_INTEL_fp_max_error"));
+    let remainder = "define double @f(double %x) { %y = frem double %x, 3.0 ret double %y }";
+    assert_has(&listing(&translate(remainder, "")), &["fmod", "not OpFRem"]);
+}
+
+#[test]
+fn a_vendors_decoration_stands_only_where_its_extension_allows() {
+    let text = "@set = addrspace(1) global i8 7, !spirv.Decorations !{!0}
+        @imported = external addrspace(1) global i8, !spirv.Decorations !{!0}
+        @table = addrspace(2) constant i8 7, !spirv.Decorations !{!1, !2, !3}
+        define void @f(ptr addrspace(3) %shared) !spirv.Decorations !{!0, !1} {
+          %next = getelementptr i8, ptr addrspace(3) %shared, i32 1, !spirv.Decorations !{!1}
+          store i8 0, ptr addrspace(3) %shared, !spirv.DecorationCacheControlINTEL !{!{i32 6443, i32 0, i32 1, i32 1}}
+          ret void
+        }
+        !0 = !{i32 6190, i32 1}
+        !1 = !{i32 6442, i32 0, i32 1}
+        !2 = !{i32 6442, i32 1, i32 0}
+        !3 = !{i32 6443, i32 0, i32 1}";
+    let found = listing(&translate(text, "--spirv-ext=+all"));
+    assert_has(
+        &found,
+        &["%set InitMode", "%table CacheControlLoadINTEL 0", "%table CacheControlLoadINTEL 1"],
+    );
+    assert_has(
+        &found,
+        &["SPV_INTEL_global_variable_fpga_decorations", "not SPV_ALTERA", "not CacheControlStore"],
+    );
+    assert_eq!(["InitMode", "CacheControlLoad"].map(|name| found.matches(name).count()), [1, 2]);
 }

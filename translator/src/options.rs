@@ -187,6 +187,10 @@ pub struct Options {
     pub contraction: Contraction,
     /// Whether `llvm.fmuladd` becomes OpenCL's `mad`, and not a multiplication and an addition.
     pub fmuladd_as_mad: bool,
+    /// Whether every division and square root has the driver's accuracy, even if the IR asks for correct rounding.
+    pub native_divide_sqrt: bool,
+    /// Whether the module may use its weak and common definitions, which no later link can then replace.
+    pub binds_weak: bool,
     /// Whether the attributes and metadata of globals are written as `NonSemantic.AuxData`, and read from it.
     pub preserves_auxiliary_data: bool,
     /// Extensions that are allowed or not; the last that matches decides.
@@ -203,6 +207,8 @@ impl Default for Options {
             debug_info: DebugInfo::default(),
             contraction: Contraction::default(),
             fmuladd_as_mad: true,
+            native_divide_sqrt: false,
+            binds_weak: false,
             preserves_auxiliary_data: false,
             extensions: Vec::new(),
         }

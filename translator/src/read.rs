@@ -43,24 +43,26 @@ pub use text::{from_text, list_spec_constants, to_text};
 ///
 /// An error gives the offset in words and the text of the instruction at fault.
 pub fn from_spirv(file: &str, bytes: &[u8], options: &Options) -> std::result::Result<Module, Error> {
-    Binary::inspect(bytes, options, |binary| {
-        let notes = Notes::new(binary, options)?;
-        // Debug information has no effect on the meaning, so like LLVM this does without it if it is broken.
-        translate(file, binary, &notes, options, true).or_else(|fault| match notes.descriptions[..] {
-            [] => Err(fault),
-            _ => translate(file, binary, &notes, options, false),
-        })
+    Binary::inspect(bytes, options, |binary| translate(file, binary, options, true))
+}
+
+/// Like [`from_spirv`], but as LLVM does, it does without debug information that is broken, and gives `warn` the fault.
+pub fn from_spirv_or_warn(
+    file: &str,
+    bytes: &[u8],
+    options: &Options,
+    warn: impl FnOnce(String),
+) -> std::result::Result<Module, Error> {
+    from_spirv(file, bytes, options).or_else(|fault| {
+        let module = Binary::inspect(bytes, options, |binary| translate(file, binary, options, false))?;
+        warn(format!("{file}: its debug information is broken, and is left out: {}", fault.message()));
+        Ok(module)
     })
 }
 
-fn translate(
-    file: &str,
-    binary: &Binary,
-    notes: &Notes<'_>,
-    options: &Options,
-    with_debug_info: bool,
-) -> Result<Module> {
-    let mut context = Context::new(file, binary, notes, options)?;
+fn translate(file: &str, binary: &Binary, options: &Options, with_debug_info: bool) -> Result<Module> {
+    let notes = Notes::new(binary, options)?;
+    let mut context = Context::new(file, binary, &notes, options)?;
     let definitions = context.declare()?;
     if with_debug_info {
         debug::read(&mut context, &definitions)?;

@@ -47,6 +47,7 @@ mod needs;
 mod pointees;
 mod reach;
 mod recognize;
+mod rounded;
 mod signatures;
 mod types;
 mod variables;

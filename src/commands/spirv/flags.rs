@@ -1,4 +1,4 @@
-//! The flags of llvm-spirv.
+//! The flags of llvm-spirv, and two that ask for its behaviour where that changes the meaning.
 
 use attrium_translator::{
     Contraction, DebugInfo, Options, SpecConstant, TargetEnv, Version, check_extension,
@@ -41,6 +41,12 @@ pub struct Translation {
     /// With none, do the same
     #[arg(long, value_name = "SET", value_parser = ["none", "OpenCL.std"])]
     spirv_ext_inst: Option<String>,
+    /// Leave the accuracy of division and sqrt to the driver, even where the IR asks for correct rounding
+    #[arg(long)]
+    spirv_native_divide_sqrt: bool,
+    /// Use the module's own weak and common definitions, since no later link is to replace them
+    #[arg(long)]
+    spirv_bind_weak: bool,
     /// Write the attributes and metadata of globals as NonSemantic.AuxData, or with -r restore them
     #[arg(long)]
     spirv_preserve_auxdata: bool,
@@ -91,6 +97,8 @@ impl Translation {
         options.contraction = self.spirv_fp_contract;
         options.fmuladd_as_mad = self.spirv_replace_fmuladd_with_ocl_mad != Some(false)
             && self.spirv_ext_inst.as_deref() != Some("none");
+        options.native_divide_sqrt = self.spirv_native_divide_sqrt;
+        options.binds_weak = self.spirv_bind_weak;
         options.preserves_auxiliary_data = self.spirv_preserve_auxdata;
         self.spirv_ext.iter().for_each(|(name, allowed)| options.set_extension(name, *allowed));
         options

@@ -81,3 +81,65 @@ fn a_frozen_value_is_one_value() {
     assert_eq!(numbers[6..8], [77, 1]);
     numbers[..6].chunks(2).for_each(|pair| assert_eq!(pair[0] > 10, pair[1] == 1, "{printed}"));
 }
+
+/// Floats of every class, and pairs whose quotients lie near a tie, at the ends of the range and among the denormals.
+fn hard_operands(rng: &mut fastrand::Rng) -> [f32; 2] {
+    let edges = [0.0, 1.0, 3.0, f32::INFINITY, f32::NAN, f32::MAX, f32::MIN_POSITIVE, f32::from_bits(1)];
+    let mut any = || match rng.u32(..8) {
+        0 => edges[rng.usize(..edges.len())] * [1.0, -1.0][rng.usize(..2)],
+        1 => f32::from_bits(rng.u32(..) >> rng.u32(7..32)),
+        2 => 2f32.powi(rng.i32(-8..8)),
+        3 => rng.u32(..4096).pow(2) as f32,
+        4 => f32::from_bits(rng.u32(0x3f00_0000..0x4100_0000)),
+        _ => f32::from_bits(rng.u32(..)),
+    };
+    let (first, second) = (any(), any());
+    let tie = (f64::from(first) + f64::from(first.next_up())) / 2.0;
+    [[first, (tie * f64::from(second)) as f32, (tie * tie) as f32][rng.usize(..3)], second]
+}
+
+/// PoCL's own division and root are exact, so each is made as wrong as OpenCL allows before the module runs.
+#[test]
+fn a_quotient_and_a_root_are_correctly_rounded_on_a_device_that_errs() {
+    const KERNEL: &str = "kernel void k(global float2 *out, global float2 *in) {
+          float2 pair = in[get_global_id(0)];
+          out[get_global_id(0)] = (float2)(pair.x / pair.y, sqrt(pair).x);
+        }";
+    let mut clang = Command::new("clang-22");
+    clang.args(
+        "-target spir64 -O2 -cl-fp32-correctly-rounded-divide-sqrt -emit-llvm -c -x cl - -o -".split(' '),
+    );
+    let exact = translate(&filter(&mut clang, KERNEL.as_bytes()), &[]);
+    let ir = String::from_utf8(filter(super::attrium().args(["-r", "-", "-o", "-"]), &exact)).unwrap();
+    [-3, 3].into_par_iter().for_each(|error: i32| {
+        // It is the estimates that err, and not the zeros and infinities.
+        let factor = format!("{:#018x}", (1.0 + f64::from(error) * f64::from(f32::EPSILON)).to_bits());
+        let spoil = |(number, line): (usize, &str)| match line.split_once(" = ") {
+            Some((result, rest)) if rest.starts_with("fdiv") || rest.contains("rsqrt") => {
+                let (ty, factor) = match rest.contains("<2 x float>") {
+                    true => ("<2 x float>", format!("splat (float {factor})")),
+                    false => ("float", factor.clone()),
+                };
+                format!("%r{number} = {rest}\n{result} = fmul {ty} %r{number}, {factor}\n")
+            }
+            _ => format!("{line}\n"),
+        };
+        let (spoilt, directory) = (ir.lines().enumerate().map(spoil).collect::<String>(), tempdir().unwrap());
+        assert!(spoilt.contains("fdiv") && spoilt.contains("rsqrt") && spoilt.contains(&factor));
+        let module = directory.path().join("k.spv");
+        fs::write(&module, translate(spoilt.as_bytes(), &["--spirv-native-divide-sqrt"])).unwrap();
+        let mut rng = fastrand::Rng::with_seed(error as u64);
+        let pairs: Vec<_> = (0..2048).map(|_| hard_operands(&mut rng)).collect();
+        let input: String = pairs.as_flattened().iter().map(|x| format!("{} ", x.to_bits() as i32)).collect();
+        let printed = filter(oracle("run-kernel").arg(module).args(["2048", "8", "4096"]), input.as_bytes());
+        let words = String::from_utf8(printed).unwrap();
+        let found: Vec<_> = words
+            .split_whitespace()
+            .map(|word| f32::from_bits(word.parse::<i32>().unwrap() as u32))
+            .collect();
+        assert_eq!(found.len(), 4096);
+        for (&[x, y], found) in pairs.iter().zip(found.chunks(2)) {
+            assert_eq!(format!("{found:?}"), format!("{:?}", [x / y, x.sqrt()]), "{x:e} and {y:e}");
+        }
+    });
+}

@@ -21,10 +21,9 @@ pub fn read(context: &mut Context<'_>, definitions: &[Definition]) -> Result {
     let units: Vec<_> = reader.all(DebugOp::DebugCompilationUnit).collect();
     let Some(&first) = units.first() else { return Ok(()) };
     reader.unit = reader.node(first.id).as_node();
-    reader.describe_all()?;
-    reader.locate_all(definitions)?;
+    reader.describe_all().and_then(|()| reader.locate_all(definitions)).map_err(|fault| fault.at(first))?;
 
-    let dwarf = reader.number(first, first.word(3)?)?;
+    let dwarf = first.word(3).and_then(|word| reader.number(first, word)).map_err(|fault| fault.at(first))?;
     let units: Vec<MdId> = units.iter().filter_map(|unit| reader.node(unit.id).as_node()).collect();
     // Linking takes the greatest version of DWARF, and warns if LLVM's own differ.
     let flags =

@@ -1,7 +1,7 @@
 //! Arithmetic, comparisons and selects, with what SPIR-V lacks for Booleans and `bfloat` lowered.
 
 use attrium_ir::{self as ir, BinaryOp, CastOp, Flags, FloatPredicate, IntPredicate, TypeId, Value};
-use rspirv::spirv::{Decoration, FPFastMathMode, Op};
+use rspirv::spirv::{Decoration, FPFastMathMode, Op, OpenclStd100Op};
 
 use super::Result;
 use super::builder::Builder;
@@ -55,6 +55,11 @@ impl Builder<'_> {
             matches!(op, ir::Op::ICmp(_) | ir::Op::Cast(CastOp::PtrToInt | CastOp::PtrToAddr));
         let operands = if shows_address { self.exact_values(operands)? } else { self.values(operands)? };
         Ok(match (op, &operands[..]) {
+            (ir::Op::Binary(op), &[left, right])
+                if let Some(exact) = self.exact_binary(op, left, right)? =>
+            {
+                exact
+            }
             (ir::Op::Binary(op), &[left, right]) => {
                 let result = self.binary(op, left, right);
                 if !flags.is_empty() && !self.folding && !self.is_bool(ty) {
@@ -87,6 +92,16 @@ impl Builder<'_> {
             }
             _ => refuse!("SPIR-V has no `{}`", op.keyword()),
         })
+    }
+
+    /// An operation of the program whose instruction in SPIR-V would be less accurate.
+    pub fn exact_binary(&mut self, op: BinaryOp, left: Val, right: Val) -> Result<Option<Val>> {
+        match op {
+            BinaryOp::FDiv => self.rounded_quotient(left, right),
+            // OpenCL puts no bound on the error of `OpFRem`.
+            BinaryOp::FRem => self.checked_extended(OpenclStd100Op::fmod, left.ty, &[left, right]).map(Some),
+            _ => Ok(None),
+        }
     }
 
     fn decorate_flags(&mut self, op: BinaryOp, flags: Flags, result: Val) {

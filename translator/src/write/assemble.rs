@@ -151,20 +151,24 @@ impl<'a> Assembler<'a> {
         Ok(entry_points)
     }
 
-    /// A module with no kernel is there to be linked, and would then keep using a weak definition that another replaces.
-    fn check_library(&self) -> Result<()> {
+    /// A module that is linked later would keep using a weak definition that another should replace.
+    fn check_weak_uses(&self) -> Result<()> {
         let module = self.cx.module;
         for &(user, unit) in &self.needed {
             for index in used_items(self.cx, unit) {
                 if let Item::Global(used) = *self.cx.items.get(index)
                     && used != user
-                    && matches!(module[used].linkage, Linkage::WeakAny | Linkage::LinkOnceAny)
+                    && matches!(
+                        module[used].linkage,
+                        Linkage::WeakAny | Linkage::LinkOnceAny | Linkage::Common
+                    )
                 {
                     let name = module.display_name(used);
-                    let error =
-                        Error::new(format!("SPIR-V has no weak symbols, so a library cannot use `@{name}`"));
+                    let error = Error::new(format!(
+                        "SPIR-V has no weak symbols, so no other module could replace `@{name}`"
+                    ));
                     return Err(error
-                        .with_hint("translate it together with its kernels")
+                        .with_hint("if none is meant to, say so with --spirv-bind-weak")
                         .at(module, user, None));
                 }
             }
@@ -286,8 +290,8 @@ pub fn assemble<'a>(cx: &'a Context<'a>, units: &'a [Result<Unit, Failure>]) -> 
     let mut assembler = Assembler { cx, units, sections, states, order, needed };
     assembler.define_needed()?;
     let entry_points = assembler.entry_points()?;
-    if entry_points.is_empty() {
-        assembler.check_library()?;
+    if !cx.options.binds_weak {
+        assembler.check_weak_uses()?;
     }
     let descriptions = assembler.descriptions()?;
     let others = entry_points.iter().map(|entry| (&entry.0.unit, true));

@@ -24,7 +24,9 @@ pub const FIRST_EXTENSION: u32 = 4096;
 #[derive(Clone, Copy)]
 pub enum Target {
     Function,
-    Variable,
+    Variable {
+        is_initialized: bool,
+    },
     Parameter(Val),
     /// The result of an instruction of the IR.
     Result(Val, attrium_ir::Op),
@@ -259,9 +261,9 @@ impl Builder<'_> {
             Target::Result(value, op) => {
                 (Some(value), Some(op).filter(|op| matches!(op, FCmp(_)) || !self.is_bool(value.ty)))
             }
-            Target::Function | Target::Variable => (None, None),
+            Target::Function | Target::Variable { .. } => (None, None),
         };
-        let is_pointer = matches!(target, Target::Variable)
+        let is_pointer = matches!(target, Target::Variable { .. })
             || value.is_some_and(|value| matches!(self.shape(value.ty), Shape::Pointer(..)));
         let is_memory = is_pointer && matches!(op, None | Some(Alloca { .. }));
         let is_int = value.is_some_and(|value| self.is_int(value.ty));
@@ -269,7 +271,7 @@ impl Builder<'_> {
             Decoration::Restrict | Decoration::Aliased | Decoration::Volatile | Decoration::Coherent => {
                 is_memory
             }
-            Decoration::Constant => matches!(target, Target::Variable),
+            Decoration::Constant => matches!(target, Target::Variable { .. }),
             Decoration::Alignment => {
                 is_pointer && matches!(operands, [Word::Literal(bytes)] if bytes.is_power_of_two())
             }
@@ -309,6 +311,19 @@ impl Builder<'_> {
                     self.decorate(id, kind, words![scope]);
                 }
                 false
+            }
+            Decoration::CacheControlLoadINTEL | Decoration::CacheControlStoreINTEL => {
+                let address =
+                    || matches!(target, Target::Variable { .. }).then(|| self.variable_address(self.global));
+                let pointer = value.map(Ok).or_else(address).transpose()?;
+                pointer.is_some_and(|pointer| self.is_cached(pointer, kind))
+                    && self.try_capability(Capability::CacheControlsINTEL)
+            }
+            Decoration::HostAccessINTEL
+            | Decoration::ImplementInRegisterMapALTERA
+            | Decoration::InitModeALTERA => {
+                matches!(target, Target::Variable { is_initialized } if is_initialized || kind != Decoration::InitModeALTERA)
+                    && self.try_vendor_capability(&Operand::Decoration(kind))
             }
             Decoration::FunctionRoundingModeINTEL
             | Decoration::FunctionDenormModeINTEL

@@ -3,7 +3,7 @@
 //! Each is written if its extension is allowed. Leaving one out never changes what is computed.
 
 use attrium_ir::{self as ir, InstId, MdId, MdKind, MdOperand, Value};
-use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op};
+use rspirv::spirv::{Capability, Decoration, MemoryAccess, Op, StorageClass};
 use rustc_hash::FxHashSet;
 
 use super::Result;
@@ -12,7 +12,7 @@ use super::code::{Id, Val, Word};
 use super::constants::Words;
 use super::decorations::Target;
 use super::flow::is_in_loop;
-use super::items::Item;
+use super::items::{Item, Shape};
 use super::metadata::Operands;
 use super::recognize::is_kernel;
 use crate::Version;
@@ -46,12 +46,11 @@ impl Builder<'_> {
                     "there is no cache control {control} of the decoration {number} for operand {position}"
                 ),
             };
-            if !self.try_capability(Capability::CacheControlsINTEL) {
+            let mut pointer = self.value(source)?;
+            if !self.is_cached(pointer, kind) || !self.try_capability(Capability::CacheControlsINTEL) {
                 continue;
             }
-            let mut pointer = self.value(source)?;
             if self.controlled.iter().all(|entry| entry.0 != source) {
-                self.pointer_parts(pointer)?;
                 let zero = self.uint(0);
                 pointer = self.op(Op::PtrAccessChain, pointer.ty, words![pointer, zero]);
                 self.controlled.push((source, pointer));
@@ -61,10 +60,21 @@ impl Builder<'_> {
         Ok(())
     }
 
+    /// Whether the extension allows a cache control of this kind on `pointer`.
+    pub fn is_cached(&self, pointer: Val, kind: Decoration) -> bool {
+        use StorageClass::{CrossWorkgroup, Function, Generic, UniformConstant};
+        match self.shape(pointer.ty) {
+            Shape::Pointer(UniformConstant, _) => kind == Decoration::CacheControlLoadINTEL,
+            shape => matches!(shape, Shape::Pointer(Function | CrossWorkgroup | Generic, _)),
+        }
+    }
+
     /// A driver looks for cache controls on the very operand of an access, so a cast takes them over.
     pub fn inherit_cache_controls(&mut self, from: Val, to: Val) {
         for (kind, operands) in self.cache_controls.get(&from.id).cloned().unwrap_or_default() {
-            self.decorate(to.id, kind, &operands);
+            if self.is_cached(to, kind) {
+                self.decorate(to.id, kind, &operands);
+            }
         }
     }
 
@@ -136,17 +146,22 @@ impl Builder<'_> {
         std::str::from_utf8(self.pools.bytes(text)).ok()?.trim_end_matches('f').parse().ok()
     }
 
+    /// The error in ulp that SYCL's attribute or `!fpmath` allows.
+    pub fn allowed_error(&self, inst: InstId) -> Option<f32> {
+        let attached =
+            || Operands::of(self.module, self.body.attachment(inst, MdKind::FPMATH)?).float_bits(0);
+        self.demanded_accuracy(inst).or_else(|| attached().map(f32::from_bits))
+    }
+
     /// `!fpmath` only allows an error. The attribute may demand a smaller one than OpenCL's.
     pub fn bound_error(&mut self, inst: InstId, result: Val) -> Result<()> {
         if !self.is_float(result.ty) {
             return Ok(());
         }
-        let demanded = self.demanded_accuracy(inst);
-        if demanded.is_some() {
+        if self.demanded_accuracy(inst).is_some() {
             self.require(Capability::FPMaxErrorINTEL, "`fpbuiltin-max-error`")?;
         }
-        let allowed = || Operands::of(self.module, self.body.attachment(inst, MdKind::FPMATH)?).float_bits(0);
-        let Some(bits) = demanded.map(f32::to_bits).or_else(allowed) else { return Ok(()) };
+        let Some(bits) = self.allowed_error(inst).map(f32::to_bits) else { return Ok(()) };
         let target = Target::Result(result, self.body[inst].op);
         self.decorate_as_asked(result.id, target, Decoration::FPMaxErrorDecorationINTEL, words![bits])
     }

@@ -33,9 +33,11 @@ fn core_version(capability: Capability) -> Option<Version> {
     })
 }
 
-/// The extensions that add `capability`.
+/// The extensions that add `capability`. Drivers know Altera's only by their older names, so those come first.
 fn extensions(capability: Capability) -> Vec<&'static str> {
-    Operand::Capability(capability).required_extensions()
+    let mut names = Operand::Capability(capability).required_extensions();
+    names.sort_by_key(|name| name.starts_with("SPV_ALTERA_"));
+    names
 }
 
 #[derive(Clone, Debug)]

@@ -47,7 +47,7 @@ impl<'a> Builder<'a> {
         if let Some(align) = global.align {
             self.decorate(address.id, Decoration::Alignment, words![alignment(align)]);
         }
-        self.decorate_global(address.id, Target::Variable)
+        self.decorate_global(address.id, Target::Variable { is_initialized: initializer.is_some() })
     }
 
     /// The contents of a variable, as a constant of type `ty`, unless they are undefined.
@@ -96,7 +96,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn variable_address(&mut self, id: GlobalId) -> Result<Val> {
+    pub fn variable_address(&mut self, id: GlobalId) -> Result<Val> {
         let class = match self.storage_class(self.pools.address_space(self.module[id].ty).unwrap_or(0))? {
             StorageClass::Function | StorageClass::Generic => StorageClass::CrossWorkgroup,
             class => class,

@@ -57,6 +57,13 @@ impl Builder<'_> {
             {
                 return Ok(Some(self.binary(BinaryOp::FMul, left, right)));
             }
+            // clang asks for a correctly rounded root by leaving `!fpmath` out.
+            ("sqrt", &[value])
+                if value.ty == site.ty
+                    && let Some(root) = self.rounded_root(value)? =>
+            {
+                return Ok(Some(root));
+            }
             ("printf", args) => {
                 return self.checked_extended(OpenclStd100Op::printf, site.ty, args).map(Some);
             }

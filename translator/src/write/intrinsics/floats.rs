@@ -31,6 +31,11 @@ impl Builder<'_> {
             let product = self.binary(BinaryOp::FMul, left, right);
             return Ok(Some(self.binary(BinaryOp::FAdd, product, addend)));
         }
+        if let ("sqrt", &[value]) = (name, args)
+            && let Some(root) = self.rounded_root(value)?
+        {
+            return Ok(Some(root));
+        }
         if let Some(op) = equivalent(name) {
             return self.checked_extended(op, ty, args).map(Some);
         }
@@ -111,7 +116,10 @@ impl Builder<'_> {
                 if op.is_float() && self.is_float(ty) && [left.ty, right.ty] == [ty; 2] =>
             {
                 self.unit.forbids_contraction = true;
-                Ok(Some(self.binary(op, left, right)))
+                Ok(self.exact_binary(op, left, right)?.or_else(|| Some(self.binary(op, left, right))))
+            }
+            (_, Some(OpenclStd100Op::sqrt), &[value]) if let Some(root) = self.rounded_root(value)? => {
+                Ok(Some(root))
             }
             // It stores both results, where OpenCL's gives the sine.
             (_, Some(op @ OpenclStd100Op::sincos), &[value, sine, _]) => {
@@ -228,7 +236,7 @@ impl Builder<'_> {
             }
             (_, &[left, right]) if let Some(op) = BinaryOp::from_keyword(name) => {
                 self.unit.forbids_contraction = true;
-                self.binary(op, left, right)
+                self.exact_binary(op, left, right)?.unwrap_or_else(|| self.binary(op, left, right))
             }
             _ => return self.float_intrinsic(name, &args, ty),
         }))
