@@ -67,16 +67,6 @@ struct Shared {
     routines: Vec<GlobalId>,
 }
 
-/// What the bodies in one routine share.
-#[derive(Clone, Copy)]
-struct Routine {
-    is_kernel: bool,
-    /// The variable that numbers its payloads as they are made.
-    serial: usize,
-    /// The label of its very end, where the lanes go that have trapped.
-    end: usize,
-}
-
 /// The lowering of one body, as a routine or in the place of a call.
 struct Lowering<'a, 'b> {
     cx: Context<'a>,
@@ -88,7 +78,8 @@ struct Lowering<'a, 'b> {
     payloads: Option<&'a FunctionPayloads>,
     /// The calls that this body stands in the place of.
     depth: usize,
-    routine: Routine,
+    /// The variable that numbers the payloads of the routine as they are made.
+    serial: usize,
     block: BlockId,
     values: FxHashMap<Value, Parts>,
     /// For the values that lanes use after leaving a loop at different times, a copy for each lane.
@@ -127,17 +118,15 @@ pub fn lower(
     let (mut functions, mut arguments) = (Vec::new(), Vec::new());
     while let Some(&id) = shared.routines.get(functions.len()) {
         let mut b = Builder::new((id, None), modes.lanes);
-        let (serial, end) = (b.variable(Shape::scalar(Class::Uniform, Ty::D)), b.label());
+        b.has_partial_groups = options.finalizer.is_some() && !modes.has_uniform_groups;
+        let serial = b.variable(Shape::scalar(Class::Uniform, Ty::D));
         b.put(serial, Src::int(0, Ty::D));
-        let routine = Routine { is_kernel: functions.is_empty(), serial, end };
-        let mut lowering = Lowering::new(cx, &mut shared, &mut b, id, routine, 0)?;
+        let mut lowering = Lowering::new(cx, &mut shared, &mut b, id, serial, 0)?;
         match functions.len() {
             0 => lowering.kernel().map(|taken| arguments = taken),
             index => lowering.subroutine(index),
         }
         .map_err(|fault| fault.at((id, None)))?;
-        b.goto(end);
-        b.begin(end);
         functions.push(b.finish());
     }
     let Storage { local_bytes, private_bytes, strings, .. } = shared.storage;
@@ -172,7 +161,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
         shared: &'b mut Shared,
         b: &'b mut Builder,
         id: GlobalId,
-        routine: Routine,
+        serial: usize,
         depth: usize,
     ) -> Result<Self> {
         let (Some(body), Some(lanes)) = (cx.module[id].body(), cx.uniformity.function(id)) else {
@@ -194,7 +183,7 @@ impl<'a, 'b> Lowering<'a, 'b> {
             lanes,
             payloads,
             depth,
-            routine,
+            serial,
             in_registers: FxHashMap::default(),
             block: BlockId::ENTRY,
             values,

@@ -76,6 +76,8 @@ pub enum Fixed {
     Argument(usize),
     GlobalOffset,
     LocalSize,
+    EnqueuedLocalSize,
+    GlobalSize,
     GroupCount,
     WorkDim,
     Private,
@@ -83,8 +85,6 @@ pub enum Fixed {
     Printf,
     Strings,
     Lane,
-    /// Whether a lane has trapped in the subroutine that it last called.
-    Trapped,
     /// A private array that is indexed at run time.
     Array(usize),
     /// One that vISA declares itself.
@@ -162,6 +162,8 @@ pub enum Op {
     Put(usize),
     /// `[address]`
     Load(Message),
+    /// `[address, first component]` loads into an array.
+    LoadCells(Message),
     /// `[address, data]`
     Store(Message),
     /// `[address, operand*]`
@@ -224,6 +226,7 @@ impl Op {
             self,
             Self::Pass
                 | Self::WriteCell
+                | Self::LoadCells(_)
                 | Self::Load(Message { is_volatile: true, .. })
                 | Self::Store(_)
                 | Self::Atomic(..)

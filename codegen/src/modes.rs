@@ -22,6 +22,8 @@ const FUNCTION_MODES: [u64; 3] = [5822, 5823, 6080];
 pub struct Modes {
     pub lanes: u32,
     pub group_size: Option<[u32; 3]>,
+    /// Whether a driver must refuse a launch whose work-groups differ in size.
+    pub has_uniform_groups: bool,
     /// The widths of floating point that do not round to nearest.
     rounding: Vec<(u64, Rounding)>,
 }
@@ -96,7 +98,13 @@ impl Modes {
         let sizes = attached("reqd_work_group_size");
         let group_size =
             (!sizes.is_empty()).then(|| [0, 1, 2].map(|axis| sizes.get(axis).map_or(1, |&size| size as u32)));
-        Ok(Self { lanes, group_size, rounding })
+        let pools = &module.pools;
+        let uniform = module[kernel].function().and_then(|function| {
+            let attributes = pools.attr_set(pools.attr_list(function.attributes).function);
+            attributes.string(pools.find_symbol("uniform-work-group-size")?)
+        });
+        let has_uniform_groups = uniform.is_some_and(|value| pools.bytes(value) != b"false");
+        Ok(Self { lanes, group_size, has_uniform_groups, rounding })
     }
 
     /// How an instruction rounds a result of this many bits.

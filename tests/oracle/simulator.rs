@@ -44,7 +44,7 @@ fn by_attrium(case: Case) {
         fs::write(directory.path().join(format!("k{level}.ll")), ir).unwrap();
     }
     attrium("spirv k-O2.ll -o k.spv");
-    for input in ["k-O2.ll", "k-O0.ll", "k.spv"] {
+    for input in ["k-O2.ll", "k-O2.ll --only none", "k-O0.ll", "k.spv"] {
         println!("from {input}");
         attrium(&format!("codegen --target xe-hpc {input} -o k.visaasm"));
         let text = dumped(directory.path(), ".visaasm");
@@ -117,7 +117,11 @@ fn a_sum_in_65_bits_compiles() {
 #[test]
 fn the_finalizer_takes_random_programs() {
     for seed in 0..30 {
-        let text = compare(&payload::generate(seed), &payload::launch(seed), &Options::default());
+        let mut options = Options::default();
+        if seed % 3 == 0 {
+            options.analysis = options.analysis.skip("uniformity");
+        }
+        let text = compare(&payload::generate(seed), &payload::launch(seed), &options);
         text.and_then(|text| assemble(&text)).unwrap_or_else(|failure| panic!("seed {seed}: {failure}"));
     }
 }

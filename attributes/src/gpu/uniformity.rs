@@ -147,7 +147,7 @@ impl Analysis for Varying<'_> {
         let (functions, (args, _)) = (self.0, cx.of(function));
         let node = &functions.nodes[functions.index(function)];
         let found =
-            spread::spread(functions, node, &args, |callee| cx.read(functions.node(callee), |it| it.1));
+            spread::spread(functions, node, &args, true, |callee| cx.read(functions.node(callee), |it| it.1));
         for (inst, call) in node.body.calls() {
             let block = found.blocks[inst.index()];
             if let Some(callee) = functions.callee(&call).filter(|_| node.loops.position(block).is_some()) {
@@ -161,10 +161,12 @@ impl Analysis for Varying<'_> {
 
 impl Uniformity {
     /// Solves for one run of `kernel`, or else for the whole module. The arguments of a kernel are uniform, and those of
-    /// any other function that unknown code may call are not. If this kind of fact is skipped, none crosses a call.
+    /// any other function that unknown code may call are not. If this kind of fact is skipped, none crosses a
+    /// call, a phi or the exit of a loop.
     pub(crate) fn solve(stage: &Stage<'_>, kernel: Option<GlobalId>) -> Self {
-        let functions = &Functions::new(stage, kernel);
-        let states = match stage.options.runs(Deduction::Uniformity) {
+        let (functions, is_deduced) =
+            (&Functions::new(stage, kernel), stage.options.runs(Deduction::Uniformity));
+        let states = match is_deduced {
             true => functions.solve(&Varying(functions)),
             false => {
                 let varies = |node: &super::functions::Node<'_>| !node.is_kernel || !node.callers.is_empty();
@@ -175,7 +177,8 @@ impl Uniformity {
                     .collect()
             }
         };
-        let spread = |node, args| spread::spread(functions, node, args, |callee| states[callee].1);
+        let spread =
+            |node, args| spread::spread(functions, node, args, is_deduced, |callee| states[callee].1);
         Self(
             functions
                 .nodes

@@ -103,10 +103,14 @@ impl Emitter<'_> {
                 self.begin_routine(&name);
             }
             Op::Leave => self.end_routine(),
-            Op::Load(message) => {
+            Op::Load(message) | Op::LoadCells(message) => {
                 let ([unit, size, data], address) =
                     (message.spell(&masked), self.address(message, inst.srcs[0]));
-                put!(self, "lsc_load.{unit} {}:{data} flat[{address}]:{size}", self.raw(result));
+                put!(
+                    self,
+                    "lsc_load.{unit} {}:{data} flat[{address}]:{size}",
+                    self.raw(result.or(operand(1)))
+                );
             }
             Op::Store(message) => {
                 let ([unit, size, data], address) =

@@ -36,7 +36,7 @@ impl Layout {
                 let is_simple = matches!(
                     inst.op,
                     Op::Alu(Alu::Add | Alu::Add3 | Alu::Shl | Alu::Shr | Alu::Asr | Alu::And | Alu::Or)
-                );
+                ) || inst.op == Op::Alu(Alu::Mov) && inst.srcs[0].ty() == Ty::Uw;
                 is_spreadable[dst] =
                     is_simple && shape.class == Class::Varying && matches!(shape.ty, Ty::D | Ty::Ud);
                 if inst.op.is_pure()

@@ -35,13 +35,14 @@ impl Variable {
             Self::Fixed(Fixed::Argument(position)) => format!("ARG{position}"),
             Self::Fixed(Fixed::GlobalOffset) => "GLOBAL_OFFSET".into(),
             Self::Fixed(Fixed::LocalSize) => "LOCAL_SIZE".into(),
+            Self::Fixed(Fixed::EnqueuedLocalSize) => "ENQUEUED_LOCAL_SIZE".into(),
+            Self::Fixed(Fixed::GlobalSize) => "GLOBAL_SIZE".into(),
             Self::Fixed(Fixed::GroupCount) => "GROUP_COUNT".into(),
             Self::Fixed(Fixed::WorkDim) => "WORK_DIM".into(),
             Self::Fixed(Fixed::Private) => "PRIVATE".into(),
             Self::Fixed(Fixed::Globals) => "GLOBALS".into(),
             Self::Fixed(Fixed::Printf) => "PRINTF".into(),
             Self::Fixed(Fixed::Strings) => "STRINGS".into(),
-            Self::Fixed(Fixed::Trapped) => "TRAPPED".into(),
             Self::Fixed(Fixed::Array(index)) => format!("ARRAY{index}"),
             Self::Fixed(Fixed::Lane) => "LANE".into(),
             Self::Fixed(Fixed::Predefined(name)) => name.into(),
@@ -157,7 +158,7 @@ impl Variables {
             match variable {
                 Variable::Fixed(Fixed::Predefined(_)) => continue,
                 Variable::Fixed(Fixed::Globals | Fixed::Strings) if is_for_binary => {}
-                Variable::Fixed(Fixed::Lane | Fixed::Trapped | Fixed::Array(_) | Fixed::Passed(..))
+                Variable::Fixed(Fixed::Lane | Fixed::Array(_) | Fixed::Passed(..))
                 | Variable::Local(..)
                 | Variable::Scratch(_) => {}
                 Variable::Fixed(Fixed::LocalId(dimension)) => {

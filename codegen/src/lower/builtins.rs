@@ -99,6 +99,7 @@ impl Lowering<'_, '_> {
         let (first, second) = (words.next().unwrap_or_default(), words.next().unwrap_or_default());
         Ok(match (first, args) {
             _ if HINTS.contains(&first) || name.starts_with("experimental.noalias.") => Some(Vec::new()),
+            ("trap" | "debugtrap" | "ubsantrap", _) => self.b.trap().map(|()| Some(Vec::new()))?,
             ("expect" | "annotation" | "ptr", &[value, ..]) => Some(self.operand(value)?),
             ("ptrmask", &[pointer, mask]) if self.element_of(mask)?.bits == 64 => {
                 let pairs = self.operand(pointer)?.into_iter().zip(self.operand(mask)?);
@@ -188,15 +189,13 @@ impl Lowering<'_, '_> {
         let (stem, is_half) =
             (stem.trim_end_matches(|letter: char| letter.is_ascii_digit()), name.contains("_half"));
         // The vectors of `vloada` and `vstorea` are aligned, so three elements take the room of four.
-        let vector = |this: &mut Self, base, index, count: usize, ty: Ty| match stem.contains("a_") {
-            true => this.vector_at(
-                base,
-                index,
-                count.next_power_of_two(),
-                2,
-                2 * count.next_power_of_two() as u32,
-            ),
-            false => this.vector_at(base, index, count, ty.bytes(), ty.bytes()),
+        let vector = |this: &mut Self, base, index, count: usize, ty: Ty| {
+            let (count, least) = match stem.contains("a_") {
+                true => (count.next_power_of_two(), 2 * count.next_power_of_two() as u32),
+                false => (count, ty.bytes()),
+            };
+            let align = this.vector_alignment(inst, count as u64 * u64::from(ty.bytes()), least);
+            this.vector_at(base, index, count, ty.bytes()).map(|pointer| Pointer { align, ..pointer })
         };
         Ok(match (stem, args) {
             ("prefetch", [_, _]) => Some(Vec::new()),

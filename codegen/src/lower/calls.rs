@@ -11,7 +11,7 @@ use super::storage::has_attribute;
 use super::values::scalars;
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
-use crate::mir::{Class, Fixed, Op, Relation, Shape, Src, Ty};
+use crate::mir::{Class, Fixed, Op, Shape, Src, Ty};
 
 /// How deeply bodies are lowered in the place of calls.
 const MAX_DEPTH: usize = 48;
@@ -37,9 +37,7 @@ impl Lowering<'_, '_> {
         let storage = &self.shared.storage;
         let may_inline = storage.inlined.contains(&callee) && self.depth < MAX_DEPTH / 2
             || call.args.iter().any(|&arg| self.cells_at(arg).is_some());
-        // A lane that traps leaves its routine by a jump.
-        let stays_apart =
-            has_attribute(module, callee, AttrKind::NoInline) && !storage.trapping.contains(&callee);
+        let stays_apart = has_attribute(module, callee, AttrKind::NoInline);
         match has_payload || may_inline {
             true if self.depth == MAX_DEPTH => {
                 unsupported(format_args!("a payload that goes through more than {MAX_DEPTH} nested calls"))
@@ -51,19 +49,6 @@ impl Lowering<'_, '_> {
 
     fn cells_at(&self, value: Value) -> Option<Cells> {
         if let Space::Registers(cells) = self.space(value) { Some(cells) } else { None }
-    }
-
-    /// Ends the active lanes, or in a subroutine tells its caller to.
-    pub(super) fn trap(&mut self) {
-        if !self.routine.is_kernel {
-            let trapped = self.trapped();
-            self.b.push(Op::Pass, trapped.reg(), &[Src::Imm(1, Ty::D)]);
-        }
-        self.b.goto(self.routine.end);
-    }
-
-    fn trapped(&mut self) -> Src {
-        self.b.fixed(Fixed::Trapped, Shape::scalar(Class::Varying, Ty::D))
     }
 
     /// Lowers the callee's body here, if asked as a subroutine of this call alone.
@@ -89,7 +74,7 @@ impl Lowering<'_, '_> {
             .zip(args)
             .filter_map(|(position, &arg)| Some((Value::arg(position), self.cells_at(arg)?)))
             .collect();
-        let mut inner = Lowering::new(self.cx, self.shared, self.b, callee, self.routine, self.depth + 1)?;
+        let mut inner = Lowering::new(self.cx, self.shared, self.b, callee, self.serial, self.depth + 1)?;
         inner.in_registers = cells;
         if is_subroutine {
             inner.b.push(Op::Enter, None, &[]);
@@ -175,15 +160,7 @@ impl Lowering<'_, '_> {
             let parts = self.operand(arg)?;
             self.pass(variables, parts);
         }
-        let trapped = self.shared.storage.trapping.contains(&callee).then(|| self.trapped());
-        trapped.into_iter().for_each(|trapped| self.b.push(Op::Pass, trapped.reg(), &[Src::Imm(0, Ty::D)]));
         self.b.push(Op::Call(index), None, &[]);
-        if let Some(trapped) = trapped {
-            let (trapped, next) = (self.b.assign(Class::Varying, trapped), self.b.label());
-            let has_trapped = self.b.compare(Relation::Ne, trapped, Src::Imm(0, Ty::D));
-            self.b.branch(has_trapped, [self.routine.end, next]);
-            self.b.begin(next);
-        }
         Ok(passed[args.len()]
             .iter()
             .map(|&(variable, ty)| self.b.assign(Class::of(variable.is_uniform()), variable).cast(ty))

@@ -3,7 +3,7 @@
 //! An access outside its variable is undefined behaviour. At a constant offset it does nothing.
 
 use super::Parts;
-use super::pointer::{Cells, Home, Pointer};
+use super::pointer::{Cells, Home, Pointer, Space};
 use crate::mir::{Alu, Builder, Class, Fixed, Op, Relation, Shape, Src, Ty};
 
 impl Cells {
@@ -20,6 +20,17 @@ impl Builder {
         let first =
             self.fixed(Fixed::Array(number), Shape { class: Class::Varying, ty, components: cells.count });
         self.components(first, ty, cells.count as usize)
+    }
+
+    /// The cells of an array of dwords that are exactly `size` bytes at a constant offset.
+    pub(super) fn dword_cells(&mut self, pointer: Pointer, size: i64) -> Option<Parts> {
+        let Space::Registers(cells @ Cells { unit: Ty::D, home: Home::Array(number), .. }) = pointer.space
+        else {
+            return None;
+        };
+        let (offset, count) = (pointer.address.constant()?, size as usize / 4);
+        let first = cells.at(offset, 0).filter(|_| (offset | size) % 4 == 0)? as usize;
+        Some(self.array(cells, number).get(first..first + count)?.into())
     }
 
     /// For each lane, the byte of its own element in the component with this index, as an indirect operand wants it.

@@ -4,10 +4,9 @@
 //! its end, so that all its lanes are in the same iteration.
 
 use attrium_attributes::uniformity::source_name;
-use attrium_ir::{BlockId, EntityRef, InstId, Op, TypeId, Value};
+use attrium_ir::{BlockId, EntityRef, InstId, IntPredicate, Op, TypeId, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::storage::is_trap;
 use super::subgroup::is_dpas;
 use super::values::scalars;
 use super::{Lowering, Parts};
@@ -57,22 +56,10 @@ impl Lowering<'_, '_> {
                 self.b.begin(flow.entries[block.index()]);
             }
             loops.headed_by(block).into_iter().for_each(|index| self.b.open_loop(flow.cycles[index][0]));
-            let (mut has_trapped, runs) = (false, self.runs_of_neighbours(block));
+            let runs = self.runs_of_neighbours(block);
             for inst in body.block_insts(block) {
                 self.b.place = (self.id, Some(inst));
-                if std::mem::take(&mut has_trapped) {
-                    if body[inst].op == Op::Unreachable {
-                        break;
-                    }
-                    let never = self.b.label();
-                    self.b.begin(never);
-                }
                 let lowered = match body[inst].op {
-                    _ if is_trap(self.cx.module, body, inst) => {
-                        self.trap();
-                        has_trapped = true;
-                        Ok(())
-                    }
                     _ if self.b.size > MAX_SIZE => unsupported("a kernel this large"),
                     op if op.is_terminator() => self.terminator(inst, &mut flow),
                     Op::Phi => {
@@ -253,8 +240,12 @@ impl Lowering<'_, '_> {
                 let (selector, bits) = (self.integer(value)?, self.element_of(value)?.bits);
                 let selector = self.b.extend(selector, bits, false);
                 for case in cases.chunks_exact(2) {
-                    let (constant, next) = (self.integer(case[0])?.signed(false), self.b.label());
-                    let flag = self.b.compare(Relation::Eq, selector, constant);
+                    let (mut sides, next) =
+                        ([selector, self.integer(case[0])?.signed(false)], self.b.label());
+                    if self.narrow_predicate(IntPredicate::Eq, &[value, case[0]]).is_some() {
+                        sides = sides.map(|side| self.b.dword(side));
+                    }
+                    let flag = self.b.compare(Relation::Eq, sides[0], sides[1]);
                     self.b.branch(flag, [label(case[1]), next]);
                     self.b.begin(next);
                 }

@@ -1,5 +1,6 @@
 //! The instructions that are no calls and no terminators.
 
+use attrium_ir::fold::truncate;
 use attrium_ir::{BinaryOp, CastOp, ConstantKind, Flags, InstId, IntPredicate, MdKind, Op, TypeId, Value};
 
 use super::pointer::Space;
@@ -218,6 +219,15 @@ impl Lowering<'_, '_> {
             IntPredicate::Ule | IntPredicate::Sle => (Relation::Le, predicate == IntPredicate::Sle),
         };
         let [left, right] = [left, right].map(|side| self.b.extend(side, bits, is_signed));
+        if let [Some(left), Some(right)] = [left, right].map(Src::constant) {
+            let holds = attrium_ir::fold::compare(
+                predicate,
+                bits,
+                truncate(left as u64, bits),
+                truncate(right as u64, bits),
+            );
+            return Src::int(holds.into(), Ty::D);
+        }
         let flag = self.b.compare(relation, left, right);
         self.b.boolean(flag)
     }
@@ -242,7 +252,10 @@ impl Lowering<'_, '_> {
             }
             let ty = Scalar::int(to.bits).ty;
             let join = |bits: &[Src]| {
-                let add = |sum, (index, &bit)| {
+                let add = |sum: Src, (index, &bit): (u32, &Src)| {
+                    if let [Some(sum), Some(bit)] = [sum, bit].map(Src::constant) {
+                        return Src::int(sum | bit << index, ty);
+                    }
                     let bit = self.b.alu(Alu::Shl, ty, &[bit, position(index)]);
                     self.b.alu(Alu::Or, ty, &[sum, bit])
                 };
@@ -252,11 +265,16 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// The type of dword that holds an index times `size`, if one does.
+    /// The type of dword that holds an index times `size`, if one does and that saves an instruction.
     fn scaled(&self, index: Value, size: u64) -> Option<Ty> {
+        // A mask or a shift writes its dword where a shift of qwords can read it, with no move between.
+        let op = |value: Value| value.as_inst().map(|inst| (self.body[inst].op, self.body.operands(inst)));
+        let is_ready = matches!(op(index), Some((Op::Cast(_), &[dword]))
+            if matches!(op(dword), Some((Op::Binary(BinaryOp::And | BinaryOp::LShr), _))));
+        (size > 1 && !(is_ready && size.is_power_of_two())).then_some(())?;
         let [least, greatest] = self.range(index)?.map(|end| end.checked_mul(size.try_into().ok()?));
         let range = [least?, greatest?];
-        [Ty::Ud, Ty::D].into_iter().find(|&ty| size > 1 && super::ranges::fits(range, ty))
+        [Ty::Ud, Ty::D].into_iter().find(|&ty| super::ranges::fits(range, ty))
     }
 
     /// One element of a `getelementptr`. Uniform terms are summed first, and offsets into small memories in 32 bits.

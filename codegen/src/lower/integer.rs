@@ -169,6 +169,7 @@ impl Builder {
     /// `select` of scalars with `bits` bits.
     pub(super) fn choose(&mut self, condition: Src, then: Src, otherwise: Src, bits: u32) -> Src {
         match (bits, then.constant(), otherwise.constant()) {
+            _ if let Some(holds) = condition.constant() => [otherwise, then][usize::from(holds != 0)],
             (1, _, Some(0)) => self.logic(Alu::And, condition, then),
             (1, Some(1), _) => self.logic(Alu::Or, condition, otherwise),
             _ => {

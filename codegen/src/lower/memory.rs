@@ -1,8 +1,9 @@
 //! Loads, stores and copies of memory.
 
-use attrium_ir::{BinaryOp, TypeId, Value};
+use attrium_ir::{BinaryOp, InstId, TypeId, Value};
 
 use super::pointer::{Pointer, Space};
+use super::promotion::alignment_at;
 use super::values::{Scalar, layout};
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
@@ -69,6 +70,20 @@ impl Builder {
         Ok(self.reinterpret(&parts, ty))
     }
 
+    /// Loads dwords straight into the cells of an array.
+    fn load_cells(&mut self, source: Pointer, cells: &[Src]) -> Result<()> {
+        for (offset, _, count) in self.pieces(source, Ty::D, 4 * cells.len() as u32, Class::Varying) {
+            let (pointer, is_volatile) = (self.at(source, offset.into()), source.is_volatile);
+            self.in_its_space(pointer, Class::Varying, |b, address, is_local| {
+                let message =
+                    Message { is_local, addressing: Addressing::Lanes, bytes: 4, count, is_volatile };
+                b.push(Op::LoadCells(message), None, &[address, cells[offset as usize / 4]]);
+                Vec::new()
+            })?;
+        }
+        Ok(())
+    }
+
     /// Stores neighbours of one size.
     pub(super) fn store_run(&mut self, pointer: Pointer, parts: &[Src]) -> Result<()> {
         let Some(ty) = parts.first().map(|part| part.ty()) else { return Ok(()) };
@@ -102,6 +117,17 @@ impl Builder {
         Ok(())
     }
 
+    /// Stores to the null address for ever, so the kernel faults or does not finish, and the host sees no success.
+    pub(super) fn trap(&mut self) -> Result<()> {
+        // The loop needs an exit that the finalizer can see. Some lane is active, so it is never taken.
+        let lanes = self.make(Op::ActiveLanes, Shape::scalar(Class::Uniform, Ty::Ud), &[]);
+        let zero = Src::Imm(0, Ty::Ud);
+        self.repeat([zero, lanes, zero], |b, _| {
+            let null = b.assign(Class::Varying, Src::Imm(0, Ty::Q));
+            b.store_run(Pointer { is_volatile: true, ..Pointer::new(Space::Global, null, 4) }, &[zero])
+        })
+    }
+
     /// Copies `length` bytes from `source`, or else sets them to `byte`. With `may_overlap`, as `memmove` does.
     pub(super) fn fill(
         &mut self,
@@ -130,6 +156,13 @@ impl Builder {
             b.store_run(target, &parts)
         };
         match size {
+            Some(size @ 0..)
+                if let Some((source, cells)) = source.ok().zip(self.dword_cells(target, size))
+                    && matches!(source.space, Space::Global | Space::Local)
+                    && source.align >= 4 =>
+            {
+                self.load_cells(source, &cells)
+            }
             Some(size @ 0..) if has_cells || is_unrolled(size) => run(self, zero, size as u64),
             _ => {
                 let step = size.map_or(1, |size| 1 << size.trailing_zeros().min(5));
@@ -202,6 +235,15 @@ impl Lowering<'_, '_> {
         Ok(())
     }
 
+    /// The alignment of the `size` bytes that a call of `vload` or `vstore` accesses, which is at least `least`.
+    pub(super) fn vector_alignment(&self, call: InstId, size: u64, least: u32) -> u64 {
+        let args = self.body.call(call).map_or(&[][..], |call| call.args);
+        let [.., index, _] = *args else { return least.into() };
+        let step = self.cx.module.pools.as_unsigned(index).map_or(size, |index| index.wrapping_mul(size));
+        let known = alignment_at(self.cx.module, self.body, call, args.len() - 1);
+        known.min(1 << step.trailing_zeros().min(32)).max(least.into())
+    }
+
     /// For `vload` and `vstore`: the pointer to the vector with this index, of `count` elements of `bytes` bytes.
     pub(super) fn vector_at(
         &mut self,
@@ -209,13 +251,9 @@ impl Lowering<'_, '_> {
         index: Value,
         count: usize,
         bytes: u32,
-        align: u32,
     ) -> Result<Pointer> {
-        let (pointer, index, size) = (
-            self.pointer(base, align.into())?,
-            self.integer_as(index, Ty::Uq)?,
-            count as u64 * u64::from(bytes),
-        );
+        let (pointer, size) = (self.pointer(base, bytes.into())?, count as u64 * u64::from(bytes));
+        let index = self.integer_as(index, Ty::Uq)?;
         let offset = self.b.multiply(index, Src::Imm(size, Ty::Q));
         Ok(self.b.advance(pointer, offset, size))
     }

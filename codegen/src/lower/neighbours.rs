@@ -10,7 +10,7 @@ use attrium_ir::attributes::MemoryEffects;
 use attrium_ir::{AtomicOrdering, AttrKind, BinaryOp, BlockId, CastOp, Flags, InstId, Op, TypeId, Value};
 use rustc_hash::FxHashMap;
 
-use super::pointer::{MAX_TRACE, Space};
+use super::pointer::MAX_TRACE;
 use super::storage::has_attribute;
 use super::values::{element, scalars};
 use super::{CONSTANT, Lowering, Parts};
@@ -31,9 +31,19 @@ struct Base {
     terms: Vec<Term>,
 }
 
+/// A load or a store, or a call of `vload` or `vstore`.
+#[derive(Clone, Copy)]
+struct Access {
+    pointer: Value,
+    /// For a built-in, how many vectors after the pointer it starts.
+    index: Option<Value>,
+    stored: Option<Value>,
+}
+
 #[derive(Clone, Copy)]
 struct Member {
     inst: InstId,
+    access: Access,
     offset: i64,
     ty: Ty,
     count: usize,
@@ -132,9 +142,9 @@ impl Lowering<'_, '_> {
         0
     }
 
-    fn split_address(&self, mut pointer: Value) -> Option<(Base, i64)> {
-        let (pools, layout, mut terms, mut offset) =
-            (&self.cx.module.pools, &self.cx.module.layout, Vec::new(), 0i64);
+    fn split_address(&self, Access { mut pointer, index, .. }: Access, size: i64) -> Option<(Base, i64)> {
+        let (pools, layout, mut terms) = (&self.cx.module.pools, &self.cx.module.layout, Vec::new());
+        let mut offset = index.map_or(0, |index| self.split_index((index, true, size), 4, &mut terms));
         for _ in 0..MAX_TRACE {
             let Some((inst, Op::Gep(mut current))) = pointer.as_inst().map(|inst| (inst, self.body[inst].op))
             else {
@@ -230,37 +240,65 @@ impl Lowering<'_, '_> {
         roots[0] == roots[1] || !are_apart
     }
 
+    /// For a call of `vloadN` or `vstoreN`, what it accesses.
+    fn vector_access(&self, inst: InstId) -> Option<Access> {
+        let (module, call) = (self.cx.module, self.body.call(inst)?);
+        let callee = call.callee.as_global().filter(|&id| module[id].is_declaration())?;
+        let stem =
+            source_name(module.name(callee)).0.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        let (stored, index, pointer) = match (stem, call.args) {
+            ("vload", &[index, pointer]) => (None, index, pointer),
+            ("vstore", &[value, index, pointer]) if self.body[inst].ty == TypeId::VOID => {
+                (Some(value), index, pointer)
+            }
+            _ => return None,
+        };
+        let is_typed = self.type_of(index) == TypeId::I64 && module.pools.is_pointer(self.type_of(pointer));
+        is_typed.then_some(Access { pointer, index: Some(index), stored })
+    }
+
     /// A plain access to one scalar or vector in memory.
     fn member(&self, inst: InstId) -> Option<(Base, Member)> {
         let (this, operands, module) = (self.body[inst], self.body.operands(inst), self.cx.module);
-        let (access, pointer, ty) = match this.op {
-            Op::Load(access) => (access, operands[0], this.ty),
-            Op::Store(access) => (access, operands[1], self.type_of(operands[0])),
-            _ => return None,
+        let (access, align) = match this.op {
+            Op::Load(plain) | Op::Store(plain) => {
+                let (&pointer, stored) = operands.split_last()?;
+                let is_plain =
+                    plain.ordering == AtomicOrdering::NotAtomic && !this.flags.contains(Flags::VOLATILE);
+                let access = Access { pointer, index: None, stored: stored.first().copied() };
+                (is_plain.then_some(access)?, Some(plain.align.bytes()))
+            }
+            _ => (self.vector_access(inst)?, None),
         };
+        let ty = access.stored.map_or(this.ty, |value| self.type_of(value));
         let scalar = element(module, ty).ok().filter(|scalar| scalar.bits == 8 * scalar.ty.bytes())?;
-        let is_plain = access.ordering == AtomicOrdering::NotAtomic && !this.flags.contains(Flags::VOLATILE);
+        let (ty, count) = (scalar.ty, scalars(module, ty).ok()?.len());
+        let size = count as u64 * u64::from(ty.bytes());
+        // Two vectors of three would still take two messages, and moves besides.
+        (count != 3 || access.index.is_none()).then_some(())?;
         let (base, offset) =
-            self.split_address(pointer).filter(|_| is_plain && !self.is_payload(inst.into()))?;
-        Some((
-            base,
-            Member {
-                inst,
-                offset,
-                ty: scalar.ty,
-                count: scalars(module, ty).ok()?.len(),
-                align: access.align.bytes(),
-            },
-        ))
+            self.split_address(access, size as i64).filter(|_| !self.is_payload(inst.into()))?;
+        let align = align.unwrap_or_else(|| self.vector_alignment(inst, size, ty.bytes()));
+        Some((base, Member { inst, access, offset, ty, count, align }))
     }
 
     /// Whether any access can move past an instruction.
     fn is_transparent(&self, inst: InstId) -> bool {
         let (module, operands) = (self.cx.module, self.body.operands(inst));
-        let is_in_registers = |pointer: Value| matches!(self.space(pointer), Space::Registers(_));
+        let is_in_registers = |pointer: Value| self.stays_in_registers(pointer);
+        let moves_data = |callee: Value| {
+            let name = callee
+                .as_global()
+                .filter(|&id| module[id].is_declaration())
+                .map(|id| source_name(module.name(id)).0);
+            name.is_some_and(|name| ["vload", "vstore", "llvm.mem"].iter().any(|stem| name.starts_with(stem)))
+        };
+        let mut pointers =
+            operands.iter().skip(1).filter(|&&operand| module.pools.is_pointer(self.type_of(operand)));
         match self.body[inst].op {
             Op::Load(_) => is_in_registers(operands[0]),
             Op::Store(_) => is_in_registers(operands[1]),
+            Op::Call(_) if moves_data(operands[0]) => pointers.all(|&pointer| is_in_registers(pointer)),
             Op::Call(_) => operands[0].as_global().zip(self.body.call(inst)).is_some_and(|(id, call)| {
                 let lists = module[id]
                     .function()
@@ -285,7 +323,7 @@ impl Lowering<'_, '_> {
                 runs.close(&mut open, |_| true);
                 continue;
             };
-            let is_store = self.body[inst].ty == TypeId::VOID;
+            let is_store = member.access.stored.is_some();
             let known = open.iter().map(|group| &group.base).find(|known| self.is_same_base(known, &base));
             let base = known.cloned().unwrap_or(base);
             runs.close(&mut open, |group| match group.base == base {
@@ -325,11 +363,18 @@ impl Lowering<'_, '_> {
         // Only the first load's address is sure to be known there.
         let (lowest, ty) = (members[0], members[0].ty);
         let anchor = if is_store { lowest } else { *own };
-        let mut pointer =
-            self.pointer(self.body.operands(anchor.inst)[usize::from(is_store)], lowest.align)?;
+        let mut pointer = match anchor.access.index {
+            Some(index) => self.vector_at(anchor.access.pointer, index, anchor.count, ty.bytes())?,
+            None => self.pointer(anchor.access.pointer, 1)?,
+        };
         pointer.address = self.b.add(pointer.address, Src::int(lowest.offset - anchor.offset, Ty::Q));
+        // A member that is better aligned tells of the start too.
+        let implied =
+            |member: &Member| member.align.min(1 << (member.offset - lowest.offset).trailing_zeros().min(32));
+        pointer.align = members.iter().map(implied).max().unwrap_or(1);
         if is_store {
-            let values = members.iter().map(|member| self.operand(self.body.operands(member.inst)[0]));
+            let values =
+                members.iter().filter_map(|member| member.access.stored).map(|value| self.operand(value));
             let parts: Parts = values.collect::<Result<Vec<_>>>()?.concat();
             return self.b.store_run(pointer, &parts);
         }

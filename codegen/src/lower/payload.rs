@@ -156,9 +156,9 @@ impl Lowering<'_, '_> {
         if !self.is_payload(inst.into()) {
             return unsupported("a call that makes a payload and does not return it");
         }
-        let last = self.b.get(self.routine.serial);
+        let last = self.b.get(self.serial);
         let number = self.b.alu(Alu::Add, Ty::D, &[last, Src::Imm(1, Ty::D)]);
-        self.b.put(self.routine.serial, number);
+        self.b.put(self.serial, number);
         self.hold(inst.into(), payload, number);
         Ok(())
     }

@@ -115,11 +115,16 @@ impl Builder {
 }
 
 impl Lowering<'_, '_> {
+    /// A pointer, and those that it is computed from.
+    pub(super) fn origins(&self, value: Value) -> impl Iterator<Item = Value> {
+        self.cx
+            .module
+            .pointer_chain(Some(self.body), value, Through::CASTS | Through::OFFSETS)
+            .take(MAX_TRACE)
+    }
+
     pub(super) fn space(&self, value: Value) -> Space {
-        let module = self.cx.module;
-        let chain = || {
-            module.pointer_chain(Some(self.body), value, Through::CASTS | Through::OFFSETS).take(MAX_TRACE)
-        };
+        let (module, chain) = (self.cx.module, || self.origins(value));
         if let Some(&cells) = chain().find_map(|value| self.in_registers.get(&value)) {
             return Space::Registers(cells);
         }

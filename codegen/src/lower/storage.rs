@@ -3,7 +3,7 @@
 //! No function is recursive, so every `alloca` can have a place of its own in one frame.
 
 use attrium_engine::Order;
-use attrium_ir::{AttrKind, BlockId, Body, CastOp, ConstantKind, GlobalId, InstId, Module, Op, Value};
+use attrium_ir::{AttrKind, BlockId, CastOp, ConstantKind, GlobalId, Module, Op, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pointer::{Cells, Home, Pointer, Space};
@@ -42,16 +42,9 @@ pub(super) struct Storage {
     pub has_generic_local: bool,
     /// The functions that are best lowered in the place of their calls.
     pub inlined: FxHashSet<GlobalId>,
-    /// The functions that a lane may never come back from, because it traps.
-    pub trapping: FxHashSet<GlobalId>,
     slots: FxHashMap<(GlobalId, Value), Slot>,
     /// The offsets in local memory. `None` is the room in which subgroups exchange values.
     locals: FxHashMap<Option<GlobalId>, u64>,
-}
-
-pub(super) fn is_trap(module: &Module, body: &Body, inst: InstId) -> bool {
-    let callee = body.call(inst).and_then(|call| call.callee.as_global());
-    callee.is_some_and(|id| matches!(module.name(id), b"llvm.trap" | b"llvm.ubsantrap"))
 }
 
 pub(super) fn has_attribute(module: &Module, function: GlobalId, kind: AttrKind) -> bool {
@@ -75,7 +68,6 @@ impl Storage {
         let has_local_variable =
             module.globals.values().any(|global| pools.address_space(global.ty) == Some(LOCAL));
         let (mut storage, mut calls, mut privates) = (Self::default(), Vec::new(), Vec::new());
-        let mut trapping = Vec::new();
         for (index, &(id, body, loops)) in reached.iter().enumerate() {
             for position in 0..body.arg_types().len() {
                 let arg = Value::arg(position as u32);
@@ -113,7 +105,6 @@ impl Storage {
                         && operands.iter().any(|operand| is_expression(operand) && !is_local(*operand));
                 let callee = body.call(inst).and_then(|call| index_of(call.callee.as_global()?));
                 calls.extend(callee.map(|callee| (index, callee, inst)));
-                trapping.extend(is_trap(module, body, inst).then_some(index));
             }
         }
         let arguments = module[kernel].body().map_or(&[][..], |body| body.arg_types());
@@ -129,11 +120,6 @@ impl Storage {
                     .map_err(|fault| fault.at((reached[caller].0, Some(inst))));
             }
             callers[callee].push(caller);
-        }
-        while let Some(index) = trapping.pop() {
-            if storage.trapping.insert(reached[index].0) {
-                trapping.extend(&callers[index]);
-            }
         }
         for (&(id, body, _), callers) in reached.iter().zip(&callers) {
             let is_leaf = body.calls().all(|(_, call)| call.callee.as_global().and_then(index_of).is_none());
@@ -199,6 +185,13 @@ impl Storage {
 }
 
 impl Lowering<'_, '_> {
+    /// Whether a pointer is into a variable in registers, even if its `alloca` is yet to be lowered.
+    pub(super) fn stays_in_registers(&self, pointer: Value) -> bool {
+        let is_placed =
+            |value| matches!(self.shared.storage.slots.get(&(self.id, value)), Some(Slot::Registers(_)));
+        self.origins(pointer).any(|value| self.in_registers.contains_key(&value) || is_placed(value))
+    }
+
     /// Makes room for an `alloca`, or for the copy of a `byval` argument.
     pub(super) fn private_variable(&mut self, value: Value) -> Pointer {
         let storage = &self.shared.storage;

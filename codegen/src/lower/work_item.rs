@@ -5,7 +5,7 @@ use attrium_ir::{BinaryOp, InstId, Value};
 use super::values::element;
 use super::{Lowering, Parts};
 use crate::error::Result;
-use crate::mir::{Alu, Builder, Class, Fixed, Shape, Src, Ty};
+use crate::mir::{Alu, Builder, Class, Fixed, GRF_BYTES, Shape, Src, Ty};
 
 impl Builder {
     /// One of vISA's own variables, as a dword.
@@ -15,7 +15,9 @@ impl Builder {
     }
 
     fn words(&mut self, fixed: Fixed) -> Src {
-        let words = self.fixed(fixed, Shape::scalar(Class::Varying, Ty::Uw));
+        // In the other half of an input's register, a value would have to wait until that input has been fetched.
+        let components = if fixed == Fixed::Lane { 1 } else { GRF_BYTES / 2 / self.lanes() };
+        let words = self.fixed(fixed, Shape { class: Class::Varying, ty: Ty::Uw, components });
         self.alu(Alu::Mov, Ty::D, &[words])
     }
 
@@ -30,13 +32,15 @@ impl Builder {
 
     /// A work-item function of one dimension, as a dword.
     pub(super) fn in_dimension(&mut self, name: &str, dimension: usize) -> Option<Src> {
-        let size = self.extent(Fixed::LocalSize, dimension);
+        let size = self.extent(self.enqueued_size(), dimension);
         Some(match name {
             "local_id" => self.words(Fixed::LocalId(dimension)),
             "group_id" => self.predefined(["%group_id_x", "%group_id_y", "%group_id_z"][dimension]),
-            "local_size" | "enqueued_local_size" => size,
+            "local_size" => self.extent(Fixed::LocalSize, dimension),
+            "enqueued_local_size" => size,
             "num_groups" => self.extent(Fixed::GroupCount, dimension),
             "global_offset" => self.extent(Fixed::GlobalOffset, dimension),
+            "global_size" if self.has_partial_groups => self.extent(Fixed::GlobalSize, dimension),
             "global_size" => {
                 let groups = self.extent(Fixed::GroupCount, dimension);
                 self.alu(Alu::Mul, Ty::D, &[groups, size.cast(Ty::Uw)])
@@ -51,8 +55,17 @@ impl Builder {
         })
     }
 
+    /// The input with the size that was asked for, which all groups but the last have.
+    fn enqueued_size(&self) -> Fixed {
+        if self.has_partial_groups { Fixed::EnqueuedLocalSize } else { Fixed::LocalSize }
+    }
+
     pub(super) fn group_size(&mut self) -> Src {
-        let [x, y, z] = [0, 1, 2].map(|dimension| self.extent(Fixed::LocalSize, dimension));
+        self.volume(Fixed::LocalSize)
+    }
+
+    fn volume(&mut self, sizes: Fixed) -> Src {
+        let [x, y, z] = [0, 1, 2].map(|dimension| self.extent(sizes, dimension));
         // A group's size fits a word, and a product with a word is one instruction.
         [y, z].into_iter().fold(x, |product, size| self.alu(Alu::Mul, Ty::D, &[product, size.cast(Ty::Uw)]))
     }
@@ -60,7 +73,8 @@ impl Builder {
     /// A work-item function without arguments, as a dword.
     pub(super) fn overall(&mut self, name: &str) -> Option<Src> {
         let lanes = Src::int(self.lanes().into(), Ty::D);
-        let group_size = self.group_size();
+        let group_size =
+            self.volume(if name.starts_with("enqueued") { self.enqueued_size() } else { Fixed::LocalSize });
         Some(match name {
             "work_dim" => self.fixed(Fixed::WorkDim, Shape::scalar(Class::Uniform, Ty::D)),
             "sub_group_local_id" => self.lane(),
@@ -112,7 +126,9 @@ impl Lowering<'_, '_> {
                 let beyond = Src::Imm((name.ends_with("size") || name == "num_groups").into(), Ty::D);
                 let all: Option<Parts> =
                     (0..3).map(|dimension| self.b.in_dimension(name, dimension)).collect();
-                let sizes = self.cx.modes.group_size.filter(|_| name.ends_with("local_size"));
+                let is_required =
+                    name == "enqueued_local_size" || name == "local_size" && !self.b.has_partial_groups;
+                let sizes = self.cx.modes.group_size.filter(|_| is_required);
                 let all = sizes.map(|sizes| sizes.map(|size| Src::int(size.into(), Ty::D)).into()).or(all);
                 all.map(|all| match dimension.constant() {
                     Some(_) => self.b.pick(&all, dimension, beyond),

@@ -1,6 +1,7 @@
 //! Builds a function from front to back. A result is uniform if all its sources are.
 
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::{
     Alu, Block, Class, Exit, Fixed, Function, GRF_BYTES, Inst, Loop, Op, Reg, Relation, Rounding, Shape, Src,
@@ -12,6 +13,8 @@ pub struct Builder {
     pub function: Function,
     /// What the next instruction is made for.
     pub place: Place,
+    /// Whether the last work-group in a dimension may be smaller than the others.
+    pub has_partial_groups: bool,
     /// How many instructions have been made.
     pub size: usize,
     /// For each label, its block once that has begun.
@@ -47,6 +50,7 @@ impl Builder {
         Self {
             function: Function { lanes, blocks: vec![Block::default()], ..Function::default() },
             place,
+            has_partial_groups: false,
             size: 0,
             labels: Vec::new(),
             open_loop: None,
@@ -206,7 +210,25 @@ impl Builder {
 
     fn lanewise(&mut self, op: Op, ty: Ty, srcs: &[Src]) -> Src {
         let class = Class::of(srcs.iter().all(|src| src.is_uniform()));
-        self.make(op, Shape::scalar(class, ty.container()), srcs).cast(ty)
+        let srcs = self.without_late_bytes(op, srcs);
+        self.make(op, Shape::scalar(class, ty.container()), &srcs).cast(ty)
+    }
+
+    /// Only an instruction's first source may be a byte. The finalizer would take three moves to widen another.
+    fn without_late_bytes(&mut self, op: Op, srcs: &[Src]) -> SmallVec<[Src; 3]> {
+        let is_byte = |src: Src| src.ty().bytes() == 1 && !src.is_uniform();
+        let (mut srcs, first) = (SmallVec::<[Src; 3]>::from_slice(srcs), usize::from(op == Op::Select));
+        let commutes = matches!(op, Op::Alu(Alu::Add | Alu::Min | Alu::Max | Alu::And | Alu::Or | Alu::Xor));
+        if commutes && is_byte(srcs[1]) && !is_byte(srcs[0]) && srcs[0].reg().is_some() {
+            srcs.swap(0, 1);
+        }
+        for src in srcs.iter_mut().skip(first + 1).filter(|src| is_byte(**src)) {
+            // A product with a word is one instruction.
+            let bytes = if op == Op::Alu(Alu::Mul) { 2 } else { 4 };
+            let is_signed = src.ty().is_signed() || src.view().is_some_and(|view| view.is_negated);
+            *src = self.alu(Alu::Mov, Ty::int(bytes, is_signed), &[*src]);
+        }
+        srcs
     }
 
     pub fn alu(&mut self, alu: Alu, ty: Ty, srcs: &[Src]) -> Src {
@@ -269,7 +291,8 @@ impl Builder {
 
     fn flag_from(&mut self, op: Op, srcs: &[Src]) -> Src {
         let class = Class::Flag { is_uniform: srcs.iter().all(|src| src.is_uniform()) };
-        self.make(op, Shape::scalar(class, Ty::Uw), srcs)
+        let srcs = self.without_late_bytes(op, srcs);
+        self.make(op, Shape::scalar(class, Ty::Uw), &srcs)
     }
 
     pub fn compare(&mut self, relation: Relation, left: Src, right: Src) -> Src {

@@ -7,9 +7,11 @@ use crate::kernel::{Argument, Kernel};
 use crate::mir::GRF_BYTES;
 
 /// The driver's names for the inputs that are no arguments.
-const INPUTS: [(&str, &str); 6] = [
+const INPUTS: [(&str, &str); 8] = [
     ("GLOBAL_OFFSET", "global_id_offset"),
     ("LOCAL_SIZE", "local_size"),
+    ("ENQUEUED_LOCAL_SIZE", "enqueued_local_size"),
+    ("GLOBAL_SIZE", "global_size"),
     ("GROUP_COUNT", "group_count"),
     ("WORK_DIM", "work_dimensions"),
     ("PRIVATE", "private_base_stateless"),

@@ -111,6 +111,9 @@ impl Memory {
 
     /// The memory that has `size` bytes at `address`, and their offset in it.
     pub fn locate(&mut self, is_local: bool, address: u64, size: usize) -> Flow<(&mut Bytes, usize)> {
+        if address == 0 && !is_local {
+            return Err("the kernel traps, or uses a null pointer".into());
+        }
         let moved = address.wrapping_add(LEAD);
         let (bytes, offset) = match is_local {
             true => (Some(&mut self.local), address),

@@ -54,6 +54,8 @@ fn ocloc_validates_and_disassembles_a_zebin() {
         "simd_size: 32",
         "[ 32, 2, 1 ]",
         "printf_buffer",
+        // OpenCL 2.0 lets the last group be smaller, and its ids must not be computed from its own size.
+        "enqueued_local_size",
         "arg_index: 2",
         "size: 2000",
         "data_load: 128",

@@ -51,3 +51,41 @@ fn a_mask_goes_only_if_it_keeps_every_bit() {
         checked(&format!("out[ID] = {kept};"), "");
     }
 }
+
+#[test]
+fn neighbours_are_joined_across_what_cannot_touch_them() {
+    let through_private = "volatile uint own[2]; own[0] = in[2 * ID]; own[1] = in[2 * ID + 1];
+        out[ID] = vload2(0, (uint *)own).x - own[1];";
+    assert_eq!([loads(through_private, ""), loads(through_private, "--only none")], [1, 1]);
+    let vectors = "uint2 sum = vload2(2 * ID, in) * 3 + vload2(2 * ID + 1, in); vstore2(sum, ID, out);";
+    assert_eq!(loads(vectors, ""), 1);
+    let overwritten =
+        "vstore2(vload2(2 * ID, in), 2 * ID + 1, in); vstore2(vload2(2 * ID + 1, in) + 1, ID, out);";
+    assert_eq!(loads(overwritten, ""), 2);
+    let copies =
+        "vstore2(vload2(2 * ID, in), 2 * ID, out); vstore2(vload2(2 * ID + 1, in), 2 * ID + 1, out);";
+    assert_eq!(loads(copies, ""), 2);
+}
+
+#[test]
+fn a_known_alignment_widens_the_messages_of_a_built_in() {
+    let bytes = |start| format!("vstore4(as_uint4(vload16(ID, (global uchar *)in + {start})), ID, out);");
+    assert_eq!([loads(&bytes(4), ""), loads(&bytes(4), "--only none"), loads(&bytes(2), "")], [1, 4, 4]);
+}
+
+#[test]
+fn an_array_in_registers_is_loaded_in_place() {
+    let text = checked(
+        "typedef struct { uint cells[11]; } row; row own = ((global row *)in)[ID % 32];
+        if (ID & 1) own = ((global row *)in)[ID % 7];
+        own.cells[ID % 11] = 5; out[ID] = own.cells[in[ID] % 11] + own.cells[10];",
+        "",
+    );
+    assert!(text.lines().any(|line| line.contains("lsc_load") && line.contains("ARRAY")), "{text}");
+}
+
+#[test]
+fn a_switch_on_a_small_number_keeps_its_large_cases_apart() {
+    let cases = "switch (ID * in[0] % 8) { case 1: out[ID] = in[1]; break; case 0x100000002: out[ID] = 7; break; case 5: out[ID + 64] = 9; }";
+    checked(cases, "");
+}

@@ -10,19 +10,29 @@ fn module(text: &str) -> String {
 }
 
 #[test]
-fn a_work_item_ends_at_a_trap_however_deep_that_is() {
+fn a_trap_stops_the_kernel_exactly_if_it_is_reached() {
     let source =
-        "static __attribute__((noinline)) int check(int x) { if (x % 5 == 0) __builtin_trap(); return 2; }
+        "static __attribute__((noinline)) int check(int x) { if (x == 20) __builtin_trap(); return 2; }
         static __attribute__((noinline)) int twice(int x) { return check(x) + check(x + 1); }
-        static int once(int x) { if (x == 7) __builtin_trap(); return 1; }
-        kernel void k(volatile global int *out) {
+        static int once(int x) { if (x == -1) __builtin_debugtrap(); return 1; }
+        kernel void k(volatile global int *out, int first) {
             int id = get_global_id(0);
-            for (int i = 0; i < 2; i++) { out[id] += once(id); out[id] += twice(id + i); }
+            if (first == 99) __builtin_trap();
+            for (int i = 0; i < 2; i++) { out[id] += once(first + id); out[id] += twice(first + id + i); }
         }";
-    let wanted = |id: usize| if id == 7 { 0 } else { [1, 10, 10, 6, 1][id % 5] };
+    let arguments = |first| vec![Argument::ints(&[0; 16]), Argument::int(first)];
     for flags in ["", "-O0"] {
-        let found = ints(&compile(&clang(source, flags), ""), vec![Argument::ints(&[0; 16])], 16);
-        assert_eq!(found, Vec::from_iter((0..16).map(wanted)), "{flags}");
+        let text = compile(&clang(source, flags), "");
+        assert_eq!(ints(&text, arguments(2), 16), [10; 16], "{flags}");
+        for first in [-1, 3, 99] {
+            let launch = Launch::new("k", arguments(first)).with_size(16, 16);
+            let error = Device::new(&text, 100_000).run(&launch).unwrap_err();
+            assert!(error.message.contains("the kernel traps"), "{flags}: {error}");
+            // Where the store does not fault, the kernel must not finish.
+            let stores = text.replace(&error.line.1, "");
+            let error = Device::new(&stores, 100_000).run(&launch).unwrap_err();
+            assert_eq!(error.message, "the kernel does not end", "{flags}");
+        }
     }
 }
 

@@ -22,11 +22,13 @@ struct Spread<'a> {
     steps: usize,
 }
 
-/// What varies in a function, given which of its arguments do, and which functions' results.
+/// What varies in a function, given which of its arguments do, and which functions' results. Without `is_deduced`,
+/// every phi and every branch is taken to vary.
 pub(super) fn spread(
     functions: &Functions<'_>,
     node: &Node<'_>,
     varying_args: &[bool],
+    is_deduced: bool,
     mut result_varies: impl FnMut(usize) -> bool,
 ) -> FunctionUniformity {
     let (module, body) = (functions.module, node.body);
@@ -54,7 +56,11 @@ pub(super) fn spread(
         if let Some(cause) = spread.source(inst, &mut result_varies) {
             spread.vary(inst.into(), cause);
         }
-        if body[inst].op.is_terminator() && body[inst].op.call_id().is_some() {
+        if !is_deduced && body[inst].op == Op::Phi {
+            spread.vary(inst.into(), Divergence::Source);
+        }
+        let is_unknown = !is_deduced && matches!(body[inst].op, Op::CondBr | Op::Switch);
+        if is_unknown || body[inst].op.is_terminator() && body[inst].op.call_id().is_some() {
             spread.part(body.block_of(inst), Divergence::Source);
         }
     }
