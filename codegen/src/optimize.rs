@@ -16,6 +16,7 @@ pub fn optimize(function: &mut Function) {
     scalars::hoist_and_share(function);
     scalars::compare_into_masks(function);
     fusion::fuse(function);
+    scalars::broadcast_early(function);
     payloads::remove_dead_fields(function);
     payloads::hoist_creates(function);
     payloads::merge_additions(function);

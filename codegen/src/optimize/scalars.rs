@@ -1,9 +1,9 @@
 //! Clean-ups of arithmetic. An instruction under a mask may move to a dominator, where at least its lanes are active.
 
 use attrium_ir::{BlockId, EntityRef};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::mir::{Class, Function, Op, Reg, Relation, Src, Ty};
+use crate::mir::{Alu, Class, Exit, Function, Op, Reg, Relation, Src, Ty};
 
 /// Removes what no effect and no branch depends on.
 pub(super) fn remove_dead(function: &mut Function) {
@@ -96,4 +96,39 @@ pub(super) fn compare_into_masks(function: &mut Function) {
         }
     }
     remove_dead(function);
+}
+
+/// Computes a scalar in all lanes at once if it would only be copied to them. The finalizer then drops the copy.
+pub(super) fn broadcast_early(function: &mut Function) {
+    let (counts, mut scalars) = (function.use_counts(), FxHashSet::default());
+    for index in 0..function.blocks.len() {
+        // The same lanes are active only as long as one block just follows another.
+        let follows = matches!(function.blocks[index].predecessors[..], [from]
+            if from + 1 == index && matches!(function.blocks[from].exit, Exit::Goto(_)));
+        if !follows {
+            scalars.clear();
+        }
+        for inst in &mut function.blocks[index].insts {
+            let shape = inst.dst.map(|dst| function.shapes[dst]);
+            let copied = match (inst.op, &mut inst.srcs[..]) {
+                (Op::Alu(Alu::Mov), [Src::View(view)])
+                    if shape
+                        .is_some_and(|to| to.class == Class::Varying && to.ty.bytes() == view.ty.bytes()) =>
+                {
+                    Some(view)
+                }
+                (Op::WriteCell, [_, Src::View(view)]) => Some(view),
+                _ => None,
+            };
+            if let Some(view) = copied.filter(|view| scalars.contains(&(view.reg, view.ty.bytes()))) {
+                (function.shapes[view.reg].class, view.stride) = (Class::Varying, 1);
+            }
+            if let (Op::Alu(Alu::Add) | Op::Select, Some((dst, shape))) = (inst.op, inst.dst.zip(shape))
+                && shape.class == Class::Uniform
+                && counts[dst] == 1
+            {
+                scalars.insert((dst, shape.ty.bytes()));
+            }
+        }
+    }
 }
