@@ -11,6 +11,7 @@ mod progress;
 mod questions;
 pub mod rules;
 mod session;
+pub mod summaries;
 
 use std::fmt::Display;
 use std::io::Write;

@@ -33,6 +33,7 @@ mod report;
 mod simulate;
 mod spirv;
 mod stack;
+mod summarize;
 mod unused;
 mod verify;
 
@@ -55,6 +56,8 @@ commands! {
     Unused(unused),
     /// Write what each function can reach, its facts and the results of rules as one HTML file
     Report(report),
+    /// Write what a library's users need to know of it, for --models to read
+    Summarize(summarize),
     /// Translate to SPIR-V, or with -r from it
     Spirv(spirv),
     /// Compile kernels for Intel GPUs, to vISA or to a binary

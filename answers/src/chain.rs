@@ -20,7 +20,7 @@ const MAX_QUOTED_CHARS: usize = 160;
 const STEPS_AT_EACH_END: usize = 20;
 
 /// One step of a chain.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize, JsonSchema)]
 pub struct Link {
     /// The symbol of the function that it is in.
     pub function: String,
@@ -94,7 +94,8 @@ impl<'m> Source<'m> {
     }
 
     fn quote(&self, step: &Step) -> Option<String> {
-        let text = self.speller.function(step.function)?.instruction(step.inst?);
+        let inst = step.inst.filter(|_| !attrium_program::outline::is_outline(self.module, step.function))?;
+        let text = self.speller.function(step.function)?.instruction(inst);
         Some(
             text.char_indices()
                 .nth(MAX_QUOTED_CHARS)

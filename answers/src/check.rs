@@ -157,7 +157,7 @@ impl Checker<'_> {
             allow: &task.rule.allow,
             includes_exits: task.rule.include_exits,
             is_about_async: task.targets.iter().any(|target| target.is_async_body),
-            ignores_unknown_code: false,
+            ..Manner::default()
         };
         let mut found = Vec::new();
         for member in callees.members() {

@@ -20,7 +20,7 @@ use serde::Serialize;
 use crate::entries::{Role, roles};
 use crate::passes::Pass;
 use crate::{Link, Names};
-pub(crate) use graph::Question;
+pub(crate) use graph::{BINDER, Question};
 use graph::{Cause, Graph, Key};
 
 /// The size of [`interrupt_frame`] with a floating-point unit.
@@ -136,6 +136,10 @@ impl<'s> Solution<'s> {
                 let bytes = edge.map_or(node.bytes, |edge| edge.bytes);
                 let text = match &node.cause {
                     Some(Cause::Itself { text, .. }) if edge.is_none() => format!("{} {text}", name.short()),
+                    _ if node.is_left_out && node.bytes > 0 => format!(
+                        "{} takes {bytes} bytes by its summary, without what ends the process",
+                        name.short()
+                    ),
                     _ if node.is_left_out => format!("{} ends the process", name.short()),
                     _ if matches!(node.key, Key::Code(_)) => format!("{} takes {bytes} bytes", name.short()),
                     _ => format!("{} takes {bytes} bytes by its model", name.short()),

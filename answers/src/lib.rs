@@ -21,6 +21,7 @@ mod payloads;
 pub mod public;
 pub mod reach;
 pub mod stack;
+pub mod summarize;
 pub mod summary;
 mod terminal;
 mod uniformity;

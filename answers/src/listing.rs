@@ -122,7 +122,8 @@ fn position(module: &Module, before: AttrSetId, after: AttrSetId) -> Position {
 
 fn describe(source: &Source<'_>, facts: &FunctionFacts, annotations: &Annotations) -> Option<Function> {
     let (module, speller) = (source.module, &source.speller);
-    let (id, body) = (facts.id(), module[facts.id()].body()?);
+    let id = facts.id();
+    let body = module[id].body().filter(|_| !attrium_program::outline::is_outline(module, id))?;
     let locals = speller.function(id)?;
     let (before, after) = (
         module.pools.attr_list(module[id].function()?.attributes),

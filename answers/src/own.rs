@@ -2,6 +2,7 @@
 
 use attrium_attributes::why::Step;
 use attrium_ir::GlobalId;
+use attrium_program::outline::is_outline;
 
 use crate::{Place, Source};
 
@@ -50,7 +51,7 @@ impl Owner {
 }
 
 /// The place in the user's own code at which a chain leaves it for the last time.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Site {
     /// The function of the source that it is in, even if that is inlined.
     pub within: String,
@@ -69,8 +70,10 @@ impl Source<'_> {
         };
         match self.places.of_function(self.original(function)) {
             _ if self.module[function].is_declaration() => Owner::System,
+            Some(place) if is_outline(self.module, function) => Owner::of(&place).max(Owner::Dependency),
             Some(place) => Owner::of(&place),
             None if is_standard() => Owner::System,
+            None if is_outline(self.module, function) => Owner::Dependency,
             None => Owner::User,
         }
     }
@@ -79,7 +82,8 @@ impl Source<'_> {
     pub(crate) fn is_own(&self, step: &Step) -> bool {
         let locations = step.inst.into_iter().flat_map(|inst| self.places.locations(step.function, inst));
         let mut places = locations.filter_map(|location| self.places.of_location(location));
-        self.owner(step.function) == Owner::User || places.any(|place| Owner::of(&place) == Owner::User)
+        self.owner(step.function) == Owner::User
+            || !is_outline(self.module, step.function) && places.any(|place| Owner::of(&place) == Owner::User)
     }
 
     /// The site of a chain. If none of it is the user's, that is its first step.

@@ -25,7 +25,15 @@ pub(crate) fn to_each_set(
     functions: &[GlobalId],
 ) -> Vec<(Callees, Forest)> {
     let background = Background::new(pass.source.module, names, options.library());
-    let seeker = Seeker::new(pass, &background);
+    to_each_set_by(&Seeker::new(pass, &background), names, functions)
+}
+
+/// The same, by a seeker that exists.
+pub(crate) fn to_each_set_by(
+    seeker: &Seeker<'_>,
+    names: &Names,
+    functions: &[GlobalId],
+) -> Vec<(Callees, Forest)> {
     let subjects: Vec<Subject> = functions.iter().map(|&function| Subject { function, part: None }).collect();
     let has_rust = functions.iter().any(|&id| names[id].is_rust());
     let search = |set: Callees| {

@@ -38,7 +38,9 @@ impl Summary {
     pub fn new(source: &Source<'_>, facts: &Facts, library: &Library) -> Self {
         let (module, mut summary) = (source.module, Self::default());
         let mut unknown: BTreeMap<GlobalId, usize> = BTreeMap::new();
-        for function in facts.functions() {
+        for function in
+            facts.functions().iter().filter(|it| !attrium_program::outline::is_outline(module, it.id()))
+        {
             let Some((declared, body)) = module[function.id()].function().zip(module[function.id()].body())
             else {
                 continue;

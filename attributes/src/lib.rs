@@ -14,6 +14,7 @@ mod output;
 mod queries;
 mod registry;
 mod solve;
+pub mod summary;
 mod values;
 pub mod why;
 

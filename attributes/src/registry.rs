@@ -13,6 +13,11 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Registered> {
     in_each_pass().chain(arguments::ATTRIBUTES)
 }
 
+/// The names of the facts that are decided on outlines.
+pub(crate) fn by_calls() -> impl Iterator<Item = &'static str> {
+    all().filter(|entry| entry.flag.is_some_and(|flag| flag.is_by_calls)).map(|entry| entry.name)
+}
+
 /// The fact with this name that holds of a whole function or does not.
 pub(crate) fn flag(name: &str) -> Option<(&'static str, Flag)> {
     all().find(|entry| entry.name == name).and_then(|entry| Some((entry.name, entry.flag?)))

@@ -27,16 +27,18 @@ use rustc_hash::FxHashMap;
 
 pub use chains::Chains;
 pub use claim::{Claim, Position, Property, ValueBound};
+pub(crate) use edges::calls_its_operand;
 pub use edges::{Edge, Through};
 pub use forbidden::{
     Prohibition, Ruling, Searcher, Subject, aborts, functions_in, is_shared_library, replaced_by,
 };
+pub(crate) use forbidden::{Record, Recorder};
 pub use optimised::Optimised;
 pub use ranking::Cost;
 pub use search::{Causes, Forest};
 
 use crate::effects::{captures, memory};
-use crate::framework::{Function, Reason, Stage, Trace};
+use crate::framework::{Function, Reason, Scope, Stage, Trace};
 pub use crate::framework::{Step, Unknown};
 use crate::gpu::GpuFacts;
 use crate::registry;
@@ -98,7 +100,10 @@ impl<'e> Examiner<'e> {
         if !stage.options.runs(claim.property.kind()) {
             return cause("was not analysed for this kind of fact");
         }
-        let Some(scope) = self.function(node).exact_scope() else { return vec![stage.opaque(node)] };
+        // The rule of a yes-or-no fact says for itself whether an outline will do.
+        let is_flag = matches!(claim.property, Property::Flag(_));
+        let tells = |scope: &Scope<'_>| scope.function.exact || is_flag && scope.function.has_all_calls;
+        let Some(scope) = self.function(node).scope().filter(tells) else { return vec![stage.opaque(node)] };
         let reasons: Vec<_> = match (claim.property, claim.position) {
             (Property::Flag(name), _) => {
                 let reasons = self.replay(name, node).reasons.into_iter();

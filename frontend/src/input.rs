@@ -184,6 +184,38 @@ impl Parsed {
 }
 
 impl Verified {
+    /// The modules.
+    pub fn modules(&self) -> impl Iterator<Item = &Module> {
+        self.units.iter().map(|unit| &unit.module)
+    }
+
+    /// The symbols that native code defines, other than the run-time libraries.
+    pub fn native_definitions(&self) -> impl Iterator<Item = &[u8]> {
+        let own = self.natives.iter().filter(|native| !native.is_runtime);
+        own.flat_map(|native| &native.defined).map(|name| &**name)
+    }
+
+    /// Adds the modules of `other` after its own.
+    pub fn extend(&mut self, other: Self) {
+        self.units.extend(other.units);
+    }
+
+    /// Adds native code with these symbols, after all other inputs.
+    pub fn add_shared_library<'n>(
+        &mut self,
+        defined: impl Iterator<Item = &'n [u8]>,
+        needed: impl Iterator<Item = &'n [u8]>,
+    ) {
+        let (defined, needed) = (defined.map(Box::from).collect(), needed.map(Box::from).collect());
+        self.natives.push(Native {
+            defined,
+            needed,
+            is_shared: true,
+            position: usize::MAX,
+            ..Native::default()
+        });
+    }
+
     /// The inline functions whose copies call different functions, of which linking keeps only one.
     /// `are_unoptimised` tells whether all the modules are known to be so.
     pub fn differing_copies(&self, are_unoptimised: bool) -> std::collections::BTreeSet<Vec<u8>> {

@@ -6,6 +6,7 @@ pub mod generate;
 pub mod illegal;
 pub mod marks;
 mod optimized;
+mod parts;
 pub mod payload;
 pub mod programs;
 pub mod properties;

@@ -42,13 +42,14 @@ pub struct Analysed<'s> {
 pub type Property = fn(&Analysed, u64, &mut Tally) -> Result<(), Failure>;
 
 /// Every property, with its name.
-pub const PROPERTIES: [(&str, Property); 6] = [
+pub const PROPERTIES: [(&str, Property); 7] = [
     ("sound", |analysed, runs, tally| analysed.is_sound(runs, tally)),
     ("deterministic", |analysed, _, _| analysed.is_deterministic()),
     ("monotone", |analysed, effort, _| analysed.is_monotone(effort)),
     ("whole", |analysed, _, _| analysed.resolves_calls_whole()),
     ("round-trip", |analysed, _, _| analysed.survives_round_trips()),
     ("optimize", |analysed, runs, tally| behaves_alike(analysed.source, runs, tally)),
+    ("summaries", |analysed, runs, tally| crate::parts::are_sound(analysed.source, runs, tally)),
 ];
 
 /// Checks some properties of a module. A panic is a failure like any other.

@@ -84,6 +84,20 @@ fn the_outside_cannot_tell_an_optimised_module_from_its_input() {
 }
 
 #[test]
+fn no_run_of_the_whole_contradicts_the_summaries_of_its_parts() {
+    let tally = holds("summaries", 120);
+    for kind in [
+        ("summaries", "pass"),
+        ("function", "nounwind"),
+        ("argument", "captures"),
+        ("result", "range"),
+        ("instruction", "dead"),
+    ] {
+        assert!(tally.tested.contains_key(&kind), "{kind:?} was never put to the test");
+    }
+}
+
+#[test]
 fn every_property_holds_of_what_campaigns_have_found() {
     let directory = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/findings");
     for path in directory.read_dir().unwrap().map(|entry| entry.unwrap().path()) {

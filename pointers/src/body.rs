@@ -5,6 +5,7 @@
 mod arithmetic;
 mod calls;
 mod intrinsics;
+mod outline;
 
 use std::ops::RangeInclusive;
 
@@ -38,6 +39,7 @@ struct Translator<'b, 'a> {
     function: GlobalId,
     view: Option<&'a View<'a>>,
     body: &'a Body,
+    is_outline: bool,
     slots: Vec<Slot>,
     param_starts: Vec<u32>,
     words: Vec<Word>,
@@ -62,6 +64,7 @@ pub(super) fn translate(b: &mut Builder<'_>, function: GlobalId, args: &[Word]) 
         function,
         view,
         body,
+        is_outline: attrium_program::outline::is_outline(module, function),
         slots: vec![Slot::Unseen; body.inst_count()],
         param_starts: Vec::new(),
         words: Vec::with_capacity(body.inst_count()),
@@ -401,6 +404,7 @@ impl Translator<'_, '_> {
             }
             Op::Phi => return self.choice(ty, body.incoming(inst).map(|incoming| incoming.0)),
             Op::Select => return self.choice(ty, operands[1..].iter().copied()),
+            Op::Freeze if self.is_outline => {}
             Op::Freeze => return self.words(operands[0]),
             Op::Cast(cast) if self.program.keeps_words(cast, self.type_of(operands[0]), ty) => {
                 return self.words(operands[0]);

@@ -12,12 +12,16 @@ mod vtables;
 
 use std::cell::OnceCell;
 
-use attrium_ir::{EntityRef, GlobalId, Module, TypeId};
+use attrium_ir::{CallId, EntityRef, GlobalId, Module, TypeId};
 use attrium_program::address_taken::address_taken_by;
+use attrium_program::outline::has_outlines;
 use fixedbitset::FixedBitSet;
+use rustc_hash::FxHashMap;
 
+pub(super) use self::dispatch::class_word;
 use self::dispatch::{Dispatch, Dispatches};
 use self::outside::Supplies;
+pub(super) use self::outside::finds_code;
 use self::types::Types;
 use super::notes::Query;
 use super::shape::is_word;
@@ -61,12 +65,29 @@ fn is_passed_alike(module: &Module, a: TypeId, b: TypeId) -> bool {
             .is_some_and(|(a, b)| is_passed_alike(module, a.ret, b.ret) && all_alike(&a.params, &b.params))
 }
 
+/// For each call through a pointer, the marks that tell an outline how it gets its callee.
+pub(super) fn dispatch_marks(
+    program: &attrium_program::Program<'_>,
+) -> FxHashMap<(GlobalId, CallId), Vec<String>> {
+    let (dispatches, mut marks) = (Dispatches::new(program, false), FxHashMap::default());
+    for (function, view) in program.functions.iter().filter_map(|it| Some((it.id, it.view.as_ref()?))) {
+        for call in view.sites.iter().filter(|site| site.callee.is_none()).map(|site| view.call(site)) {
+            let ways =
+                if call.callee.is_constant() { Vec::new() } else { dispatches.of(function, view, &call) };
+            marks.insert((function, call.id), ways.into_iter().map(|way| way.mark(program.module)).collect());
+        }
+    }
+    marks
+}
+
 impl<'a> Bounds<'a> {
     pub fn new(solver: &'a Solver<'a>, assumes_types: bool) -> Self {
+        // An outline has no types to go by.
+        let assumes_types = assumes_types && !has_outlines(solver.program.module);
         let functions = solver.program.source.functions.iter().map(|function| function.id);
         Self {
             solver,
-            dispatches: Dispatches::new(solver, assumes_types),
+            dispatches: Dispatches::new(solver.program.source, assumes_types),
             types: assumes_types.then(|| Types::solve(solver)),
             supplies: OnceCell::new(),
             taken_outside_vtables: OnceCell::new(),

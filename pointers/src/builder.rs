@@ -1,6 +1,6 @@
 //! Collects the constraints and the notes of one instance of a function, or of its summary.
 
-use attrium_ir::TypeId;
+use attrium_ir::{CallId, TypeId};
 use rustc_hash::FxHashMap;
 
 use super::constraint::{Action, Allocation, Base, Constraints, Node, Object, Word, Words};
@@ -18,6 +18,18 @@ pub(super) struct Recursion {
     pub results: Words,
 }
 
+/// A call that an outline has as it is.
+#[derive(Clone)]
+pub(super) struct KeptCall {
+    pub id: CallId,
+    pub callee: Word,
+    /// One for each argument.
+    pub args: Vec<Word>,
+    /// Whether it passes its caller's variadic arguments on.
+    pub forwards: bool,
+    pub result: Option<Node>,
+}
+
 pub(super) struct Builder<'a> {
     pub program: &'a Program<'a>,
     pub out: &'a mut Constraints,
@@ -25,6 +37,8 @@ pub(super) struct Builder<'a> {
     /// Present while a summary is being built.
     pub locals: Option<Locals>,
     pub recursion: Option<Recursion>,
+    /// Present while an outline is being made.
+    pub kept_calls: Option<Vec<KeptCall>>,
     pub null_is_valid: bool,
     /// The order of instructions does not count, so equal reads share a node.
     reads: FxHashMap<(Base, Region), Node>,
@@ -38,6 +52,7 @@ impl<'a> Builder<'a> {
             notes: Notes::default(),
             locals: None,
             recursion: None,
+            kept_calls: None,
             null_is_valid: false,
             reads: FxHashMap::default(),
         }

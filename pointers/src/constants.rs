@@ -245,6 +245,11 @@ impl Program<'_> {
         Some(())
     }
 
+    /// Visits all the pieces of an initialiser, in order.
+    pub fn each_piece(&self, initializer: Value, visit: &mut impl FnMut(Piece)) -> Option<()> {
+        self.visit_pieces(initializer, 0, &(0..=i64::MAX), &mut { MAX_VISITS }, visit)
+    }
+
     /// The pointers that `region` of an initialiser holds: as a word, or else as bytes, which escape.
     pub fn read_initializer(
         &self,
@@ -290,7 +295,7 @@ impl Program<'_> {
     }
 
     /// The number in `size` bytes at `offset`, with zeros for undefined bytes, and how many are defined.
-    fn read_bits(&self, initializer: Value, offset: i64, size: i64) -> Option<(u128, i64)> {
+    pub fn read_bits(&self, initializer: Value, offset: i64, size: i64) -> Option<(u128, i64)> {
         let pools = &self.module.pools;
         let big_endian = self.module.layout.big_endian;
         let (mut bits, mut defined, mut readable) = (0u128, 0, size <= 16);

@@ -77,7 +77,7 @@ impl Places {
         let contracts = Default::default();
         let source = attrium_program::Program::new(module, library.clone(), &contracts);
         let mut program = Program::new(&source);
-        program.traces_data = true;
+        program.trace_data();
         let (solver, mut places) = (Solver::solve(&program), Self::default());
         for notes in &solver.notes {
             let addresses = notes.addresses.iter().map(|(&value, &word)| (value, Address::of(&solver, word)));

@@ -7,6 +7,7 @@ use std::sync::atomic::AtomicBool;
 use attrium_ir::{AttrKind, EntityRef, GlobalId, GlobalKind, Module, TypeId, Value};
 use attrium_program::address_taken::is_visible;
 use attrium_program::models::Library;
+use attrium_program::outline::is_outline;
 use attrium_program::{View, function_attributes, has_operating_system};
 
 use super::constraint::{Allocation, Base, Cause, Constraints, Exchange, Node, NodeCounter, Object, Word};
@@ -91,6 +92,24 @@ impl<'a> Program<'a> {
         };
         program.interfaces = module.globals.keys().map(|id| program.new_interface(id)).collect();
         program
+    }
+
+    /// Leaves it to the program that uses this module what each symbol is.
+    pub fn with_open_symbols(mut self) -> Self {
+        let address = |(id, global): (GlobalId, &attrium_ir::Global)| match global.kind {
+            GlobalKind::Function(_) => Base::Function(id),
+            _ => Base::Object(Object(id.as_u32())),
+        };
+        self.addresses = self.module.globals.iter().map(address).collect();
+        self
+    }
+
+    /// Has the analysis follow data. An outline has none, so it is then like a body that the linker may replace.
+    pub fn trace_data(&mut self) {
+        self.traces_data = true;
+        for (id, interface) in self.module.globals.keys().zip(&mut self.interfaces) {
+            interface.iter_mut().for_each(|interface| interface.exact &= !is_outline(self.module, id));
+        }
     }
 
     fn new_interface(&self, id: GlobalId) -> Option<Interface> {

@@ -32,6 +32,11 @@ pub(super) fn is_word(module: &Module, ty: TypeId) -> bool {
     }
 }
 
+/// Whether it is a word, and no pointer into another address space.
+pub(super) fn is_plain_word(module: &Module, ty: TypeId) -> bool {
+    ty == TypeId::PTR || module.pools.int_bits(ty) == Some(module.layout.pointer_bits(0))
+}
+
 /// Where the element at `index` of a struct, an array or a vector of whole bytes lies, and its type.
 pub(super) fn element(module: &Module, ty: TypeId, index: u64) -> Option<(u64, TypeId)> {
     let Module { pools, layout, .. } = module;

@@ -39,6 +39,21 @@ impl Span {
         }
     }
 
+    /// Its least offset, its greatest, its stride and its phase.
+    pub fn parts(self) -> [i64; 4] {
+        [self.lo.into(), self.hi.into(), self.stride.into(), self.phase.into()]
+    }
+
+    /// The span with these [parts](Self::parts), or any offset if there is none.
+    pub fn from_parts([lo, hi, stride, phase]: [i64; 4]) -> Self {
+        if lo <= hi && stride >= 0 { Self::new(lo, hi, stride as u64, phase) } else { Self::ANY }
+    }
+
+    /// Whether an offset is one, and does not stand for the lack of a bound.
+    pub fn is_bound(offset: i64) -> bool {
+        offset.abs() < FAR
+    }
+
     /// Every offset in a range.
     pub fn between(range: RangeInclusive<i64>) -> Self {
         Self::multiples(1, range)
@@ -180,6 +195,11 @@ impl Region {
     /// From the first byte that it may touch to the last.
     pub fn extent(self) -> RangeInclusive<i64> {
         self.starts.lo()..=self.starts.hi() + i64::from(self.size) - 1
+    }
+
+    /// Whether it may touch every byte of its extent.
+    pub fn is_solid(self) -> bool {
+        self.starts.stride <= self.size
     }
 
     /// Whether the two may share a byte.

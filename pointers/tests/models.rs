@@ -128,8 +128,8 @@ fn a_mistake_is_located_and_adds_nothing() {
     let error = |text: &str| Models::none().add("own", text).unwrap_err().to_string();
     assert_eq!(error(""), "own:1:1: expected `attrium-models 1`, found the end of the entry");
     assert_eq!(
-        error("attrium-models 2"),
-        "own:1:16: expected version 1, the only one that this release reads, found `2`"
+        error("attrium-models 3"),
+        "own:1:16: expected version 1 or 2, the only ones that this release reads, found `3`"
     );
     for (entry, message) in [
         ("f(char)", "2:3: expected a type, found `char`"),

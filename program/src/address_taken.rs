@@ -41,6 +41,16 @@ pub fn named_in_assembly<'a>(module: &'a Module, texts: impl IntoIterator<Item =
     module.globals.keys().filter(is_named).collect()
 }
 
+/// The globals that the module's own assembly, or that in any of its bodies, may name.
+pub fn named_in_any_assembly(module: &Module) -> Vec<GlobalId> {
+    let calls = module.definitions().flat_map(|(_, body)| body.calls());
+    let inline = calls.filter_map(|(_, call)| match module.pools.constant_kind(call.callee)? {
+        ConstantKind::InlineAsm(asm) => Some(module.pools.bytes(asm.text)),
+        _ => None,
+    });
+    named_in_assembly(module, inline.chain([module.asm.as_slice()]))
+}
+
 /// The globals that are visible, or are used otherwise than as the callee of a call.
 pub fn address_taken(module: &Module) -> FixedBitSet {
     address_taken_by(module, |_| true)

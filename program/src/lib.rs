@@ -8,11 +8,13 @@ pub mod budgets;
 pub mod contract;
 pub mod graph;
 pub mod models;
+pub mod outline;
 pub mod points_to;
 mod program;
 pub mod reach;
 pub mod source;
 pub mod stand_in;
+pub mod summary;
 
 pub use program::{
     Contracts, DeadBlocks, Detail, Function, Intrinsic, Program, Site, Sum, View, Visit, declared_attributes,

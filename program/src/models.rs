@@ -12,10 +12,12 @@ use std::sync::{Arc, LazyLock};
 
 use attrium_ir::{Attribute, GlobalId, Module, TypeId};
 
+use crate::summary::Summary;
 pub use hazards::{Membership, StatedStack};
 use index::Index;
 pub use library::Library;
 pub use library::is_from_compiler;
+pub use parse::{fits_function, fits_position, is_plain_name};
 
 const BUILTIN: [(&str, &str); 9] = [
     ("libc.models", include_str!("models/builtin/libc.models")),
@@ -41,6 +43,7 @@ pub struct Models {
     notes: Vec<Note>,
     builtin_note_count: usize,
     note_index: Arc<Index>,
+    summaries: Vec<Arc<Summary>>,
 }
 
 /// A mistake in a file of models.
@@ -111,6 +114,8 @@ enum Note {
     NotIn(Hazards),
     /// The most bytes of stack that a call takes.
     Stack(u64),
+    /// The same by the summary with this number, and whether that leaves out the functions that end the process.
+    SummarisedStack(u64, usize, bool),
 }
 
 /// The types that a model accepts at one position.
@@ -130,6 +135,8 @@ enum TypePattern {
 struct Position {
     ty: TypePattern,
     attributes: Vec<Attribute>,
+    /// The first number that it may be, and the first after that which it is not.
+    range: Option<[i64; 2]>,
 }
 
 /// A way in which pointers pass through a function. Numbers are positions of parameters.
@@ -176,6 +183,8 @@ struct Model {
     unreserved: bool,
     /// Symbols whose presence in a module switches it off.
     unless: Vec<String>,
+    /// The number of the summary that it is from. It then has only attributes: the outline tells the rest.
+    summary: Option<usize>,
 }
 
 impl Models {
@@ -194,8 +203,8 @@ impl Models {
 
     /// An empty table.
     pub fn none() -> Self {
-        let (models, index, notes, note_index) = Default::default();
-        Self { models, builtin_count: 0, index, notes, builtin_note_count: 0, note_index }
+        let (models, index, notes, note_index, summaries) = Default::default();
+        Self { models, builtin_count: 0, index, notes, builtin_note_count: 0, note_index, summaries }
     }
 
     /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
@@ -207,10 +216,28 @@ impl Models {
                 .extend(numbered.flat_map(|(names, entry)| names.into_iter().map(move |name| (name, entry))));
             table.extend(entries.into_iter().map(Into::into));
         }
-        let parsed = parse::parse(file, text)?;
+        let mut parsed = parse::parse(file, text)?;
+        if let Some(summary) = parsed.summary {
+            if self.summaries.iter().any(|known| known.is_same(&summary)) {
+                return Ok(());
+            }
+            let number = self.summaries.len();
+            parsed.models.iter_mut().for_each(|entry| entry.1.summary = Some(number));
+            parsed.notes.extend(summary.stacks.iter().map(|stack| {
+                let note = Note::SummarisedStack(stack.bytes.into(), number, stack.leaves_out_exits);
+                (vec![String::from_utf8_lossy(&stack.name).into()], note)
+            }));
+            self.summaries.push(Arc::new(summary));
+        }
         append(&mut self.models, &mut self.index, parsed.models);
         append(&mut self.notes, &mut self.note_index, parsed.notes);
         Ok(())
+    }
+
+    /// The summaries among the files, in the order that they were added.
+    #[doc(hidden)]
+    pub fn summaries(&self) -> &[Arc<Summary>] {
+        &self.summaries
     }
 
     /// Whether a model has this name.

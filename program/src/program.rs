@@ -27,6 +27,7 @@ pub type DeadBlocks = FxHashMap<GlobalId, FixedBitSet>;
 use crate::budgets::Overruns;
 use crate::contract::{CallKind, Contract, ContractKey, Promise};
 use crate::models::Library;
+use crate::outline::Marks;
 use crate::points_to::PointsTo;
 use crate::stand_in::StandIn;
 
@@ -54,6 +55,10 @@ pub struct Function<'a> {
     pub view: Option<View<'a>>,
     /// Whether the body says all that a call does.
     pub exact: bool,
+    /// The marks of its body, if that is an outline. It is then not exact.
+    pub outline: Option<Marks<'a>>,
+    /// Whether the body has all the calls that a call of it makes: it is exact, or is the outline of one that is.
+    pub has_all_calls: bool,
     /// Whether code that the analyses cannot see may call it.
     pub unknown_callers: bool,
     /// Whether its arguments may be other than what the known calls pass.
@@ -162,12 +167,15 @@ impl<'a> Preparer<'a, '_> {
             || contract.has_unknown;
         // A call to a `nobuiltin` definition may be treated as one to the library's function.
         let exact = module.has_exact_definition(id) && !misleading && !has(AttrKind::NoBuiltin);
+        let outline = Marks::of_function(module, id);
         Function {
             id,
             signature,
             contract,
             view,
-            exact,
+            exact: exact && outline.is_none(),
+            outline,
+            has_all_calls: exact,
             unknown_callers: true,
             open_arguments: true,
             speculatable: has(AttrKind::Speculatable),
@@ -226,15 +234,30 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// The functions that an outline may call. It does not tell the values of their arguments.
+    fn called_by_outlines(&self, points_to: &PointsTo) -> FxHashSet<GlobalId> {
+        let (mut called, mut sets) = (FxHashSet::default(), FxHashSet::default());
+        for function in self.functions.iter().filter(|it| it.outline.is_some()) {
+            called.extend(function.view.iter().flat_map(|view| &view.sites).filter_map(|site| site.callee));
+            let facts = &points_to.bodies[function.id];
+            sets.extend(facts.targets.iter().map(|entry| entry.1));
+            sets.extend(facts.callbacks.iter().flat_map(|entry| &entry.1).map(|callback| callback.targets));
+        }
+        called.extend(sets.into_iter().flat_map(|set| points_to.target_set(set)));
+        called
+    }
+
     /// Takes in the results of the points-to analysis.
     pub fn set_points_to(&mut self, points_to: PointsTo) {
-        let module = self.module;
+        let (module, called_by_outlines) = (self.module, self.called_by_outlines(&points_to));
         self.functions.par_iter_mut().with_min_len(64).for_each(meter::each(
             |function: &mut Function<'_>| {
                 let id = function.id;
                 function.unknown_callers =
-                    points_to.has_unknown_callers(id) || !function.exact || function.speculatable;
+                    points_to.has_unknown_callers(id) || !function.has_all_calls || function.speculatable;
                 function.open_arguments = function.unknown_callers
+                    || function.outline.is_some()
+                    || called_by_outlines.contains(&id)
                     || module[id].function().is_some_and(|it| it.gc != Symbol::EMPTY);
                 function.view.iter_mut().for_each(|view| view.set_cells(&points_to.bodies[id].cells));
             },

@@ -4,7 +4,7 @@
 
 use attrium_ir::{Attribute, GlobalId, Module};
 
-const KEY: &str = "attrium-stand-in";
+pub const KEY: &str = "attrium-stand-in";
 
 /// Gives a function a string attribute.
 pub fn mark(module: &mut Module, id: GlobalId, key: &str, value: &str) {
@@ -22,6 +22,8 @@ pub enum StandIn {
     OtherCompiler,
     OtherCopy,
     Redirected,
+    Contested,
+    Partial,
 }
 
 impl StandIn {
@@ -33,6 +35,8 @@ impl StandIn {
                 "has copies that make different calls, as their files are compiled differently"
             }
             Self::Redirected => "is redirected by the link's --defsym",
+            Self::Contested => "is defined by a summarised library too, and a call may get either",
+            Self::Partial => "has a body that does not say all that a call does",
         }
     }
 
@@ -44,7 +48,7 @@ impl StandIn {
         let pools = &module.pools;
         let key = pools.find_symbol(KEY)?;
         let text = pools.attr_set(pools.attr_list(module[id].function()?.attributes).function).string(key)?;
-        let all = [Self::OtherCompiler, Self::OtherCopy, Self::Redirected];
+        let all = [Self::OtherCompiler, Self::OtherCopy, Self::Redirected, Self::Contested, Self::Partial];
         all.into_iter().find(|each| each.text().as_bytes() == pools.bytes(text))
     }
 }

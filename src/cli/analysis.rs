@@ -9,7 +9,7 @@ use attrium_ir::Module;
 use attrium_program::models::Models;
 
 use super::assumption::Assumption;
-use super::{Failure, Session, warn};
+use super::{Failure, Session, summaries, warn};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Facts")]
@@ -20,7 +20,7 @@ pub struct Analysis {
     /// Do not deduce these kinds of fact
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', value_parser = kind_or_none)]
     skip: Vec<Kinds>,
-    /// Read models of external functions from FILE; they take precedence over the built-in ones
+    /// Read models of external functions, or a library's summary, from FILE; they take precedence over the built-in ones
     #[arg(long, value_name = "FILE")]
     models: Vec<PathBuf>,
     /// Assume nothing of libc, libm, the C++ runtime or Rust's allocator
@@ -56,18 +56,20 @@ impl Analysis {
     }
 
     pub fn prepare(&self, session: &Session) -> Result<Analyser, Failure> {
+        self.read(true, session)
+    }
+
+    /// Reads only the models that are given, so that the work follows the library's size and not the program's.
+    pub fn prepare_for_summary(&self, session: &Session) -> Result<Analyser, Failure> {
+        self.read(false, session)
+    }
+
+    fn read(&self, follows_uses: bool, session: &Session) -> Result<Analyser, Failure> {
         let mut models = if self.no_builtin_models { Models::none() } else { Models::builtin() };
-        for path in &self.models {
-            session.spare(path)?;
-            let name = path.display().to_string();
-            let bytes = std::fs::read(path)
-                .map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
-            let text = std::str::from_utf8(&bytes)
-                .map_err(|error| Error::at(&name, &bytes, error.valid_up_to(), "not UTF-8"))?;
-            models
-                .add(&name, text)
-                .map_err(|error| Error::at(&name, &bytes, error.offset_in(text), error.message))?;
-        }
+        self.models.iter().try_for_each(|path| session.spare(path))?;
+        summaries::read(&mut models, &self.models, follows_uses)?;
+        models.summaries().iter().try_for_each(|summary| session.spare((*summary.file).as_ref()))?;
+        session.summaries.get_or_init(|| models.summaries().to_vec());
         let mut options = Options::default().models(models).check_fixpoint(self.check_fixpoint);
         self.assume.into_iter().for_each(Assumption::make);
         options = options.assume_types(self.assume.is_some());

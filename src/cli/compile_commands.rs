@@ -114,6 +114,15 @@ impl Options {
         all.map(|(text, (file, line))| (text, Place { file, line, column: 0 })).collect()
     }
 
+    pub fn cache(&self) -> Result<Cache, Failure> {
+        if self.no_cache { Ok(Cache::default()) } else { Cache::open().map_err(Failure::Usage) }
+    }
+
+    /// Whether any file has been compiled.
+    pub fn has_entries(&self) -> bool {
+        !self.entries.lock().unwrap_or_else(PoisonError::into_inner).is_empty()
+    }
+
     /// The objects of the entries that were compiled and the compiler's libraries, if there was a database.
     pub fn objects(&self, is_firmware: bool) -> Option<Result<[Vec<Object>; 2], Failure>> {
         let entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner).clone();
@@ -173,8 +182,7 @@ impl Options {
         }
         let interfaces = modules::find(&entries, &all);
         let to_run = entries.iter().chain(interfaces.values().map(|interface| &interface.entry));
-        let cache = if self.no_cache { Cache::default() } else { Cache::open().map_err(Failure::Usage)? };
-        let clang = Clang::choose(self.clang.as_deref(), to_run, self.for_checking, cache)?;
+        let clang = Clang::choose(self.clang.as_deref(), to_run, self.for_checking, self.cache()?)?;
         repeats::merge(&mut entries, &clang);
         self.variants.get_or_init(|| repeats::name_variants(&mut entries));
         files.extend(if interfaces.is_empty() {

@@ -9,6 +9,7 @@ use attrium_frontend::input::{self, File, Kind, Program, Role, Verified};
 use attrium_frontend::link;
 use attrium_ir::{GlobalKind, Module};
 use attrium_program::stand_in::StandIn;
+use attrium_program::summary;
 use attrium_translator::from_spirv_or_warn;
 
 use super::{Failure, Session, compile_commands, warn};
@@ -132,7 +133,9 @@ impl Inputs {
 
     /// The program: valid, linked and, if asked, closed. It is never freed, as exiting does that faster.
     pub fn load(&self, world: &World, session: &Session) -> Result<&'static mut Module, Failure> {
-        Ok(Box::leak(Box::new(self.program(self.verify(session)?, world, session)?.module)))
+        let (mut verified, database) = self.verify(session)?;
+        summary::join(&mut verified, session.summaries(), false)?;
+        Ok(Box::leak(Box::new(self.program((verified, database), world, session)?.module)))
     }
 
     /// The same, for questions about the source: the module trusts the one-definition rule, and must not be written.
@@ -151,7 +154,29 @@ impl Inputs {
         session: &Session,
         first: impl FnOnce(&Module) -> Result<(), Failure>,
     ) -> Result<&'static mut Module, Failure> {
-        let (verified, database) = self.verify(session)?;
+        let mut program = self.load_as_built(world, true, session, first)?;
+        let native_copies = program.native_copies();
+        trust_one_definition(&mut program.module, &native_copies);
+        Ok(Box::leak(Box::new(program.module)))
+    }
+
+    /// The program as a library to summarise. The libraries that it uses are known by their models.
+    pub fn load_library(&self, session: &Session) -> Result<Program, Failure> {
+        self.load_as_built(&World::default(), false, session, |_| Ok(()))
+    }
+
+    /// The program, with a mark on each function for which the real build may have another body.
+    fn load_as_built(
+        &self,
+        world: &World,
+        has_outlines: bool,
+        session: &Session,
+        first: impl FnOnce(&Module) -> Result<(), Failure>,
+    ) -> Result<Program, Failure> {
+        let (mut verified, database) = self.verify(session)?;
+        let joining = (!session.summaries().is_empty()).then(|| session.begin("summaries"));
+        let contested = summary::join(&mut verified, session.summaries(), has_outlines)?;
+        drop(joining);
         let differing = verified.differing_copies(database.is_some() && self.build.for_checking);
         let mut program = self.program((verified, database), world, session)?;
         let module = &mut program.module;
@@ -160,10 +185,9 @@ impl Inputs {
         {
             StandIn::OtherCopy.mark(module, id);
         }
+        contested.mark(module);
         self.build.mark_stand_ins(module);
-        let native_copies = program.native_copies();
-        trust_one_definition(&mut program.module, &native_copies);
-        Ok(Box::leak(Box::new(program.module)))
+        Ok(program)
     }
 
     fn program(

@@ -17,6 +17,10 @@ pub struct MachineCode {
 }
 
 impl MachineCode {
+    pub fn is_given(&self) -> bool {
+        !self.machine_code.is_empty()
+    }
+
     /// Comes after the inputs are loaded.
     pub fn load(&self, inputs: &Inputs, module: &Module, session: &Session) -> Result<Code, Failure> {
         const NATIVE_RANK: usize = 2;
@@ -28,7 +32,7 @@ impl MachineCode {
                 .map_err(|error| Failure::Usage(format!("cannot read {name}: {error}")))?;
             code.add(&name, bytes, rank).map_err(Failure::Usage)?;
         }
-        if !self.machine_code.is_empty() {
+        if self.is_given() {
             return Ok(code);
         }
         let built = session.phase("compile-objects", || inputs.build.objects(!has_operating_system(module)));

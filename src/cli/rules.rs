@@ -92,8 +92,25 @@ impl Gate {
             absent_exports: inputs.absent_exports().to_vec(),
             code: if needs_frames { machine_code.load(inputs, module, session)? } else { Default::default() },
         };
-        let findings = session.phase("check", || check(module, names, options, &surroundings, &self.rules));
-        let mut findings = findings.map_err(Failure::Usage)?;
+        // The module is all that is left of the inputs, but for the machine code.
+        let cache =
+            (inputs.build.has_entries() && !needs_frames).then(|| inputs.build.cache()).transpose()?;
+        let describe = |out: &mut dyn std::io::Write| {
+            let Surroundings { is_closed, annotations, absent_exports, code: _ } = &surroundings;
+            write!(out, "{:?}", (&self.rules, options, is_closed, annotations, absent_exports))?;
+            attrium_frontend::text::print(module, out)
+        };
+        let kept = cache.as_ref().and_then(|cache| session.phase("look-up", || cache.answer(describe)));
+        let mut findings = match kept.as_ref().and_then(|kept| Findings::from_bytes(&kept.get()?)) {
+            Some(findings) => findings,
+            None => {
+                let findings =
+                    session.phase("check", || check(module, names, options, &surroundings, &self.rules));
+                let findings = findings.map_err(Failure::Usage)?;
+                kept.zip(findings.to_bytes()).inspect(|(kept, bytes)| kept.put(bytes));
+                findings
+            }
+        };
         for (path, known) in &self.baselines {
             let new = findings.to_baseline(path);
             if known.is_none() {

@@ -3,11 +3,12 @@
 use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
 use attrium_engine::meter::{self, Reading, Stopwatch};
 use attrium_frontend::input::{File, Kind, Role};
+use attrium_program::summary::Summary;
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::fmt::time::Uptime;
@@ -47,6 +48,8 @@ pub struct Replaced {
 pub struct Session {
     prints_stats: bool,
     pub(super) replaced: OnceLock<Replaced>,
+    /// The summaries among the models, which are a part of the program that is then loaded.
+    pub(super) summaries: OnceLock<Vec<Arc<Summary>>>,
 }
 
 /// A phase that is under way.
@@ -88,7 +91,8 @@ impl Session {
             .build_global();
         pool.map_err(|error| Failure::Usage(format!("cannot start {threads} threads: {error}")))?;
 
-        let session = Self { prints_stats: settings.stats, replaced: OnceLock::new() };
+        let session =
+            Self { prints_stats: settings.stats, replaced: OnceLock::new(), summaries: OnceLock::new() };
         session.stat("threads", threads);
         if settings.stats {
             meter::turn_on();
@@ -104,6 +108,10 @@ impl Session {
             session.stat("peak-memory", format_args!("{megabytes} MB"));
         }
         result
+    }
+
+    pub(super) fn summaries(&self) -> &[Arc<Summary>] {
+        self.summaries.get().map_or(&[], Vec::as_slice)
     }
 
     /// Whether `--stats` was given, for figures that take work to find.

@@ -15,7 +15,11 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let output = self.output.prepare(Replaces::Ir, session)?;
-        let module = self.inputs.for_checking().load(&self.world, session)?;
+        let mut inputs = self.inputs.for_checking();
+        inputs.build.compares_source = true;
+        let module = inputs.load(&self.world, session)?;
+        // A later `check` has no build to tell it where the real one has another body.
+        inputs.build.mark_stand_ins(module);
         output.write_module(module, session)
     }
 }

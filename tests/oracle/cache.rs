@@ -115,3 +115,25 @@ fn runs_share_a_cache_and_mend_it() {
     sh(&sandbox, "rm cache");
     Run::of(&mut link(&sandbox, ""), b"").exits(1, &["expected expression", "not search starts here"]);
 }
+
+#[test]
+fn findings_are_kept_for_the_same_program_and_rules() {
+    let source =
+        "void *malloc(unsigned long); void g(void); void *p;\nvoid f(void) { g(); if (N) p = malloc(1); }";
+    let sandbox = project("-DN=0", &[("a.c", source), ("g.models", "attrium-models 1\ng(): nocallback")]);
+    let check = |options: &str| {
+        let rule = "--clang ./cc.sh --models g.models --function f --stats --all --format sarif";
+        let mut command = sandbox.command(ATTRIUM, &format!("check compile_commands.json {rule} {options}"));
+        Run::of(command.env("XDG_CACHE_HOME", sandbox.path("cache")), b"")
+    };
+    check("--never-calls @alloc").exits(0, &["time-check"]);
+    check("--never-calls @alloc").exits(0, &["not time-check"]);
+    check("--never-calls @alloc --no-cache").exits(0, &["time-check"]);
+    let first = check("--never-calls g").exits(1, &["time-check"]);
+    assert_eq!(check("--never-calls g").exits(1, &["not time-check"]).stdout, first.stdout);
+    sandbox.write("g.models", "attrium-models 1\ng(): does(allocate)");
+    check("--never-calls @alloc").exits(1, &[]);
+    sandbox.write("g.models", "attrium-models 1\ng(): nocallback");
+    set_flags(&sandbox, "-DN=1");
+    check("--never-calls @alloc").exits(1, &[]);
+}

@@ -24,6 +24,7 @@ mod rules;
 mod simulator;
 mod spirv_reverse;
 mod stack;
+mod summaries;
 pub mod support;
 mod targets;
 mod text;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use attrium_frontend::printable;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Requirement, Rule};
 use crate::explain::{Answer, Explanations};
@@ -14,7 +14,7 @@ use crate::own::Site;
 use crate::{Link, Name, Palette, Pattern, Place, SCHEMA, Verdict};
 
 /// The output of `attrium check`.
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Findings {
     /// Always 1.
     schema: u32,
@@ -32,7 +32,7 @@ pub struct Findings {
 }
 
 /// Whether one function keeps to one requirement.
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Finding {
     /// The name of the rule, if it has one.
     pub rule: Option<String>,
@@ -91,6 +91,31 @@ impl Finding {
     pub(super) fn title(&self) -> String {
         let rule = self.rule.iter().map(|name| format!(" [{name}]")).collect::<String>();
         format!("{}: {}{rule}", self.demangled, self.requirement)
+    }
+}
+
+impl Findings {
+    /// All of them, with what the output leaves out, for a cache.
+    pub fn to_bytes(&self) -> Option<Vec<u8>> {
+        let mut shown = serde_json::to_value(self).ok()?;
+        shown["stale"] = self.stale.clone().into();
+        let mut hidden = Vec::new();
+        for (index, Finding { excused, rule_place, site, is_of_site, baseline, .. }) in
+            self.results.iter().enumerate()
+        {
+            shown["results"][index]["excused"] = (*excused).into();
+            hidden.push((rule_place, site, is_of_site, baseline));
+        }
+        serde_json::to_vec(&(shown, hidden)).ok()
+    }
+
+    /// Reads what [`Self::to_bytes`] gave.
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (mut findings, hidden): (Self, Vec<_>) = serde_json::from_slice(bytes).ok()?;
+        for (finding, hidden) in findings.results.iter_mut().zip(hidden) {
+            (finding.rule_place, finding.site, finding.is_of_site, finding.baseline) = hidden;
+        }
+        Some(findings)
     }
 }
 

@@ -61,6 +61,8 @@ pub(crate) struct Manner<'m> {
     /// Whether a subject is the body of an `async fn`.
     pub is_about_async: bool,
     pub ignores_unknown_code: bool,
+    /// For a stack that is to hold in any program: the inline functions, in order.
+    pub replaceable: Option<&'m [GlobalId]>,
 }
 
 /// Searches the results of one analysis.
@@ -83,6 +85,10 @@ impl<'s> Seeker<'s> {
         Self { pass, known, background, searcher: Searcher::new(pass.examiner, panics) }
     }
 
+    pub fn searcher(&self) -> &Searcher<'s> {
+        &self.searcher
+    }
+
     /// The most stack that each function can use. It is an error if the machine code cannot be read.
     pub fn stack(
         &self,
@@ -101,7 +107,13 @@ impl<'s> Seeker<'s> {
                 || !manner.includes_exits && name.plain() == "std::alloc::rust_oom"
         };
         let (models, includes_exits) = (self.known.sets.models, manner.includes_exits);
-        let question = Question { models, is_allowed: &is_allowed, includes_exits, is_closed };
+        let question = Question {
+            models,
+            is_allowed: &is_allowed,
+            includes_exits,
+            is_closed,
+            replaceable: manner.replaceable,
+        };
         depth::bounds(self.pass, (self.known.names, code), &question, functions)
     }
 

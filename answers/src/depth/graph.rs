@@ -3,7 +3,8 @@
 use attrium_attributes::why::{Optimised, Step, Through, aborts};
 use attrium_ir::{AttrKind, GlobalId, Visibility};
 use attrium_machine::{Code, FunctionId, Target};
-use attrium_program::models::{Flow, Models};
+use attrium_program::models::{Flow, Models, StatedStack};
+use attrium_program::outline::is_outline;
 use attrium_program::stand_in::StandIn;
 use attrium_program::{function_attributes, has_operating_system};
 use rayon::prelude::*;
@@ -15,7 +16,7 @@ use crate::passes::Pass;
 use crate::{Name, Names, Place, Source};
 
 /// It stands for the dynamic loader, which binds a function when it is first called.
-const BINDER: &str = "_dl_runtime_resolve";
+pub(crate) const BINDER: &str = "_dl_runtime_resolve";
 /// The most that a function takes of which optimised IR has no instruction left.
 const VANISHED_BYTES: u64 = 136;
 
@@ -29,6 +30,8 @@ pub(crate) struct Question<'q> {
     pub is_allowed: &'q (dyn Fn(&Name, Option<GlobalId>) -> bool + Sync),
     pub includes_exits: bool,
     pub is_closed: bool,
+    /// If the bounds are to hold in any program: the functions of which that may have other copies, in order.
+    pub replaceable: Option<&'q [GlobalId]>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -178,15 +181,29 @@ impl<'g> Graph<'g> {
         self.source.module.find_global(symbol).and_then(|id| self.source.module.direct_callee(id.into()))
     }
 
+    /// The stack that a model or a summary gives a symbol, if that holds here.
+    fn stated(&self, symbol: &str) -> Option<StatedStack> {
+        let stack = self.question.models.stack(symbol.as_bytes())?;
+        let is_true = stack.summary.is_none_or(|summary| self.pass.examiner.library().is_settled(summary));
+        (is_true && !(stack.leaves_out_exits && self.question.includes_exits)).then_some(stack)
+    }
+
     /// Settles a node by what the user says of its symbols, and returns whether that did.
     fn settle(&self, node: &mut Node<Key>, symbols: &[&str]) -> bool {
-        let Question { models, is_allowed, includes_exits, .. } = *self.question;
+        let Question { is_allowed, includes_exits, .. } = *self.question;
         // A compiler makes aliases of functions that are alike, so what is said of one name is said of no other.
         let is_excused = |symbol: &&str| is_allowed(&Name::of((*symbol).into()), self.in_ir(symbol));
-        let stated = symbols.iter().map(|symbol| models.stack(symbol.as_bytes()).filter(|it| !it.is_builtin));
-        let stated = stated.flatten().map(|stack| stack.bytes).max();
-        node.is_left_out =
-            !includes_exits && stated.is_none() && symbols.iter().all(|it| aborts(it.as_bytes()));
+        // The machine code is more exact than a summary, and is this program's.
+        let counts = |it: &StatedStack, symbol| {
+            !it.is_builtin
+                && (it.summary.is_none()
+                    || self.code.resolve(symbol).is_empty() && !matches!(node.key, Key::Code(_)))
+        };
+        let stated = symbols.iter().filter_map(|symbol| self.stated(symbol).filter(|it| counts(it, symbol)));
+        let rests_on_exits = stated.clone().any(|stack| stack.leaves_out_exits);
+        let stated = stated.map(|stack| stack.bytes).max();
+        node.is_left_out = rests_on_exits
+            || !includes_exits && stated.is_none() && symbols.iter().all(|it| aborts(it.as_bytes()));
         node.bytes = stated.unwrap_or(0);
         stated.is_some() || node.is_left_out || symbols.iter().all(is_excused)
     }
@@ -198,7 +215,7 @@ impl<'g> Graph<'g> {
             |id: GlobalId| self.is_shared_library && module[id].visibility == Visibility::Default;
         has_operating_system(module)
             && match self.question.models.stack(symbol.as_bytes()) {
-                Some(stack) if !stack.is_builtin => false,
+                Some(stack) if !stack.is_builtin && (stack.summary.is_none() || found.is_empty()) => false,
                 Some(_) if found.is_empty() => true,
                 _ => {
                     !found.is_empty() && self.code.is_linked(caller)
@@ -253,7 +270,11 @@ impl<'g> Graph<'g> {
         node.cause = frame.problem.map(|text| Cause::Itself { text, is_certain: false, advice: advice() });
         let own: Vec<GlobalId> =
             self.counterparts.in_ir.get(&function).into_iter().flatten().copied().collect();
-        if !is_linked && !self.question.is_closed && own.iter().any(|&id| module.is_interposable(id)) {
+        let is_replaceable = |id: &GlobalId| match self.question.replaceable {
+            Some(copies) => module.is_interposable(*id) || copies.binary_search(id).is_ok(),
+            None => !is_linked && !self.question.is_closed && module.is_interposable(*id),
+        };
+        if own.iter().any(is_replaceable) {
             let advice = "if the inputs are the whole program, add --closed-world";
             node.fail("has a body that the linker may replace", Some(advice.into()));
         }
@@ -309,7 +330,7 @@ impl<'g> Graph<'g> {
 
     fn fill_symbol(&self, node: &mut Node<Key>, name: &str) {
         let found = self.code.resolve(name);
-        match self.question.models.stack(name.as_bytes()) {
+        match self.stated(name) {
             _ if self.settle(node, &[name]) => node.is_level = true,
             _ if !found.is_empty() => {
                 found.into_iter().for_each(|function| node.link(Key::Code(function), 0, ""))
@@ -326,6 +347,7 @@ impl<'g> Graph<'g> {
         let found = self.counterparts.in_code.get(&function).or(self.counterparts.merged_into.get(&function));
         // If nothing is left of a private function, the compiler has found that no pointer leads to it.
         let may_be_dropped = module[function].body().is_some()
+            && !is_outline(module, function)
             && !self.optimised.contains(function)
             && (module[function].linkage.is_local() || module[function].comdat.is_some());
         match found {
@@ -387,6 +409,9 @@ impl<'g> Graph<'g> {
             Key::Subject(number) => {
                 match self.counterparts.in_code.get(&self.source.original(self.subjects[number])) {
                     Some(found) => found.iter().for_each(|&function| node.link(Key::Code(function), 0, "")),
+                    None if is_outline(self.source.module, self.subjects[number]) => {
+                        node.link(Key::Symbol(self.source.name(self.subjects[number]).symbol.clone()), 0, "")
+                    }
                     None => node.fail(
                         "has no machine code of its own, as when it is inlined everywhere",
                         Some("ask about the functions that call it".into()),

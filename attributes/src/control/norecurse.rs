@@ -21,6 +21,7 @@ pub(super) const NO_RECURSE: Registered = Registered {
     flag: Some(Flag {
         rule: "is on no cycle of live calls, even through unknown code",
         breach: "it does recurse",
+        is_by_calls: false,
         replay,
     }),
     ..Registered::new(Deduction::NoRecurse, deduce)
@@ -47,7 +48,7 @@ fn ways_on<'s>(
     mut found: impl FnMut(Option<LiveCall<'s>>, Option<usize>),
 ) {
     let is_contained = function.scope().is_none() && function.prepared().contract.has(Traits::NO_CALLBACK);
-    if !function.is_exact() && !is_contained {
+    if !function.prepared().has_all_calls && !is_contained {
         found(None, None);
     }
     let calls = function.scope().into_iter().flat_map(Scope::calls);
@@ -78,7 +79,7 @@ fn successors(stage: &Stage<'_>, node: usize, unknown: u32, outside: &Outside<'_
 fn replay(function: Function<'_>) -> Trace {
     let (stage, mut trace) = (function.stage, Trace::default());
     ways_on(function, may_call_back, |call, to| {
-        trace.reasons.extend(match (function.exact_scope().zip(call), to) {
+        trace.reasons.extend(match (function.scope().filter(|it| it.function.has_all_calls).zip(call), to) {
             (Some((scope, call)), Some(to)) => Some(Reason::link(stage.call_step(scope, call, to), to)),
             (Some((scope, call)), None) => Some(Reason::cause(stage.blind_call(scope, call))),
             (None, _) => call.is_none().then(|| stage.opaque(function.node)),
@@ -109,7 +110,7 @@ fn deduce(stage: &mut Stage<'_>) {
         &Outside { is_entered_by: &may_call_back, calls: &|function| function.unknown_callers },
     );
     let holds: Vec<bool> = (0..stage.graph.len())
-        .map(|node| stage.exact_scope(node).is_some() && !order.is_cyclic(node))
+        .map(|node| stage.scope(node).is_some_and(|it| it.function.has_all_calls) && !order.is_cyclic(node))
         .collect();
     stage.grant(Traits::NO_RECURSE, holds);
 }

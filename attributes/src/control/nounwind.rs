@@ -21,7 +21,7 @@ pub(crate) fn throws(name: &[u8]) -> bool {
 }
 
 /// Whether no exception gets past a call, whatever its callee does.
-fn is_contained(call: Call<'_>) -> bool {
+pub(crate) fn is_contained(call: Call<'_>) -> bool {
     let (scope, call) = call.live();
     let (body, module) = (&scope.view.body, scope.stage.program.module);
     let pad = || scope.view.call(call.site).destinations.last()?.as_block();
@@ -46,6 +46,7 @@ impl Analysis for NoUnwind {
     const NAME: &str = "nounwind";
     const RULE: &str = "throws nothing, and no live call lets an exception through";
     const BREACH: &str = "it does throw";
+    const IS_BY_CALLS: bool = true;
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Holds>) -> Holds {
         let calls = function.live_calls().filter(|&call| !is_contained(call));

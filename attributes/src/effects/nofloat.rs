@@ -21,6 +21,7 @@ impl Analysis for NoFloat {
     const NAME: &str = "nofloat";
     const RULE: &str = "has no live instruction with a floating-point number, and no live call that has";
     const BREACH: &str = "it does use floating point";
+    const IS_BY_CALLS: bool = true;
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Holds>) -> Holds {
         // What such an intrinsic works on shows in its operands, which its caller has looked at.

@@ -22,6 +22,7 @@ impl Analysis for NoFree {
     const NAME: &str = "nofree";
     const RULE: &str = "makes no live call that may free";
     const BREACH: &str = "it does free memory";
+    const IS_BY_CALLS: bool = true;
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Holds>) -> Holds {
         let own = function.instructions_with(Effects::FREE).map(|inst| {

@@ -23,6 +23,7 @@ impl Analysis for NoSync {
     const NAME: &str = "nosync";
     const RULE: &str = "has no live fence, volatile or ordered access, or call that has";
     const BREACH: &str = "it does synchronise";
+    const IS_BY_CALLS: bool = true;
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Holds>) -> Holds {
         let own = function.instructions_with(Effects::SYNC).map(|inst| match inst.inst().op {

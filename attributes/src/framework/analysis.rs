@@ -28,6 +28,13 @@ pub trait Analysis<P: Kind = Optimistic>: Sync {
     const BREACH: &'static str = "it does not";
     /// Which way its states flow.
     const DIRECTION: Direction = Direction::BottomUp;
+    /// How a yes-or-no fact is summarised. By default a summary has the fact if it holds for every user of the library.
+    ///
+    /// Set this if the fact holds whenever no instruction of the body breaks it and all its calls have it. A summary then
+    /// also has the first such instruction, and the rule is run on the function's outline in each program. So it can go
+    /// by that program's callbacks, and its explanation goes on into the library.
+    #[doc(hidden)]
+    const IS_BY_CALLS: bool = false;
 
     /// The state of a function, defined or declared, given those that `cx` has so far. It is called again whenever
     /// one that it has read rises. If its result rises with them, the solution is the same for any schedule.
@@ -117,6 +124,8 @@ pub struct Context<'c, S> {
     pub(super) states: &'c dyn States<S>,
     /// The trait by which attributes and models declare the fact, if they can.
     pub(super) declared: Traits,
+    /// The name of the fact, if an outline can show it.
+    pub(super) by_calls: Option<&'static str>,
     /// Present if the rule is being replayed for an explanation.
     pub(super) trace: Option<&'c RefCell<Trace>>,
 }
@@ -211,7 +220,11 @@ impl Stage<'_> {
                 (Node::Function(_), _) => {
                     let states = Running { table: &table, part, cx: RefCell::new(cx) };
                     let function = self.function(node);
-                    analysis.update(function, &Context { function, states: &states, declared, trace: None })
+                    let by_calls = A::IS_BY_CALLS.then_some(A::NAME);
+                    analysis.update(
+                        function,
+                        &Context { function, states: &states, declared, by_calls, trace: None },
+                    )
                 }
                 (Node::Group(group), Direction::BottomUp) => {
                     let mut states = self.targets(node, group).map(|target| {

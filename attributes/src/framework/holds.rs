@@ -7,6 +7,7 @@ use attrium_engine::lattice::{Meet, replace};
 use attrium_engine::{Kind, Lattice};
 use attrium_program::contract::Traits;
 use attrium_program::graph::Node;
+use attrium_program::outline::Marks;
 
 use super::analysis::{Analysis, Context, Proof, States};
 use super::handles::{Call, Function, Instruction};
@@ -83,10 +84,21 @@ impl<S: YesOrNo> Context<'_, S> {
     ///
     /// A solve stops at the first that does not, so give it a lazy iterator.
     pub fn all(&self, conditions: impl IntoIterator<Item = S>) -> S {
-        let mut conditions = conditions.into_iter();
+        let (mut conditions, prepared) = (conditions.into_iter(), self.function.prepared());
+        // A summary from an earlier release has no notes of a later fact.
+        let is_noted =
+            |marks: Marks<'_>, name| marks.is_settled() && marks.values("noted").any(|noted| noted == name);
+        let outlined = self
+            .by_calls
+            .filter(|&name| prepared.has_all_calls && prepared.outline.is_some_and(|it| is_noted(it, name)));
         match self.trace {
             None if self.is_known(self.function.node) => S::new(true),
-            _ if !self.function.is_exact() => self.fail(|| self.function.stage.opaque(self.function.node)),
+            _ if let Some(step) = outlined.and_then(|name| self.function.scope()?.noted_breach(name)) => {
+                self.fail(|| Reason::cause(step))
+            }
+            _ if !self.function.is_exact() && outlined.is_none() => {
+                self.fail(|| self.function.stage.opaque(self.function.node))
+            }
             None => S::new(conditions.all(S::holds)),
             Some(_) => S::new(conditions.fold(true, |all, one| all & one.holds())),
         }
@@ -141,7 +153,8 @@ impl<S: YesOrNo, F: Fn(usize) -> bool> States<S> for Finished<F> {
 /// Runs a rule once more, on its finished states, and returns what it met.
 pub(super) fn replay<P: Kind, A: Analysis<P, State: YesOrNo> + Default>(function: Function<'_>) -> Trace {
     let (states, trace) = (Finished(|node| function.stage.holds(A::NAME, node)), RefCell::default());
-    let cx = Context { function, states: &states, declared: Traits::named(A::NAME), trace: Some(&trace) };
+    let (declared, by_calls) = (Traits::named(A::NAME), A::IS_BY_CALLS.then_some(A::NAME));
+    let cx = Context { function, states: &states, declared, by_calls, trace: Some(&trace) };
     A::default().update(function, &cx);
     trace.into_inner()
 }

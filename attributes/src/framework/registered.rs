@@ -25,12 +25,14 @@ pub(crate) struct Flag {
     /// As [`Analysis::RULE`] and [`Analysis::BREACH`].
     pub rule: &'static str,
     pub breach: &'static str,
+    /// As [`Analysis::IS_BY_CALLS`].
+    pub is_by_calls: bool,
     pub replay: fn(Function<'_>) -> Trace,
 }
 
 impl Flag {
     pub const fn of<P: Kind, A: Analysis<P, State: YesOrNo> + Default>() -> Self {
-        Self { rule: A::RULE, breach: A::BREACH, replay: replay::<P, A> }
+        Self { rule: A::RULE, breach: A::BREACH, is_by_calls: A::IS_BY_CALLS, replay: replay::<P, A> }
     }
 }
 

@@ -15,6 +15,7 @@ use attrium_ir::{BlockId, CallId, EntityRef, InstId, Value};
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{self, Need, Spans, Traits, Uses};
 use attrium_program::graph::{CallGraph, Node};
+use attrium_program::outline::Marks;
 use attrium_program::reach::{Liveness, Reach};
 use attrium_program::source::Name;
 use attrium_program::{Function, Program, Site, View};
@@ -158,6 +159,12 @@ impl<'s> Scope<'s> {
     #[inline]
     pub fn call_at(&self, inst: InstId) -> Option<LiveCall<'s>> {
         self.view.body[inst].op.call_id().map(|id| self.call(id))
+    }
+
+    /// The marks of a call, which only an outline has.
+    pub fn marks_at(&self, call: LiveCall<'_>) -> Marks<'s> {
+        let marks = |_| Marks::of_call(self.stage.program.module, &self.view.call(call.site));
+        self.function.outline.map(marks).unwrap_or_default()
     }
 
     /// The node that a live indirect call goes to, unless it goes nowhere.

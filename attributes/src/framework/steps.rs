@@ -1,5 +1,8 @@
 //! The steps that explanations are made of, and the words for those that all attributes share.
 
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
 use attrium_ir::{AttrKind, ConstantKind, GlobalId, InstId, Symbol};
 use attrium_program::function_attributes;
 use attrium_program::graph::Node;
@@ -81,6 +84,28 @@ pub(crate) struct Trace {
     pub reasons: Vec<Reason<usize>>,
     /// The calls that keep it.
     pub grounds: Vec<Step>,
+}
+
+/// The same text, for a step. A summary has only the few that the rules use.
+fn lasting(text: &str) -> &'static str {
+    static TEXTS: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let mut texts = TEXTS.lock().unwrap_or_else(PoisonError::into_inner);
+    let text = texts.get(text).copied().unwrap_or_else(|| String::from(text).leak());
+    texts.insert(text);
+    text
+}
+
+impl Scope<'_> {
+    /// The instruction that breaks the fact with this name, by a note of the outline.
+    pub fn noted_breach(self, name: &str) -> Option<Step> {
+        self.calls().find_map(|call| {
+            let marks = self.marks_at(call);
+            let [is_certain, is_possible] =
+                ["breaks", "may-break"].map(|key| marks.values(key).any(|it| it == name));
+            let step = || self.stage.step(self.node, Some(call.site.inst), lasting(marks.text));
+            (is_certain || is_possible).then(|| Step { is_certain, ..step() })
+        })
+    }
 }
 
 impl Stage<'_> {
@@ -177,6 +202,10 @@ impl Stage<'_> {
             None => "has no body and no model",
             Some(_) if function_attributes(module, id).has(AttrKind::NoIpa) => "is marked noipa",
             Some(_) if !module.has_exact_definition(id) => "has a body that the linker may replace",
+            Some(_) if let Some(marks) = self.program.functions[node].outline => match marks.is_settled() {
+                true => "has a summary that does not rule it out",
+                false => "has a summary whose facts rest on a function that the program replaces",
+            },
             Some(_) => "has a body that does not say all that a call does",
         };
         let unknown = (!is_described).then_some(Unknown::Function(id));

@@ -31,7 +31,7 @@ pub struct Edge {
 }
 
 /// Whether an intrinsic is one of those that run other code.
-pub(super) fn calls_its_operand(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+pub(crate) fn calls_its_operand(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
     const CALLERS: [&[u8]; 5] = [
         b"llvm.coro.",
         b"llvm.objc.",

@@ -9,6 +9,7 @@ mod handlers;
 mod hazards;
 mod libraries;
 mod lowering;
+mod notes;
 mod polling;
 mod spins;
 
@@ -20,6 +21,7 @@ use attrium_program::contract::{Contract, Traits};
 use attrium_program::function_attributes;
 use attrium_program::graph::Node;
 use attrium_program::models::{Activities, Flow, Hazards, is_from_compiler};
+use attrium_program::outline::INTRINSICS;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -29,7 +31,8 @@ use self::handlers::{Event, Handlers};
 pub use self::libraries::{aborts, replaced_by};
 use self::lowering::Target;
 pub use self::lowering::is_shared_library;
-use self::polling::Polling;
+pub(crate) use self::notes::{Record, Recorder};
+use self::polling::Pollings;
 use super::edges::calls_its_operand;
 use super::search::Exploration;
 use super::{Chains, Examiner, Optimised, Step};
@@ -134,7 +137,7 @@ pub struct Searcher<'s> {
     examiner: &'s Examiner<'s>,
     exits: Exits<'s>,
     handlers: Handlers,
-    polling: OnceLock<Vec<Polling>>,
+    polling: OnceLock<Pollings>,
     /// The definitions that a library or generated code would call in place of its own, by symbol.
     exported: FxHashMap<&'s [u8], usize>,
     has_lazy_thread_locals: bool,
@@ -392,8 +395,7 @@ impl Search<'_> {
     fn renaming_reasons(&self, scope: Scope<'_>, call: LiveCall<'_>, reasons: &mut Vec<Reason<Visit>>) {
         let module = self.examiner.module();
         let Some(callee) = call.site.callee else { return };
-        let is_text = |&argument: &attrium_ir::Value| libraries::constant_text(module, argument).is_some();
-        let originals = replaced_by(module.name(callee), scope.view.call(call.site).args.iter().any(is_text));
+        let originals = replaced_by(module.name(callee), libraries::is_given_text(scope, call));
         if let Some(original) =
             originals.iter().find(|name| (self.rule.of_symbol)(name) == Some(Ruling::Named))
         {
@@ -509,7 +511,7 @@ impl Search<'_> {
                 return reasons;
             }
         };
-        let is_opaque = !function.exact
+        let is_opaque = !function.has_all_calls
             && way != Way::Doomed
             && !(function.view.is_none() && self.is_harmless(function.id, function.contract));
         reasons.extend(is_opaque.then(|| examiner.stage.opaque(node)));
@@ -547,7 +549,9 @@ impl Search<'_> {
         let is_optimised = (rule.is_pattern() || rule.inlinable.is_some()) && rule.optimised.contains(id);
         let polling = shared.polling.get().filter(|_| rule.forbids_waiting() && way != Way::Doomed);
         let polls = polling.map(|all| spins::polls_in(scope, all)).unwrap_or_default();
-        let mut hides_copy = rule.is_pattern();
+        let is_operation = |callee| examiner.module().name(callee).starts_with(INTRINSICS.as_bytes());
+        let is_untraced = scope.function.outline.is_some_and(|marks| marks.has("untraced"));
+        let mut hides_copy = rule.is_pattern() || is_untraced && way != Way::Doomed;
         for inst in scope.view.body.insts().filter(|&inst| scope.reach.is_live(inst) && is_meant(inst)) {
             let (original, step) =
                 (scope.view.original(inst), |text| examiner.stage.step(scope.node, Some(inst), text));
@@ -583,13 +587,23 @@ impl Search<'_> {
                 }));
             }
             let call = scope.call_at(inst);
+            let own_way = way;
             let way = match (&fates, call) {
                 (Some(fates), Some(call)) if fates.doomed.contains(call.id.index()) => Way::Doomed,
                 (Some(fates), Some(call)) if fates.guarded.contains(call.id.index()) => Way::Guarded,
                 (Some(_), _) => Way::Plain,
                 (None, _) => way,
             };
-            call.into_iter().for_each(|call| self.call_reasons(scope, call, way, reasons));
+            match call {
+                Some(call)
+                    if scope.function.outline.is_some() && call.site.callee.is_some_and(is_operation) =>
+                {
+                    self.note_reasons(scope, call, [way, own_way], reasons);
+                    continue;
+                }
+                Some(call) => self.call_reasons(scope, call, way, reasons),
+                None => {}
+            }
             for (symbol, does) in lowering::calls(scope, &target, inst) {
                 let is_hazard = self.hazard(symbol.as_bytes(), way).is_some();
                 let step = step("may be compiled to a call of {}");
@@ -626,7 +640,7 @@ impl<'s> Searcher<'s> {
     pub fn reach(&self, subjects: &[Subject], rule: &Prohibition<'_>) -> Chains {
         let stage = self.examiner.stage;
         if rule.forbids_waiting() {
-            self.polling.get_or_init(|| Polling::of_nodes(stage));
+            self.polling.get_or_init(|| Pollings::solve(stage, None));
         }
         let environment = match rule.hazards.contains(Hazards::ENVIRONMENT) {
             true => hazards::environment_variables(self.examiner.module()),

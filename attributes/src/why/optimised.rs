@@ -4,6 +4,7 @@ use attrium_ir::metadata::Field;
 use attrium_ir::{AttrKind, Body, CallingConv, GlobalId, MdKind, Module, Op, TailKind, UnnamedAddr};
 use attrium_program::function_attributes;
 use attrium_program::models::is_from_compiler;
+use attrium_program::outline::Marks;
 
 /// `DISPFlagOptimized`
 const OPTIMISED_FLAG: u64 = 1 << 4;
@@ -15,6 +16,8 @@ pub struct Optimised<'m> {
     module: &'m Module,
     /// Whether anything in the module shows that LLVM's passes have run. A compiler's flags alone do not.
     has_traces: bool,
+    /// Whether it has the outline of an optimised function.
+    has_outline: bool,
 }
 
 /// Whether a body has a stack slot that is only loaded and stored, which is the first thing that an optimiser removes.
@@ -54,17 +57,28 @@ impl<'m> Optimised<'m> {
                     || module[id].function().is_some_and(|function| function.calling_conv == FAST_CONVENTION)
                     || has_tail_call())
         };
-        Self { module, has_traces: module.definitions().any(has_traces) }
+        let marks = |id| Marks::of_function(module, id);
+        Self {
+            module,
+            has_traces: module.definitions().any(|entry| marks(entry.0).is_none() && has_traces(entry)),
+            has_outline: module
+                .definitions()
+                .filter_map(|entry| marks(entry.0))
+                .any(|it| it.has("optimised")),
+        }
     }
 
     /// Whether any body may be optimised.
     pub fn is_any(self) -> bool {
-        self.has_traces
+        self.has_traces || self.has_outline
     }
 
     /// Whether a function may be optimised.
     pub fn contains(self, function: GlobalId) -> bool {
         let module = self.module;
+        if let Some(marks) = Marks::of_function(module, function) {
+            return marks.has("optimised");
+        }
         let mut subprograms = module[function].attachments.iter().filter(|each| each.kind == MdKind::DBG);
         self.has_traces
             && !function_attributes(module, function).has(AttrKind::OptimizeNone)

@@ -67,7 +67,7 @@ impl Examiner<'_> {
             is_merged
         });
         back.reverse();
-        let is_exact = self.stage.program.functions[root].exact;
+        let is_exact = self.stage.program.functions[root].has_all_calls;
         back.extend((cycle.is_none() && is_exact).then(|| doubt("may be reached again from that code")));
         back
     }

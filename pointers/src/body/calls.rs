@@ -33,6 +33,10 @@ impl Translator<'_, '_> {
                 self.note_initializes(pointer, module.pools.attr_set(set));
             }
         }
+        let is_intrinsic = call.callee.as_global().is_some_and(|id| module.name(id).starts_with(b"llvm."));
+        if self.b.kept_calls.is_some() && !is_intrinsic {
+            return self.keep_call(inst, call);
+        }
         let callee = match module.pools.constant_kind(call.callee) {
             Some(ConstantKind::InlineAsm(_)) => Word::UNKNOWN,
             _ => self.listed_callees(inst, call).unwrap_or_else(|| self.pointer(call.callee)),
@@ -91,7 +95,7 @@ impl Translator<'_, '_> {
     }
 
     /// The functions in the `!callees` of an indirect call.
-    fn listed_callees(&mut self, inst: InstId, call: &Call<'_>) -> Option<Word> {
+    pub fn listed_callees(&mut self, inst: InstId, call: &Call<'_>) -> Option<Word> {
         let list = self.module.metadata.tuple(self.body.attachment(inst, MdKind::CALLEES)?)?;
         if call.callee.is_constant() || list.is_empty() || list.len() > MAX_LISTED_CALLEES {
             return None;
@@ -133,7 +137,7 @@ impl Translator<'_, '_> {
     }
 
     /// Whether the call passes this function's variadic arguments on. They escape if so.
-    fn forwards_variadic(&mut self, call: &Call<'_>) -> bool {
+    pub fn forwards_variadic(&mut self, call: &Call<'_>) -> bool {
         let forwards = call.info.tail == TailKind::MustTail
             && self.module.signature(self.function).is_some_and(|signature| signature.variadic);
         if forwards {

@@ -23,6 +23,10 @@ impl Translator<'_, '_> {
                 && self.type_of(volatile) == TypeId::I1
         };
         match (name, call.args) {
+            // Data is followed through an outline as through unknown code.
+            ((b"attrium", operation), args) if self.is_outline && !self.program.traces_data => {
+                return self.outline_operation(operation, args).filter(|_| ty == TypeId::PTR);
+            }
             ((b"assume" | b"lifetime" | b"dbg" | b"prefetch" | b"objectsize", _), _)
             | ((b"var", b"annotation") | (b"invariant", b"start" | b"end") | (b"is", b"constant"), _)
             | ((b"type", b"test") | (b"public", b"type"), _) => {}

@@ -1,12 +1,12 @@
 //! How a call gets its callee, as far as the code around it shows.
 
 use attrium_frontend::link::names;
-use attrium_ir::{Call, CastOp, Flags, GlobalId, InstId, MdKind, MdRef, Op, Through, Value};
-use attrium_program::View;
+use attrium_ir::{Call, CastOp, Flags, GlobalId, InstId, MdKind, MdRef, Module, Op, Through, Value};
+use attrium_program::outline::{Marks, is_outline};
+use attrium_program::{Program, View};
 use rustc_hash::FxHashSet;
 
 use super::classes::{Classes, Tag};
-use crate::solver::Solver;
 
 /// The most values that a callee may be chosen from.
 const MAX_SOURCES: usize = 32;
@@ -28,8 +28,54 @@ pub(super) enum Dispatch {
     Trait(i64),
 }
 
+/// A class, as a summary names it. Those that have no name outside their file are all taken for one.
+pub fn class_word(module: &Module, class: MdRef) -> String {
+    class
+        .as_string()
+        .map_or("_ZTS_GLOBAL__N".into(), |name| String::from_utf8_lossy(module.pools.bytes(name)).into())
+}
+
+impl Dispatch {
+    const WORDS: [(Self, &str); 4] = [
+        (Self::Opaque, "opaque"),
+        (Self::Plain, "plain"),
+        (Self::Table, "table"),
+        (Self::StdFunction, "std-function"),
+    ];
+
+    /// What the call in an outline has in the place of the code around it.
+    pub fn mark(self, module: &Module) -> String {
+        let is_word =
+            |name: &String| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte));
+        match self {
+            Self::Trait(slot) => format!("via=trait:{slot}"),
+            Self::Virtual(class, slot) => {
+                format!(
+                    "via=virtual:{slot}:{}",
+                    class.map(|class| class_word(module, class)).filter(is_word).unwrap_or_default()
+                )
+            }
+            _ => format!(
+                "via={}",
+                Self::WORDS.iter().find(|entry| entry.0 == self).map_or("", |entry| entry.1)
+            ),
+        }
+    }
+
+    fn from_mark(module: &Module, value: &str) -> Option<Self> {
+        Some(match value.split(':').collect::<Vec<_>>()[..] {
+            ["trait", slot] => Self::Trait(slot.parse().ok()?),
+            ["virtual", slot, class] => Self::Virtual(
+                (!class.is_empty()).then(|| module.pools.intern_symbol(class).into()),
+                slot.parse().ok()?,
+            ),
+            _ => Self::WORDS.iter().find(|entry| entry.1 == value)?.0,
+        })
+    }
+}
+
 pub(super) struct Dispatches<'a> {
-    solver: &'a Solver<'a>,
+    module: &'a Module,
     pub classes: Classes<'a>,
 }
 
@@ -52,12 +98,12 @@ pub(super) fn sources(view: &View<'_>, value: Value) -> Option<Vec<Value>> {
 }
 
 impl<'a> Dispatches<'a> {
-    pub fn new(solver: &'a Solver<'a>, assumes_types: bool) -> Self {
-        Self { solver, classes: Classes::new(solver.program.source, assumes_types) }
+    pub fn new(program: &'a Program<'a>, assumes_types: bool) -> Self {
+        Self { module: program.module, classes: Classes::new(program, assumes_types) }
     }
 
     fn of_load(&self, function: GlobalId, view: &View<'_>, load: InstId, call: &Call<'_>) -> Vec<Dispatch> {
-        let (module, body) = (self.solver.program.module, &*view.body);
+        let (module, body) = (self.module, &*view.body);
         let (name, address, tag) =
             (module.name(function), body.operands(load)[0], Tag::of(module, body, load));
         // Such a pointer is there to keep the optimiser from knowing the callee.
@@ -116,6 +162,15 @@ impl<'a> Dispatches<'a> {
     pub fn of(&self, function: GlobalId, view: &View<'_>, call: &Call<'_>) -> Vec<Dispatch> {
         if !view.site(call.id).plain {
             return vec![Dispatch::Opaque];
+        }
+        if is_outline(self.module, function) {
+            let all = Marks::of_call(self.module, call)
+                .values("via")
+                .map(|value| Dispatch::from_mark(self.module, value));
+            return all
+                .collect::<Option<Vec<_>>>()
+                .filter(|all| !all.is_empty())
+                .unwrap_or(vec![Dispatch::Opaque]);
         }
         let Some(sources) = sources(view, call.callee) else { return vec![Dispatch::Table] };
         let of_source = |source: Value| match source.as_inst().map(|inst| (inst, view.body[inst].op)) {

@@ -208,6 +208,21 @@ fn may_find_code(text: &[u8]) -> bool {
     })
 }
 
+/// Whether a module may come by code in a way that its outlines would not show.
+pub fn finds_code(program: &Program<'_>) -> bool {
+    let module = program.module;
+    let has_code = |(id, global): (GlobalId, &attrium_ir::Global)| match &global.kind {
+        GlobalKind::Function(_) if module.name(id).starts_with(b"llvm.") => {
+            !of_import(program, id).is_empty()
+        }
+        GlobalKind::Function(it) => {
+            it.prefix.is_some() || it.prologue.is_some() || program.function_has(id, AttrKind::Naked)
+        }
+        _ => false,
+    };
+    program.has_fixed_address.load(Ordering::Relaxed) || module.globals.iter().any(has_code)
+}
+
 pub(super) fn supplies(solver: &Solver<'_>) -> Supplies {
     let (program, module) = (solver.program, solver.program.module);
     let is_import =
@@ -222,7 +237,13 @@ pub(super) fn supplies(solver: &Solver<'_>) -> Supplies {
     let imports: Vec<Supplies> = module.globals.keys().map(of_id).collect();
     let mut all: Supplies =
         module.globals.keys().map(|id| of_global(solver, id, |id| imports[id.index()])).collect();
-    if !program.hosted || may_find_code(&module.asm) || program.has_fixed_address.load(Ordering::Relaxed) {
+    let library_finds_code =
+        !module.metadata.named_nodes(&module.pools, attrium_program::outline::FINDS_CODE).is_empty();
+    if !program.hosted
+        || library_finds_code
+        || may_find_code(&module.asm)
+        || program.has_fixed_address.load(Ordering::Relaxed)
+    {
         all |= Supplies::FUNCTIONS;
     }
     // An import that is called through a pointer which the analysis has followed.

@@ -19,6 +19,10 @@ pub struct StatedStack {
     pub bytes: u64,
     /// Whether Attrium's own table says so, and not the user.
     pub is_builtin: bool,
+    /// The number of the summary that says so, if one does.
+    pub summary: Option<usize>,
+    /// Whether the functions that end the process are not counted.
+    pub leaves_out_exits: bool,
 }
 
 impl Model {
@@ -48,14 +52,15 @@ impl Models {
 
     /// The sets that the library function of this name is in. One with no model may be in any other too.
     pub fn membership(&self, name: &[u8]) -> Membership {
-        let model = self.index.get(name).max().map(|at| self.models[at].membership(at < self.builtin_count));
+        let model = self.index.get(name).filter(|&at| self.models[at].summary.is_none()).max();
+        let model = model.map(|at| self.models[at].membership(at < self.builtin_count));
         self.notes_of(name).fold(
             model.unwrap_or_default(),
             |Membership { surely, possibly }, note| match note.1 {
                 Note::In(set) => Membership { surely: surely | set, possibly: possibly | set },
                 Note::MaybeIn(set) => Membership { surely: surely - set, possibly: possibly | set },
                 Note::NotIn(set) => Membership { surely: surely - set, possibly: possibly - set },
-                Note::Stack(_) => Membership { surely, possibly },
+                Note::Stack(_) | Note::SummarisedStack(..) => Membership { surely, possibly },
             },
         )
     }
@@ -63,7 +68,15 @@ impl Models {
     /// The stack that the library function of this name takes, if a file says so.
     pub fn stack(&self, name: &[u8]) -> Option<StatedStack> {
         self.notes_of(name).rev().find_map(|(number, note)| match note {
-            Note::Stack(bytes) => Some(StatedStack { bytes, is_builtin: number < self.builtin_note_count }),
+            Note::Stack(bytes) => Some(StatedStack {
+                bytes,
+                is_builtin: number < self.builtin_note_count,
+                summary: None,
+                leaves_out_exits: false,
+            }),
+            Note::SummarisedStack(bytes, summary, leaves_out_exits) => {
+                Some(StatedStack { bytes, is_builtin: false, summary: Some(summary), leaves_out_exits })
+            }
             _ => None,
         })
     }

@@ -1,5 +1,6 @@
 //! Which model, if any, describes each function of one module, and at which calls.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use attrium_engine::meter;
@@ -9,9 +10,15 @@ use attrium_ir::{
     Symbol, Type, TypeId,
 };
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Activities, Flow, Model, Models, TypePattern};
+use super::{Activities, Flow, Model, Models, Position, TypePattern};
+use crate::outline::{Marks, is_outline};
+use crate::summary::{Fit, Presence};
+
+/// The library calls these, so its models of the heap hold only while the program leaves them alone.
+const ALLOCATOR: [&str; 4] = ["malloc", "calloc", "realloc", "free"];
+const OPERATORS: [&str; 4] = ["_Znwm", "_Znwj", "_ZdlPv", "_ZdlPvm"];
 
 /// The models of one module's external functions.
 #[derive(Clone, Debug)]
@@ -26,6 +33,8 @@ pub struct Library {
     aliased_sites: FxHashSet<AttrListId>,
     /// The declarations that a model of the user's names with another signature.
     misfits: FxHashSet<GlobalId>,
+    /// For each summary, whether the module leaves true all that its facts rest on.
+    settled: Vec<bool>,
 }
 
 #[derive(Clone, Debug)]
@@ -34,7 +43,8 @@ struct Binding {
     name: Symbol,
     signature: TypeId,
     attributes: AttrListId,
-    activities: Activities,
+    /// `None` for a summarised function.
+    activities: Option<Activities>,
     nobuiltin: bool,
     /// Whether its result is new only where the call says `noalias`. Clang leaves that off `operator new` under
     /// `-fno-assume-sane-operator-new`.
@@ -128,13 +138,52 @@ impl Model {
     }
 
     fn intern(&self, module: &Module) -> AttrListId {
-        let set = |attributes: &Vec<Attribute>| module.pools.intern_attr_set(attributes.clone());
-        module.pools.intern_attr_list(AttrList {
-            function: set(&self.attributes),
-            ret: set(&self.ret.attributes),
-            params: self.params.iter().map(|param| set(&param.attributes)).collect(),
+        let pools = &module.pools;
+        let set = |position: &Position| {
+            let range = match (position.ty, position.range) {
+                (TypePattern::Exactly(ty), Some([first, end])) => {
+                    Some(Attribute::Range(pools.int(ty, first), pools.int(ty, end)))
+                }
+                _ => None,
+            };
+            pools.intern_attr_set(position.attributes.iter().cloned().chain(range).collect())
+        };
+        pools.intern_attr_list(AttrList {
+            function: pools.intern_attr_set(self.attributes.clone()),
+            ret: set(&self.ret),
+            params: self.params.iter().map(set).collect(),
         })
     }
+}
+
+/// For each summary, whether its facts hold in a module. If the module has its outlines, that was decided before the link.
+fn settled_summaries(module: &Module, models: &Models, replaced: &FxHashSet<&[u8]>) -> Vec<bool> {
+    if models.summaries.is_empty() {
+        return Vec::new();
+    }
+    let (mut presences, mut decided) = (FxHashMap::default(), Vec::new());
+    for (id, global) in module.globals.iter() {
+        let marks = Marks::of_function(module, id);
+        decided.extend(
+            marks.and_then(|it| Some((it.values("library").next()?.parse::<usize>().ok()?, it.is_settled()))),
+        );
+        // Closing the world makes a definition internal, but not one that a summary names.
+        if !global.linkage.is_local() && marks.is_none() {
+            presences.insert(module.name(id), Presence::of(global));
+        }
+    }
+    let presence = |name: &[u8]| {
+        let native = if replaced.contains(name) { Presence::Native } else { Presence::Absent };
+        presences.get(name).map_or(native, |&found| native.max(found))
+    };
+    let mut settled = Fit::new(&models.summaries, presence).is_settled;
+    if !decided.is_empty() {
+        settled.fill(false);
+    }
+    decided
+        .into_iter()
+        .for_each(|(number, is_settled)| settled.get_mut(number).into_iter().for_each(|it| *it = is_settled));
+    settled
 }
 
 impl Library {
@@ -151,8 +200,8 @@ impl Library {
                 || symbols.contains(name.as_bytes())
                     && module.find_global(name).is_some_and(|id| !is_elsewhere(id))
         };
-        let replaces_allocator = ["malloc", "calloc", "realloc", "free"].into_iter().any(defines);
-        let replaces_new = ["_Znwm", "_Znwj", "_ZdlPv", "_ZdlPvm"].into_iter().any(defines);
+        let replaces_allocator = ALLOCATOR.into_iter().any(defines);
+        let replaces_new = OPERATORS.into_iter().any(defines);
         let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
         let has_glibc = triple.contains("-linux-gnu");
         let may_have_newlib =
@@ -164,10 +213,20 @@ impl Library {
             nobuiltin_sites: FxHashSet::default(),
             aliased_sites: FxHashSet::default(),
             misfits: module.globals.keys().filter(|&id| models.misfit(module, id).is_some()).collect(),
+            settled: settled_summaries(module, models, &replaced),
         };
-        for (id, global) in external().filter(|&(id, _)| is_elsewhere(id)) {
+        let outlines =
+            module.globals.iter().filter(|&(id, _)| !models.summaries.is_empty() && is_outline(module, id));
+        for (id, global) in external().filter(|&(id, _)| is_elsewhere(id)).chain(outlines) {
             let Some(function) = global.function() else { continue };
             let Some(model) = models.find(module.name(id), |model| model.fits(module, id)) else { continue };
+            let library_of_outline =
+                Marks::of_function(module, id).and_then(|it| it.values("library").next()?.parse().ok());
+            if model.summary.is_some_and(|summary| !library.settled[summary])
+                || library_of_outline.is_some() && library_of_outline != model.summary
+            {
+                continue;
+            }
             let attributes = function_attributes(module, function.attributes);
             // glibc's headers mark all these, so without the mark the declaration is of the program's own function.
             let is_own = model.unreserved
@@ -190,11 +249,10 @@ impl Library {
                 name: global.name,
                 signature: global.value_type,
                 attributes: model.intern(module),
-                activities: if may_have_newlib {
-                    model.activities | model.newlib_activities
-                } else {
-                    model.activities
-                },
+                activities: model.summary.is_none().then(|| match may_have_newlib {
+                    true => model.activities | model.newlib_activities,
+                    false => model.activities,
+                }),
                 nobuiltin,
                 is_new_by_call: nobuiltin
                     && is_from_compiler(attributes)
@@ -277,7 +335,47 @@ impl Library {
 
     /// What `callee` itself may do, apart from what it calls back; `None` if it has no model.
     pub fn activities(&self, callee: GlobalId) -> Option<Activities> {
-        self.bindings[callee].as_ref().map(|binding| binding.activities)
+        self.bindings[callee].as_ref().and_then(|binding| binding.activities)
+    }
+
+    /// Whether the module leaves true all that the summary with this number rests on.
+    pub fn is_settled(&self, summary: usize) -> bool {
+        self.settled[summary]
+    }
+
+    /// The symbols that the facts about `module` rest on, under the words that a summary has for them. `lowered` are
+    /// those that the code generator may call.
+    pub fn assumptions<'a>(
+        &self,
+        module: &'a Module,
+        models: &'a Models,
+        lowered: impl Iterator<Item = &'a [u8]>,
+    ) -> [(&'static str, BTreeSet<Box<[u8]>>); 3] {
+        let (mut standard, mut unless, mut borrowed) =
+            (BTreeSet::from_iter(lowered), BTreeSet::new(), BTreeSet::new());
+        let mut used = BTreeSet::new();
+        for (id, binding) in self.bindings.iter().filter_map(|(id, binding)| Some((id, binding.as_deref()?)))
+        {
+            let (name, model) = (module.name(id), &binding.model);
+            unless.extend(model.unless.iter().map(|name| name.as_bytes()));
+            used.extend(model.summary);
+            borrowed.extend(model.summary.map(|_| name));
+            if model.standard {
+                let operators = OPERATORS.iter().filter(|_| name.starts_with(b"_ZN"));
+                standard.extend(
+                    ALLOCATOR.iter().chain(operators).filter(|_| model.uses_heap()).map(|it| it.as_bytes()),
+                );
+                standard.insert(name);
+            }
+        }
+        for summary in used.into_iter().map(|number| &models.summaries[number]) {
+            standard.extend(summary.standard.iter().map(|name| &**name));
+            unless.extend(summary.unless.iter().map(|name| &**name));
+        }
+        let own = module.globals.iter().filter(|(_, it)| !it.is_declaration() && !it.linkage.is_local());
+        own.for_each(|(id, _)| _ = standard.remove(module.name(id)));
+        [("standard", standard), ("unless", unless), ("borrowed", borrowed)]
+            .map(|(word, names)| (word, names.into_iter().map(Box::from).collect()))
     }
 
     /// Whether `callee` has a model that rests on a standard.
@@ -307,7 +405,7 @@ impl Library {
 
     /// The same, if the model holds at this call.
     pub fn activities_at(&self, caller: GlobalId, call: &Call<'_>, callee: GlobalId) -> Option<Activities> {
-        self.binding_at(caller, call, callee).map(|binding| binding.activities)
+        self.binding_at(caller, call, callee).and_then(|binding| binding.activities)
     }
 
     /// How pointers pass through `callee` at this call, besides what its attributes allow.

@@ -7,6 +7,7 @@ use attrium_ir::{AttrKind, Attribute, TypeId};
 use rustc_hash::FxHashMap;
 
 use super::{Activities, Flow, Hazards, Model, ModelError, Note, Position, TypePattern};
+use crate::summary::{Fault, Summary};
 
 /// The most tokens that one entry may expand to, which keeps nested `let`s from exploding.
 const MAX_TOKENS: usize = 1 << 16;
@@ -23,6 +24,7 @@ const LOCKS: [&str; 5] = ["pthread_mutex_", "pthread_rwlock_", "pthread_spin_", 
 pub(super) struct Parsed {
     pub models: Vec<(Vec<String>, Model)>,
     pub notes: Vec<(Vec<String>, Note)>,
+    pub summary: Option<Summary>,
 }
 
 type Result<T> = std::result::Result<T, ModelError>;
@@ -37,6 +39,33 @@ struct Token<'a> {
 
 fn is_word_char(c: char) -> bool {
     !c.is_whitespace() && !matches!(c, '(' | ')' | ',' | ':' | '|' | '=' | '#')
+}
+
+/// Whether a model can spell this name, and means no other by it.
+pub fn is_plain_name(name: &[u8]) -> bool {
+    let is_plain = |&byte: &u8| byte.is_ascii_graphic() && is_word_char(byte.into()) && byte != b'*';
+    name.first().is_some_and(|first| !b"$@".contains(first)) && name != b"let" && name.iter().all(is_plain)
+}
+
+/// Whether a model can give a function an attribute of this kind.
+pub fn fits_function(kind: AttrKind) -> bool {
+    use AttrKind::*;
+    matches!(kind, Memory | NoCallback | NoFree | NoRecurse | NoReturn | NoSync | NoUnwind | WillReturn)
+}
+
+/// The same for a parameter or a result, whose type the model spells so.
+pub fn fits_position(kind: AttrKind, ty: &str, is_param: bool) -> bool {
+    use AttrKind::*;
+    match kind {
+        NoUndef => true,
+        Returned => is_param,
+        NonNull | Alignment | Dereferenceable | DereferenceableOrNull => ty == "ptr",
+        NoAlias => ty == "ptr" && !is_param,
+        Captures | ReadNone | ReadOnly | WriteOnly | NoFree => ty == "ptr" && is_param,
+        NoFPClass => matches!(ty, "fp" | "float" | "double"),
+        Range => matches!(ty, "i8" | "i16" | "i32" | "i64"),
+        _ => false,
+    }
 }
 
 /// The lines, each with its end: LF, CR LF or a lone CR.
@@ -74,14 +103,17 @@ fn entries(text: &str) -> Vec<Vec<Token<'_>>> {
 }
 
 pub(super) fn parse(file: &str, text: &str) -> Result<Parsed> {
+    // No entry of version 1 is one word alone.
+    let before = || lines(text).take_while(|line| line.trim_end() != "summary");
+    let (text, summary) = text.split_at(before().map(str::len).sum());
     let mut entries = entries(text).into_iter();
     let mut parser = Parser { file: file.into(), tokens: Vec::new(), at: 0, lets: FxHashMap::default() };
     parser.start(entries.next().unwrap_or_default());
     if !parser.eat("attrium-models") {
         return parser.expected("`attrium-models 1`");
     }
-    if !parser.eat("1") {
-        return parser.expected("version 1, the only one that this release reads");
+    if !parser.eat("1") && !parser.eat("2") {
+        return parser.expected("version 1 or 2, the only ones that this release reads");
     }
     parser.expect("")?;
     let mut parsed = Parsed::default();
@@ -94,6 +126,12 @@ pub(super) fn parse(file: &str, text: &str) -> Result<Parsed> {
         } else {
             parsed.models.push(parser.model()?);
         }
+    }
+    if !summary.is_empty() {
+        let rest = &summary[lines(summary).next().map_or(0, str::len)..];
+        let located =
+            |Fault { line, column, message }| ModelError { file: file.into(), line, column, message };
+        parsed.summary = Some(Summary::read(parser.file, rest, lines(text).count() + 1).map_err(located)?);
     }
     Ok(parsed)
 }
@@ -280,7 +318,7 @@ impl<'a> Parser<'a> {
                 params.push(self.position(true)?);
             }
         }
-        let void = Position { ty: TypePattern::Exactly(TypeId::VOID), attributes: Vec::new() };
+        let void = Position { ty: TypePattern::Exactly(TypeId::VOID), attributes: Vec::new(), range: None };
         let ret = if !fits_any_signature && self.eat("->") { self.position(false)? } else { void };
         let mut model = Model {
             place,
@@ -296,6 +334,7 @@ impl<'a> Parser<'a> {
             standard: false,
             unreserved: false,
             unless: Vec::new(),
+            summary: None,
         };
         if !self.eat("") && !self.eat(":") {
             return self.expected("`:` before the function's properties");
@@ -324,32 +363,35 @@ impl<'a> Parser<'a> {
                 _ => return None,
             })
         })?;
-        let is_pointer = ty == TypePattern::Pointer;
-        let is_float =
-            matches!(ty, TypePattern::Float | TypePattern::Exactly(TypeId::FLOAT | TypeId::DOUBLE));
-        let mut attributes = Vec::new();
+        let (spelled, mut attributes, mut range) = (self.tokens[self.at - 1].text, Vec::new(), None);
         while let Some(kind) = AttrKind::from_keyword(self.peek()) {
             use AttrKind::*;
-            let fits = match kind {
-                NoUndef => true,
-                Returned => is_param,
-                NonNull | Alignment | Dereferenceable | DereferenceableOrNull => is_pointer,
-                NoAlias => is_pointer && !is_param,
-                Captures | ReadNone | ReadOnly | WriteOnly | NoFree => is_pointer && is_param,
-                NoFPClass => is_float,
-                _ => false,
-            };
-            if !fits {
+            if !fits_position(kind, spelled, is_param) {
                 return self.error(self.at, format!("`{}` does not apply here", kind.keyword()));
             }
             self.at += 1;
+            if kind == Range {
+                range = Some(self.range(spelled[1..].parse().unwrap_or(64))?);
+                continue;
+            }
             attributes.push(match kind {
                 Captures => Attribute::Int(kind, self.captures()?.to_int()),
                 _ if kind.is_flag() => Attribute::Flag(kind),
                 _ => Attribute::Int(kind, self.payload(kind)?),
             });
         }
-        Ok(Position { ty, attributes })
+        Ok(Position { ty, attributes, range })
+    }
+
+    fn range(&mut self, bits: u32) -> Result<[i64; 2]> {
+        let number =
+            |word: &str| word.parse::<i64>().ok().filter(|number| matches!(number >> (bits - 1), 0 | -1));
+        self.expect("(")?;
+        let first = self.word("a signed number of that type", number)?;
+        self.expect(",")?;
+        let end =
+            self.word("another signed number of that type", |word| number(word).filter(|&end| end != first))?;
+        self.expect(")").map(|()| [first, end])
     }
 
     fn payload(&mut self, kind: AttrKind) -> Result<u64> {
@@ -414,17 +456,12 @@ impl<'a> Parser<'a> {
     }
 
     fn property(&mut self, model: &mut Model) -> Result<()> {
-        use AttrKind::*;
+        use AttrKind::Memory;
         let at = self.at;
         let word = self.word("a property", Some)?;
         match (word, AttrKind::from_keyword(word)) {
-            (
-                _,
-                Some(kind @ (NoCallback | NoFree | NoRecurse | NoReturn | NoSync | NoUnwind | WillReturn)),
-            ) => {
-                model.attributes.push(Attribute::Flag(kind));
-            }
             (_, Some(Memory)) => model.attributes.push(Attribute::Int(Memory, self.memory()?.to_int())),
+            (_, Some(kind)) if fits_function(kind) => model.attributes.push(Attribute::Flag(kind)),
             ("standard", _) => model.standard = true,
             ("unreserved", _) => model.unreserved = true,
             ("unless", _) => self.list(|parser| {

@@ -16,7 +16,7 @@ use super::Name;
 const MAX_DEPTH: usize = 1024;
 
 /// A place in the source.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, serde::Deserialize, JsonSchema)]
 pub struct Place {
     /// The file, relative to the current directory if it is inside it.
     pub file: String,
@@ -69,7 +69,12 @@ fn tidy(path: &Path) -> PathBuf {
 /// A path as [`Place::file`] has it.
 fn shown(path: &Path, current_directory: &Path) -> String {
     let path = tidy(path);
-    path.strip_prefix(current_directory).unwrap_or(&path).to_string_lossy().into_owned()
+    // Bazel has its compilers call their directory so.
+    path.strip_prefix(current_directory)
+        .or(path.strip_prefix("/proc/self/cwd"))
+        .unwrap_or(&path)
+        .to_string_lossy()
+        .into_owned()
 }
 
 impl<'m> Places<'m> {
@@ -94,8 +99,31 @@ impl<'m> Places<'m> {
 
     /// Where a function is defined.
     pub fn of_function(&self, function: GlobalId) -> Option<Place> {
-        let subprogram = self.module.metadata.node(self.subprogram_of(function)?);
+        self.of_subprogram(self.subprogram_of(function)?)
+    }
+
+    /// Where the function of a `DISubprogram` is defined.
+    pub fn of_subprogram(&self, subprogram: MdId) -> Option<Place> {
+        let subprogram = self.module.metadata.node(subprogram);
         self.place(subprogram, subprogram)
+    }
+
+    fn namespaces(&self, node: Node<'_>) -> Option<String> {
+        let metadata = &self.module.metadata;
+        let outer =
+            |inner: &Node<'_>| metadata.node_of_kind(inner.reference(Field::Scope), NodeKind::Namespace);
+        let namespaces = std::iter::successors(outer(&node), outer).take(MAX_DEPTH);
+        namespaces.map(|each| self.text(each, Field::Name)).reduce(|inner, outer| format!("{outer}::{inner}"))
+    }
+
+    /// The symbol of a `DISubprogram`, its own name, and the namespaces around it. Each may be empty.
+    pub fn naming(&self, subprogram: MdId) -> [String; 3] {
+        let node = self.module.metadata.node(subprogram);
+        [
+            self.text(node, Field::LinkageName),
+            self.text(node, Field::Name),
+            self.namespaces(node).unwrap_or_default(),
+        ]
     }
 
     /// The names of a function or an alias. A variable gets none.
@@ -117,14 +145,7 @@ impl<'m> Places<'m> {
     fn described(&self, name: Name, subprogram: Option<MdId>) -> Name {
         let metadata = &self.module.metadata;
         let Some(node) = subprogram.map(|id| metadata.node(id)) else { return name };
-        name.described(&self.text(node, Field::Name), || {
-            let outer =
-                |inner: &Node<'_>| metadata.node_of_kind(inner.reference(Field::Scope), NodeKind::Namespace);
-            let namespaces = std::iter::successors(outer(&node), outer).take(MAX_DEPTH);
-            namespaces
-                .map(|each| self.text(each, Field::Name))
-                .reduce(|inner, outer| format!("{outer}::{inner}"))
-        })
+        name.described(&self.text(node, Field::Name), || self.namespaces(node))
     }
 
     /// Whether an instruction has no line, as when an optimiser has merged it from several.

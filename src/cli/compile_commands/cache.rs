@@ -1,4 +1,4 @@
-//! Keeps what the compiler made of a file, so that the next run need not compile it.
+//! Keeps what the compiler made of a file, so that the next run need not compile it; and what `check` found.
 //!
 //! An entry is found by the compiler, its arguments and the source, and is used only if all else that the compiler
 //! read is unchanged. A fault of the cache is never an error: the file is compiled.
@@ -8,6 +8,7 @@ mod store;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -67,6 +68,22 @@ struct Header<T> {
     value: T,
 }
 
+/// Where the answer to one question is kept.
+pub struct Answer<'c> {
+    store: &'c Store,
+    key: blake3::Hash,
+}
+
+impl Answer<'_> {
+    pub fn get(&self) -> Option<Vec<u8>> {
+        self.store.get(&self.key).map(|((), bytes)| bytes)
+    }
+
+    pub fn put(&self, bytes: &[u8]) {
+        self.store.put(&self.key, &(), bytes);
+    }
+}
+
 #[derive(Default)]
 pub struct Cache {
     /// `None` if the cache is off.
@@ -116,6 +133,17 @@ impl Cache {
             store.put(&key, &header, &bytes);
         }
         Ok((header.value, bytes))
+    }
+
+    /// The place for the answer to a question, unless the cache is off. `describe` writes all that it depends on.
+    pub fn answer(&self, describe: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Option<Answer<'_>> {
+        let (store, mut hasher) = (self.store.as_ref()?, blake3::Hasher::new());
+        let (program, directory) =
+            (std::env::current_exe().ok()?.metadata().ok()?, std::env::current_dir().ok()?);
+        // Another build of Attrium may answer otherwise, and files are named from the current directory.
+        write!(hasher, "{} {:?} {directory:?}", program.len(), program.modified().ok()?).ok()?;
+        crate::whole_file::buffered(&mut hasher, describe).ok()?;
+        Some(Answer { store, key: hasher.finalize() })
     }
 
     fn key(&self, &Request { entry, programs, words, .. }: &Request<'_>) -> Option<blake3::Hash> {

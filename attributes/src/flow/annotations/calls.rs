@@ -78,6 +78,7 @@ impl Builder<'_> {
         let pools = &self.module.pools;
         let is_naked = |list| pools.attr_set(pools.attr_list(list).function).has(AttrKind::Naked);
         self.module.has_exact_definition(callee)
+            && !attrium_program::outline::is_outline(self.module, callee)
             && self.module[callee]
                 .function()
                 .is_some_and(|function| function.body.is_some() && !is_naked(function.attributes))

@@ -3,6 +3,7 @@
 use attrium_ir::{Body, CastOp, GlobalId, GlobalKind, InstId, Module, Op, TypeId, Value, ValueKind};
 use attrium_pointers::{Extent, Object, Places};
 use attrium_program::models::Library;
+use attrium_program::outline;
 use attrium_program::points_to::{CellId, PointsTo, TargetSetId};
 use rustc_hash::FxHashMap;
 
@@ -58,6 +59,9 @@ pub(super) fn build(module: &Module, options: &Options) -> Graph {
     for (id, annotation) in global_annotations(module) {
         builder.site = (id, None);
         builder.annotate(Node::global(id), annotation);
+        if module.name(id).starts_with(outline::ANNOTATED.as_bytes()) {
+            builder.mix(Node::global(id), Node::OUTSIDE);
+        }
     }
     for id in module.globals.keys() {
         builder.global(id);
@@ -163,6 +167,9 @@ impl Builder<'_> {
             GlobalKind::Function(function) => {
                 self.unknown_callers(id);
                 let Some(body) = function.body.as_deref() else { return };
+                if outline::is_outline(module, id) {
+                    self.outline(body);
+                }
                 let repaired = repaired(module, body);
                 let body = repaired.as_ref().unwrap_or(body);
                 for inst in body.insts() {
@@ -174,6 +181,23 @@ impl Builder<'_> {
                 }
             }
         }
+    }
+
+    /// An outline does not say what is computed from what, so all that it calls is called by unknown code.
+    fn outline(&mut self, body: &Body) {
+        let (module, frame) = (self.module, self.frame());
+        for inst in body.insts().filter(|&inst| body[inst].op == Op::Freeze) {
+            self.mix(Node::OUTSIDE, frame.inst(inst));
+        }
+        let is_operation = |id| module.name(id).starts_with(outline::INTRINSICS.as_bytes());
+        let calls = body.calls().filter(|(_, call)| !call.callee.as_global().is_some_and(is_operation));
+        let mut given: Vec<Node> = calls.map(|(inst, _)| frame.inst(inst)).collect();
+        if !given.is_empty() {
+            given.extend(
+                (0..=frame.params).flat_map(|position| [frame.arg(position), frame.pointee(position)]),
+            );
+        }
+        given.into_iter().for_each(|node| self.mix(node, Node::OUTSIDE));
     }
 
     fn unknown_callers(&mut self, id: GlobalId) {

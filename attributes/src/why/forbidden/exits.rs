@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 
 use super::libraries::{aborts, is_among};
 use crate::control::nounwind::throws;
-use crate::framework::{LiveCall, Scope};
+use crate::framework::{LiveCall, Scope, Stage};
 use crate::why::Examiner;
 
 /// The library functions that may return, but may also leave for good with no error, themselves or through a handler.
@@ -28,6 +28,12 @@ pub(super) struct Fates {
     pub doomed: FixedBitSet,
     /// The calls from which an exception ends it.
     pub guarded: FixedBitSet,
+}
+
+/// Whether a node is an outline that can be trusted, and has this mark.
+fn has_mark(stage: &Stage<'_>, node: usize, mark: &str) -> bool {
+    let function = stage.program.functions.get(node).filter(|function| function.has_all_calls);
+    function.and_then(|function| function.outline).is_some_and(|marks| marks.is_settled() && marks.has(mark))
 }
 
 /// Knows which functions always end the process.
@@ -55,7 +61,9 @@ impl<'e> Exits<'e> {
                     let may_stray = |call| unsolved.may_stray(scope, call, |callee| cx.get(&strays, callee));
                     stage.endless_loops[node].is_some() || scope.calls().any(may_stray)
                 }
-                (_, None) => !stage.traits[node].contains(Traits::WILL_RETURN),
+                (_, None) => {
+                    !stage.traits[node].contains(Traits::WILL_RETURN) && !has_mark(stage, node, "stays")
+                }
             };
             cx.set(&strays, node, may);
         });
@@ -63,6 +71,11 @@ impl<'e> Exits<'e> {
         let table = Table::<(bool, bool), Inductive>::new(stage.graph.len());
         Solver::default().solve("exits", stage.graph.order.bottom_up(), |node, cx| {
             let Some(scope) = stage.exact_scope(node).filter(|scope| scope.returns().next().is_none()) else {
+                cx.join(
+                    &table,
+                    node,
+                    &(has_mark(stage, node, "ends"), has_mark(stage, node, "ends-if-guarded")),
+                );
                 return;
             };
             let is_doomed =
@@ -75,7 +88,34 @@ impl<'e> Exits<'e> {
 
     /// `is_guarded` tells whether an exception that leaves the body ends the process.
     pub fn fates(&self, scope: Scope<'_>, is_guarded: bool) -> Fates {
-        self.judge(scope, is_guarded, |callee| self.ends[callee])
+        if scope.function.outline.is_none() {
+            return self.judge(scope, is_guarded, |callee| self.ends[callee]);
+        }
+        let (is_guarded, ends) = (is_guarded || scope.has(Traits::NO_UNWIND), self.ends[scope.node]);
+        let calls = FixedBitSet::with_capacity(scope.view.sites.len());
+        let mut fates = Fates {
+            is_doomed: if is_guarded { ends.1 } else { ends.0 },
+            doomed: calls.clone(),
+            guarded: calls,
+        };
+        for call in scope.calls().filter(|_| has_mark(scope.stage, scope.node, "settled")) {
+            let marks = scope.marks_at(call);
+            fates
+                .doomed
+                .set(call.id.index(), marks.has("doomed") || is_guarded && marks.has("doomed-if-guarded"));
+            fates.guarded.set(call.id.index(), marks.has("guarded") || is_guarded && !marks.has("handled"));
+        }
+        fates
+    }
+
+    /// What the outline of a function has in the place of its order.
+    pub fn marks(&self, node: usize) -> [Option<&'static str>; 3] {
+        let stays = !self.strays[node] && !self.examiner.stage.traits[node].contains(Traits::WILL_RETURN);
+        [
+            stays.then_some("stays"),
+            self.ends[node].0.then_some("ends"),
+            self.ends[node].1.then_some("ends-if-guarded"),
+        ]
     }
 
     fn never_comes_back(&self, scope: Scope<'_>, call: LiveCall<'_>, is_guarded: bool) -> bool {

@@ -59,9 +59,14 @@ pub(super) fn throws_in_vain(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
         module[callee].is_declaration()
             && (throws(name) || inner_calls(name, does).any(|inner| inner == "__cxa_throw"))
     };
-    scope.function.contract.has(Traits::NO_UNWIND)
-        && scope.view.call(call.site).destinations.is_empty()
-        && call.site.callee.is_some_and(may_throw)
+    let is_unprepared = match scope.function.outline {
+        Some(_) => scope.marks_at(call).has("in-vain"),
+        None => {
+            scope.function.contract.has(Traits::NO_UNWIND)
+                && scope.view.call(call.site).destinations.is_empty()
+        }
+    };
+    is_unprepared && call.site.callee.is_some_and(may_throw)
 }
 
 /// `environ` under each of its names, and the variables that start with its address.

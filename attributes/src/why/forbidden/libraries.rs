@@ -105,6 +105,12 @@ pub(super) fn constant_text(module: &Module, pointer: Value) -> Option<&[u8]> {
     }
 }
 
+/// Whether an argument of a call is a constant string.
+pub(super) fn is_given_text(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+    let is_text = |&argument: &Value| constant_text(scope.stage.program.module, argument).is_some();
+    scope.marks_at(call).has("text") || scope.view.call(call.site).args.iter().any(is_text)
+}
+
 /// Whether a call of `sprintf`, `sscanf` or their like has a format for which it may load a part of the locale: a wide
 /// character or string, or `%m`, the text of `errno`.
 pub(super) fn loads_locale(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
@@ -129,7 +135,8 @@ pub(super) fn loads_locale(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
     };
     let texts =
         || scope.view.call(call.site).args.iter().filter_map(|&argument| constant_text(module, argument));
-    !name.starts_with(b"_Z") && (prints || mentions(name, "scanf")) && texts().any(has_such_conversion)
+    let is_formatted = !name.starts_with(b"_Z") && (prints || mentions(name, "scanf"));
+    is_formatted && (scope.marks_at(call).has("locale") || texts().any(has_such_conversion))
 }
 
 /// Whether a library function is one of those that `_FORTIFY_SOURCE` puts in, which report an overflow and abort.

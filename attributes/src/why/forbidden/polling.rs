@@ -5,6 +5,7 @@ use attrium_ir::{
     AtomicOrdering, BlockId, CastOp, ConstantKind, EntityRef, Flags, InstId, Op, RmwOp, Through, Value,
 };
 use attrium_program::contract::Traits;
+use attrium_program::outline::Marks;
 use attrium_program::{Intrinsic, View};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
@@ -49,22 +50,37 @@ impl Polling {
         }
     }
 
-    /// That of each node. Callees come first, and a recursion is not followed round.
-    pub fn of_nodes(stage: &Stage<'_>) -> Vec<Self> {
-        let mut all = vec![Self::default(); stage.graph.len()];
-        for node in stage.graph.order.successors_first() {
-            all[node] = match stage.scope(node) {
-                Some(scope) => Self::of_body(scope, &all),
-                None => {
-                    let members = stage.graph.successors(node, |_| true);
-                    members.iter().map(|&member| all[member as usize]).fold(Self::default(), Self::and)
-                }
-            };
-        }
-        all
+    /// The marks that an outline has in its place.
+    fn marks(self) -> impl Iterator<Item = String> {
+        let flags = [
+            (self.polls, "polls"),
+            (self.advances, "advances"),
+            (self.writes, "writes"),
+            (self.idles, "idles"),
+        ];
+        let result = self.idle_result.map(|result| format!("idle-result={result}"));
+        let expects =
+            ["expects", "expects-behind"].into_iter().zip(self.expects).filter(|entry| entry.1 != 0);
+        let flags = flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into());
+        flags.chain(result).chain(expects.map(|(key, bits)| format!("{key}={bits}")))
     }
 
-    fn of_body(scope: Scope<'_>, of_nodes: &[Self]) -> Self {
+    fn from_marks(marks: Marks<'_>) -> Self {
+        let [polls, advances, writes, idles] =
+            ["polls", "advances", "writes", "idles"].map(|mark| marks.has(mark));
+        let expects = ["expects", "expects-behind"]
+            .map(|key| marks.values(key).find_map(|it| it.parse().ok()).unwrap_or(0));
+        Self {
+            polls,
+            advances,
+            writes,
+            idles,
+            idle_result: marks.values("idle-result").find_map(|it| it.parse().ok()),
+            expects,
+        }
+    }
+
+    fn of_body(scope: Scope<'_>, of_nodes: &Pollings) -> Self {
         let (view, blocks) = (scope.view, scope.reach.blocks(scope.view).map(BlockId::index).collect());
         let region = Region { is_whole_body: true, ..Region::new(scope, &blocks, of_nodes) };
         let all = region.insts().map(|inst| region.of(inst)).fold(Self::default(), Self::and);
@@ -93,6 +109,62 @@ impl Polling {
         let truths = results.iter().map(|&value| pools.as_unsigned(value?).map(|number| number != 0));
         let idle_result = truths.reduce(|all, one| all.filter(|_| all == one)).flatten();
         Self { idles: !results.is_empty(), idle_result, ..all }
+    }
+}
+
+/// The polling of each node of the call graph.
+pub(super) struct Pollings {
+    pub nodes: Vec<Polling>,
+    /// The outlines that poll in code which their own summary did not see.
+    pub poll_outside: FixedBitSet,
+    /// While a summary is being made: what the calls that leave the library are taken to do.
+    outside: Option<Polling>,
+}
+
+impl Pollings {
+    /// Callees come first, and a recursion is not followed round.
+    pub fn solve(stage: &Stage<'_>, outside: Option<Polling>) -> Self {
+        let count = stage.graph.len();
+        let mut all = Self {
+            nodes: vec![Polling::default(); count],
+            poll_outside: FixedBitSet::with_capacity(count),
+            outside,
+        };
+        for node in stage.graph.order.successors_first() {
+            all.nodes[node] = match stage.scope(node).map(|scope| (scope, scope.function.outline)) {
+                Some((scope, Some(marks)))
+                    if scope.calls().any(|call| all.polls_outside(scope, marks, call)) =>
+                {
+                    all.poll_outside.insert(node);
+                    Polling::POLL
+                }
+                Some((_, Some(marks))) => Polling::from_marks(marks),
+                Some((scope, None)) => Polling::of_body(scope, &all),
+                None => {
+                    let members = stage.graph.successors(node, |_| true);
+                    members
+                        .iter()
+                        .map(|&member| all.nodes[member as usize])
+                        .fold(Polling::default(), Polling::and)
+                }
+            };
+        }
+        all
+    }
+
+    fn polls_outside(&self, scope: Scope<'_>, own: Marks<'_>, call: LiveCall<'_>) -> bool {
+        let is_inside = |callee: usize| {
+            let theirs = scope.stage.program.functions.get(callee).and_then(|function| function.outline);
+            call.site.callee.is_some()
+                && theirs.is_some_and(|theirs| theirs.values("library").eq(own.values("library")))
+        };
+        call.summary.is_some_and(|callee| {
+            self.nodes[callee].polls && (self.poll_outside[callee] || !is_inside(callee))
+        })
+    }
+
+    pub fn marks(&self, node: usize) -> impl Iterator<Item = String> {
+        self.nodes[node].marks()
     }
 }
 
@@ -142,14 +214,14 @@ pub(super) fn flood<I: Iterator<Item = BlockId>>(start: BlockId, next: impl Fn(B
 pub(super) struct Region<'r> {
     pub scope: Scope<'r>,
     pub blocks: &'r FixedBitSet,
-    of_nodes: &'r [Polling],
+    of_nodes: &'r Pollings,
     /// The stack slots that it sets to a constant.
     reset: FxHashSet<Value>,
     is_whole_body: bool,
 }
 
 impl<'r> Region<'r> {
-    pub fn new(scope: Scope<'r>, blocks: &'r FixedBitSet, of_nodes: &'r [Polling]) -> Self {
+    pub fn new(scope: Scope<'r>, blocks: &'r FixedBitSet, of_nodes: &'r Pollings) -> Self {
         let (body, region) = (
             &scope.view.body,
             Self { scope, blocks, of_nodes, reset: Default::default(), is_whole_body: false },
@@ -212,9 +284,20 @@ impl<'r> Region<'r> {
         let is_pointer =
             |&value: &Value| module.pools.is_pointer(module.type_of(&self.scope.view.body, value));
         let writes = |writes| Polling { writes, ..Polling::default() };
-        match (call.summary.map(|node| self.of_nodes[node]), call.site.intrinsic) {
+        let stage = self.scope.stage;
+        let leaves = || match call.summary {
+            Some(node) => stage.program.functions.get(node).is_some_and(|callee| !callee.exact),
+            None => {
+                !call.site.is_contained_asm
+                    && !call.site.callee.is_some_and(|callee| stage.is_described(callee))
+            }
+        };
+        match (call.summary.map(|node| self.of_nodes.nodes[node]), call.site.intrinsic) {
             // What a failed assertion does is no part of the wait.
             _ if self.scope.call_has(call, Traits::NO_RETURN) => Polling::default(),
+            (theirs, _) if let Some(outside) = self.of_nodes.outside.filter(|_| leaves()) => {
+                Polling { polls: outside.polls || theirs.is_some_and(|theirs| theirs.polls), ..outside }
+            }
             (Some(theirs), _) if theirs.expects != [0; 2] => {
                 let ways = (0..u64::BITS)
                     .zip(parts.args)

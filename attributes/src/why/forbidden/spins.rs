@@ -8,18 +8,27 @@ use attrium_ir::{BinaryOp, BlockId, CastOp, EntityRef, InstId, IntPredicate, Op,
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashSet;
 
-use super::polling::{Polling, Region, flood};
+use super::polling::{Polling, Pollings, Region, flood};
 use crate::control::willreturn::natural_loops;
 use crate::framework::{LiveCall, Scope};
 
 /// A poll of each loop of the body that spins, and each call by which it polls again with nothing changed.
-pub(super) fn polls_in(scope: Scope<'_>, of_nodes: &[Polling]) -> Vec<InstId> {
-    if !of_nodes[scope.node].polls {
+pub(super) fn polls_in(scope: Scope<'_>, of_nodes: &Pollings) -> Vec<InstId> {
+    let is_recursive = |call: &LiveCall<'_>| {
+        call.summary.is_some_and(|callee| scope.stage.graph.order.share_component(scope.node, callee))
+    };
+    if scope.function.outline.is_some() {
+        let spins = |call: &LiveCall<'_>| {
+            let marks = scope.marks_at(*call);
+            marks.has("spins")
+                || of_nodes.poll_outside[scope.node] && (marks.has("may-spin") || is_recursive(call))
+        };
+        return scope.calls().filter(spins).map(|call| call.site.inst).collect();
+    } else if !of_nodes.nodes[scope.node].polls {
         return Vec::new();
     }
     let repeats = |call: &LiveCall<'_>| {
-        call.summary.is_some_and(|callee| scope.stage.graph.order.share_component(scope.node, callee))
-            && scope.view.call(call.site).args.iter().all(|arg| arg.as_inst().is_none())
+        is_recursive(call) && scope.view.call(call.site).args.iter().all(|arg| arg.as_inst().is_none())
     };
     let polls = natural_loops(scope).filter_map(|(header, found)| match found {
         Some(found) => awaited(&Region::new(scope, &found.blocks, of_nodes), header),
