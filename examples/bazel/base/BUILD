@@ -1,0 +1,6 @@
+cc_library(
+    name = "base",
+    srcs = ["buffer.c"],
+    hdrs = ["buffer.h"],
+    visibility = ["//visibility:public"],
+)
