@@ -3,6 +3,7 @@
 //! A guard changes nothing that the program does, and adding it twice adds it once.
 
 mod indirect_calls;
+mod promotion;
 mod second_returns;
 
 use attrium::edit::Instruction;
@@ -17,6 +18,7 @@ use attrium::ir::{
 pub(crate) fn add(module: &mut Module, facts: &ModuleFacts) {
     indirect_calls::guard(module, facts);
     second_returns::guard(module);
+    promotion::guard(module);
 }
 
 /// Inline assembly that makes no code, to stand beside the call `near`. LLVM must take it to write `written`, and to
