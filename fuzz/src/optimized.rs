@@ -4,6 +4,7 @@ use attrium_attributes::Options;
 use attrium_frontend::text;
 use attrium_oracle::interpret::Tally;
 use attrium_oracle::interpret::observe::{Event, Observation, observe};
+use attrium_rewrite::Rewrite;
 
 use crate::failure::{Failure, failure};
 use crate::{THOROUGH, load};
@@ -65,10 +66,42 @@ fn with_readers(source: &str) -> String {
     text + &readers
 }
 
+/// Asks for the least code, and gives each function a twin with other numbers in a few places. Generated code does not
+/// repeat, and so would never be shared.
+fn with_twins(source: &str) -> String {
+    let (mut text, mut twins, mut is_in_body) = (String::new(), String::new(), false);
+    for (number, line) in source.lines().enumerate() {
+        let mut line = line.to_owned();
+        if line.starts_with("define ") && !line.contains("optnone") {
+            let end =
+                [" section ", " personality ", " {"].iter().find_map(|next| line.rfind(next)).unwrap_or(0);
+            line.insert_str(end, " minsize");
+            twins += &format!("{}\n", line.replacen('@', "@twin.", 1).replacen("internal ", "", 1));
+            is_in_body = true;
+        } else if is_in_body {
+            let varies = number % 5 == 0 && !line.contains("label") && !line.contains("getelementptr");
+            twins += &format!(
+                "{}\n",
+                if varies {
+                    line.replacen("i32 3", "i32 2", 1).replacen(" add i32", " sub i32", number % 2)
+                } else {
+                    line.clone()
+                }
+            );
+            is_in_body = line != "}";
+        }
+        text += &format!("{line}\n");
+    }
+    text + &twins
+}
+
 pub(crate) fn behaves_alike(source: &str, runs: u64, tally: &mut Tally) -> Result<(), Failure> {
-    let input = || load(&with_readers(source)).map_err(|error| failure("invalid input", error));
+    let text = if source.len().is_multiple_of(3) { with_twins(source) } else { with_readers(source) };
+    let input = || load(&text).map_err(|error| failure("invalid input", error));
     let (given, mut module) = (&input()?, input()?);
     let options = attrium_rewrite::Options::default().analysis(Options::default().check_fixpoint(true));
+    // Whole twins would leave nothing to outline.
+    let options = if source.len().is_multiple_of(6) { options.disable(Rewrite::Similar) } else { options };
     let report = attrium_rewrite::optimize(&mut module, &options)
         .map_err(|fault| failure("a fault in optimize", fault))?;
     let module =

@@ -168,7 +168,8 @@ impl Recipe {
         let dialect = dialects[writer.roll("dialect", dialects.len())];
         writer.program.dialect = dialect;
         let unoptimised = "-O2 -Xclang -disable-llvm-passes";
-        writer.program.level = writer.pick("level", &["-O2", "-O2", unoptimised, unoptimised, "-O1", "-Os"]);
+        writer.program.level =
+            writer.pick("level", &["-O2", "-O2", unoptimised, unoptimised, "-O1", "-Os", "-Oz"]);
         let flags = [
             "-g",
             "-fPIC",

@@ -73,8 +73,9 @@ fn text_and_bitcode_survive_the_round_trip() {
 #[test]
 fn the_outside_cannot_tell_an_optimised_module_from_its_input() {
     let tally = holds("optimize", 800);
-    // Two are for GPUs, and a clone seldom pays in so small a module.
-    let rare = [Rewrite::AddressSpaces, Rewrite::InvariantLoads, Rewrite::Specialize];
+    // Two are for GPUs, one is for sanitizers, and a clone or a convention seldom pays in so small a module.
+    use Rewrite::{AddressSpaces, Conventions, InvariantLoads, SafeAccesses, Specialize};
+    let rare = [AddressSpaces, InvariantLoads, SafeAccesses, Specialize, Conventions];
     for rewrite in Rewrite::ALL.iter().filter(|rewrite| !rare.contains(rewrite)) {
         assert!(
             tally.tested.contains_key(&("rewrite", rewrite.name())),

@@ -182,12 +182,7 @@ impl<'m> Editor<'m> {
         result: TypeId,
         parameters: &[TypeId],
     ) -> (GlobalId, BodyEditor) {
-        let mut builder = BodyBuilder::default();
-        builder.start(parameters);
-        let end = builder.push(Inst { op: Op::Unreachable, ty: TypeId::VOID, flags: <_>::default() }, &[]);
-        let (stub, pools) = (builder.finish(), &self.pools);
-        let mut body = BodyEditor::new(&stub);
-        body.remove(end);
+        let (stub, pools) = (unreachable_body(parameters), &self.pools);
         let signature = FunctionType { ret: result, params: parameters.into(), variadic: false };
         let global = Global::new(
             pools.intern_symbol(name),
@@ -196,7 +191,7 @@ impl<'m> Editor<'m> {
             GlobalKind::Function(Function { body: Some(Box::new(stub)), ..Function::default() }),
         );
         let (linkage, unnamed_addr) = (Linkage::Internal, UnnamedAddr::Global);
-        (self.add_global(Global { linkage, unnamed_addr, dso_local: true, ..global }), body)
+        (self.add_global(Global { linkage, unnamed_addr, dso_local: true, ..global }), empty_body(parameters))
     }
 
     /// The declaration of an intrinsic such as `llvm.memcpy`, which is added if the module lacks it. `None` if
@@ -277,6 +272,21 @@ impl<'m> Editor<'m> {
             }
         }
     }
+}
+
+fn unreachable_body(parameters: &[TypeId]) -> Body {
+    let mut builder = BodyBuilder::default();
+    builder.start(parameters);
+    builder.push(Inst { op: Op::Unreachable, ty: TypeId::VOID, flags: <_>::default() }, &[]);
+    builder.finish()
+}
+
+/// A body to fill in. It has only its entry block, which is empty.
+pub fn empty_body(parameters: &[TypeId]) -> BodyEditor {
+    let stub = unreachable_body(parameters);
+    let mut body = BodyEditor::new(&stub);
+    body.remove(stub.terminator(BlockId::ENTRY));
+    body
 }
 
 /// The constant `value` once the global that it names, whose address has the type `ty`, has the id `new`.

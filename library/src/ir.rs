@@ -34,15 +34,15 @@ pub use attrium_ir::{
     BinaryOp, BlockId, Body, Bundle, Call, CallId, CallInfo, CallingConv, CastOp, Comdat, ComdatId,
     ComdatKind, ConstId, Constant, ConstantExpr, ConstantKind, DataLayout, DllStorage, EntityRef, Flags,
     FloatKind, FloatPredicate, Function, FunctionType, Global, GlobalId, GlobalKind, InlineAsm, Inst, InstId,
-    IntPredicate, Linkage, MdId, MdKind, MdRef, Metadata, Module, Op, Pools, RmwOp, SecondaryMap, StructBody,
-    StructLayout, Symbol, SyncScope, TailKind, ThreadLocal, Through, Type, TypeId, UnnamedAddr, Value,
-    ValueKind, Variable, Visibility, attributes, cfg, effects, loops, metadata,
+    IntPredicate, Linkage, MdId, MdKind, MdRef, Metadata, Module, Op, Pools, RmwOp, Sanitizer, SecondaryMap,
+    StructBody, StructLayout, Symbol, SyncScope, TailKind, ThreadLocal, Through, Type, TypeId, UnnamedAddr,
+    Value, ValueKind, Variable, Visibility, attributes, cfg, effects, loops, metadata,
 };
 pub use attrium_program::address_taken::{is_found_without_symbol, named_in_assembly};
 pub use attrium_program::{
     declared_attributes, function_attributes, has_operating_system, parameter_attributes,
 };
-pub use calls::{address_taken, callees_first, direct_ancestors};
+pub use calls::{Recursions, address_taken, callees_first, direct_ancestors};
 
 use attrium_frontend::input::{self, File, Role};
 

@@ -132,7 +132,13 @@ Expected<std::unique_ptr<Module>> read_in_place_of(Module &module, StringRef bit
 }
 
 // How a pass came to be in the pipeline.
-enum class Place { Named, Compile, FullLink };
+enum class Place { Named, Compile, BeforeSanitizers, ThinLink, FullLink };
+
+bool is_sanitized(const Module &module) {
+  return any_of(module, [](const Function &function) {
+    return function.hasFnAttribute(Attribute::SanitizeAddress) || function.hasFnAttribute(Attribute::SanitizeThread);
+  });
+}
 
 struct AttriumPass : PassInfoMixin<AttriumPass> {
   Place place;
@@ -174,6 +180,7 @@ struct AttriumPass : PassInfoMixin<AttriumPass> {
       module.getContext().diagnose(DiagnosticInfoGeneric("attrium: " + message, severity));
       return PreservedAnalyses::all();
     };
+    if (place == (is_sanitized(module) ? Place::Compile : Place::BeforeSanitizers)) return PreservedAnalyses::all();
     Settings settings;
     const char *everywhere = std::getenv("ATTRIUM_OPTIONS");
     if (Error error = settings.add_all(std::string(everywhere ? everywhere : "") + ";" + words))
@@ -202,6 +209,7 @@ bool parse_pass(StringRef name, ModulePassManager &passes, ArrayRef<PassBuilder:
 }
 
 // The pass goes where LLVM has simplified and inlined once, and has still to tidy up: late in a compile, early in a link.
+// In a compile for a sanitizer it goes last instead, just before the checks are added.
 void register_passes(PassBuilder &builder) {
   auto add = [](ModulePassManager &passes, OptimizationLevel level, Place place) {
     if (level != OptimizationLevel::O0) passes.addPass(AttriumPass(place, ""));
@@ -210,9 +218,12 @@ void register_passes(PassBuilder &builder) {
   builder.registerOptimizerEarlyEPCallback([=](ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
     if (phase != ThinOrFullLTOPhase::ThinLTOPostLink) add(passes, level, Place::Compile);
   });
+  builder.registerOptimizerLastEPCallback([=](ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
+    if (phase != ThinOrFullLTOPhase::ThinLTOPostLink) add(passes, level, Place::BeforeSanitizers);
+  });
   builder.registerPipelineEarlySimplificationEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
-        if (phase == ThinOrFullLTOPhase::ThinLTOPostLink) add(passes, level, Place::Compile);
+        if (phase == ThinOrFullLTOPhase::ThinLTOPostLink) add(passes, level, Place::ThinLink);
       });
   builder.registerFullLinkTimeOptimizationEarlyEPCallback(
       [=](ModulePassManager &passes, OptimizationLevel level) { add(passes, level, Place::FullLink); });

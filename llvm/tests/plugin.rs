@@ -17,6 +17,7 @@ fn attempt(directory: &Path, words: &[&str], options: &str) -> Output {
         .args(&words[1..])
         .current_dir(directory)
         .env("ATTRIUM_OPTIONS", options)
+        .envs([("ASAN_OPTIONS", "symbolize=0"), ("TSAN_OPTIONS", "symbolize=0")])
         .output();
     output.unwrap_or_else(|error| panic!("{}: {error}; scripts/test installs it", words[0]))
 }
@@ -98,4 +99,46 @@ fn a_function_that_a_native_object_defines_gets_no_model() {
     let in_lld = format!("-Wl,--load-pass-plugin={}", plugin());
     run(directory.path(), &["clang-22", "-O2", "-flto", "-fuse-ld=lld", &in_lld, "main.c", "own.o"]);
     assert_eq!(run(directory.path(), &["./a.out"]).0, "1 1");
+}
+
+#[test]
+fn sanitizers_skip_some_accesses_and_still_catch_each_bug() {
+    let directory = tempfile::tempdir().unwrap();
+    let (directory, source, in_clang) =
+        (directory.path(), format!("{TESTS}/bugs.c"), format!("-fpass-plugin={}", plugin()));
+    let address = [
+        "heap-buffer-overflow",
+        "stack-buffer-overflow",
+        "global-buffer-overflow",
+        "heap-use-after-free",
+        "stack-use-after-scope",
+        "stack-use-after-return",
+        "heap-buffer-overflow",
+    ];
+    for (flag, first, reports) in
+        [("-fsanitize=address", 1, &address[..]), ("-fsanitize=thread", 8, &["data race"])]
+    {
+        let clang = |words: &[&str]| {
+            run(directory, &[&["clang-22", "-O2", "-w", "-fuse-ld=lld", flag], words].concat()).1
+        };
+        assert!(clang(&[&in_clang, &source, "-o", "last"]).contains("[safe-accesses]"), "{flag}");
+        // The marks must also hold when LLVM optimises after them, whether or not it has before.
+        clang(&["-Xclang", "-disable-llvm-passes", "-emit-llvm", "-c", &source, "-o", "first.bc"]);
+        run(directory, &["opt-22", "-O2", "first.bc", "-o", "between.bc"]);
+        for name in ["first", "between"] {
+            let path = directory.join(name).with_extension("bc");
+            let marked = Program::load([&path]).unwrap().optimize(&Options::default()).unwrap();
+            assert!(marked.to_text().contains("!nosanitize"), "{flag} {name}");
+            marked.write(path).unwrap();
+            clang(&[&format!("{name}.bc"), "-o", name]);
+        }
+        for program in ["./last", "./first", "./between"] {
+            run(directory, &[program]);
+            for (bug, report) in (first..).zip(reports) {
+                let printed =
+                    String::from_utf8(attempt(directory, &[program, &bug.to_string()], "").stderr).unwrap();
+                assert!(printed.contains(report), "{program} {bug} with {flag}: {printed}");
+            }
+        }
+    }
 }

@@ -1,7 +1,9 @@
 //! Reading the attributes of functions and calls.
 
 use attrium::ir::attributes::{MemoryEffects, ModRef};
-use attrium::ir::{AttrKind, AttrList, AttrSet, Call, GlobalId, Module, Pools, declared_attributes};
+use attrium::ir::{
+    AttrKind, AttrList, AttrSet, AttrSetId, Attribute, Call, GlobalId, Module, Pools, declared_attributes,
+};
 pub(crate) use attrium::ir::{function_attributes as of_function, parameter_attributes as of_parameter};
 
 /// The attributes of a function at all its positions; none for another global.
@@ -50,13 +52,32 @@ impl<'m> Promises<'m> {
     }
 }
 
-/// Whether a body must stay as it is: its author said so, or it does not show all that it does.
+/// Whether a body must stay as it is: its author said so, it does not show all that it does, or a sanitizer is to find
+/// its undefined behaviour, which the facts take to be absent.
 pub(crate) fn is_frozen(module: &Module, id: GlobalId) -> bool {
+    use AttrKind::*;
     let set = of_function(module, id);
-    has_any(set, &[AttrKind::OptimizeNone, AttrKind::Naked, AttrKind::PresplitCoroutine]) || set.has_unknown()
+    has_any(set, &[OptimizeNone, Naked, PresplitCoroutine])
+        || has_any(
+            set,
+            &[
+                SanitizeAddress,
+                SanitizeHWAddress,
+                SanitizeMemTag,
+                SanitizeMemory,
+                SanitizeThread,
+                SanitizeType,
+            ],
+        )
+        || set.has_unknown()
 }
 
 /// Whether a function asks for small code.
 pub(crate) fn prefers_size(module: &Module, id: GlobalId) -> bool {
     has_any(of_function(module, id), &[AttrKind::MinSize, AttrKind::OptimizeForSize, AttrKind::Cold])
+}
+
+/// A set of attributes, with one more.
+pub(crate) fn with(pools: &Pools, set: AttrSetId, attribute: Attribute) -> AttrSetId {
+    pools.intern_attr_set([pools.attr_set(set).as_slice(), &[attribute]].concat())
 }

@@ -22,15 +22,9 @@ const MAX_FIELDS: usize = 3;
 /// The most parameters that a function may grow to: more would not be passed in registers.
 const MAX_PARAMETERS: usize = 6;
 
-/// The attributes of a function that decide which of its loads are allowed, and which are checked.
-const LOAD_RULES: [AttrKind; 9] = [
+/// The attributes of a function that decide which of its loads are allowed, and which are hardened.
+const LOAD_RULES: [AttrKind; 3] = [
     AttrKind::NullPointerIsValid,
-    AttrKind::SanitizeAddress,
-    AttrKind::SanitizeHWAddress,
-    AttrKind::SanitizeMemory,
-    AttrKind::SanitizeMemTag,
-    AttrKind::SanitizeThread,
-    AttrKind::SanitizeType,
     AttrKind::DisableSanitizerInstrumentation,
     AttrKind::SpeculativeLoadHardening,
 ];

@@ -130,3 +130,14 @@ impl Callers {
         self.is_clonable[function.index()]
     }
 }
+
+/// For each global, the number of calls that name it.
+pub(crate) fn call_counts(module: &Module) -> Vec<usize> {
+    let mut counts = vec![0; module.globals.len()];
+    let callees = module
+        .definitions()
+        .flat_map(|(_, body)| body.calls())
+        .filter_map(|(_, call)| call.callee.as_global());
+    callees.for_each(|id| counts[id.index()] += 1);
+    counts
+}

@@ -17,7 +17,7 @@ use crate::remarks::{Log, Remark, Rewrite};
 use crate::site::Site;
 use crate::{
     by_value, constant_globals, constants, dead_blocks, dead_globals, dead_stores, direct_calls, duplicates,
-    gpu, guards, heap_to_stack, specialize, unused,
+    gpu, guards, heap_to_stack, safe_accesses, shrink, specialize, unused,
 };
 
 const MAX_ROUNDS: usize = 4;
@@ -132,7 +132,14 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
         }
     }
     remove_globals(&mut editor);
-    let facts = annotate(&mut editor, false)?;
+    let mut facts = annotate(&mut editor, false)?;
+    if target.is_none() && shrink::is_wanted(&editor) {
+        facts = shrink::run(&mut editor, &facts, options, &log, |editor| annotate(editor, false))?
+            .unwrap_or(facts);
+    }
+    if options.makes(Rewrite::SafeAccesses) && safe_accesses::run(&mut editor, &log) {
+        facts = annotate(&mut editor, false)?;
+    }
     guards::add(module, &facts);
     if target.is_some() && options.makes(Rewrite::InvariantLoads) {
         gpu::invariant::run(&mut Editor::new(module), &log);

@@ -61,6 +61,14 @@ rewrites! {
     AddressSpaces = "address-spaces",
     /// Marks the loads from memory that a kernel never writes.
     InvariantLoads = "invariant-loads",
+    /// Merges functions that differ only in some constants, where the least code is asked for.
+    Similar = "similar",
+    /// Moves code that stands in several places into one function, where the least code is asked for.
+    Outline = "outline",
+    /// Has a function save the registers that its callers would, where the least code is asked for.
+    Conventions = "conventions",
+    /// Marks the accesses that AddressSanitizer or ThreadSanitizer need not check.
+    SafeAccesses = "safe-accesses",
 }
 
 impl std::str::FromStr for Rewrite {

@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use attrium_rewrite::Rewrite;
+
 use crate::support::{corpus, filter, oracle, repository, run, tempdir};
 
 fn optimized(input: &Path, options: &[&str]) -> Vec<u8> {
@@ -34,7 +36,8 @@ fn each_rewrite_does_something_that_lto_does_not() {
             compared.push(path.clone());
         }
     }
-    for rewrite in attrium_rewrite::Rewrite::ALL {
+    // That one only adds marks.
+    for rewrite in Rewrite::ALL.iter().filter(|&&rewrite| rewrite != Rewrite::SafeAccesses) {
         let name = match rewrite.name() {
             "address-spaces" => "two-address-spaces",
             "invariant-loads" => "helper-loads",
@@ -112,10 +115,11 @@ fn a_cxx_program_keeps_its_behaviour_and_valid_debug_info() {
     let directory = tempdir().unwrap();
     let module = directory.path().join("cxx.bc");
     let mut compile = Command::new("clang++-22");
-    compile.args(["-Os", "-g", "-emit-llvm", "-c"]).arg(repository("bench/corpus/drivers/cxx.cpp"));
+    compile.args(["-Oz", "-g", "-emit-llvm", "-c"]).arg(repository("bench/corpus/drivers/cxx.cpp"));
     run(compile.arg("-o").arg(&module));
     let closed = optimized(&module, &["--closed-world"]);
-    assert!(opt("verify", &closed).contains("DW_CC_nocall"));
+    let text = opt("verify", &closed);
+    assert!(["DW_CC_nocall", "@outlined(", ".merged("].iter().all(|mark| text.contains(mark)));
     assert_eq!(
         printed_by(&closed, directory.path()),
         printed_by(&fs::read(module).unwrap(), directory.path())
@@ -123,4 +127,49 @@ fn a_cxx_program_keeps_its_behaviour_and_valid_debug_info() {
     run(Command::new("llvm-dwarfdump-22")
         .args(["--verify", "--quiet"])
         .arg(directory.path().join("program")));
+}
+
+/// The pipeline of `bench/run --tables shrink`, on its smallest program.
+#[test]
+fn the_cxx_program_shrinks_beside_lto_and_runs_as_before() {
+    let directory = tempdir().unwrap();
+    let [module, object, program] = ["in.bc", "out.o", "program"].map(|name| directory.path().join(name));
+    let for_size =
+        ["-passes=forceattrs,lto-pre-link<Oz>", "-force-attribute=minsize", "-force-attribute=optsize"];
+    run(Command::new("opt-22").args(for_size).arg(corpus("cxx.bc")).arg("-o").arg(&module));
+    let [before, after] = [fs::read(&module).unwrap(), optimized(&module, &[])].map(|module| {
+        let finished = opt("lto<Oz>,mergefunc", &module);
+        filter(
+            Command::new("llc-22").args(["-filetype=obj", "-relocation-model=pic", "-o"]).arg(&object),
+            finished.as_bytes(),
+        );
+        run(Command::new("clang++-22").arg("-fuse-ld=lld").arg(&object).arg("-o").arg(&program));
+        let sections = run(Command::new("llvm-size-22").arg("-A").arg(&object));
+        let code = sections.lines().filter(|line| line.starts_with(".text"));
+        let bytes: u64 =
+            code.map(|line| line.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap()).sum();
+        (bytes, run(&mut Command::new(&program)))
+    });
+    assert_eq!(after.1, before.1);
+    assert!(after.0 * 100 <= before.0 * 95, "{} bytes became {}", before.0, after.0);
+}
+
+#[test]
+fn a_write_through_a_loaded_pointer_outlives_argument_promotion() {
+    let source = "
+        define internal void @set(ptr %holder, i32 %value) noinline {
+          %target = load ptr, ptr %holder
+          store i32 %value, ptr %target
+          ret void
+        }
+        define void @main(ptr %holder, i32 %value) {
+          call void @set(ptr %holder, i32 %value)
+          ret void
+        }";
+    let directory = tempdir().unwrap();
+    fs::write(directory.path().join("in.ll"), source).unwrap();
+    let mut annotate = Command::new(env!("CARGO_BIN_EXE_attrium"));
+    let annotated = filter(annotate.args(["annotate", "in.ll", "-o", "-"]).current_dir(&directory), b"");
+    let text = opt("cgscc(argpromotion,function-attrs),function(instcombine),globaldce", &annotated);
+    assert!(text.contains("%holder.0.val") && text.contains("store i32 %value"), "{text}");
 }

@@ -1,0 +1,102 @@
+//! The rewrites that trade a little time for less code, and which functions they may touch.
+//!
+//! They come last, since they hide constants and callees from the analysis.
+
+use attrium::edit::Editor;
+use attrium::facts::ModuleFacts;
+use attrium::ir::{AttrKind, Attribute, Body, GlobalId, Module};
+
+use crate::attributes::{has_any, is_frozen, of_function};
+use crate::options::Options;
+use crate::remarks::{Log, Rewrite};
+use crate::{conventions, outline, similar};
+
+/// A second round finds what the new functions and their calls have in common.
+const OUTLINING_ROUNDS: usize = 2;
+
+/// The attributes with which a function keeps its frame and its calls: a tool reports on them, or a handler must save
+/// all the registers that it uses.
+fn is_watched(module: &Module, id: GlobalId) -> bool {
+    let set = of_function(module, id);
+    let is_special = |attribute: &Attribute| {
+        let starts = [
+            "interrupt",
+            "signal",
+            "no_caller",
+            "no_callee",
+            "instrument-function",
+            "function-instrument",
+            "xray-",
+            "fentry",
+            "patchable",
+            "split-stack",
+            "zero-call",
+            "cmse_",
+            "aarch64_",
+            "wasm-",
+            "vector-function",
+        ];
+        matches!(*attribute, Attribute::String(key, _) if starts.iter().any(|start| module.pools.bytes(key).starts_with(start.as_bytes())))
+    };
+    has_any(set, &[AttrKind::SanitizeRealtime, AttrKind::SanitizeRealtimeBlocking, AttrKind::NoIpa])
+        || set.as_slice().iter().any(is_special)
+}
+
+/// Whether a body comes back to its frame, or looks at it.
+fn needs_own_frame(module: &Module, body: &Body) -> bool {
+    let looks = [
+        "llvm.returnaddress",
+        "llvm.frameaddress",
+        "llvm.addressofreturnaddress",
+        "llvm.sponentry",
+        "llvm.eh.",
+        "llvm.localescape",
+        "llvm.coro.",
+    ];
+    body.calls().any(|(_, call)| {
+        let name = call.callee.as_global().map_or(&b""[..], |id| module.name(id));
+        module.returns_twice(&call)
+            || (looks.iter().any(|start| name.starts_with(start.as_bytes()))
+                && !name.starts_with(b"llvm.eh.typeid"))
+    })
+}
+
+/// Whether any function asks for these rewrites.
+pub(crate) fn is_wanted(module: &Module) -> bool {
+    module.definitions().any(|(id, _)| of_function(module, id).has(AttrKind::MinSize))
+}
+
+/// `facts` are those of the module as it is. `annotate` writes fresh ones into it.
+pub(crate) fn run<E>(
+    editor: &mut Editor<'_>,
+    facts: &ModuleFacts,
+    options: &Options,
+    log: &Log,
+    mut annotate: impl FnMut(&mut Editor<'_>) -> Result<ModuleFacts, E>,
+) -> Result<Option<ModuleFacts>, E> {
+    let before = log.total();
+    let may_change = |module: &Module, id: GlobalId| {
+        of_function(module, id).has(AttrKind::MinSize)
+            // The linker may take another module's copy, and the new function would stay for nothing.
+            && !module[id].linkage.is_odr()
+            && !module.is_interposable(id)
+            && !is_frozen(module, id)
+            && !is_watched(module, id)
+            && facts.function(id).is_none_or(|facts| !facts.relies_on_tail_calls())
+            && module[id].body().is_some_and(|body| !needs_own_frame(module, body))
+    };
+    if options.makes(Rewrite::Similar) {
+        similar::run(editor, &may_change, log);
+    }
+    for _ in (0..OUTLINING_ROUNDS).take_while(|_| options.makes(Rewrite::Outline)) {
+        if !outline::run(editor, &may_change, log) {
+            break;
+        }
+    }
+    // The new functions need their facts, and a convention changes none.
+    let fresh = (log.total() > before).then(|| annotate(editor)).transpose()?;
+    if options.makes(Rewrite::Conventions) {
+        conventions::run(editor, &may_change, log);
+    }
+    Ok(fresh)
+}
