@@ -98,7 +98,7 @@ impl Gate {
         let describe = |out: &mut dyn std::io::Write| {
             let Surroundings { is_closed, annotations, absent_exports, code: _ } = &surroundings;
             write!(out, "{:?}", (&self.rules, options, is_closed, annotations, absent_exports))?;
-            attrium_frontend::text::print(module, out)
+            attrium_frontend::bitcode::write(module, out)
         };
         let kept = cache.as_ref().and_then(|cache| session.phase("look-up", || cache.answer(describe)));
         let mut findings = match kept.as_ref().and_then(|kept| Findings::from_bytes(&kept.get()?)) {
