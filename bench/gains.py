@@ -31,7 +31,7 @@ class Pipeline:
 
 SMALL = Pipeline(
     "small",
-    ["-passes=forceattrs,lto-pre-link<Oz>", "-force-attribute=minsize", "-force-attribute=optsize"],
+    ["-strip-debug", "-passes=forceattrs,lto-pre-link<Oz>", "-force-attribute=minsize", "-force-attribute=optsize"],
     ["-passes=lto<Oz>,mergefunc"],
 )
 FAST = Pipeline("fast", ["-passes=lto-pre-link<O2>"], ["-passes=lto<O2>"])

@@ -11,9 +11,15 @@ use crate::error::Error;
 use crate::options::Options;
 use crate::{libclc, modes};
 
-/// The rewrites that make a kernel's code larger, or that only LLVM could use.
-const UNWANTED: [Rewrite; 4] =
-    [Rewrite::Specialize, Rewrite::Duplicates, Rewrite::HeapToStack, Rewrite::InvariantLoads];
+/// The rewrites that make a kernel's code larger or slower, or that only LLVM could use.
+const UNWANTED: [Rewrite; 6] = [
+    Rewrite::Similar,
+    Rewrite::Outline,
+    Rewrite::Specialize,
+    Rewrite::Duplicates,
+    Rewrite::HeapToStack,
+    Rewrite::InvariantLoads,
+];
 
 /// The instructions of SPIR-V that are lowered as they are, since OpenCL C has no equal of them.
 const KEPT: [&str; 2] = ["__spirv_Subgroup2DBlock", "__spirv_SubgroupMatrixMultiplyAccumulateINTEL"];

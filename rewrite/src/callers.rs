@@ -141,3 +141,8 @@ pub(crate) fn call_counts(module: &Module) -> Vec<usize> {
     callees.for_each(|id| counts[id.index()] += 1);
     counts
 }
+
+/// Whether LLVM has simplified and inlined the module, after which it marks tail calls.
+pub(crate) fn is_optimised(module: &Module) -> bool {
+    module.definitions().any(|(_, body)| body.calls().any(|(_, call)| call.info.tail == TailKind::Tail))
+}

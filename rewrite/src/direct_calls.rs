@@ -16,10 +16,14 @@ use crate::remarks::Rewrite;
 use crate::site::Site;
 
 const MAX_TARGETS: usize = 3;
+/// More calls with the same targets are copies of one that was inlined. A choice at each would cost much code.
+const MAX_CHOICES: usize = 8;
 
 /// What the rewrite needs to know of the whole module.
 pub(crate) struct Targets<'f> {
     sets: Vec<&'f [GlobalId]>,
+    /// How many calls each set has.
+    counts: Vec<usize>,
     /// Whether every pointer to a function equals the function, and not a stub that leads to it.
     are_comparable: bool,
 }
@@ -37,7 +41,13 @@ impl<'f> Targets<'f> {
                 });
             }
         }
-        Self { sets, are_comparable }
+        let mut counts = vec![0; sets.len()];
+        facts
+            .functions()
+            .iter()
+            .flat_map(FunctionFacts::indirect_calls)
+            .for_each(|call| counts[call.callees] += 1);
+        Self { sets, counts, are_comparable }
     }
 }
 
@@ -124,6 +134,7 @@ pub(crate) fn run(site: &mut Site<'_>, facts: &FunctionFacts, all: &Targets<'_>)
         let is_single =
             |position| promises.parameter(position).iter().any(|set| set.has(AttrKind::Preallocated));
         let may_branch = all.are_comparable
+            && all.counts[indirect.callees] <= MAX_CHOICES
             && !prefers_size(module, site.id)
             && call.info.tail != TailKind::MustTail
             && old[inst].ty != TypeId::TOKEN

@@ -20,6 +20,7 @@ mod fault;
 mod gpu;
 mod guards;
 mod heap_to_stack;
+mod inlining;
 mod likeness;
 mod loops;
 mod naming;

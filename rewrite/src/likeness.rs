@@ -88,7 +88,20 @@ impl Shape {
         let call = body.call(inst).map(|Call { info, .. }| {
             let is_promised = info.tail == TailKind::Tail && !info.calling_conv.guarantees_tail_calls();
             let tail = if is_promised { TailKind::None } else { info.tail };
-            (info.function_type, without_promises(&module.pools, info.attributes), info.calling_conv, tail)
+            // Some intrinsics need an alignment, and others take that of their type if they have none.
+            let is_aligned = |&set: &AttrSetId| module.pools.attr_set(set).has(AttrKind::Alignment);
+            let is_intrinsic = |prefix: &&str| calls_intrinsic(module, body, inst, prefix);
+            let needs_alignment = is_intrinsic(&"llvm.")
+                && !["llvm.memcpy.p", "llvm.memmove.p", "llvm.memset.p", "llvm.lifetime."]
+                    .iter()
+                    .any(is_intrinsic)
+                && module.pools.attr_list(info.attributes).params.iter().any(is_aligned);
+            let attributes = if needs_alignment {
+                info.attributes
+            } else {
+                without_promises(&module.pools, info.attributes)
+            };
+            (info.function_type, attributes, info.calling_conv, tail)
         });
         Self { op, ty: body[inst].ty, flags: body[inst].flags & acting, call }
     }

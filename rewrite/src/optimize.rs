@@ -17,7 +17,7 @@ use crate::remarks::{Log, Remark, Rewrite};
 use crate::site::Site;
 use crate::{
     by_value, constant_globals, constants, dead_blocks, dead_globals, dead_stores, direct_calls, duplicates,
-    gpu, guards, heap_to_stack, safe_accesses, shrink, specialize, unused,
+    gpu, guards, heap_to_stack, inlining, safe_accesses, shrink, specialize, unused,
 };
 
 const MAX_ROUNDS: usize = 4;
@@ -108,6 +108,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
         duplicates::merge(&mut editor, &log);
     }
     remove_globals(&mut editor);
+    let sizes = target.is_none().then(|| inlining::Before::of(&editor));
     for round in 0..MAX_ROUNDS {
         let before = log.total();
         let facts = annotate(&mut editor, true)?;
@@ -132,8 +133,9 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
         }
     }
     remove_globals(&mut editor);
+    sizes.into_iter().for_each(|sizes| sizes.hold_back(editor.module_mut()));
     let mut facts = annotate(&mut editor, false)?;
-    if target.is_none() && shrink::is_wanted(&editor) {
+    if shrink::is_wanted(&editor) {
         facts = shrink::run(&mut editor, &facts, options, &log, |editor| annotate(editor, false))?
             .unwrap_or(facts);
     }

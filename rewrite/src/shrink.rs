@@ -61,9 +61,15 @@ fn needs_own_frame(module: &Module, body: &Body) -> bool {
     })
 }
 
-/// Whether any function asks for these rewrites.
+/// Whether any function asks for these rewrites, on a processor whose calls can pass and return what they need.
+/// Those of eBPF and of GPUs cannot.
 pub(crate) fn is_wanted(module: &Module) -> bool {
-    module.definitions().any(|(id, _)| of_function(module, id).has(AttrKind::MinSize))
+    let (triple, known) = (
+        module.pools.bytes(module.triple),
+        "x86_64 i386 i586 i686 aarch64 arm thumb riscv wasm powerpc mips loongarch s390x",
+    );
+    (triple.is_empty() || known.split(' ').any(|start| triple.starts_with(start.as_bytes())))
+        && module.definitions().any(|(id, _)| of_function(module, id).has(AttrKind::MinSize))
 }
 
 /// `facts` are those of the module as it is. `annotate` writes fresh ones into it.

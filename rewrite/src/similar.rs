@@ -21,10 +21,19 @@ use crate::families::{Family, Prices, families};
 use crate::likeness::{Listing, common_attributes, without_promises};
 use crate::remarks::{Log, Rewrite};
 
-/// So many arguments are passed in registers.
-const REGISTERS: usize = 6;
-/// A function of this many bytes may have more than that.
+/// A function may pass one argument on the stack for each so many of its bytes, up to a limit.
 const LARGE: i32 = 250;
+const MAX_ON_STACK: i32 = 6;
+
+/// So many arguments are passed in registers, at least.
+fn registers(module: &Module) -> usize {
+    let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
+    match triple.split('-').next() {
+        Some("i386" | "i586" | "i686") => 0,
+        Some("x86_64" | "aarch64" | "arm64" | "riscv32" | "riscv64" | "") if !triple.contains("windows") => 6,
+        _ => 4,
+    }
+}
 
 /// A function that is to stand in for several.
 struct Merge {
@@ -99,11 +108,12 @@ fn add_merged(editor: &mut Editor<'_>, merge: &Merge) -> Option<(GlobalId, BodyE
 fn plan(module: &Module, recursions: &Recursions, listings: &[Listing<'_>]) -> Vec<Merge> {
     let Listing { id, body, insts, .. } = &listings[0];
     let size: i32 = insts.iter().map(|&inst| bytes::of_instruction(module, body, inst)).sum();
-    let spare = REGISTERS.saturating_sub(body.arg_types().len());
+    let spare = registers(module).saturating_sub(body.arg_types().len());
     // With arguments on the stack the old function cannot jump to the new one, and a recursion would repeat both frames.
     let may_recur = listings.iter().any(|listing| recursions.has(listing.id));
     let is_copied = |at| of_parameter(module, *id, at).is_special();
-    if may_recur && (body.arg_types().len() > REGISTERS || (0..body.arg_types().len()).any(is_copied)) {
+    if may_recur && (body.arg_types().len() > registers(module) || (0..body.arg_types().len()).any(is_copied))
+    {
         return Vec::new();
     }
     let prices = Prices {
@@ -112,7 +122,7 @@ fn plan(module: &Module, recursions: &Recursions, listings: &[Listing<'_>]) -> V
         // It takes a register from the rest of the body.
         parameter: 6 + size / 50,
         max_parameters: if size >= LARGE && !may_recur {
-            spare + (size / LARGE).min(REGISTERS as i32) as usize
+            spare + (size / LARGE).min(MAX_ON_STACK) as usize
         } else {
             spare
         },

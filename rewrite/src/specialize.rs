@@ -26,8 +26,8 @@ const MAX_TRIED: usize = 8;
 /// The most instructions in a function that is cloned.
 const MAX_SIZE: usize = 5000;
 /// The share of the module's size by which one round may grow it, and a number of instructions besides.
-const GROWTH_PERCENT: u64 = 5;
-const GROWTH_BASE: u64 = 1000;
+const GROWTH_PER_MILLE: u64 = 1;
+const GROWTH_BASE: u64 = 50;
 /// A clone must save this many instructions at run time for each hundred that it has.
 const MIN_GAIN_PERCENT: u64 = 10;
 /// It must also save this many in one call.
@@ -145,7 +145,7 @@ pub(crate) fn run(editor: &mut Editor<'_>, log: &Log) {
         std::cmp::Reverse((group.saved * group.weight * 1024).checked_div(group.size).unwrap_or(u64::MAX))
     });
     let size: u64 = module.definitions().map(|(_, body)| body.inst_count() as u64).sum();
-    let mut room = GROWTH_BASE + size * GROWTH_PERCENT / 100;
+    let mut room = GROWTH_BASE + size * GROWTH_PER_MILLE / 1000;
     chosen.retain(|group| room.checked_sub(group.size).map(|rest| room = rest).is_some());
 
     let clones: Vec<GlobalId> =

@@ -11,7 +11,7 @@
 //! A check that others rest on must stay, so its access is *pinned*, by making it volatile. That would hinder an
 //! optimiser that has its work ahead of it, and so is done only in code that LLVM has optimised.
 
-use attrium::ir::{EntityRef, GlobalId, InstId, Module, TailKind, Value};
+use attrium::ir::{EntityRef, GlobalId, InstId, Module, Value};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -20,7 +20,7 @@ use super::quiet::Quiet;
 use super::spans::Spans;
 use super::survey::{Known, Summary, Survey, Use};
 use crate::attributes::of_parameter;
-use crate::callers::Callers;
+use crate::callers::{Callers, is_optimised};
 
 /// A parameter that has lost bytes so often, as to a recursion that steps through an array, is given none.
 const MAX_CHANGES: u32 = 8;
@@ -104,9 +104,7 @@ pub(super) fn find(module: &Module, callers: &Callers) -> (Vec<Place>, Vec<Place
     let poisons = |id| {
         ["__asan_", "__sanitizer_annotate"].iter().any(|start| module.name(id).starts_with(start.as_bytes()))
     };
-    // LLVM marks tail calls once it has simplified and inlined.
-    let may_pin =
-        module.definitions().any(|(_, body)| body.calls().any(|(_, call)| call.info.tail == TailKind::Tail));
+    let may_pin = is_optimised(module);
     let survey = Survey {
         module,
         callers,
