@@ -89,6 +89,7 @@ pub(crate) fn chain(source: &Source<'_>, annotation: &Annotation, steps: &[Step]
             symbol: None,
             is_certain: false,
             unknown: None,
+            check: None,
         }));
         links.last_mut().filter(|_| is_first).into_iter().for_each(|link| link.text += &origin(annotation));
     }

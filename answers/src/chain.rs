@@ -11,7 +11,7 @@ use attrium_pointers::Copies;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{Name, Names, Palette, Place, Places};
+use crate::{Name, Names, Palette, Place, Places, condition};
 
 /// The longest instruction that is quoted whole.
 const MAX_QUOTED_CHARS: usize = 160;
@@ -146,6 +146,22 @@ impl<'m> Source<'m> {
         links
     }
 
+    /// The link that says what the check before a step needs, at the check's place in the step's own function.
+    fn needs(&self, step: &Step) -> Option<Link> {
+        let (body, (from, failure)) = (self.module[step.function].body()?, step.check?);
+        let (name, text) = (self.name(step.function), condition::describe(self.module, body, from, failure)?);
+        let place = [body.terminator(from)]
+            .into_iter()
+            .chain(step.inst)
+            .find_map(|inst| self.places.of_instruction(step.function, inst).filter(|place| place.line > 0));
+        Some(Link {
+            function: name.symbol.clone(),
+            text: format!("{} {text}", name.short()),
+            place,
+            instruction: None,
+        })
+    }
+
     /// The chain that starts at a link of `forest`, if any does.
     pub fn chain(&self, forest: &Forest, first: Option<u32>) -> Vec<Link> {
         self.chain_of(first.into_iter().flat_map(|first| forest.chain(first)).copied().collect())
@@ -164,6 +180,7 @@ impl<'m> Source<'m> {
             steps.splice(middle, [gap]);
         }
         steps.extend(self.examiner.zip(steps.last()).and_then(|(examiner, last)| examiner.loss(last)));
-        steps.iter().flat_map(|step| self.links(step)).collect()
+        let needs = steps.iter().rev().find(|step| step.check.is_some()).and_then(|step| self.needs(step));
+        steps.iter().flat_map(|step| self.links(step)).chain(needs).collect()
     }
 }

@@ -157,6 +157,8 @@ impl Checker<'_> {
             allow: &task.rule.allow,
             includes_exits: task.rule.include_exits,
             is_about_async: task.targets.iter().any(|target| target.is_async_body),
+            is_refined: true,
+            wants_each_place: task.wants_each_place(),
             ..Manner::default()
         };
         let mut found = Vec::new();
@@ -164,11 +166,18 @@ impl Checker<'_> {
             let chains = self.seeker.search(member, manner, manner.includes_exits, subjects);
             let outcomes =
                 self.outcomes(task, &chains.shortest(), task.wants_each_place().then_some(&chains));
-            let whole =
-                std::cell::LazyCell::new(|| self.seeker.search(member, manner, true, subjects).shortest());
+            // For those that pass: what the paths that end the process would have shown.
+            let leaves_out = !manner.includes_exits && !member.counts_on_every_path();
+            let passing = subjects.iter().zip(&outcomes).filter(|entry| leaves_out && entry.1.is_empty());
+            let passing: Vec<Subject> = passing.map(|entry| entry.0.clone()).collect();
+            let whole = self
+                .seeker
+                .search(member, Manner { wants_each_place: false, ..manner }, true, &passing)
+                .shortest();
+            let mut causes = whole.causes.iter();
             for (index, mut outcomes) in outcomes.into_iter().enumerate() {
                 if outcomes.is_empty() {
-                    let first = whole.causes[index].certain.or(whole.causes[index].possible);
+                    let first = causes.next().and_then(|causes| causes.certain.or(causes.possible));
                     let left_out = self.pass.source.chain(&whole, first);
                     outcomes.push(Outcome { left_out, ..Outcome::new(Verdict::Holds) });
                 }

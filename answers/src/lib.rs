@@ -6,6 +6,7 @@ mod annotations;
 pub mod calls;
 mod chain;
 pub mod check;
+mod condition;
 mod depth;
 pub mod dot;
 mod entries;
@@ -28,7 +29,7 @@ mod uniformity;
 pub mod unused;
 mod verdict;
 
-use attrium_ir::Module;
+use attrium_ir::{Linkage, Module};
 
 pub use attrium_program::source::{Name, Names, Place, Places};
 pub use chain::{Link, Source};
@@ -53,7 +54,10 @@ pub fn trust_one_definition(module: &mut Module, native_copies: &[attrium_ir::Gl
     }
     for (id, global) in module.globals.iter_mut() {
         if global.linkage.is_odr() && !global.is_declaration() && is_trusted[id] {
-            (global.linkage, global.dso_local) = (attrium_ir::Linkage::External, true);
+            // Outside code calls its own copy of a function that is only lent to this module.
+            let is_lent = global.linkage == Linkage::AvailableExternally && global.function().is_some();
+            (global.linkage, global.dso_local) =
+                (if is_lent { Linkage::Internal } else { Linkage::External }, true);
         }
     }
 }

@@ -134,6 +134,7 @@ impl Tracer<'_> {
             symbol: None,
             is_certain: false,
             unknown: None,
+            check: None,
         })
     }
 

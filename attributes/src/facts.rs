@@ -6,8 +6,8 @@ use std::sync::Arc;
 use attrium_engine::{Stratum, meter};
 use attrium_ir::metadata::NamedMetadata;
 use attrium_ir::{
-    Align, Attachment, AttrListId, BlockId, CallId, Global, GlobalId, GlobalKind, InstId, MdKind, MdRef,
-    Module, Op, Value,
+    Align, Attachment, AttrListId, BlockId, CallId, Flags, Global, GlobalId, GlobalKind, InstId, MdKind,
+    MdRef, Module, Op, Value,
 };
 use rayon::prelude::*;
 
@@ -35,6 +35,8 @@ pub struct Simplifications {
     pub constants: Vec<(Value, Value)>,
     /// The edges that are never taken although their terminator runs, sorted.
     pub dead_edges: Vec<(BlockId, BlockId)>,
+    /// The `nuw`, `nsw` and `inbounds` that instructions lack and could have.
+    pub flags: Vec<(InstId, Flags)>,
     /// The stores, `memset`s and copies whose bytes nothing reads, in order.
     pub unread_writes: Vec<InstId>,
     /// The calls at which a library model says that heap memory is taken or given back, in order.

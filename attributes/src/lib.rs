@@ -13,6 +13,7 @@ mod options;
 mod output;
 mod queries;
 mod registry;
+mod relations;
 mod solve;
 pub mod summary;
 mod values;

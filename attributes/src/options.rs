@@ -78,6 +78,8 @@ deductions! {
     Range = "range",
     /// `nofpclass`
     NoFpClass = "nofpclass",
+    /// The checks that cannot fail, because of how values relate. They are looked for only on demand.
+    Relations = "relations",
     /// The values that all the lanes of a GPU's subgroup agree on, across calls.
     Uniformity = "uniformity" | "uniform",
     /// The live and constant fields of 2D-block address payloads.
@@ -105,6 +107,7 @@ pub struct Options {
     pub(crate) keeps_ranges: bool,
     pub(crate) assumes_types: bool,
     pub(crate) for_queries: bool,
+    pub(crate) proves_checks: bool,
 }
 
 impl Default for Options {
@@ -121,6 +124,7 @@ impl Default for Options {
             keeps_ranges,
             assumes_types,
             for_queries: false,
+            proves_checks: false,
         }
     }
 }
@@ -210,6 +214,18 @@ impl Options {
     pub fn for_queries(mut self) -> Self {
         self.for_queries = self.reports(Deduction::Range);
         self
+    }
+
+    /// Also looks for checks that cannot fail, such as those of bounds, and counts their failures as dead code.
+    #[must_use]
+    pub fn prove_checks(mut self, wanted: bool) -> Self {
+        self.proves_checks = wanted && self.reports(Deduction::Relations) && self.runs(Deduction::Liveness);
+        self
+    }
+
+    /// Whether relations may be asked for.
+    pub(crate) fn keeps_bounds(&self) -> bool {
+        self.proves_checks || self.for_people || self.for_queries
     }
 
     pub(crate) fn reports(&self, kind: impl Into<&'static str>) -> bool {

@@ -8,12 +8,14 @@ use std::sync::OnceLock;
 use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium_ir::effects::Effects;
 use attrium_ir::fold::{sign_extend, truncate};
-use attrium_ir::{ConstantKind, GlobalId, Op, Through};
+use attrium_ir::{ConstantKind, GlobalId, IntPredicate, Op, Through};
 use attrium_pointers::{Aliases, Located, Pointee};
+use attrium_relations::{Claim, Effort, Relations};
 use rustc_hash::FxHashSet;
 
 use crate::flow::liveness::ConstantPropagation;
 use crate::framework::{Call, Function, Instruction, Value, ValueSolution, Variable};
+use crate::relations::{CellBounds, Known};
 use crate::solve::Solved;
 
 /// The values that an integer may have. Each field holds them all.
@@ -109,6 +111,34 @@ impl<'m> Queries<'m> {
     /// The handle of a global that is a variable.
     pub fn variable(&self, id: GlobalId) -> Option<Variable<'_>> {
         self.solved.stage.variable(id)
+    }
+
+    /// Whether two integers or pointers are proved to compare so whenever `at` is about to run.
+    pub fn proves(&self, a: Value<'_>, predicate: IntPredicate, b: Value<'_>, at: Instruction<'_>) -> bool {
+        let is_there = |value: Value<'_>| {
+            value.value.is_constant()
+                || value.function == at.function()
+                    && value.as_instruction().is_none_or(|it| it.dominates(at) && !it.op().is_terminator())
+        };
+        let Some(scope) = at.function().scope().filter(|_| is_there(a) && is_there(b)) else { return false };
+        let (view, values) = (scope.view, self.solved.values.as_ref());
+        let is_next = |&inst: &attrium_ir::InstId| {
+            view.body[inst].op != Op::Phi && view.original(inst) >= Some(at.id())
+        };
+        let Some(at) = view
+            .body
+            .block_insts(view.own_body.block_of(at.id()))
+            .find(is_next)
+            .filter(|_| at.op() != Op::Phi)
+        else {
+            return false;
+        };
+        let known = Known { stage: &self.solved.stage, values, cells: &CellBounds::default() };
+        let claims = &[Claim { at, predicate, operands: [a, b].map(viewed) }];
+        let effort = Effort { claims, ..Effort::for_body(view, Effort::default().steps) };
+        Relations::new(&self.solved.stage.program, &known)
+            .evaluate(scope.node, effort)
+            .is_some_and(|mut it| it.holds(0))
     }
 
     /// What holds an integer of at most 64 bits whenever `at` is about to run.

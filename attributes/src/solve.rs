@@ -27,7 +27,7 @@ use crate::gpu::uniformity::Uniformity;
 use crate::options::{Deduction, Options};
 use crate::values::Values;
 use crate::why::Examiner;
-use crate::{arguments, registry};
+use crate::{arguments, registry, relations};
 
 const VALUES: [Deduction; 6] = [
     Deduction::NonNull,
@@ -97,6 +97,9 @@ fn solve<'m>(
         }
         let Some(values) = &mut values else { break };
         values.deduce(&mut stage, is_last);
+        if options.proves_checks && !is_last {
+            debug_span!("relations").in_scope(|| relations::deduce(&mut stage, values));
+        }
     }
     stage.facts = debug_span!("collect").in_scope(|| Facts::collect(&stage, values.as_ref(), returned));
     deduce(&mut stage, registry::all().filter(|attribute| options.for_people && attribute.is_property()));

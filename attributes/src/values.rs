@@ -53,6 +53,8 @@ pub(crate) struct Local {
     pub alignments: Vec<(InstId, u8)>,
     pub constants: Vec<(Value, u64)>,
     pub ranges: Vec<(Value, [i64; 2])>,
+    /// The first and last member of a range for the integers that come from elsewhere, sorted.
+    pub bounds: Vec<(Value, (u64, u64))>,
     points: Vec<Point>,
 }
 
@@ -314,7 +316,9 @@ impl<'a> Values<'a> {
             let Some(scope) = scope else { return };
             let findings = self.evaluate(scope, given.as_deref(), &|_, callee| self.results[callee], true);
             tables.push(scope, cx, &findings);
-            let local = if is_last { local_facts(scope, &findings) } else { Local::default() };
+            let mut local = if is_last { local_facts(scope, &findings) } else { Local::default() };
+            local.bounds = findings.bounds;
+            local.bounds.sort_unstable();
             *kept[node].lock() = Some((
                 findings.reach,
                 findings.result.map(|fact| unmarked(returned(scope, fact))),
@@ -393,6 +397,7 @@ fn local_facts(scope: Scope<'_>, findings: &Findings) -> Local {
         alignments: findings.alignments.clone(),
         constants: findings.constants.clone(),
         ranges: findings.ranges.clone(),
+        bounds: Vec::new(),
         points: points::sorted(&findings.points),
     };
     for &(id, first) in &findings.calls {

@@ -132,7 +132,7 @@ impl<'e> Examiner<'e> {
             let goal = Goal { node: self.stage.program.number(function)?, claim };
             (!self.meets(goal) && !claim.is_about_recursion()).then_some(goal)
         };
-        Exploration::new(claims.iter().map(goal), |goal| self.reasons(goal))
+        Exploration::new(claims.iter().map(goal), |goal| self.reasons(goal)).0
     }
 
     /// Whether a claim about a function is proved.

@@ -14,6 +14,7 @@ mod errno;
 mod features;
 mod firmware;
 mod imports;
+mod indexing;
 mod jumps;
 mod lifetimes;
 mod names;
@@ -48,7 +49,7 @@ pub enum Dialect {
 /// A family's name, its weight, the dialects that it can be written in, and what writes the body of a scene.
 type Family = (&'static str, usize, &'static [Dialect], fn(&mut Writer) -> String);
 
-const FAMILIES: [Family; 16] = [
+const FAMILIES: [Family; 17] = [
     ("jumps", 8, &[C, Cxx, Windows], jumps::scene),
     ("tails", 3, &[C, Cxx], tails::scene),
     ("recursion", 2, &[C, Cxx], recursion::scene),
@@ -58,6 +59,7 @@ const FAMILIES: [Family; 16] = [
     ("names", 1, &[C, Cxx], names::scene),
     ("callbacks", 1, &[C, Cxx], callbacks::scene),
     ("dispatch", 2, &[C, Cxx], dispatch::scene),
+    ("indexing", 3, &[C, Cxx], indexing::scene),
     ("sections", 2, &[C, Cxx], sections::scene),
     ("code", 2, &[C, Cxx], code::scene),
     ("assembly", 2, &[C, Cxx], assembly::scene),

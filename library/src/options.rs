@@ -52,6 +52,13 @@ impl Options {
         Self(self.0.for_rewrites(wanted))
     }
 
+    /// Whether also to look for checks that cannot fail, such as those of bounds, by the relations between values. Their
+    /// failures then count as dead code. This takes longer than the rest of the solve.
+    #[must_use]
+    pub fn prove_checks(self, wanted: bool) -> Self {
+        Self(self.0.prove_checks(wanted))
+    }
+
     /// Forgets all models so far, the built-in ones too.
     #[must_use]
     pub fn without_models(self) -> Self {

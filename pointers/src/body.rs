@@ -13,13 +13,14 @@ use attrium_ir::{
     AttrKind, AttrSet, Attribute, BinaryOp, Body, CastOp, ConstantKind, EntityRef, Flags, GlobalId, InstId,
     IntPredicate, Module, Op, RmwOp, TypeId, Value, ValueKind,
 };
+use attrium_program::initializers::element;
 use attrium_program::{View, parameter_attributes};
 
 use super::builder::Builder;
 use super::constraint::{Action, Allocation, At, Base, Cause, Node, Origin, Word, Words};
 use super::notes::{Fill, Role};
 use super::program::Program;
-use super::shape::{Part, element};
+use super::shape::Part;
 use super::span::{Region, Span};
 
 /// The state of one instruction's result.
@@ -269,15 +270,17 @@ impl Translator<'_, '_> {
     }
 
     /// Signed bounds of an index, from the few instructions that made it.
-    fn bounds(&self, index: Value, depth: u32) -> RangeInclusive<i64> {
+    fn bounds(&self, index: Value, at: InstId, depth: u32) -> RangeInclusive<i64> {
         let pools = &self.module.pools;
         let any = i64::MIN..=i64::MAX;
         if let Some(constant) = pools.as_signed(index) {
             return constant..=constant;
+        } else if let Some(most) = self.checked_bound(index, at) {
+            return 0..=most;
         }
         let Some(inst) = index.as_inst().filter(|_| depth < 3) else { return any };
         let operands = self.body.operands(inst);
-        let operand = |position: usize| self.bounds(operands[position], depth + 1);
+        let operand = |position: usize| self.bounds(operands[position], at, depth + 1);
         let positive = |position: usize| Some(operand(position)).filter(|range| *range.start() >= 0);
         let found = match self.body[inst].op {
             Op::Cast(CastOp::SExt) => Some(operand(0)),
@@ -308,7 +311,7 @@ impl Translator<'_, '_> {
         }
         let bits =
             self.module.layout.index_bits(self.module.pools.address_space(self.body[inst].ty).unwrap_or(0));
-        let shift = self.program.gep_shift(source, flags, bits, indices, |index| self.bounds(index, 0));
+        let shift = self.program.gep_shift(source, flags, bits, indices, |index| self.bounds(index, inst, 0));
         self.b.shifted(base, shift.unwrap_or(Span::ANY))
     }
 

@@ -7,6 +7,7 @@
 
 use attrium_engine::meter;
 use attrium_ir::{EntityRef, PrimaryMap, TypeId, Value};
+use attrium_program::initializers::{Content, load_initializer};
 use attrium_program::points_to::{CellId, Initial};
 use fixedbitset::FixedBitSet;
 use petgraph::unionfind::UnionFind;
@@ -14,7 +15,6 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
-use super::constants::Content;
 use super::constraint::{At, Base, Object, Origin};
 use super::function_sets::FunctionSet;
 use super::notes::{Fill, Notes, Role, Touch};
@@ -110,7 +110,7 @@ impl Grouping<'_> {
         for (count, at) in
             place.region.starts.members(to..=to + length - i64::from(place.region.size)).enumerate()
         {
-            match self.solver.program.load_initializer(source, at - to + from, place.ty)? {
+            match load_initializer(self.solver.program.module, source, at - to + from, place.ty)? {
                 _ if count == MAX_POSITIONS => return None,
                 Content::Constant(value) => initial.constants.push(value),
                 Content::Undefined => initial.uninitialised = true,

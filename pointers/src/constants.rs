@@ -3,12 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering;
 
-use attrium_ir::{CastOp, ConstantExpr, ConstantKind, Flags, GlobalKind, Op, Type, TypeId, Value, ValueKind};
+use attrium_ir::{CastOp, ConstantExpr, ConstantKind, Flags, GlobalKind, Op, TypeId, Value, ValueKind};
+use attrium_program::initializers::{Piece, element, read_bits, visit_pieces};
 use rustc_hash::FxHashSet;
 
 use super::constraint::{Base, Constraints, Object, Word, Words};
 use super::program::Program;
-use super::shape::{element, element_count, is_word};
+use super::shape::is_word;
 use super::span::{Region, Span};
 
 /// The numbers that count as [`Base::Small`].
@@ -16,24 +17,6 @@ const SMALL: RangeInclusive<i64> = -1024..=1024;
 
 /// How many aliases and expressions are seen through. It also ends a cycle of aliases.
 const MAX_INDIRECTIONS: usize = 64;
-
-/// How many constants one search of an initialiser may visit: shared ones can nest exponentially.
-const MAX_VISITS: usize = 1 << 22;
-
-/// A constant inside an initialiser that is no aggregate of others.
-#[derive(Clone, Copy)]
-pub(super) struct Piece {
-    pub offset: i64,
-    pub size: i64,
-    pub value: Value,
-    pub ty: TypeId,
-}
-
-/// What a read of an initialiser yields.
-pub(super) enum Content {
-    Constant(Value),
-    Undefined,
-}
 
 impl Program<'_> {
     /// The offsets that a `getelementptr` may add. `bounds` gives those of an index that is no constant.
@@ -207,49 +190,6 @@ impl Program<'_> {
         }
     }
 
-    /// Visits the pieces of `value`, which lies at `offset`, that have a byte in `extent`.
-    fn visit_pieces(
-        &self,
-        value: Value,
-        offset: i64,
-        extent: &RangeInclusive<i64>,
-        budget: &mut usize,
-        visit: &mut impl FnMut(Piece),
-    ) -> Option<()> {
-        let module = self.module;
-        *budget = budget.checked_sub(1)?;
-        let ty = module.constant_type(value)?;
-        let size = i64::try_from(module.layout.store_size(&module.pools, ty)?).ok()?;
-        if size == 0 || offset > *extent.end() || offset.checked_add(size)? <= *extent.start() {
-            return Some(());
-        }
-        let element_at = |index: u64| Some(offset + element(module, ty, index)?.0 as i64);
-        let elements = match module.pools.constant_kind(value) {
-            Some(ConstantKind::Aggregate(elements)) if element_at(0).is_some() => elements,
-            _ => {
-                visit(Piece { offset, size, value, ty });
-                return Some(());
-            }
-        };
-        let (mut first, mut beyond) = (0, element_count(module, ty)?);
-        while beyond - first > 1 {
-            let middle = first.midpoint(beyond);
-            *if element_at(middle)? <= *extent.start() { &mut first } else { &mut beyond } = middle;
-        }
-        for (index, &element) in elements.iter().enumerate().skip(first as usize) {
-            match element_at(index as u64)? {
-                at if at > *extent.end() => break,
-                at => self.visit_pieces(element, at, extent, budget, visit)?,
-            }
-        }
-        Some(())
-    }
-
-    /// Visits all the pieces of an initialiser, in order.
-    pub fn each_piece(&self, initializer: Value, visit: &mut impl FnMut(Piece)) -> Option<()> {
-        self.visit_pieces(initializer, 0, &(0..=i64::MAX), &mut { MAX_VISITS }, visit)
-    }
-
     /// The pointers that `region` of an initialiser holds: as a word, or else as bytes, which escape.
     pub fn read_initializer(
         &self,
@@ -281,72 +221,18 @@ impl Program<'_> {
                 }
             }
         };
-        if self.visit_pieces(initializer, 0, &region.extent(), &mut { MAX_VISITS }, &mut visit).is_none() {
+        if visit_pieces(self.module, initializer, &region.extent(), &mut visit).is_none() {
             self.escape_mentioned(initializer, out);
             has_bytes = true;
         }
         if has_bytes && as_word {
-            let bits =
-                region.starts.point().and_then(|at| self.read_bits(initializer, at, region.size.into()));
+            let bits = region
+                .starts
+                .point()
+                .and_then(|at| read_bits(self.module, initializer, at, region.size.into()));
             words
                 .push(bits.and_then(|bits| bits.0.try_into().ok()).map_or(Word::UNKNOWN, |n| self.number(n)));
         }
         words
-    }
-
-    /// The number in `size` bytes at `offset`, with zeros for undefined bytes, and how many are defined.
-    pub fn read_bits(&self, initializer: Value, offset: i64, size: i64) -> Option<(u128, i64)> {
-        let pools = &self.module.pools;
-        let big_endian = self.module.layout.big_endian;
-        let (mut bits, mut defined, mut readable) = (0u128, 0, size <= 16);
-        let mut visit = |piece: Piece| {
-            let scalar = pools.element_type(piece.ty, 0).unwrap_or(piece.ty);
-            let width = self.module.layout.bit_size(pools, scalar).unwrap_or(1) as i64;
-            for at in offset.max(piece.offset)..(offset + size.min(16)).min(piece.offset + piece.size) {
-                let inside = at - piece.offset;
-                // The position of the byte if each scalar had its lowest byte first.
-                let little =
-                    || if big_endian { inside + width / 8 - 1 - 2 * (inside % (width / 8)) } else { inside };
-                let byte = match pools.constant_kind(piece.value) {
-                    Some(ConstantKind::Undef | ConstantKind::Poison) => continue,
-                    Some(ConstantKind::Zero) => 0,
-                    Some(ConstantKind::Int(number)) if width % 8 == 0 => (number >> (8 * little())) as u8,
-                    Some(ConstantKind::Float(number)) if width <= 64 => (number >> (8 * little())) as u8,
-                    Some(ConstantKind::Data(bytes)) if bytes.len() as i64 == piece.size => {
-                        bytes[little() as usize]
-                    }
-                    _ => return readable = false,
-                };
-                bits |= u128::from(byte)
-                    << (8 * if big_endian { offset + size.min(16) - 1 - at } else { at - offset });
-                defined += 1;
-            }
-        };
-        self.visit_pieces(initializer, 0, &(offset..=offset + size - 1), &mut { MAX_VISITS }, &mut visit)?;
-        readable.then_some((bits, defined))
-    }
-
-    /// What a load of `ty` at `offset` of an initialiser yields, if a constant can say it.
-    pub fn load_initializer(&self, initializer: Value, offset: i64, ty: TypeId) -> Option<Content> {
-        let pools = &self.module.pools;
-        let size = self.module.layout.store_size(pools, ty)? as i64;
-        let mut first = None;
-        let mut visit = |piece| first = Some(piece);
-        self.visit_pieces(initializer, 0, &(offset..=offset), &mut { MAX_VISITS }, &mut visit)?;
-        if let Some(piece) = first.filter(|piece| offset + size <= piece.offset + piece.size) {
-            match pools.constant_kind(piece.value) {
-                Some(ConstantKind::Undef | ConstantKind::Poison) => return Some(Content::Undefined),
-                Some(ConstantKind::Zero) => return Some(Content::Constant(pools.zero(ty))),
-                _ if piece.ty == ty => return Some(Content::Constant(piece.value)),
-                _ => {}
-            }
-        }
-        let (bits, _) = self.read_bits(initializer, offset, size).filter(|read| read.1 == size)?;
-        Some(Content::Constant(match *pools.ty(ty) {
-            _ if bits == 0 => pools.zero(ty),
-            Type::Int(width @ (8 | 16 | 32 | 64)) => pools.int(pools.int_type(width), bits as i64),
-            Type::Float(_) if size <= 8 => pools.intern_constant(ty, ConstantKind::Float(bits)),
-            _ => return None,
-        }))
     }
 }

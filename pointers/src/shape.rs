@@ -4,7 +4,8 @@
 //! moved. All else is *bytes*: a pointer that turns into bytes escapes, and a word that is made of bytes
 //! is unknown.
 
-use attrium_ir::{Module, Type, TypeId};
+use attrium_ir::{Module, TypeId};
+use attrium_program::initializers::{element, element_count};
 use smallvec::SmallVec;
 
 /// The most parts of a type that are told apart. A larger value is bytes as a whole.
@@ -35,29 +36,6 @@ pub(super) fn is_word(module: &Module, ty: TypeId) -> bool {
 /// Whether it is a word, and no pointer into another address space.
 pub(super) fn is_plain_word(module: &Module, ty: TypeId) -> bool {
     ty == TypeId::PTR || module.pools.int_bits(ty) == Some(module.layout.pointer_bits(0))
-}
-
-/// Where the element at `index` of a struct, an array or a vector of whole bytes lies, and its type.
-pub(super) fn element(module: &Module, ty: TypeId, index: u64) -> Option<(u64, TypeId)> {
-    let Module { pools, layout, .. } = module;
-    let element = pools.element_type(ty, index)?;
-    let offset = match pools.ty(ty) {
-        Type::Array { .. } => layout.alloc_size(pools, element)?.checked_mul(index)?,
-        Type::Vector { scalable: false, .. } => {
-            layout.bit_size(pools, element).filter(|bits| bits % 8 == 0)?.checked_mul(index)? / 8
-        }
-        _ => *layout.struct_layout(pools, ty)?.offsets.get(index as usize)?,
-    };
-    Some((offset, element))
-}
-
-/// The number of elements of a struct, array or vector.
-pub(super) fn element_count(module: &Module, ty: TypeId) -> Option<u64> {
-    match *module.pools.ty(ty) {
-        Type::Array { len, .. } => Some(len),
-        Type::Vector { len, .. } => Some(len.into()),
-        _ => Some(module.pools.struct_body(ty)?.fields.len() as u64),
-    }
 }
 
 impl Shape {

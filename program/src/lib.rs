@@ -7,6 +7,7 @@ pub mod address_taken;
 pub mod budgets;
 pub mod contract;
 pub mod graph;
+pub mod initializers;
 pub mod models;
 pub mod outline;
 pub mod points_to;

@@ -17,6 +17,7 @@ mod direct_calls;
 mod duplicates;
 mod families;
 mod fault;
+mod flags;
 mod gpu;
 mod guards;
 mod heap_to_stack;

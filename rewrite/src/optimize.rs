@@ -17,7 +17,7 @@ use crate::remarks::{Log, Remark, Rewrite};
 use crate::site::Site;
 use crate::{
     by_value, constant_globals, constants, dead_blocks, dead_globals, dead_stores, direct_calls, duplicates,
-    gpu, guards, heap_to_stack, inlining, safe_accesses, shrink, specialize, unused,
+    flags, gpu, guards, heap_to_stack, inlining, safe_accesses, shrink, specialize, unused,
 };
 
 const MAX_ROUNDS: usize = 4;
@@ -70,6 +70,7 @@ fn apply(editor: &mut Editor<'_>, facts: &ModuleFacts, options: &Options, log: &
             (Rewrite::DeadBlocks, dead_blocks::remove),
             (Rewrite::Invokes, dead_blocks::simplify_invokes),
             (Rewrite::DeadStores, dead_stores::remove),
+            (Rewrite::Flags, flags::add),
         ] {
             if options.makes(rewrite) {
                 run(&mut site, facts);
@@ -93,8 +94,9 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     let mut editor = Editor::new(module);
     // With this attribute, LLVM makes loads that a branch would have skipped, and more instructions run.
     let analysis = options.analysis.clone().skip(Deduction::Dereferenceable);
-    let annotate = |editor: &mut Editor<'_>, for_rewrites: bool| {
-        let facts = prove(editor, &analysis.clone().for_rewrites(for_rewrites))?;
+    let annotate = |editor: &mut Editor<'_>, round: Option<usize>| {
+        let facts =
+            prove(editor, &analysis.clone().for_rewrites(round.is_some()).prove_checks(round == Some(0)))?;
         facts.write(editor.module_mut());
         Ok::<_, Fault>(facts)
     };
@@ -111,7 +113,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     let sizes = target.is_none().then(|| inlining::Before::of(&editor));
     for round in 0..MAX_ROUNDS {
         let before = log.total();
-        let facts = annotate(&mut editor, true)?;
+        let facts = annotate(&mut editor, Some(round))?;
         apply(&mut editor, &facts, options, &log);
         remove_globals(&mut editor);
         unused::remove(&mut editor, options, &log);
@@ -134,13 +136,13 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     }
     remove_globals(&mut editor);
     sizes.into_iter().for_each(|sizes| sizes.hold_back(editor.module_mut()));
-    let mut facts = annotate(&mut editor, false)?;
+    let mut facts = annotate(&mut editor, None)?;
     if shrink::is_wanted(&editor) {
-        facts = shrink::run(&mut editor, &facts, options, &log, |editor| annotate(editor, false))?
+        facts = shrink::run(&mut editor, &facts, options, &log, |editor| annotate(editor, None))?
             .unwrap_or(facts);
     }
     if options.makes(Rewrite::SafeAccesses) && safe_accesses::run(&mut editor, &log) {
-        facts = annotate(&mut editor, false)?;
+        facts = annotate(&mut editor, None)?;
     }
     guards::add(module, &facts);
     if target.is_some() && options.makes(Rewrite::InvariantLoads) {

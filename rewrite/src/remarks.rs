@@ -35,6 +35,8 @@ rewrites! {
     Constants = "constants",
     /// Removes blocks and edges that never run.
     DeadBlocks = "dead-blocks",
+    /// Adds `nuw`, `nsw` and `inbounds`.
+    Flags = "flags",
     /// Removes a call that does nothing but compute an unused result.
     DeadCalls = "dead-calls",
     /// Removes a store to memory that is never read.

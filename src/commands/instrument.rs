@@ -3,7 +3,7 @@
 use attrium_instrument::{Baseline, instrument};
 use attrium_ir::{EntityRef, InstId};
 
-use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World};
+use crate::cli::{Analyser, Analysis, Failure, Inputs, Output, Replaces, Session, World};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,7 +23,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let output = self.output.prepare(Replaces::Ir, session)?;
-        let analyser = self.analysis.prepare(session)?;
+        let analyser = Analyser(self.analysis.prepare(session)?.0.prove_checks(true));
         let module = self.inputs.load(&self.world, session)?;
         let facts = if self.existing { None } else { Some(analyser.run(module, session)?) };
         let baseline = facts.map_or_else(Baseline::default, |facts| {

@@ -32,6 +32,18 @@ impl Facts<'_> {
         self.queries.range(value, at)
     }
 
+    /// Whether two integers or pointers are proved to compare so whenever `at` is about to run, unless one is `undef` or
+    /// poison. Each question evaluates the function anew, with its small callees.
+    pub fn proves(
+        &self,
+        a: Value<'_>,
+        predicate: crate::ir::IntPredicate,
+        b: Value<'_>,
+        at: Instruction<'_>,
+    ) -> bool {
+        self.queries.proves(a, predicate, b, at)
+    }
+
     /// The constants that a number or a pointer may be, if they are at most four. A value that is never computed has none.
     pub fn constants<'f>(&self, value: Value<'f>) -> Option<Vec<Value<'f>>> {
         self.queries.constants(value)

@@ -374,3 +374,29 @@ fn sarif_has_the_chain_as_a_code_flow() {
         ]
     );
 }
+
+#[test]
+fn a_chain_ends_with_the_condition_that_was_not_proved() {
+    let source = "
+        declare void @abort() noreturn
+        define i32 @word(ptr %data.0, i64 %data.1, i64 %start) {
+          %starts = icmp ult i64 %start, %data.1
+          br i1 %starts, label %first, label %none
+        first:
+          %is_beyond = icmp ugt i64 %start, %data.1
+          br i1 %is_beyond, label %failure, label %second
+        second:
+          %_1 = add i64 %start, 4
+          %is_long = icmp ugt i64 %_1, %data.1
+          br i1 %is_long, label %failure, label %none
+        failure:
+          call void @abort()
+          unreachable
+        none:
+          ret i32 0
+        }";
+    let run =
+        Sandbox::with(&[("word.ll", source)]).attrium("check word.ll --function word --never-calls @abort");
+    let needs = "word needs start + 4 <= data.len(); known: start < data.len(), start <= data.len()\n";
+    crate::support::assert_has(&run.exits(1, &[]).stdout, &[needs]);
+}

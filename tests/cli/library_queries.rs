@@ -186,3 +186,35 @@ fn an_edit_that_breaks_a_rule_is_refused() {
     });
     assert!(matches!(result, Err(Error::Edit(message)) if message.contains("@f")));
 }
+
+#[test]
+fn a_relation_is_proved_only_where_its_guard_holds() {
+    let source = "
+        define i64 @pair(i64 %at, i64 %length) {
+          %half = lshr i64 %length, 1
+          %fits = icmp ult i64 %at, %half
+          %even = shl i64 %at, 1
+          %odd = add i64 %even, 1
+          br i1 %fits, label %inner, label %end
+        inner:
+          %beyond = add i64 %odd, 1
+          br label %end
+        end:
+          ret i64 %odd
+        }";
+    let program = Program::from_bytes("f.ll", source).unwrap();
+    let facts = program.solve(&Options::default());
+    let length = inst(&facts, "pair", "%half").operands()[0];
+    let is_below = |name, at| {
+        facts.proves(
+            value(&facts, "pair", name),
+            attrium::ir::IntPredicate::Ult,
+            length,
+            inst(&facts, "pair", at),
+        )
+    };
+    assert_eq!(
+        [is_below("%odd", "br label"), is_below("%beyond", "br label"), is_below("%odd", "ret")],
+        [true, false, false]
+    );
+}

@@ -73,7 +73,7 @@ fn all_lists_each_place_in_the_users_code_once() {
     };
     assert_eq!(
         each(results, place),
-        json!([[4, "broken"], [7, "broken"], [8, "undecided"], [9, "undecided"], [9, "undecided"]])
+        json!([[4, "broken"], [7, "broken"], [8, "undecided"], [9, "broken"], [9, "broken"]])
     );
     let findings = project.json("check --function step --never-calls @alloc --all");
     assert_eq!(

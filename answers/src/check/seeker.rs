@@ -63,6 +63,9 @@ pub(crate) struct Manner<'m> {
     pub ignores_unknown_code: bool,
     /// For a stack that is to hold in any program: the inline functions, in order.
     pub replaceable: Option<&'m [GlobalId]>,
+    /// Whether to take the pains of ruling ways out by the relations between values.
+    pub is_refined: bool,
+    pub wants_each_place: bool,
 }
 
 /// Searches the results of one analysis.
@@ -139,6 +142,8 @@ impl<'s> Seeker<'s> {
             run_by_panics: &self.background.run_by_panics,
             error_destructors: &self.background.error_destructors,
             includes_exits: includes_exits || callees.counts_on_every_path(),
+            is_refined: manner.is_refined,
+            wants_each_place: manner.wants_each_place,
             allows_allocator: manner.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),
             optimised: self.known.optimised,
             inlinable: judge.inlinable,

@@ -11,7 +11,7 @@ use attrium_ir::attributes::MemoryEffects;
 use attrium_ir::cfg::{Adjacency, Dominators};
 use attrium_ir::effects::Effects;
 use attrium_ir::loops::Loops;
-use attrium_ir::{BlockId, CallId, EntityRef, InstId, Value};
+use attrium_ir::{BlockId, CallId, EntityRef, Flags, InstId, Value};
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{self, Need, Spans, Traits, Uses};
 use attrium_program::graph::{CallGraph, Node};
@@ -59,6 +59,8 @@ pub(crate) struct Stage<'a> {
     pub noalias: Vec<Vec<bool>>,
     /// The header of a loop that is not shown to end, even if its calls do.
     pub endless_loops: Vec<Option<BlockId>>,
+    /// The flags that the arithmetic of each view lacks and could have, if they are wanted.
+    pub flags: Vec<Vec<(InstId, Flags)>>,
     /// The facts for which LLVM has no attribute, each with its name.
     pub properties: Vec<(&'static str, Vec<bool>)>,
     /// All the results, once they are collected.
@@ -101,6 +103,7 @@ impl<'a> Stage<'a> {
             needs: vec![Vec::new(); count],
             noalias: vec![Vec::new(); count],
             endless_loops: vec![Some(BlockId::ENTRY); count],
+            flags: Vec::new(),
             properties: Vec::new(),
             facts: Facts::default(),
             speller: Speller::new(program.module),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use attrium_ir::{AttrKind, ConstantKind, GlobalId, InstId, Symbol};
+use attrium_ir::{AttrKind, BlockId, ConstantKind, GlobalId, InstId, Symbol};
 use attrium_program::function_attributes;
 use attrium_program::graph::Node;
 use attrium_program::stand_in::StandIn;
@@ -38,11 +38,13 @@ pub struct Step {
     pub is_certain: bool,
     /// The code that would have to be known for this step to go away.
     pub unknown: Option<Unknown>,
+    /// The edge of the check whose failure leads here, if that could not be ruled out.
+    pub check: Option<(BlockId, BlockId)>,
 }
 
 impl Step {
     pub(crate) fn new(function: GlobalId, inst: Option<InstId>, text: &'static str) -> Self {
-        Self { function, inst, text, other: None, symbol: None, is_certain: true, unknown: None }
+        Self { function, inst, text, other: None, symbol: None, is_certain: true, unknown: None, check: None }
     }
 
     /// The same step, as one that is only not ruled out.

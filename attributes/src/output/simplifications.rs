@@ -40,9 +40,11 @@ impl Simplifications {
                 call.callee.as_global().and_then(|callee| program.library.activities_at(id, call, callee));
             does.is_some_and(|does| does.intersects(Activities::ALLOCATE | Activities::FREE))
         });
+        let flags = scope.stage.flags.get(scope.node).into_iter().flatten();
         Self {
             constants,
             dead_edges,
+            flags: flags.filter_map(|&(inst, flags)| Some((view.original(inst)?, flags))).collect(),
             unread_writes: program.points_to.usage.unread_writes[id].clone(),
             heap_calls: heap_calls.map(|entry| entry.0).collect(),
             frame_may_repeat,

@@ -78,6 +78,8 @@ pub(super) struct Findings {
     pub constants: Vec<(Value, u64)>,
     /// If they are wanted: the least and the greatest of each integer, as signed numbers.
     pub ranges: Vec<(Value, [i64; 2])>,
+    /// If they are wanted: the ranges of arguments, loads, phis and calls.
+    pub bounds: Vec<(Value, (u64, u64))>,
     /// If they are wanted: what is learnt of integers, and where.
     pub points: Vec<Point>,
 }
@@ -328,6 +330,16 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             && let Shape::Int(set) = self.frame.get(value).shape
         {
             self.findings.ranges.push((value, [set.smin, set.smax]));
+        }
+        let is_computed = |inst: InstId| {
+            !matches!(self.frame.scope.view.body[inst].op, Op::Load(_) | Op::Phi | Op::Call(_))
+        };
+        if self.thorough
+            && self.frame.scope.stage.options.keeps_bounds()
+            && !value.as_inst().is_some_and(is_computed)
+            && let Shape::Int(set) = self.frame.get(value).spelled_out().shape
+        {
+            self.findings.bounds.extend(set.as_wrapped().map(|range| (value, range)));
         }
         if self.thorough && self.frame.scope.stage.program.for_rewrites {
             let constant = match self.frame.get(value).shape {

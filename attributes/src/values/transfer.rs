@@ -463,6 +463,7 @@ impl Frame<'_, '_> {
             | Intrinsic::MemSet
             | Intrinsic::MaybeVolatile(_)
             | Intrinsic::Guard
+            | Intrinsic::WithOverflow(..)
             | Intrinsic::Other => return None,
             _ => {}
         }

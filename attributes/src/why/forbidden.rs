@@ -11,7 +11,9 @@ mod libraries;
 mod lowering;
 mod notes;
 mod polling;
+mod refine;
 mod spins;
+mod unanimous;
 
 use std::sync::OnceLock;
 
@@ -36,11 +38,15 @@ use self::polling::Pollings;
 use super::edges::calls_its_operand;
 use super::search::Exploration;
 use super::{Chains, Examiner, Optimised, Step};
+use crate::Deduction;
 use crate::control::nounwind::throws;
 use crate::framework::{LiveCall, Reason, Scope};
+use crate::relations::CellBounds;
 
 const RENAMED: &str = "has a call that the optimiser may have made from one of {}; check unoptimised code";
 const INLINABLE: &str = "is optimised, and may hold an inlined copy of {}; check unoptimised code";
+const UNANIMOUS: &str = "calls through a pointer whose every target breaks the rule, such as {}";
+const SPINS: &str = "spins until another thread writes";
 const BLIND_CALLBACK: &str = "calls {}, which calls back through a pointer whose targets are not known";
 
 /// What a rule says of a function.
@@ -81,6 +87,10 @@ pub struct Prohibition<'p> {
     pub error_destructors: &'p [GlobalId],
     /// Whether the activities and unknown code count even on paths that end the process.
     pub includes_exits: bool,
+    /// Whether the relations between values may rule a way out.
+    pub is_refined: bool,
+    /// Whether a way through each place is wanted, and not only the shortest.
+    pub wants_each_place: bool,
     /// Whether the locks that the allocator and a `throw` take are excused.
     pub allows_allocator: bool,
     /// What tells optimised bodies from others.
@@ -138,6 +148,7 @@ pub struct Searcher<'s> {
     exits: Exits<'s>,
     handlers: Handlers,
     polling: OnceLock<Pollings>,
+    cell_bounds: OnceLock<CellBounds>,
     /// The definitions that a library or generated code would call in place of its own, by symbol.
     exported: FxHashMap<&'s [u8], usize>,
     has_lazy_thread_locals: bool,
@@ -150,7 +161,12 @@ struct Search<'s> {
     /// The variables through which the environment is reached, if that is forbidden.
     environment: Vec<GlobalId>,
     subjects: &'s [Subject],
+    /// The groups of indirect calls whose every target is certain to lead to a cause.
+    unanimous: FxHashSet<Visit>,
 }
+
+/// The functions that a call through a pointer goes to in one context, if that tells.
+type Resolved<'r> = &'r dyn Fn(InstId) -> Option<Vec<usize>>;
 
 impl Prohibition<'_> {
     fn is_pattern(&self) -> bool {
@@ -405,7 +421,14 @@ impl Search<'_> {
         }
     }
 
-    fn call_reasons(&self, scope: Scope<'_>, call: LiveCall<'_>, way: Way, reasons: &mut Vec<Reason<Visit>>) {
+    fn call_reasons(
+        &self,
+        scope: Scope<'_>,
+        call: LiveCall<'_>,
+        way: Way,
+        resolved: Resolved<'_>,
+        reasons: &mut Vec<Reason<Visit>>,
+    ) {
         let examiner = self.examiner;
         let callee = call.site.callee;
         if let Some(callee) =
@@ -426,8 +449,16 @@ impl Search<'_> {
         let starts_panic = callee.is_some_and(|callee| self.shared.exits.panics.contains(&callee));
         let way = if is_pattern_rule && starts_panic { Way::Doomed } else { way };
         self.callback_reasons(scope, call, way, reasons);
-        if let Some(node) = examiner.stage.graph.target(scope.node, call.id) {
-            return self.follow(examiner.stage.call_step(scope, call, node), node, way, reasons);
+        if let Some(targets) = callee.is_none().then(|| resolved(call.site.inst)).flatten() {
+            return targets.into_iter().for_each(|node| {
+                self.follow(examiner.stage.call_step(scope, call, node), node, way, reasons)
+            });
+        } else if let Some(node) = examiner.stage.graph.target(scope.node, call.id) {
+            let mut step = examiner.stage.call_step(scope, call, node);
+            if !step.is_certain && self.unanimous.contains(&(node, way, Part::Body)) {
+                step = Step { text: UNANIMOUS, is_certain: true, ..step };
+            }
+            return self.follow(step, node, way, reasons);
         }
         let direct = examiner.stage.step(scope.node, Some(call.site.inst), "");
         if self.rule.hazards.contains(Hazards::ABORT) && hazards::throws_in_vain(scope, call) {
@@ -499,7 +530,7 @@ impl Search<'_> {
         is_inert(contract) && calls_nothing_forbidden && !is_promised_in_source
     }
 
-    fn reasons(&self, (node, way, part): Visit) -> Vec<Reason<Visit>> {
+    fn reasons(&self, (node, way, part): Visit, resolved: Resolved<'_>) -> Vec<Reason<Visit>> {
         let (examiner, stage, mut reasons) = (self.examiner, self.examiner.stage, Vec::new());
         let function = match stage.graph.node(node) {
             Node::Function(_) if part == Part::Library => return self.library_reasons(node, way),
@@ -518,7 +549,7 @@ impl Search<'_> {
         let Some(scope) = stage.scope(node) else { return reasons };
         let part =
             if let Part::Subject(subject) = part { self.subjects[subject].part.as_deref() } else { None };
-        self.body_reasons(scope, way, part, &mut reasons);
+        self.body_reasons(scope, way, part, resolved, &mut reasons);
         if self.rule.hazards.contains(Hazards::ABORT)
             && examiner.module().name(function.id) == b"main"
             && !scope.has(Traits::NO_UNWIND)
@@ -534,6 +565,7 @@ impl Search<'_> {
         scope: Scope<'_>,
         way: Way,
         part: Option<&[InstId]>,
+        resolved: Resolved<'_>,
         reasons: &mut Vec<Reason<Visit>>,
     ) {
         let (examiner, rule, id) = (self.examiner, self.rule, scope.function.id);
@@ -581,10 +613,7 @@ impl Search<'_> {
                 reasons.push(Reason::cause(step("accesses a device's register")));
             }
             if polls.contains(&inst) {
-                reasons.push(Reason::cause(Step {
-                    is_certain: false,
-                    ..step("spins until another thread writes")
-                }));
+                reasons.push(Reason::cause(Step { is_certain: false, ..step(SPINS) }));
             }
             let call = scope.call_at(inst);
             let own_way = way;
@@ -601,7 +630,7 @@ impl Search<'_> {
                     self.note_reasons(scope, call, [way, own_way], reasons);
                     continue;
                 }
-                Some(call) => self.call_reasons(scope, call, way, reasons),
+                Some(call) => self.call_reasons(scope, call, way, resolved, reasons),
                 None => {}
             }
             for (symbol, does) in lowering::calls(scope, &target, inst) {
@@ -631,6 +660,7 @@ impl<'s> Searcher<'s> {
             exits: Exits::solve(examiner, panics),
             handlers: Handlers::find(examiner.stage),
             polling: OnceLock::new(),
+            cell_bounds: OnceLock::new(),
             exported: exported.map(|(node, function)| (module.name(function.id), node)).collect(),
             has_lazy_thread_locals: lowering::has_lazy_thread_locals(module),
         }
@@ -646,7 +676,14 @@ impl<'s> Searcher<'s> {
             true => hazards::environment_variables(self.examiner.module()),
             false => Vec::new(),
         };
-        let search = Search { examiner: self.examiner, shared: self, rule, environment, subjects };
+        let mut search = Search {
+            examiner: self.examiner,
+            shared: self,
+            rule,
+            environment,
+            subjects,
+            unanimous: FxHashSet::default(),
+        };
         let start = |(index, subject): (usize, &Subject)| {
             let scope = stage.scope(stage.program.number(subject.function)?)?;
             let way = match rule.ignores_unknown_code {
@@ -658,12 +695,19 @@ impl<'s> Searcher<'s> {
             Some((scope.node, way, subject.part.as_ref().map_or(Part::Body, |_| Part::Subject(index))))
         };
         let reasons = |visit| {
-            let mut reasons = search.reasons(visit);
+            let mut reasons = search.reasons(visit, &|_| None);
             // No call counts on a path that ends the process, and so no cycle does.
             reasons.retain(|reason| !rule.recursion || reason.next.is_none_or(|next| next.1 != Way::Doomed));
             reasons
         };
         let starts: Vec<_> = subjects.par_iter().enumerate().map(start).collect();
-        Chains::new(Exploration::new(starts, reasons), rule.recursion)
+        let (mut found, numbers) = Exploration::new(starts.iter().copied(), reasons);
+        if !rule.recursion {
+            search.unanimous = unanimous::settle(stage, &mut found, &numbers);
+        }
+        if rule.is_refined && !rule.recursion && stage.options.runs(Deduction::Relations) {
+            refine::refine(&search, &mut found, &numbers, &starts);
+        }
+        Chains::new(found, rule.recursion)
     }
 }

@@ -60,10 +60,11 @@ pub(super) fn length(reason: &Reason<u32>) -> u32 {
 }
 
 impl Exploration {
+    /// It comes with the number of each question.
     pub fn new<Q: Copy + Eq + Hash + Send + Sync>(
         starts: impl IntoIterator<Item = Option<Q>>,
         reasons_of: impl Fn(Q) -> Vec<Reason<Q>> + Sync,
-    ) -> Self {
+    ) -> (Self, FxHashMap<Q, u32>) {
         let mut numbers = FxHashMap::default();
         let mut number = |question: Q, found: &mut Vec<Q>| {
             let next = numbers.len() as u32;
@@ -82,7 +83,7 @@ impl Exploration {
                 reasons.push(list.into_iter().map(numbered).collect());
             }
         }
-        Self { starts, reasons }
+        (Self { starts, reasons }, numbers)
     }
 
     /// How many steps each question is from a cause, by the reasons that are `allowed`.

@@ -1,6 +1,6 @@
 //! The arithmetic on addresses that keeps them in sight: differences, tags, and rounding to an alignment.
 
-use attrium_ir::{BinaryOp, CastOp, ConstantKind, InstId, Op, Value};
+use attrium_ir::{BinaryOp, CastOp, ConstantKind, InstId, IntPredicate, Op, Value};
 
 use super::Translator;
 use crate::constraint::Word;
@@ -10,8 +10,14 @@ use crate::span::Span;
 /// The most that a tag or an alignment adds to an address. Numbers this small are no addresses themselves.
 const MAX_ALIGN: i64 = 4096;
 
+/// The largest mask or divisor that is taken to test a tag or an alignment.
+const MAX_TAG: u64 = 16;
+
 /// The bits of a 64-bit word that hold an address. Those above may be a tag.
 const ADDRESS_BITS: i64 = (1 << 48) - 1;
+
+/// How many users of an index are looked at for a test of it.
+const MAX_USERS: usize = 8;
 
 /// How many operations are looked through, to tell whether a number is an address.
 const MAX_STEPS: u32 = 3;
@@ -49,6 +55,32 @@ impl Translator<'_, '_> {
         }
     }
 
+    /// The greatest unsigned number that `index` can be at an instruction, if a branch on the way has tested that.
+    pub fn checked_bound(&self, index: Value, at: InstId) -> Option<i64> {
+        let view = self.view?;
+        view.users(index).iter().take(MAX_USERS).filter(|user| user.1 == 0).find_map(|&(test, _)| {
+            let (Op::ICmp(predicate), &[_, limit]) = (self.body[test].op, self.body.operands(test)) else {
+                return None;
+            };
+            let limit = self.module.pools.as_signed(limit).filter(|&limit| limit > 0)?;
+            let (way, most) = match predicate {
+                IntPredicate::Ult => (1, limit - 1),
+                IntPredicate::Ule => (1, limit),
+                IntPredicate::Uge => (2, limit - 1),
+                IntPredicate::Ugt => (2, limit),
+                _ => return None,
+            };
+            let leads_here = |&(branch, _): &(InstId, u32)| {
+                let next =
+                    (self.body[branch].op == Op::CondBr).then(|| self.body.operands(branch)[way].as_block());
+                next.flatten().is_some_and(|next| {
+                    view.cfg.predecessors(next).len() == 1 && view.dominators.dominates(next, view.block(at))
+                })
+            };
+            view.users(test.into()).iter().take(MAX_USERS).any(leads_here).then_some(most)
+        })
+    }
+
     /// How far a mask may move an address, if it clears only a tag or the bits below an alignment.
     pub fn mask_shift(&self, mask: Value) -> Option<Span> {
         let cleared = !self.module.pools.as_signed(mask)?;
@@ -65,6 +97,20 @@ impl Translator<'_, '_> {
         let feeds_low_bits = matches!(op, BinaryOp::Add | BinaryOp::Sub | BinaryOp::Or | BinaryOp::Xor)
             && self.all_users(inst, |user| self.takes_low_bits(user));
         if feeds_low_bits || self.takes_low_bits(inst) {
+            // With the high bits of a neighbour, more bits than a tag has make a function's address again.
+            let is_tag = |inst| {
+                self.body
+                    .operands(inst)
+                    .get(1)
+                    .is_some_and(|&mask| self.module.pools.as_unsigned(mask) <= Some(MAX_TAG))
+            };
+            if !(if feeds_low_bits { self.all_users(inst, is_tag) } else { is_tag(inst) }) {
+                for operand in [left, right] {
+                    let word = self.word(operand);
+                    let moved = self.b.shifted(word, Span::at(1));
+                    self.b.node_of(moved);
+                }
+            }
             return Some(Word::UNKNOWN);
         }
         let Some(number) = self.module.pools.as_signed(right) else {

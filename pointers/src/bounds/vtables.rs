@@ -4,10 +4,10 @@
 //! its run-time type information has the hierarchy. A Rust vtable starts with a destructor, a size and an alignment.
 
 use attrium_ir::{ConstantKind, GlobalId, MdKind, MdRef, Module, Through, Value};
+use attrium_program::initializers::{element, element_count};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outside::Supplies;
-use crate::shape::{element, element_count};
 
 /// The most bases of one class.
 const MAX_BASES: usize = 256;

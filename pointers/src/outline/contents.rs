@@ -1,11 +1,11 @@
 //! The initialiser of a variable, as a summary has it.
 
 use attrium_ir::{CastOp, ConstantKind, EntityRef, GlobalId, MdKind, Op, Value};
+use attrium_program::initializers::{Piece, read_bits, visit_pieces};
 use attrium_program::summary::quote;
 
 use super::{Outliner, graph};
 use crate::bounds::class_word;
-use crate::constants::Piece;
 use crate::constraint::Constraints;
 use crate::shape::is_plain_word;
 
@@ -33,7 +33,7 @@ impl Outliner<'_> {
         let (program, pools) = (&self.program, &self.program.module.pools);
         let bytes = || {
             (0..piece.size)
-                .map(|at| Some(program.read_bits(piece.value, at, 1)?.0 as u8))
+                .map(|at| Some(read_bits(program.module, piece.value, at, 1)?.0 as u8))
                 .collect::<Option<_>>()
         };
         Some(match pools.constant_kind(piece.value) {
@@ -68,7 +68,9 @@ impl Outliner<'_> {
         let (module, word) = (self.program.module, self.program.word_size as i64);
         let size: i64 = module.layout.alloc_size(&module.pools, module[id].value_type)?.try_into().ok()?;
         let (mut found, mut parts, mut end) = (Vec::new(), Vec::new(), 0);
-        self.program.each_piece(module[id].variable()?.initializer?, &mut |piece| found.push(piece))?;
+        visit_pieces(module, module[id].variable()?.initializer?, &(0..=i64::MAX), &mut |piece| {
+            found.push(piece)
+        })?;
         for piece in found {
             parts.extend([Part::Zeros(piece.offset - end), self.part(&piece, names)?]);
             end = piece.offset + piece.size;

@@ -1,5 +1,7 @@
 //! The intrinsics of which the analyses know more than their attributes say.
 
+use attrium_ir::BinaryOp;
+
 /// An intrinsic, or a family that the analyses treat alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
@@ -29,6 +31,8 @@ pub enum Intrinsic {
     Compare,
     UAddSat,
     USubSat,
+    /// An addition, subtraction or multiplication that also tells whether it overflowed, as signed numbers or not.
+    WithOverflow(BinaryOp, bool),
     FAbs,
     CopySign,
     Sqrt,
@@ -71,6 +75,12 @@ impl Intrinsic {
             (b"scmp" | b"ucmp", _) => Self::Compare,
             (b"uadd", b"sat") => Self::UAddSat,
             (b"usub", b"sat") => Self::USubSat,
+            (&[sign @ (b's' | b'u'), ref op @ ..], b"with") => match op {
+                b"add" => Self::WithOverflow(BinaryOp::Add, sign == b's'),
+                b"sub" => Self::WithOverflow(BinaryOp::Sub, sign == b's'),
+                b"mul" => Self::WithOverflow(BinaryOp::Mul, sign == b's'),
+                _ => Self::Other,
+            },
             (b"fabs", _) => Self::FAbs,
             (b"copysign", _) => Self::CopySign,
             (b"sqrt", _) => Self::Sqrt,

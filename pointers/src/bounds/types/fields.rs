@@ -4,11 +4,12 @@ use attrium_ir::{
     ConstantKind, EntityRef, GlobalId, InstId, MdId, MdKind, MdRef, Module, Op, Symbol, Through, Type,
     TypeId, Value,
 };
+use attrium_program::initializers::element;
 use attrium_program::{View, gep_sum};
 use rustc_hash::FxHashSet;
 
 use crate::program::Program;
-use crate::shape::{Part, element, is_word};
+use crate::shape::{Part, is_word};
 
 /// How deep structs are nested, at most.
 const MAX_DEPTH: usize = 64;

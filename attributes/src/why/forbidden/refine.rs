@@ -1,0 +1,277 @@
+//! Follows the ways from one subject to its causes again, and drops those that the relations between values rule out.
+//!
+//! The search of the call graph judges a function once for all its callers. Here the subject is evaluated with its
+//! callees in place, so each call has a visit of its own. The nearest cause is tried first, and one that stands ends
+//! the search. A callee that was not evaluated in place is evaluated for any arguments.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use attrium_ir::{BlockId, InstId};
+use attrium_relations::{Activation, Effort, Evaluation, Point, Relations};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{Part, SPINS, Search, Visit};
+use crate::framework::{Reason, Step};
+use crate::relations::{Known, cell_bounds};
+use crate::why::search::{Exploration, FAR};
+
+/// The most steps for one subject, and for all the subjects of a rule together.
+const STEPS_FOR_SUBJECT: usize = 3_000_000;
+const STEPS_FOR_RULE: usize = 60_000_000;
+
+const INSTRUCTIONS: usize = 30_000;
+const SMALL_CALLEE: usize = 400;
+
+/// An evaluation, by its number, and an activation in it.
+type Context = (usize, Activation);
+
+/// The points of an activation of which one must be reached.
+type Guard = (Context, Vec<Point>);
+
+/// What the search of the call graph has found.
+struct Base<'b> {
+    numbers: &'b FxHashMap<Visit, u32>,
+    /// How far each question is from a cause, by certain steps and by any.
+    distances: [Vec<u32>; 2],
+    /// By node: whether the search has been there, and found no way to a cause.
+    is_clean: Vec<Option<bool>>,
+}
+
+#[derive(Clone, Copy)]
+enum Next {
+    Base(u32),
+    Own(u32),
+}
+
+/// A reason that has yet to be held against the relations.
+struct Lead {
+    from: usize,
+    reason: Reason<(Visit, Option<Context>)>,
+    guard: Option<Guard>,
+    length: u32,
+    is_certain: bool,
+}
+
+struct Refiner<'r> {
+    search: &'r Search<'r>,
+    base: &'r Base<'r>,
+    relations: &'r Relations<'r>,
+    fuel: usize,
+    evaluations: Vec<Evaluation>,
+    roots: FxHashMap<usize, Option<usize>>,
+    numbers: FxHashMap<(Visit, Option<Context>), u32>,
+    reasons: Vec<Vec<Reason<Next>>>,
+    leads: Vec<Option<Lead>>,
+    queue: BinaryHeap<Reverse<(bool, u32, usize)>>,
+}
+
+impl Refiner<'_> {
+    fn root(&mut self, (node, _, part): Visit) -> Option<Context> {
+        if part == Part::Library || self.search.examiner.stage.scope(node).is_none() {
+            return None;
+        }
+        let evaluation = *self.roots.entry(node).or_insert_with(|| {
+            let (instructions, matters) =
+                (INSTRUCTIONS.min(self.fuel / 16), &|node: usize| self.base.is_clean[node] != Some(true));
+            let effort = Effort {
+                instructions,
+                steps: self.fuel,
+                small_callee: SMALL_CALLEE,
+                matters,
+                ..Effort::default()
+            };
+            let evaluation = self.relations.evaluate(node, effort)?;
+            self.fuel = self.fuel.saturating_sub(evaluation.cost());
+            self.evaluations.push(evaluation);
+            Some(self.evaluations.len() - 1)
+        });
+        Some((evaluation?, Activation::ROOT))
+    }
+
+    fn may_reach(&mut self, evaluation: usize, points: &[Point]) -> bool {
+        let evaluation = &mut self.evaluations[evaluation];
+        evaluation.set_steps(self.fuel);
+        let before = evaluation.cost();
+        let may = points.iter().any(|&point| evaluation.may_reach(point));
+        self.fuel = self.fuel.saturating_sub(evaluation.cost() - before);
+        may
+    }
+
+    /// The check that may fail, if a step is in the code that follows that.
+    fn failing_check(&mut self, (number, activation): Context, step: Step) -> Option<(BlockId, BlockId)> {
+        let view = self.search.examiner.stage.scope(self.evaluations[number].function(activation))?.view;
+        let block = view.own_body.block_of(step.inst?);
+        let mut failures = self.evaluations[number].failures(activation).into_iter();
+        let (check, _) = failures.find(|&(check, point)| {
+            view.dominators.dominates(check.to, block) && self.may_reach(number, &[point])
+        })?;
+        Some((check.from, check.to))
+    }
+
+    /// The reasons of a visit, each with the context of its next visit and with its guard.
+    fn leads_of(
+        &self,
+        visit: Visit,
+        context: Option<Context>,
+    ) -> Vec<(Reason<(Visit, Option<Context>)>, Option<Guard>)> {
+        let stage = self.search.examiner.stage;
+        let (Some((number, activation)), Some(scope)) = (context, stage.scope(visit.0)) else {
+            return self
+                .search
+                .reasons(visit, &|_| None)
+                .into_iter()
+                .map(|reason| (reason.map(|next| (next, None)), None))
+                .collect();
+        };
+        let evaluation = &self.evaluations[number];
+        let resolved = |call: InstId| {
+            let mut targets: Vec<usize> = evaluation
+                .invocations(activation, call)
+                .iter()
+                .map(|way| way.resolved)
+                .collect::<Option<_>>()?;
+            targets.sort_unstable();
+            targets.dedup();
+            Some(targets).filter(|targets| !targets.is_empty())
+        };
+        let mut leads = Vec::new();
+        for reason in self.search.reasons(visit, &resolved) {
+            let plain = reason.map(|next| (next, None));
+            // One poll stands for all those of its loop, so it says nothing if that one is not reached.
+            let inst = reason.step.inst.filter(|_| reason.step.text != SPINS);
+            let Some(inst) = inst.and_then(|inst| scope.view.value_of(inst.into()).as_inst()) else {
+                leads.push((plain, None));
+                continue;
+            };
+            if scope.call_at(inst).is_none() {
+                leads.push((
+                    plain,
+                    Some(((number, activation), evaluation.starts(activation, scope.view.block(inst)))),
+                ));
+                continue;
+            }
+            let (ways, other) = (
+                evaluation.invocations(activation, inst),
+                reason.step.other.and_then(|id| stage.program.number(id)),
+            );
+            let is_of_target = other.is_some() && ways.iter().any(|way| way.resolved == other);
+            for way in
+                ways.iter().filter(|way| !is_of_target || way.resolved.is_none() || way.resolved == other)
+            {
+                let inside = |next: Visit| {
+                    let inner = way
+                        .activation
+                        .filter(|&inner| next.2 == Part::Body && evaluation.function(inner) == next.0);
+                    (next, inner.map(|inner| (number, inner)))
+                };
+                leads.push((reason.map(inside), Some(((number, activation), vec![way.point]))));
+            }
+        }
+        leads
+    }
+
+    /// The question for a visit. If that is new, its reasons are queued.
+    fn open(&mut self, visit: Visit, context: Option<Context>, length: u32, is_certain: bool) -> Next {
+        if let Some(&number) = self.numbers.get(&(visit, context)) {
+            return Next::Own(number);
+        } else if let Some(&number) =
+            self.base.numbers.get(&visit).filter(|_| context.is_none() && self.fuel == 0)
+        {
+            return Next::Base(number);
+        }
+        let from = self.reasons.len();
+        self.numbers.insert((visit, context), from as u32);
+        self.reasons.push(Vec::new());
+        let context = context.or_else(|| (self.fuel > 0).then(|| self.root(visit)).flatten());
+        self.fuel = self.fuel.saturating_sub(
+            self.search.examiner.stage.scope(visit.0).map_or(1, |scope| scope.view.body.inst_count()),
+        );
+        for (reason, guard) in self.leads_of(visit, context) {
+            let known = reason.next.and_then(|next| self.base.numbers.get(&next.0));
+            let [certain, any] = self
+                .base
+                .distances
+                .each_ref()
+                .map(|all| known.map_or(reason.next.is_some().into(), |&next| all[next as usize]));
+            if any != FAR {
+                let is_certain = is_certain && reason.step.is_certain;
+                let is_doubtful = !is_certain || certain == FAR;
+                self.queue.push(Reverse((
+                    is_doubtful,
+                    length + if is_doubtful { any } else { certain },
+                    self.leads.len(),
+                )));
+                self.leads.push(Some(Lead { from, reason, guard, length: length + 1, is_certain }));
+            }
+        }
+        Next::Own(from as u32)
+    }
+
+    /// The questions of a subject, of which the first is its own.
+    fn run(mut self, start: Visit) -> Vec<Vec<Reason<Next>>> {
+        self.open(start, None, 0, true);
+        while let Some(Reverse((.., index))) = self.queue.pop() {
+            let Some(Lead { from, mut reason, guard, length, is_certain }) = self.leads[index].take() else {
+                continue;
+            };
+            if let Some((context, points)) = guard {
+                if !self.may_reach(context.0, &points) {
+                    continue;
+                }
+                reason.step.check = self.failing_check(context, reason.step);
+            }
+            let reason = reason.map(|(visit, context)| self.open(visit, context, length, is_certain));
+            self.reasons[from].push(reason);
+            if !matches!(reason.next, Some(Next::Own(_))) && !self.search.rule.wants_each_place {
+                break;
+            }
+        }
+        self.reasons
+    }
+}
+
+/// Gives each start that has a cause questions of its own, with only the reasons that stand.
+pub(super) fn refine(
+    search: &Search<'_>,
+    found: &mut Exploration,
+    numbers: &FxHashMap<Visit, u32>,
+    starts: &[Option<Visit>],
+) {
+    let (stage, values) = (search.examiner.stage, search.examiner.values);
+    let distances = [true, false].map(|only| found.distances(|step| step.is_certain || !only));
+    let mut is_clean = vec![None; stage.graph.len()];
+    for (visit, &number) in numbers {
+        *is_clean[visit.0].get_or_insert(true) &= distances[1][number as usize] == FAR;
+    }
+    let failing = starts.iter().enumerate().filter_map(|(index, start)| Some((index, (*start)?)));
+    let failing: Vec<(usize, Visit)> =
+        failing.filter(|(_, start)| distances[1][numbers[start] as usize] != FAR).collect();
+    if failing.is_empty() {
+        return;
+    }
+    let cells = search.shared.cell_bounds.get_or_init(|| cell_bounds(stage, values));
+    let (base, known) = (&Base { numbers, distances, is_clean }, &Known { stage, values, cells });
+    let (relations, fuel) = (
+        &Relations::new(&stage.program, known),
+        STEPS_FOR_SUBJECT.min(STEPS_FOR_RULE / failing.len()).max(1),
+    );
+    let of_subject = |&(_, start): &(usize, Visit)| {
+        let (evaluations, roots, numbers, reasons, leads, queue) = Default::default();
+        Refiner { search, base, relations, fuel, evaluations, roots, numbers, reasons, leads, queue }
+            .run(start)
+    };
+    let refined: Vec<_> = failing.par_iter().with_max_len(1).map(of_subject).collect();
+    for ((index, _), questions) in failing.into_iter().zip(refined) {
+        let first = found.reasons.len() as u32;
+        found.starts[index] = Some(first);
+        let placed = |reason: Reason<Next>| {
+            reason.map(|next| match next {
+                Next::Base(number) => number,
+                Next::Own(number) => first + number,
+            })
+        };
+        found.reasons.extend(questions.into_iter().map(|reasons| reasons.into_iter().map(placed).collect()));
+    }
+}
