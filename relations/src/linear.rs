@@ -106,7 +106,7 @@ impl Linear {
     }
 
     /// The same for being zero; `None` if no integers make it so.
-    pub fn as_equation(self) -> Option<Self> {
+    pub fn into_equation(self) -> Option<Self> {
         let divisor = self.divisor();
         (self.constant == 0 || divisor == 1 || divisor > 1 && self.constant % divisor == 0)
             .then(|| self.tightened())

@@ -441,7 +441,7 @@ impl Terms {
                 (form, (opposite, relation))
             }
             _ => {
-                let Some(form) = form.as_equation() else {
+                let Some(form) = form.into_equation() else {
                     return Condition::Known(relation == Relation::Differs);
                 };
                 let form = if form.terms.first().is_some_and(|term| term.1 < 0) { -&form } else { form };

@@ -3,6 +3,7 @@
 use attrium_ir::attributes::{CaptureParts, Location, ModRef};
 use attrium_ir::{AttrKind, BinaryOp, CallId, Flags, InstId, IntPredicate, TypeId, Value};
 use attrium_program::contract::Traits;
+use attrium_program::models::Activities;
 use attrium_program::{Intrinsic, parameter_attributes};
 
 use super::instructions::worsened;
@@ -202,7 +203,14 @@ impl Evaluator<'_> {
         }
         // LLVM says of `malloc` that it writes only inaccessible memory, although it sets `errno`.
         let hidden = memory.with(Location::Argument, ModRef::empty()).anywhere().contains(ModRef::WRITE);
-        if memory.at(Location::Other).contains(ModRef::WRITE) {
+        // It also says of a lock that it writes only its argument, although other threads write while it waits.
+        let does = site.callee.and_then(|callee| self.relations.program.library.activities(callee));
+        let may_wait = !traits.contains(Traits::NO_SYNC)
+            && site.intrinsic.is_none()
+            && does.is_none_or(|does| does.intersects(Activities::LOCK | Activities::IO));
+        if memory.at(Location::Other).contains(ModRef::WRITE)
+            || may_wait && memory.anywhere().contains(ModRef::WRITE)
+        {
             self.clobber(state, Provenance::foreign(), Content::Unknown);
         } else if hidden && site.intrinsic.is_none() {
             self.clobber(state, Provenance::foreign(), Content::Errno);

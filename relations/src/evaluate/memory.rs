@@ -61,9 +61,9 @@ impl Evaluator<'_> {
                     Definition::Address(_) | Definition::Constant(..) | Definition::Undefined
                 )
             };
-            forms
-                .iter()
-                .any(|form| form.vars().any(is_base) || *form == 0.into() && !address.provenance.is_foreign)
+            let may_be_null =
+                !address.provenance.is_foreign && forms.iter().filter_map(Linear::as_constant).eq([0]);
+            may_be_null || forms.iter().any(|form| form.vars().any(is_base))
         };
         let (var, merge, arms) =
             address.form.terms.iter().find_map(|&(var, coefficient)| match &self.terms[var].definition {
@@ -383,7 +383,7 @@ impl Evaluator<'_> {
                 },
                 Change::None | Change::Head(_) => Overlap::Maybe,
             };
-            self.work += usize::from(at.0 % 16 == 0);
+            self.work += usize::from(at.0.is_multiple_of(16));
             match overlap {
                 Overlap::None => at = before,
                 overlap => return (at, overlap),
@@ -399,6 +399,7 @@ impl Evaluator<'_> {
         } else if depth > MAX_DEPTH || self.work > OVERDRAFT * self.effort.instructions {
             return self.unknown_at(place, at);
         } else if let Some((merge, arms)) = self.arms_of(address) {
+            self.work += arms.len();
             let on_arm = |arm: Option<Number>| match arm {
                 Some(address) => self.read(&Place { address, size: place.size }, at, depth + 8),
                 None => self.terms.undefined(8 * place.size),

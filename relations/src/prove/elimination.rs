@@ -102,7 +102,7 @@ impl System<'_> {
             let Row { mut form, mut reasons, .. } = self.rows.swap_remove(index);
             self.insert_constants(&mut form, &mut reasons);
             for _ in 0..MAX_REDUCTIONS {
-                form = form.as_equation().ok_or(reasons)?;
+                form = form.into_equation().ok_or(reasons)?;
                 // Of equals, the latest variable is the one that the equation defines.
                 let Some(&(var, least)) = form.terms.iter().rev().min_by_key(|term| term.1.abs()) else {
                     break;

@@ -58,6 +58,9 @@ enum Split {
     Sign(Linear, bool),
 }
 
+/// The numbers of some of a split's cases.
+type Cases = SmallVec<[usize; 4]>;
+
 /// What a search can be taken back to.
 struct Mark {
     lengths: [usize; 6],
@@ -375,7 +378,7 @@ impl<'s> Search<'s> {
     }
 
     /// The cases of a split that the bounds allow, and why they rule out the others.
-    fn cases(&self, split: &Split) -> (SmallVec<[usize; 4]>, Reasons) {
+    fn cases(&self, split: &Split) -> (Cases, Reasons) {
         let merge = match split {
             Split::Merge(merge) => &self.terms[*merge],
             Split::Sign(form, may_be_zero) => {
@@ -438,7 +441,7 @@ impl<'s> Search<'s> {
     }
 
     /// Takes each split that has one case left, and returns the nearest of the others with its cases.
-    fn settle(&mut self) -> Result<Option<(usize, SmallVec<[usize; 4]>, Reasons)>, Reasons> {
+    fn settle(&mut self) -> Result<Option<(usize, Cases, Reasons)>, Reasons> {
         let mut gathered = None;
         loop {
             let size = Some((self.known.len(), self.dormant.len()));

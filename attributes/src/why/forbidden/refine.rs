@@ -12,7 +12,7 @@ use attrium_relations::{Activation, Effort, Evaluation, Point, Relations};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Part, SPINS, Search, Visit};
+use super::{Part, SPINS, Search, Visit, Way};
 use crate::framework::{Reason, Step};
 use crate::relations::{Known, cell_bounds};
 use crate::why::search::{Exploration, FAR};
@@ -26,6 +26,9 @@ const SMALL_CALLEE: usize = 400;
 
 /// An evaluation, by its number, and an activation in it.
 type Context = (usize, Activation);
+
+/// A visit, in one context or in any.
+type Question = (Visit, Option<Context>);
 
 /// The points of an activation of which one must be reached.
 type Guard = (Context, Vec<Point>);
@@ -48,7 +51,7 @@ enum Next {
 /// A reason that has yet to be held against the relations.
 struct Lead {
     from: usize,
-    reason: Reason<(Visit, Option<Context>)>,
+    reason: Reason<Question>,
     guard: Option<Guard>,
     length: u32,
     is_certain: bool,
@@ -61,7 +64,7 @@ struct Refiner<'r> {
     fuel: usize,
     evaluations: Vec<Evaluation>,
     roots: FxHashMap<usize, Option<usize>>,
-    numbers: FxHashMap<(Visit, Option<Context>), u32>,
+    numbers: FxHashMap<Question, u32>,
     reasons: Vec<Vec<Reason<Next>>>,
     leads: Vec<Option<Lead>>,
     queue: BinaryHeap<Reverse<(bool, u32, usize)>>,
@@ -111,11 +114,7 @@ impl Refiner<'_> {
     }
 
     /// The reasons of a visit, each with the context of its next visit and with its guard.
-    fn leads_of(
-        &self,
-        visit: Visit,
-        context: Option<Context>,
-    ) -> Vec<(Reason<(Visit, Option<Context>)>, Option<Guard>)> {
+    fn leads_of(&self, visit: Visit, context: Option<Context>) -> Vec<(Reason<Question>, Option<Guard>)> {
         let stage = self.search.examiner.stage;
         let (Some((number, activation)), Some(scope)) = (context, stage.scope(visit.0)) else {
             return self
@@ -145,26 +144,27 @@ impl Refiner<'_> {
                 leads.push((plain, None));
                 continue;
             };
-            if scope.call_at(inst).is_none() {
+            let Some(call) = scope.call_at(inst) else {
                 leads.push((
                     plain,
                     Some(((number, activation), evaluation.starts(activation, scope.view.block(inst)))),
                 ));
                 continue;
-            }
-            let (ways, other) = (
-                evaluation.invocations(activation, inst),
-                reason.step.other.and_then(|id| stage.program.number(id)),
-            );
+            };
+            // A step to a callback, or to what a panic runs, is not about the function that the call itself goes to.
+            let is_own = stage.graph.callbacks_at(scope.node, call.id).next().is_none()
+                && reason.next.is_none_or(|next| next.1 != Way::Message);
+            let ways = evaluation.invocations(activation, inst);
+            let other = reason.step.other.filter(|_| is_own).and_then(|id| stage.program.number(id));
             let is_of_target = other.is_some() && ways.iter().any(|way| way.resolved == other);
             for way in
                 ways.iter().filter(|way| !is_of_target || way.resolved.is_none() || way.resolved == other)
             {
                 let inside = |next: Visit| {
-                    let inner = way
-                        .activation
-                        .filter(|&inner| next.2 == Part::Body && evaluation.function(inner) == next.0);
-                    (next, inner.map(|inner| (number, inner)))
+                    let is_next = |&inner: &Activation| {
+                        is_own && next.2 == Part::Body && evaluation.function(inner) == next.0
+                    };
+                    (next, way.activation.filter(is_next).map(|inner| (number, inner)))
                 };
                 leads.push((reason.map(inside), Some(((number, activation), vec![way.point]))));
             }
