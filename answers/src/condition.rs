@@ -16,6 +16,9 @@ const MAX_DOMINATORS: usize = 64;
 
 const DW_OP_LLVM_FRAGMENT: u64 = 0x1000;
 
+/// The names that clang gives values of its own.
+const INVENTED: [&str; 6] = ["arrayidx", "add", "cond", "retval", "incdec", "tmp"];
+
 /// What stands for a value that has no name.
 const UNNAMED: &str = "_";
 
@@ -90,10 +93,18 @@ impl Speller<'_> {
     fn ir_name(&self, value: Value) -> Option<String> {
         let name = String::from_utf8_lossy(self.body.name(value)?);
         let (stem, rest) = name.split_once('.').unwrap_or((&name, ""));
+        // Clang names a result after its operation, and rustc only some after a variable. Both number the repeats.
+        let stem = match value.as_inst().map(|inst| self.body[inst].op) {
+            None => stem,
+            Some(Op::Phi | Op::Load(_) | Op::Alloca { .. } | Op::Gep(_)) => {
+                stem.trim_end_matches(|c: char| c.is_ascii_digit())
+            }
+            Some(_) => return None,
+        };
         // rustc passes a slice as `NAME.0` and `NAME.1`.
         let is_length =
             rest == "1" && value.as_arg().is_some() && self.module.type_of(self.body, value) != TypeId::PTR;
-        stem.starts_with(char::is_alphabetic)
+        (stem.starts_with(char::is_alphabetic) && !INVENTED.contains(&stem))
             .then(|| format!("{stem}{}", if is_length { ".len()" } else { "" }))
     }
 

@@ -67,7 +67,8 @@ struct Refiner<'r> {
     numbers: FxHashMap<Question, u32>,
     reasons: Vec<Vec<Reason<Next>>>,
     leads: Vec<Option<Lead>>,
-    queue: BinaryHeap<Reverse<(bool, u32, usize)>>,
+    /// For each lead: how doubtful and how long its best chain looks, and its number.
+    queue: BinaryHeap<Reverse<(u8, u32, usize)>>,
 }
 
 impl Refiner<'_> {
@@ -197,12 +198,13 @@ impl Refiner<'_> {
                 .map(|all| known.map_or(reason.next.is_some().into(), |&next| all[next as usize]));
             if any != FAR {
                 let is_certain = is_certain && reason.step.is_certain;
-                let is_doubtful = !is_certain || certain == FAR;
-                self.queue.push(Reverse((
-                    is_doubtful,
-                    length + if is_doubtful { any } else { certain },
-                    self.leads.len(),
-                )));
+                // In its context, a call that has several targets elsewhere may turn out to have one.
+                let (doubt, rest) = match reason.next {
+                    _ if is_certain && certain != FAR => (0, certain),
+                    Some((_, Some(_))) if is_certain => (1, any),
+                    _ => (2, any),
+                };
+                self.queue.push(Reverse((doubt, length + rest, self.leads.len())));
                 self.leads.push(Some(Lead { from, reason, guard, length: length + 1, is_certain }));
             }
         }
