@@ -3,6 +3,7 @@
 ; in @guarded has: %slot = getelementptr inbounds
 ; in @guarded has: %far = getelementptr i8
 ; in @undefined has: %rest = sub i32
+; beyond-lto: %next = add i32
 @table = global [8 x i8] zeroinitializer
 
 define i32 @guarded(i32 noundef %x, i32 noundef %limit, i64 noundef %at) {
