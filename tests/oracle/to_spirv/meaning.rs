@@ -143,3 +143,32 @@ fn a_quotient_and_a_root_are_correctly_rounded_on_a_device_that_errs() {
         }
     });
 }
+
+/// LLVM's constant folder is exact, so it is the judge: of the original, and of the SPIR-V read back.
+#[test]
+fn an_fma_of_bfloats_is_rounded_once() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let mut ir = String::from("target triple = \"spir64\"\n");
+    for number in 0..1500 {
+        // A factor with few digits makes ties, which a small addend breaks.
+        let [a, b, c] = [0xffff, 0xffc0, 0xffff].map(|digits| rng.u16(..) & digits);
+        ir += &format!(
+            "define spir_func bfloat @f{number}() {{
+              %r = call bfloat @llvm.fma.bf16(bfloat 0xR{a:04X}, bfloat 0xR{b:04X}, bfloat 0xR{c:04X})
+              ret bfloat %r
+            }}\n"
+        );
+    }
+    let results = |ir: &str| -> Vec<u16> {
+        let folded = filter(Command::new("opt-22").args(["-S", "-passes=instsimplify"]), ir.as_bytes());
+        let bits = |line: &str| u16::from_str_radix(line.strip_prefix("  ret bfloat 0xR")?, 16).ok();
+        let any_nan = |bits: u16| if bits & 0x7fff > 0x7f80 { u16::MAX } else { bits };
+        String::from_utf8(folded).unwrap().lines().filter_map(bits).map(any_nan).collect()
+    };
+    let module = translate(ir.as_bytes(), &["--spirv-ext=+SPV_KHR_bfloat16"]);
+    let back = String::from_utf8(filter(super::attrium().args(["-r", "-", "-o", "-"]), &module)).unwrap();
+    let (expected, found) =
+        (results(&ir), results(&back.replace("spir_func float @_Z3fmafff", "float @llvm.fma.f32")));
+    assert_eq!(expected.len(), 1500);
+    assert_eq!(found, expected);
+}

@@ -84,7 +84,12 @@ impl Builder<'_> {
             operands.push(convert(self, arg, ty));
         }
         let result = replaced(self, ty);
-        let result = self.checked_extended(op, result, &operands)?;
+        let mut result = self.checked_extended(op, result, &operands)?;
+        if let (OpenclStd100Op::fma, &[left, right, addend]) = (op, &operands[..])
+            && args.iter().all(|arg| arg.ty == ty)
+        {
+            result = self.off_the_tie(result, [left, right, addend]);
+        }
         Ok(if self.is_bfloat(ty) && signature.result != Kind::Nothing {
             convert(self, result, ty)
         } else {

@@ -3,10 +3,12 @@
 //! The device's own instruction gives an estimate of the result's 25 leading bits. What the estimate leaves over fits
 //! an integer of 32 bits exactly, and corrects it. The rounding is done on integers too. So this needs no `double`,
 //! which a driver's optimiser would narrow again, and it keeps denormals on a device that flushes them.
+//!
+//! A `bfloat` is computed as a `float` and so rounded twice, which only `fma` can tell from once.
 
-use attrium_ir::BinaryOp::{Add, And, FDiv, FMul, LShr, Mul, Or, Shl, Sub, Xor};
-use attrium_ir::IntPredicate::{Ne, Sgt, Slt, Uge, Ugt, Ult};
-use attrium_ir::{Flags, FloatKind, IntPredicate};
+use attrium_ir::BinaryOp::{Add, And, FAdd, FDiv, FMul, FSub, LShr, Mul, Or, Shl, Sub, Xor};
+use attrium_ir::IntPredicate::{Eq, Ne, Sgt, Slt, Uge, Ugt, Ult};
+use attrium_ir::{Flags, FloatKind, FloatPredicate, IntPredicate};
 use rspirv::spirv::{Capability, ExecutionMode, Op, OpenclStd100Op};
 
 use super::Result;
@@ -102,6 +104,33 @@ impl Builder<'_> {
         let bits = self.select(is_negative, nan, bits);
         let single = self.bitcast(bits, estimate.ty);
         Ok(Some(self.convert_floats(single, value.ty)))
+    }
+
+    /// `sum` is the `fma` of floats that hold `bfloat`s. If it was rounded onto a tie between two `bfloat`s, it moves
+    /// one step back towards the exact result.
+    pub fn off_the_tie(&mut self, sum: Val, [left, right, addend]: [Val; 3]) -> Val {
+        let (ints, product) = (self.ints_like(sum.ty, 32), self.binary(FMul, left, right));
+        // The larger term lies near the sum, so it is exact to take the sum from that one first.
+        let [product_size, addend_size] = [product, addend].map(|term| {
+            let bits = self.bitcast(term, ints);
+            self.binary_with(And, bits, !SIGN)
+        });
+        let (negated, near) = (self.negate(sum), self.binary(FSub, addend, sum));
+        let [of_product, of_addend] =
+            [negated, near].map(|term| self.extended(OpenclStd100Op::fma, sum.ty, words![left, right, term]));
+        let of_product = self.binary(FAdd, of_product, addend);
+        let product_is_larger = self.compare(Ugt, product_size, addend_size);
+        let rest = self.select(product_is_larger, of_product, of_addend);
+
+        let ([bits, rest_bits], zero) = ([sum, rest].map(|it| self.bitcast(it, ints)), self.null(sum.ty));
+        let (low, signs) = (self.binary_with(And, bits, 0xffff), self.binary(Xor, bits, rest_bits));
+        let (is_tie, is_inexact) =
+            (self.compare_with(Eq, low, 0x8000), self.compare_floats(FloatPredicate::One, rest, zero));
+        let (moves, is_too_large) = (self.binary(And, is_tie, is_inexact), self.compare_with(Slt, signs, 0));
+        let [down, up] = [Sub, Add].map(|step| self.binary_with(step, bits, 1));
+        let moved = self.select(is_too_large, down, up);
+        let bits = self.select(moves, moved, bits);
+        self.bitcast(bits, sum.ty)
     }
 
     /// Whether the current instruction allows less than OpenCL's `errors`, in ulp for 16 and for 32 bits.
