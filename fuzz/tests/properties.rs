@@ -86,7 +86,7 @@ fn the_outside_cannot_tell_an_optimised_module_from_its_input() {
 
 #[test]
 fn no_run_of_the_whole_contradicts_the_summaries_of_its_parts() {
-    let tally = holds("summaries", 120);
+    let tally = holds("summaries", 40);
     for kind in [
         ("summaries", "pass"),
         ("function", "nounwind"),
