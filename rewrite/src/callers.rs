@@ -2,7 +2,7 @@
 
 use attrium::edit::Editor;
 use attrium::ir::{
-    AttrKind, Body, Call, ComdatKind, ConstantKind, EntityRef, GlobalId, Linkage, MdKind, Module, Op,
+    AttrKind, Body, Call, ComdatKind, ConstantKind, EntityRef, GlobalId, InstId, Linkage, MdKind, Module, Op,
     TailKind, ThreadLocal, Value, address_taken,
 };
 use rayon::prelude::*;
@@ -42,7 +42,7 @@ pub(crate) fn listed_in_metadata(module: &Module) -> impl Iterator<Item = Global
 }
 
 /// Whether the body could do its work under another name and with other parameters.
-fn is_ordinary(module: &Module, id: GlobalId, body: &Body) -> bool {
+fn is_ordinary(module: &Module, id: GlobalId, calls: &[(InstId, Call<'_>)]) -> bool {
     let Some((function, signature)) = module[id].function().zip(module.signature(id)) else { return false };
     let odd = [
         AttrKind::Naked,
@@ -53,7 +53,7 @@ fn is_ordinary(module: &Module, id: GlobalId, body: &Body) -> bool {
     ];
     let lies_in_frame =
         |&set| has_any(module.pools.attr_set(set), &[AttrKind::InAlloca, AttrKind::Preallocated]);
-    let is_tied = |call: Call<'_>| {
+    let is_tied = |call: &Call<'_>| {
         let name = call.callee.as_global().map_or(&b""[..], |callee| module.name(callee));
         call.info.tail == TailKind::MustTail
             || [&b"llvm.localescape"[..], b"llvm.experimental.deoptimize", b"llvm.coro."]
@@ -70,12 +70,12 @@ fn is_ordinary(module: &Module, id: GlobalId, body: &Body) -> bool {
         && !sets.any(|&set| module.pools.attr_set(set).has_unknown())
         && !list.params.iter().any(lies_in_frame)
         && module[id].attachments.iter().all(|attachment| attachment.kind != MdKind::CALLBACK)
-        && !body.calls().any(|(_, call)| is_tied(call))
+        && !calls.iter().any(|(_, call)| is_tied(call))
 }
 
 /// Whether a second copy of the body would be wrong.
-fn must_be_single(module: &Module, body: &Body) -> bool {
-    body.calls().any(|(inst, call)| {
+fn must_be_single(module: &Module, body: &Body, calls: &[(InstId, Call<'_>)]) -> bool {
+    calls.iter().any(|&(inst, ref call)| {
         let forbids = |set| module.pools.attr_set(set).has(AttrKind::NoDuplicate);
         let text = match module.pools.constant_kind(call.callee) {
             Some(ConstantKind::InlineAsm(asm)) => module.pools.bytes(asm.text),
@@ -99,22 +99,23 @@ impl Callers {
         }
         let describe = |index| {
             let id = GlobalId::new(index);
-            let Some(body) = module[id].body().filter(|body| is_ordinary(module, id, body)) else {
-                return (false, false);
+            let calls: Vec<_> = module[id].body().into_iter().flat_map(Body::calls).collect();
+            let odd = calls.iter().filter(|(_, call)| plain_callee(module, call).is_none());
+            let odd: Vec<GlobalId> = odd.filter_map(|(_, call)| call.callee.as_global()).collect();
+            let Some(body) = module[id].body().filter(|_| is_ordinary(module, id, &calls)) else {
+                return ((false, false), odd);
             };
             let is_clonable = !module.is_interposable(id)
                 && module[id].linkage != Linkage::AvailableExternally
                 && !editor.has_labels(id)
                 && !module.has_section(id)
                 && module[id].comdat.is_none_or(|comdat| !has_local_member[comdat.index()])
-                && !must_be_single(module, body);
-            (!taken[index], is_clonable)
+                && !must_be_single(module, body, &calls);
+            ((!taken[index], is_clonable), odd)
         };
-        let (mut is_private, is_clonable): (Vec<bool>, _) =
-            (0..module.globals.len()).into_par_iter().map(describe).unzip();
-        let calls = module.definitions().flat_map(|(_, body)| body.calls());
-        let odd = calls.filter(|(_, call)| plain_callee(module, call).is_none());
-        for id in odd.filter_map(|(_, call)| call.callee.as_global()).chain(listed_in_metadata(module)) {
+        let ((mut is_private, is_clonable), oddly_called): ((Vec<bool>, _), Vec<_>) =
+            (0..module.globals.len()).into_par_iter().map(describe).collect();
+        for id in oddly_called.into_iter().flatten().chain(listed_in_metadata(module)) {
             is_private[id.index()] = false;
         }
         Self { is_private, is_clonable }

@@ -24,6 +24,11 @@ const MAX_ROUNDS: usize = 4;
 /// The rounds that may clone. A clone needs two more: for its constants, and for what those leave unused.
 const CLONING_ROUNDS: usize = MAX_ROUNDS - 2;
 
+/// A round costs a solve, and finds about a tenth of what the one before did. So from the second on, it is followed by
+/// another only if it has made one change for so many instructions, not counting those of a small module.
+const INSTRUCTIONS_FOR_CHANGE: usize = 100;
+const SMALL_MODULE: usize = 5_000;
+
 /// What `optimize` did.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -111,9 +116,14 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     }
     remove_globals(&mut editor);
     let sizes = target.is_none().then(|| inlining::Before::of(&editor));
+    let size: usize = editor.definitions().map(|(_, body)| body.inst_count()).sum();
+    // The analysis does not look at unused code, so removing that uncovers nothing.
+    let progress = || log.total() - log.count(Rewrite::DeadGlobals);
+    let mut tail_callers = shrink::TailCallers::default();
     for round in 0..MAX_ROUNDS {
-        let before = log.total();
+        let (before, progress_before) = (log.total(), progress());
         let facts = annotate(&mut editor, Some(round))?;
+        tail_callers = shrink::TailCallers::of(&editor, &facts);
         apply(&mut editor, &facts, options, &log);
         remove_globals(&mut editor);
         unused::remove(&mut editor, options, &log);
@@ -127,6 +137,9 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
         if options.makes(Rewrite::ByValue) && target.is_none() {
             by_value::run(&mut editor, &log);
         }
+        if round > 0 && (progress() - progress_before) * INSTRUCTIONS_FOR_CHANGE + SMALL_MODULE < size {
+            break;
+        }
         if options.makes(Rewrite::Specialize) && round < CLONING_ROUNDS {
             specialize::run(&mut editor, &log);
         }
@@ -136,10 +149,13 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     }
     remove_globals(&mut editor);
     sizes.into_iter().for_each(|sizes| sizes.hold_back(editor.module_mut()));
+    let shrinks = shrink::is_wanted(&editor);
+    if shrinks {
+        shrink::share_code(&mut editor, &tail_callers, options, &log);
+    }
     let mut facts = annotate(&mut editor, None)?;
-    if shrink::is_wanted(&editor) {
-        facts = shrink::run(&mut editor, &facts, options, &log, |editor| annotate(editor, None))?
-            .unwrap_or(facts);
+    if shrinks && options.makes(Rewrite::Conventions) {
+        shrink::change_conventions(&mut editor, &facts, &log);
     }
     if options.makes(Rewrite::SafeAccesses) && safe_accesses::run(&mut editor, &log) {
         facts = annotate(&mut editor, None)?;

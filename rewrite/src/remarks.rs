@@ -134,6 +134,11 @@ impl Log {
         self.counts.iter().map(|count| count.load(Ordering::Relaxed)).sum()
     }
 
+    /// The same for one kind.
+    pub fn count(&self, rewrite: Rewrite) -> usize {
+        self.counts[rewrite as usize].load(Ordering::Relaxed)
+    }
+
     pub fn finish(self) -> (Vec<(Rewrite, usize)>, Vec<Remark>) {
         let mut remarks = self.remarks.and_then(|remarks| remarks.into_inner().ok()).unwrap_or_default();
         remarks.sort();

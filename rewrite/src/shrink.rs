@@ -4,7 +4,8 @@
 
 use attrium::edit::Editor;
 use attrium::facts::ModuleFacts;
-use attrium::ir::{AttrKind, Attribute, Body, GlobalId, Module};
+use attrium::ir::{AttrKind, Attribute, Body, GlobalId, Module, Symbol};
+use rustc_hash::FxHashSet;
 
 use crate::attributes::{has_any, is_frozen, of_function};
 use crate::options::Options;
@@ -72,25 +73,31 @@ pub(crate) fn is_wanted(module: &Module) -> bool {
         && module.definitions().any(|(id, _)| of_function(module, id).has(AttrKind::MinSize))
 }
 
-/// `facts` are those of the module as it is. `annotate` writes fresh ones into it.
-pub(crate) fn run<E>(
-    editor: &mut Editor<'_>,
-    facts: &ModuleFacts,
-    options: &Options,
-    log: &Log,
-    mut annotate: impl FnMut(&mut Editor<'_>) -> Result<ModuleFacts, E>,
-) -> Result<Option<ModuleFacts>, E> {
-    let before = log.total();
-    let may_change = |module: &Module, id: GlobalId| {
+/// The functions that rely on tail calls. They are kept by name, since a rewrite may change the ids.
+#[derive(Default)]
+pub(crate) struct TailCallers(FxHashSet<Symbol>);
+
+impl TailCallers {
+    pub fn of(module: &Module, facts: &ModuleFacts) -> Self {
+        let relies = |&id: &GlobalId| facts.function(id).is_some_and(|facts| facts.relies_on_tail_calls());
+        Self(module.globals.keys().filter(relies).map(|id| module[id].name).collect())
+    }
+
+    fn may_change(&self, module: &Module, id: GlobalId) -> bool {
         of_function(module, id).has(AttrKind::MinSize)
             // The linker may take another module's copy, and the new function would stay for nothing.
             && !module[id].linkage.is_odr()
             && !module.is_interposable(id)
             && !is_frozen(module, id)
             && !is_watched(module, id)
-            && facts.function(id).is_none_or(|facts| !facts.relies_on_tail_calls())
+            && !self.0.contains(&module[id].name)
             && module[id].body().is_some_and(|body| !needs_own_frame(module, body))
-    };
+    }
+}
+
+/// Moves the code that functions have in common into new ones, which have no facts yet.
+pub(crate) fn share_code(editor: &mut Editor<'_>, tail_callers: &TailCallers, options: &Options, log: &Log) {
+    let may_change = |module: &Module, id| tail_callers.may_change(module, id);
     if options.makes(Rewrite::Similar) {
         similar::run(editor, &may_change, log);
     }
@@ -99,10 +106,10 @@ pub(crate) fn run<E>(
             break;
         }
     }
-    // The new functions need their facts, and a convention changes none.
-    let fresh = (log.total() > before).then(|| annotate(editor)).transpose()?;
-    if options.makes(Rewrite::Conventions) {
-        conventions::run(editor, &may_change, log);
-    }
-    Ok(fresh)
+}
+
+/// `facts` are those of the module as it is, and a convention changes none of them.
+pub(crate) fn change_conventions(editor: &mut Editor<'_>, facts: &ModuleFacts, log: &Log) {
+    let tail_callers = TailCallers::of(editor, facts);
+    conventions::run(editor, &|module, id| tail_callers.may_change(module, id), log);
 }
