@@ -1,6 +1,6 @@
 //! Checks: the branches that decide whether a function fails, and arithmetic that might wrap.
 
-use attrium_ir::{BlockId, EntityRef, Flags, InstId, Op};
+use attrium_ir::{BinaryOp, BlockId, EntityRef, Flags, InstId, MdKind, Op};
 use attrium_program::reach::Reach;
 use attrium_program::{View, Visit};
 use rustc_hash::FxHashSet;
@@ -19,6 +19,40 @@ pub struct Check {
 /// Whether a block can neither return nor loop.
 pub fn is_dead_end(visit: &Visit) -> bool {
     !visit.leads_out && !visit.leads_back
+}
+
+/// The live blocks with arithmetic that may gain a flag. Code that can only fail is not worth one, and none is given where
+/// an operand may be `undef`, as most that come from memory may.
+pub fn blocks_lacking_flags(view: &View<'_>, reach: &Reach) -> Vec<BlockId> {
+    let (body, mut blocks) = (&view.body, Vec::new());
+    let mut is_from_memory = vec![false; body.inst_count()];
+    for visit in view.dominator_order().iter().filter(|visit| !is_dead_end(visit)) {
+        let mut lacks = false;
+        for id in body.block_insts(visit.block).take_while(|&id| reach.is_live(id)) {
+            let (inst, mut operands) = (body[id], body.operands(id).iter().filter_map(|it| it.as_inst()));
+            is_from_memory[id.index()] = match inst.op {
+                Op::Load(_) => !view.has_value_metadata || body.attachment(id, MdKind::NOUNDEF).is_none(),
+                Op::Binary(_) | Op::Cast(_) | Op::Gep(_) | Op::Phi => {
+                    operands.any(|it| is_from_memory[it.index()])
+                }
+                _ => false,
+            };
+            lacks |= !is_from_memory[id.index()]
+                && match inst.op {
+                    Op::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul) => {
+                        !inst.flags.contains(Flags::NUW | Flags::NSW)
+                    }
+                    Op::Gep(_) if !inst.flags.contains(Flags::INBOUNDS) => {
+                        let root = view.base(body.operands(id)[0]).0;
+                        root.as_global().is_some()
+                            || root.as_inst().is_some_and(|slot| matches!(body[slot].op, Op::Alloca { .. }))
+                    }
+                    _ => false,
+                };
+        }
+        blocks.extend(lacks.then_some(visit.block));
+    }
+    blocks
 }
 
 impl Check {

@@ -21,9 +21,6 @@ use self::state::Evaluator;
 use crate::terms::Terms;
 use crate::{Effort, Relations};
 
-/// After this many evaluations, the last one guesses nothing.
-const MAX_ATTEMPTS: usize = 8;
-
 /// The terms, the record of each activation, and the steps that it took.
 pub(crate) fn run(
     relations: &Relations<'_>,
@@ -32,7 +29,7 @@ pub(crate) fn run(
 ) -> (Terms, Vec<Record>, usize) {
     let (mut guesses, mut cost) = (Guesses::default(), 0);
     for attempt in 1.. {
-        (guesses.is_off, guesses.was_wrong) = (attempt > MAX_ATTEMPTS, false);
+        (guesses.is_off, guesses.was_wrong) = (attempt > effort.guessing_attempts, false);
         let mut evaluator = Evaluator::new(relations, effort, guesses);
         evaluator.root(function);
         evaluator.settle_cells();

@@ -20,8 +20,9 @@ use attrium_program::contract::{Traits, Uses};
 use attrium_program::reach::Reach;
 use attrium_program::{Program, View};
 
-pub use checks::{Check, is_dead_end};
+pub use checks::{Check, blocks_lacking_flags, is_dead_end};
 use evaluate::Record;
+pub use prove::Patience;
 use prove::Prover;
 use terms::PathId;
 
@@ -46,12 +47,19 @@ pub struct Effort<'e> {
     pub instructions: usize,
     /// After this many steps, nothing more is proved.
     pub steps: usize,
+    /// How many of them one question may take.
+    pub patience: Patience,
+    /// How many attempts may guess what escapes and what a loop writes.
+    pub guessing_attempts: usize,
     /// The size up to which any callee is evaluated, for what it returns and stores.
     pub small_callee: usize,
+    /// The most instructions of such callees together.
+    pub small_callees: usize,
     /// The callees that are evaluated whatever their size.
     pub matters: &'e dyn Fn(usize) -> bool,
-    /// Whether code that can only fail is left out. Nothing may then be asked about it.
-    pub skips_dead_ends: bool,
+    /// The blocks of the evaluated function that may be asked about, unless all may. Code that leads to none of them is
+    /// left out, and so is the code of callees that can only fail.
+    pub asked: Option<&'e [BlockId]>,
     /// Whether to prepare for [`Evaluation::missing_flags`].
     pub notes_flags: bool,
     /// What [`Evaluation::holds`] may be asked, sorted by instruction.
@@ -63,9 +71,12 @@ impl Default for Effort<'_> {
         Self {
             instructions: 4_000,
             steps: 100_000,
+            patience: Patience::THOROUGH,
+            guessing_attempts: 8,
             small_callee: 80,
+            small_callees: usize::MAX,
             matters: &|_| false,
-            skips_dead_ends: false,
+            asked: None,
             notes_flags: false,
             claims: &[],
         }
@@ -145,7 +156,11 @@ impl<'r> Relations<'r> {
     pub fn evaluate(&self, function: usize, effort: Effort<'_>) -> Option<Evaluation> {
         self.loops(function)?;
         let (terms, records, cost) = evaluate::run(self, function, effort);
-        Some(Evaluation { prover: Prover::new(terms, effort.steps), records, cost: cost + effort.steps })
+        Some(Evaluation {
+            prover: Prover::new(terms, effort.steps, effort.patience),
+            records,
+            cost: cost + effort.steps,
+        })
     }
 }
 

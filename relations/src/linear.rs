@@ -13,11 +13,18 @@ const LIMIT: u128 = 1 << 124;
 pub(crate) struct Var(pub u32);
 
 /// A sum of variables times coefficients, and a constant.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Linear {
     /// Sorted by variable. No coefficient is zero.
     pub terms: SmallVec<[(Var, i128); 2]>,
     pub constant: i128,
+}
+
+// A `SmallVec` would clone its elements one by one.
+impl Clone for Linear {
+    fn clone(&self) -> Self {
+        self.plus(0)
+    }
 }
 
 fn product(a: i128, b: i128) -> Option<i128> {
@@ -25,6 +32,17 @@ fn product(a: i128, b: i128) -> Option<i128> {
     match (i64::try_from(a), i64::try_from(b)) {
         (Ok(a), Ok(b)) => Some(i128::from(a) * i128::from(b)),
         _ => a.checked_mul(b),
+    }
+}
+
+/// Takes the first term off, if it is that of `var`, and returns the variable's coefficient.
+fn take_term(terms: &mut &[(Var, i128)], var: Var) -> i128 {
+    match **terms {
+        [(first, coefficient), ref rest @ ..] if first == var => {
+            *terms = rest;
+            coefficient
+        }
+        _ => 0,
     }
 }
 
@@ -55,16 +73,31 @@ impl Linear {
 
     /// `a * x + b * y`, unless that is too large.
     pub fn combine(a: i128, x: &Self, b: i128, y: &Self) -> Option<Self> {
+        Self::combine_terms(a, (&x.terms, x.constant), b, y, None)
+    }
+
+    /// The same, without the term of `left_out` in `x`.
+    fn combine_terms(
+        a: i128,
+        (mut left, constant): (&[(Var, i128)], i128),
+        b: i128,
+        y: &Self,
+        left_out: Option<Var>,
+    ) -> Option<Self> {
         let sum = |x, y| product(a, x)?.checked_add(product(b, y)?).filter(|sum| sum.unsigned_abs() < LIMIT);
-        let mut result = Self::from(sum(x.constant, y.constant)?);
-        let (mut left, mut right) = (x.terms.iter().peekable(), y.terms.iter().peekable());
-        while let Some(var) = [left.peek(), right.peek()].into_iter().flatten().map(|term| term.0).min() {
-            let [x, y] = [&mut left, &mut right]
-                .map(|side| side.next_if(|term| term.0 == var).map_or(0, |term| term.1));
-            let coefficient = sum(x, y)?;
-            result.terms.extend((coefficient != 0).then_some((var, coefficient)));
+        let (mut result, mut right) = (Self::from(sum(constant, y.constant)?), &y.terms[..]);
+        loop {
+            let var = match (left, right) {
+                ([], []) => return Some(result),
+                ([(var, _), ..], []) | ([], [(var, _), ..]) => *var,
+                ([(one, _), ..], [(other, _), ..]) => Var(one.0.min(other.0)),
+            };
+            let (x, y) = (take_term(&mut left, var), take_term(&mut right, var));
+            let coefficient = sum(if left_out == Some(var) { 0 } else { x }, y)?;
+            if coefficient != 0 {
+                result.terms.push((var, coefficient));
+            }
         }
-        Some(result)
     }
 
     pub fn times(&self, factor: i128) -> Option<Self> {
@@ -72,7 +105,7 @@ impl Linear {
     }
 
     pub fn plus(&self, constant: i128) -> Self {
-        Self { terms: self.terms.clone(), constant: self.constant + constant }
+        Self { terms: SmallVec::from_slice(&self.terms), constant: self.constant + constant }
     }
 
     /// The terms that `keep` accepts, and the constant.
@@ -84,7 +117,7 @@ impl Linear {
     }
 
     pub fn substitute(&self, var: Var, value: &Self) -> Option<Self> {
-        Self::combine(1, &self.filter(|other, _| other != var), self.coefficient(var), value)
+        Self::combine_terms(1, (&self.terms, self.constant), self.coefficient(var), value, Some(var))
     }
 
     /// The greatest common divisor of the coefficients; 0 if there are none.
@@ -160,7 +193,9 @@ impl Neg for &Linear {
     type Output = Linear;
 
     fn neg(self) -> Linear {
-        Linear { terms: self.terms.iter().map(|term| (term.0, -term.1)).collect(), constant: -self.constant }
+        let mut terms = SmallVec::from_slice(&self.terms);
+        terms.iter_mut().for_each(|term: &mut (Var, i128)| term.1 = -term.1);
+        Linear { terms, constant: -self.constant }
     }
 }
 
@@ -215,22 +250,22 @@ impl Interval {
         Self::new(self.low.min(other.low), self.high.max(other.high))
     }
 
-    /// Applies a rising function that commutes with negation to both ends. It yields `None` on overflow.
-    fn map(self, apply: impl Fn(i128) -> Option<i128>) -> Self {
-        let upper = |bound: i128| match bound {
-            INFINITE => INFINITE,
-            _ => apply(bound).unwrap_or(bound.signum() * INFINITE).max(-INFINITE),
-        };
-        Self::new(-upper(-self.low), upper(self.high))
-    }
-
+    #[inline]
     pub fn times(self, factor: i128) -> Self {
         match factor {
-            0 => Self::at(0),
             1 => self,
-            ..0 => -self.times(-factor),
-            _ => self.map(|bound| product(bound, factor)),
+            -1 => -self,
+            _ => self.scaled(factor),
         }
+    }
+
+    fn scaled(self, factor: i128) -> Self {
+        let Self { low, high } = if factor < 0 { -self } else { self };
+        let upper = |bound: i128| match bound {
+            INFINITE if factor != 0 => INFINITE,
+            _ => product(bound, factor.abs()).unwrap_or(bound.signum() * INFINITE).max(-INFINITE),
+        };
+        Self::new(-upper(-low), upper(high))
     }
 
     /// The quotients by a positive number, rounded down.

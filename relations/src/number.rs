@@ -14,12 +14,19 @@ use crate::terms::{Bounded, Condition, Definition, MergeId, ObjectId, Relation, 
 const MAX_RUNS: u32 = 3;
 
 /// The memory that a value may be used to access.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Provenance {
     /// Sorted.
     pub objects: SmallVec<[ObjectId; 4]>,
     /// Whether that includes the objects that have escaped, and all memory that is no object.
     pub is_foreign: bool,
+}
+
+// A `SmallVec` would clone its elements one by one.
+impl Clone for Provenance {
+    fn clone(&self) -> Self {
+        Self { objects: SmallVec::from_slice(&self.objects), is_foreign: self.is_foreign }
+    }
 }
 
 impl Provenance {

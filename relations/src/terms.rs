@@ -8,6 +8,7 @@ use std::hash::{BuildHasher, Hash};
 use std::ops::Index;
 
 use attrium_ir::{BinaryOp, GlobalId};
+use hashbrown::HashTable;
 use num_integer::Integer;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
@@ -103,6 +104,8 @@ pub(crate) struct Variable {
     pub is_sure: bool,
     /// Whether it is a quotient that counts how often arithmetic has wrapped.
     pub wraps: bool,
+    /// How many choices lie between it and the nearest address of an object or a constant, or undefined value.
+    pub to_base: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -166,7 +169,7 @@ pub(crate) enum Literal {
 
 pub(crate) struct Path {
     pub parent: PathId,
-    depth: u32,
+    pub depth: u32,
     /// `None` for the empty path.
     pub literal: Option<Literal>,
 }
@@ -203,8 +206,9 @@ pub(crate) struct Terms {
     paths: Vec<Path>,
     merges: Vec<Merge>,
     pub loops: Vec<Loop>,
-    defined: FxHashMap<(Definition, Interval), Var>,
-    tested: FxHashMap<(Linear, Relation, Vec<Linear>), TestId>,
+    /// These two find what has been made before. Each entry has its hash.
+    defined: HashTable<(u64, Var)>,
+    tested: HashTable<(u64, TestId)>,
     selections: FxHashMap<TestId, MergeId>,
     /// It advances when a loop starts.
     pub now: u32,
@@ -275,6 +279,10 @@ impl Terms {
         let (var, name) = (Var(self.variables.len() as u32), self.next_name());
         self.variables.push(Variable {
             is_sure: !matches!(definition, Definition::Carried(_) | Definition::Turns(_)),
+            to_base: match definition {
+                Definition::Address(_) | Definition::Constant(..) | Definition::Undefined => 0,
+                _ => u8::MAX,
+            },
             definition,
             range,
             born: self.now,
@@ -289,7 +297,10 @@ impl Terms {
     /// The one variable with this quotient, choice or bounded operation as its definition.
     pub fn define(&mut self, definition: Definition, range: Interval) -> Var {
         let key = (definition, range);
-        if let Some(&var) = self.defined.get(&key) {
+        let hash = name(&key);
+        if let Some(&(_, var)) =
+            self.defined.find(hash, |&(_, var)| self[var].definition == key.0 && self[var].range == range)
+        {
             return var;
         }
         let (forms, merge, kind) = match &key.0 {
@@ -315,13 +326,16 @@ impl Terms {
             support: parts()
                 .fold(own | merge.map_or(0, |merge| merge.support), |all, part| all | part.support),
             is_sure: matches!(key.0, Definition::Quotient(..)) && parts().all(|part| part.is_sure),
-            definition: key.0.clone(),
+            to_base: merge
+                .and_then(|_| parts().map(|part| part.to_base).min())
+                .map_or(u8::MAX, |least| least.saturating_add(1)),
+            definition: key.0,
             range,
             near,
             wraps: false,
         };
         self.variables.push(variable);
-        self.defined.insert(key, var);
+        self.defined.insert_unique(hash, (hash, var), |entry| entry.0);
         var
     }
 
@@ -451,17 +465,19 @@ impl Terms {
                 )
             }
         };
-        let key = (form, relation, given);
-        if let Some(&test) = self.tested.get(&key) {
+        let hashes = [name((&form, relation, &given)), name((&opposite.0, opposite.1, &given))];
+        let is_same = |test: &Test| test.form == form && test.relation == relation && test.given == given;
+        if let Some(&(_, test)) = self.tested.find(hashes[0], |entry| is_same(&self[entry.1])) {
             return Condition::Test(test);
         }
         let (test, mut near) = (TestId(self.tests.len() as u32), SmallVec::new());
-        add_near(&mut near, key.0.vars());
-        add_near(&mut near, key.0.vars().flat_map(|var| self[var].near.iter().copied()));
-        let support = key.0.vars().fold(0, |all, var| all | self[var].support);
-        for (id, (form, relation)) in [(test, (key.0, key.1)), (test.negated(), opposite)] {
-            self.tested.insert((form.clone(), relation, key.2.clone()), id);
-            self.tests.push(Test { form, relation, given: key.2.clone(), near: near.clone(), support });
+        add_near(&mut near, form.vars());
+        add_near(&mut near, form.vars().flat_map(|var| self[var].near.iter().copied()));
+        let support = form.vars().fold(0, |all, var| all | self[var].support);
+        self.tests.push(Test { form, relation, given: given.clone(), near: near.clone(), support });
+        self.tests.push(Test { form: opposite.0, relation: opposite.1, given, near, support });
+        for entry in hashes.into_iter().zip([test, test.negated()]) {
+            self.tested.insert_unique(entry.0, entry, |entry| entry.0);
         }
         Condition::Test(test)
     }
@@ -535,7 +551,8 @@ impl Terms {
 
     /// Joins two or more paths.
     pub fn merge(&mut self, arms: Box<[PathId]>) -> (MergeId, PathId) {
-        let base = arms.iter().copied().reduce(|a, b| self.common_prefix(a, b)).unwrap_or_default();
+        // The latest first, so that the exits from a long chain of tests take one walk along it.
+        let base = arms.iter().copied().rev().reduce(|a, b| self.common_prefix(a, b)).unwrap_or_default();
         let literals = arms.iter().flat_map(|&arm| self.literals(arm, base).take(ARM_SUPPORT));
         let support = literals.fold(0, |all, (_, literal)| all | self.support(literal));
         let (id, says_nothing) = (MergeId(self.merges.len() as u32), self.are_exhaustive(base, &arms));

@@ -71,7 +71,12 @@ fn broken_by(relations: &Relations<'_>, known: &Known<'_>, scope: Scope<'_>) -> 
             cells.push(cell);
         }
     }
-    let effort = Effort { claims: &claims, ..Effort::for_body(view, STEPS_FOR_STORE * claims.len()) };
+    let asked: Vec<_> = claims.iter().map(|claim| view.block(claim.at)).collect();
+    let effort = Effort {
+        claims: &claims,
+        asked: Some(&asked),
+        ..Effort::for_body(view, STEPS_FOR_STORE * claims.len())
+    };
     let mut evaluation = (!claims.is_empty()).then(|| relations.evaluate(scope.node, effort)).flatten();
     let is_broken =
         |entry: &(usize, CellId)| evaluation.as_mut().is_none_or(|evaluation| !evaluation.holds(entry.0));

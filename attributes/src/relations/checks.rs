@@ -1,13 +1,14 @@
 //! Takes the checks that cannot fail out of the live code, by the relations between values.
 //!
 //! A check is tried in its own function first. If that is not enough and all calls of the function are known, it is
-//! tried at each of them.
+//! tried at each of them. Nearly all the time goes to checks that can fail, so the limits are tight.
 
 use attrium_engine::meter;
-use attrium_ir::{EntityRef, Flags, InstId};
+use attrium_ir::{BlockId, EntityRef, Flags, InstId};
+use attrium_program::View;
 use attrium_program::graph::Node;
 use attrium_program::reach::Reach;
-use attrium_relations::{Activation, Check, Effort, Relations, is_dead_end};
+use attrium_relations::{Activation, Check, Effort, Patience, Relations, blocks_lacking_flags};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -16,11 +17,17 @@ use super::known::Known;
 use crate::framework::{Scope, Stage};
 use crate::values::Values;
 
-/// The most calls of a function at which its checks are tried.
+/// The most calls of a function at which its checks are tried, and the most instructions that it and a caller may have.
 const MAX_CALLS: usize = 4;
+const MAX_CALLEE: usize = 600;
+const MAX_CALLER: usize = 1_000;
 
-const STEPS_FOR_CHECK: usize = 6_000;
+const GUESSING_ATTEMPTS: usize = 4;
+const STEPS_FOR_CHECK: usize = 3_000;
 const STEPS_FOR_FLAGS: usize = 4;
+
+/// How many instructions of small callees a body may take in: so many, and so many more for each check.
+const SMALL_CALLEES: [usize; 2] = [80, 5];
 
 /// What is found in one function.
 #[derive(Default)]
@@ -30,27 +37,44 @@ struct Outcome {
     flags: Vec<(InstId, Flags)>,
 }
 
-fn prove_locally(relations: &Relations<'_>, scope: Scope<'_>) -> Outcome {
-    let checks = Check::all(scope.view, scope.reach);
-    let (for_checks, for_flags) =
-        (STEPS_FOR_CHECK * checks.len(), STEPS_FOR_FLAGS * scope.view.body.inst_count());
-    let wants_flags = scope.stage.options.for_rewrites;
-    let mut effort = Effort {
-        skips_dead_ends: true,
-        notes_flags: wants_flags,
-        ..Effort::for_body(scope.view, for_checks)
-    };
-    effort.small_callee *= usize::from(!checks.is_empty());
-    let evaluation = (wants_flags || !checks.is_empty()).then(|| relations.evaluate(scope.node, effort));
-    let Some(mut evaluation) = evaluation.flatten() else { return Outcome::default() };
-    let (open, dead) = evaluation.partition(Activation::ROOT, &checks);
-    Outcome { dead, open, flags: evaluation.missing_flags(for_flags) }
+/// A call: its function and its instruction.
+type Call = (usize, InstId);
+
+fn effort<'e>(view: &View<'_>, checks: usize, asked: &'e [BlockId]) -> Effort<'e> {
+    Effort {
+        patience: Patience::BRISK,
+        guessing_attempts: GUESSING_ATTEMPTS,
+        small_callees: SMALL_CALLEES[0] + SMALL_CALLEES[1] * checks,
+        asked: Some(asked),
+        ..Effort::for_body(view, STEPS_FOR_CHECK * checks)
+    }
 }
 
-/// For each function with open checks whose few calls are all direct: those calls.
-fn known_calls(stage: &Stage<'_>, outcomes: &[Outcome]) -> FxHashMap<usize, Vec<(usize, InstId)>> {
+fn prove_locally(relations: &Relations<'_>, scope: Scope<'_>) -> Outcome {
+    let (checks, notes_flags) = (Check::all(scope.view, scope.reach), scope.stage.options.for_rewrites);
+    let mut asked = if notes_flags { blocks_lacking_flags(scope.view, scope.reach) } else { Vec::new() };
+    asked.extend(checks.iter().map(|check| check.from));
+    let mut effort = Effort { notes_flags, ..effort(scope.view, checks.len(), &asked) };
+    if checks.is_empty() {
+        // Flags alone are not worth a look at memory or at callees.
+        (effort.instructions, effort.guessing_attempts) = (0, 0);
+    }
+    let evaluation = (!asked.is_empty()).then(|| relations.evaluate(scope.node, effort));
+    let Some(mut evaluation) = evaluation.flatten() else { return Outcome::default() };
+    let (open, dead) = evaluation.partition(Activation::ROOT, &checks);
+    let flags = evaluation.missing_flags(STEPS_FOR_FLAGS * scope.view.body.inst_count());
+    Outcome { dead, open, flags }
+}
+
+fn size(stage: &Stage<'_>, node: usize) -> usize {
+    stage.scope(node).map_or(0, |scope| scope.view.body.inst_count())
+}
+
+/// For each function with open checks whose few calls are all direct: those calls, by the size of their callers.
+fn known_calls(stage: &Stage<'_>, outcomes: &[Outcome]) -> FxHashMap<usize, Vec<Call>> {
     let is_closed = |&node: &usize| {
         !outcomes[node].open.is_empty()
+            && size(stage, node) <= MAX_CALLEE
             && !stage.program.functions[node].open_arguments
             && !stage.graph.is_called_back.contains(node)
     };
@@ -65,53 +89,72 @@ fn known_calls(stage: &Stage<'_>, outcomes: &[Outcome]) -> FxHashMap<usize, Vec<
             list.into_iter().for_each(|list| list.push((node, call.site.inst)));
         }
     }
-    calls.retain(|_, list| list.len() <= MAX_CALLS);
+    calls.retain(|_, list| {
+        list.len() <= MAX_CALLS && list.iter().all(|call| size(stage, call.0) <= MAX_CALLER)
+    });
+    // The order of the definitions must not matter.
+    let name = |node: usize| stage.program.module.name(stage.program.functions[node].id);
+    let rank = |&call: &Call| (size(stage, call.0), name(call.0), call);
+    calls.values_mut().for_each(|list| list.sort_unstable_by_key(rank));
     calls
 }
 
-/// Moves the checks that no call can make fail from the open to the dead ones.
-fn prove_at_calls(stage: &Stage<'_>, relations: &Relations<'_>, outcomes: &mut [Outcome]) {
-    let calls = known_calls(stage, outcomes);
-    let mut all: Vec<(usize, InstId, usize)> = calls
-        .iter()
-        .flat_map(|(&callee, list)| list.iter().map(move |&(caller, inst)| (caller, inst, callee)))
-        .collect();
-    all.sort_unstable();
-    let of_caller = |list: &[(usize, InstId, usize)]| {
-        let scope = stage.scope(list[0].0).expect("a caller has a body");
-        let steps = STEPS_FOR_CHECK * list.iter().map(|call| outcomes[call.2].open.len()).sum::<usize>();
-        let matters = &|callee| list.iter().any(|call| call.2 == callee);
-        let mut evaluation = relations.evaluate(
-            scope.node,
-            Effort { matters, skips_dead_ends: true, ..Effort::for_body(scope.view, steps) },
-        );
-        let mut failing = Vec::new();
-        for &(_, inst, callee) in list {
-            let is_skipped = scope
-                .view
-                .dominator_order()
-                .iter()
-                .any(|visit| visit.block == scope.view.block(inst) && is_dead_end(visit));
-            let open = &outcomes[callee].open;
-            let Some(evaluation) = evaluation.as_mut().filter(|_| !is_skipped) else {
-                failing.extend(open.iter().map(|&check| (callee, check)));
-                continue;
-            };
-            for way in evaluation.invocations(Activation::ROOT, inst) {
+/// The open checks of some callees that may fail at these calls of them, which are all in one function and sorted by callee.
+fn failing_at(
+    stage: &Stage<'_>,
+    relations: &Relations<'_>,
+    outcomes: &[Outcome],
+    calls: &[(usize, Call)],
+) -> Vec<(usize, Check)> {
+    let scope = stage.scope(calls[0].1.0).expect("a caller has a body");
+    let asked: Vec<BlockId> = calls.iter().map(|&(_, (_, inst))| scope.view.block(inst)).collect();
+    let count = calls.iter().map(|entry| outcomes[entry.0].open.len()).sum();
+    let matters = &|callee| calls.binary_search_by_key(&callee, |entry| entry.0).is_ok();
+    let mut evaluation =
+        relations.evaluate(scope.node, Effort { matters, ..effort(scope.view, count, &asked) });
+    let (mut failing, mut by_callee) = (Vec::new(), Vec::from_iter(calls.chunk_by(|a, b| a.0 == b.0)));
+    by_callee.sort_unstable_by_key(|of_callee| of_callee[0].1);
+    for of_callee in by_callee {
+        let callee = of_callee[0].0;
+        let mut hopeful = evaluation.as_ref().map(|_| outcomes[callee].open.clone()).unwrap_or_default();
+        if let Some(evaluation) = &mut evaluation {
+            let ways =
+                of_callee.iter().flat_map(|&(_, (_, inst))| evaluation.invocations(Activation::ROOT, inst));
+            for way in ways.collect::<Vec<_>>() {
                 let inside = way.activation.filter(|&activation| evaluation.function(activation) == callee);
-                let left = inside
-                    .map_or_else(|| open.clone(), |activation| evaluation.partition(activation, open).0);
-                failing.extend(left.into_iter().map(|check| (callee, check)));
+                hopeful =
+                    inside.map(|activation| evaluation.partition(activation, &hopeful).1).unwrap_or_default();
             }
         }
-        failing
-    };
-    let mut failing: Vec<(usize, Check)> =
-        all.par_chunk_by(|a, b| a.0 == b.0).flat_map_iter(meter::each(of_caller)).collect();
-    failing.sort_unstable();
+        let left = outcomes[callee].open.iter().filter(|check| hopeful.binary_search(check).is_err());
+        failing.extend(left.map(|&check| (callee, check)));
+    }
+    failing
+}
+
+/// Adds the open checks that no call can make fail to the dead ones. Most can fail at any call, so each function is tried in its
+/// smallest caller first, and in the next only with the checks that are left.
+fn prove_at_calls(stage: &Stage<'_>, relations: &Relations<'_>, outcomes: &mut [Outcome]) {
+    let calls = known_calls(stage, outcomes);
+    for turn in 0..MAX_CALLS {
+        let mut all = Vec::new();
+        for (&callee, list) in calls.iter().filter(|entry| !outcomes[*entry.0].open.is_empty()) {
+            let of_caller = list.chunk_by(|a, b| a.0 == b.0).nth(turn);
+            all.extend(of_caller.into_iter().flatten().map(|&call| (callee, call)));
+        }
+        all.sort_unstable_by_key(|&(callee, (caller, inst))| (caller, callee, inst));
+        let of_caller = |calls: &[(usize, Call)]| failing_at(stage, relations, outcomes, calls);
+        let mut failing: Vec<(usize, Check)> =
+            all.par_chunk_by(|a, b| a.1.0 == b.1.0).flat_map_iter(meter::each(of_caller)).collect();
+        failing.sort_unstable();
+        for of_callee in failing.chunk_by(|a, b| a.0 == b.0) {
+            let open = &mut outcomes[of_callee[0].0].open;
+            open.retain(|check| of_callee.binary_search_by_key(check, |entry| entry.1).is_err());
+        }
+    }
     for &callee in calls.keys() {
         let Outcome { dead, open, .. } = &mut outcomes[callee];
-        dead.extend(open.extract_if(.., |check| failing.binary_search(&(callee, *check)).is_err()));
+        dead.append(open);
     }
 }
 

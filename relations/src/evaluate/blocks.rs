@@ -1,6 +1,7 @@
 //! The blocks of an activation: joining what arrives at one, running it, and branching.
 
 use attrium_ir::{BlockId, EntityRef, InstId, IntPredicate, Op, Value};
+use attrium_program::View;
 
 use super::state::{Arrival, Evaluator, Frame, Record, State, Symbolic};
 use crate::checks::{Check, is_dead_end};
@@ -11,6 +12,24 @@ use crate::terms::{Condition, Literal, Name, PathId, name};
 const MAX_RUNS: usize = 4;
 const MAX_EXCLUDED: usize = 8;
 
+/// By block: whether no path leads from it to one of `asked`.
+fn leading_to_none(view: &View<'_>, asked: &[BlockId]) -> Vec<bool> {
+    let (mut all, mut pending) = (vec![true; view.body.block_count()], asked.to_vec());
+    while let Some(block) = pending.pop() {
+        if std::mem::take(&mut all[block.index()]) {
+            pending.extend(view.cfg.predecessors(block));
+        }
+    }
+    all
+}
+
+/// Whether an instruction is a comparison that only the branch of its own block uses. It then needs no value.
+fn only_branches(view: &View<'_>, inst: InstId) -> bool {
+    matches!(view.body[inst].op, Op::ICmp(_))
+        && matches!(*view.users(inst.into()), [(user, _)]
+            if view.body[user].op == Op::CondBr && view.block(user) == view.block(inst))
+}
+
 impl<'e> Evaluator<'e> {
     pub fn frame(&mut self, function: usize, name: Name, is_caught: bool) -> Frame<'e> {
         let relations = self.relations;
@@ -19,6 +38,11 @@ impl<'e> Evaluator<'e> {
         let mut dead_ends = vec![false; view.body.block_count()];
         view.dominator_order().iter().for_each(|visit| dead_ends[visit.block.index()] = is_dead_end(visit));
         self.work += view.slot_count() / 16;
+        let is_left_out = match self.effort.asked {
+            Some(asked) if self.stack.is_empty() => leading_to_none(view, asked),
+            Some(_) if !is_caught => dead_ends.clone(),
+            _ => vec![false; dead_ends.len()],
+        };
         Frame {
             function,
             view,
@@ -28,6 +52,7 @@ impl<'e> Evaluator<'e> {
             values: vec![None; view.slot_count()],
             arrivals: view.body.blocks().map(|_| Vec::new()).collect(),
             dead_ends,
+            is_left_out,
             returns: Vec::new(),
             unwinds: is_caught.then(Vec::new),
             exits: Vec::new(),
@@ -124,6 +149,7 @@ impl<'e> Evaluator<'e> {
                     Some(result)
                 }
                 op if op.is_terminator() => return self.terminator(frame, block, id, state),
+                _ if self.effort.claims.is_empty() && only_branches(view, id) => None,
                 _ => Some(self.instruction(frame, id, &mut state)),
             };
         }
@@ -131,9 +157,7 @@ impl<'e> Evaluator<'e> {
 
     /// Whether control may pass along an edge, and what follows it is evaluated.
     fn is_followed(&self, frame: &Frame<'_>, from: BlockId, to: BlockId) -> bool {
-        let is_skipped =
-            self.effort.skips_dead_ends && frame.dead_ends[to.index()] && frame.unwinds.is_none();
-        frame.reach.is_taken(frame.view, from, to) && !is_skipped
+        frame.reach.is_taken(frame.view, from, to) && !frame.is_left_out[to.index()]
     }
 
     /// Passes along an edge, from a terminator that `before` leads to.
@@ -149,11 +173,10 @@ impl<'e> Evaluator<'e> {
             exits.extend((!frame.loops.contains(*index, to)).then_some(state.path));
         }
         let body = &frame.view.body;
-        let mut moves: Vec<(InstId, Value)> = frame.view.moves(frame.view.cfg.edge(from, to)).to_vec();
         // Parallel edges list each phi once for each of them.
-        moves.dedup_by_key(|entry| entry.0);
-        debug_assert_eq!(moves.len(), body.phis(to).count());
-        let values = moves.into_iter().map(|entry| self.value(frame, entry.1)).collect();
+        let moves = frame.view.moves(frame.view.cfg.edge(from, to)).chunk_by(|a, b| a.0 == b.0);
+        let values: Vec<Symbolic> = moves.map(|same| self.value(frame, same[0].1)).collect();
+        debug_assert_eq!(values.len(), body.phis(to).count());
         frame.arrivals[to.index()].push(Arrival { state, values });
     }
 
@@ -230,11 +253,25 @@ impl<'e> Evaluator<'e> {
         ways
     }
 
+    /// The condition of a branch.
+    fn condition(&mut self, frame: &Frame<'_>, value: Value) -> Condition {
+        let view = frame.view;
+        if let Some(inst) = value.as_inst().filter(|&inst| only_branches(view, inst))
+            && let (Op::ICmp(predicate), &[a, b]) = (view.body[inst].op, view.body.operands(inst))
+            && let [Symbolic::Number(a), Symbolic::Number(b)] = &[a, b].map(|it| self.value(frame, it))
+        {
+            return self.comparison(predicate, view.body[inst].flags, a, b);
+        }
+        let value = self.value(frame, value);
+        let number = self.as_number(value, 1);
+        self.terms.truth(&number)
+    }
+
     fn terminator(&mut self, frame: &mut Frame<'e>, block: BlockId, id: InstId, mut state: State) {
         let (op, operands) = (frame.view.body[id].op, frame.view.body.operands(id));
         let first = operands
             .first()
-            .filter(|_| matches!(op, Op::Ret | Op::CondBr | Op::Switch | Op::Resume))
+            .filter(|_| matches!(op, Op::Ret | Op::Switch | Op::Resume))
             .map(|&it| self.value(frame, it));
         match (op, first.as_ref().and_then(Symbolic::number)) {
             (Op::Ret, _) => frame.returns.push(Arrival { state, values: first.into_iter().collect() }),
@@ -242,8 +279,8 @@ impl<'e> Evaluator<'e> {
                 first.into_iter().for_each(|exception| self.guesses.escape(&exception.provenance()));
                 frame.unwinds.iter_mut().for_each(|unwinds| unwinds.push(state));
             }
-            (Op::CondBr, Some(number)) => {
-                let condition = self.terms.truth(number);
+            (Op::CondBr, _) => {
+                let condition = self.condition(frame, operands[0]);
                 self.branch(
                     frame,
                     block,

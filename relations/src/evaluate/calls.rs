@@ -223,10 +223,10 @@ impl Evaluator<'_> {
         let mut number = self.unknown_within(bits, is_used_signed(frame.view, site.inst.into()), ranges);
         if traits.contains(Traits::FRESH) && ty == TypeId::PTR && provenance.objects.is_empty() {
             let (object, own) = self.guesses.object(Source::Made(name((self.terms.place, 0))));
-            number
-                .form
-                .vars()
-                .for_each(|var| self.terms.variable_mut(var).definition = Definition::Address(object));
+            for var in number.form.vars() {
+                let variable = self.terms.variable_mut(var);
+                (variable.definition, variable.to_base) = (Definition::Address(object), 0);
+            }
             provenance = own;
             self.write(
                 state,
@@ -259,8 +259,13 @@ impl Evaluator<'_> {
             && self.stack.iter().all(|entry| entry.0 != callee)
             && !(0..signature.params.len()).any(is_odd);
         let matters = is_possible && (is_resolved || (self.effort.matters)(callee));
-        let is_small = view.body.inst_count() <= self.effort.small_callee
+        // Most of the others are destructors, which say nothing about a check.
+        let has_numbers =
+            signature.ret != TypeId::VOID || signature.params.iter().any(|&ty| ty != TypeId::PTR);
+        let is_small = (has_numbers || self.effort.asked.is_none())
+            && view.body.inst_count() <= self.effort.small_callee
             && self.work < self.effort.instructions / 2
+            && self.small_callees + view.body.inst_count() <= self.effort.small_callees
             && self.stack.iter().filter(|entry| entry.1).count() < MAX_SMALL_DEPTH;
         (is_possible && (matters || is_small) && self.relations.loops(callee).is_some()).then_some(!matters)
     }
@@ -275,6 +280,7 @@ impl Evaluator<'_> {
     ) -> Vec<Arrival> {
         let (function, place) = (&self.relations.program.functions[callee], name((self.terms.place, callee)));
         let mut frame = self.frame(callee, place, unwinds.is_some());
+        self.small_callees += if is_small { frame.view.body.inst_count() } else { 0 };
         for (position, argument) in arguments.iter().enumerate() {
             self.terms.place = name((place, position));
             let set = parameter_attributes(self.module, function.id, position);

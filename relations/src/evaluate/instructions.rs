@@ -44,6 +44,20 @@ impl Evaluator<'_> {
         Some((form, range))
     }
 
+    /// The base and the offsets of a store's pointer, if its own block computes that from an index. The operands then
+    /// still have the values that it was computed from.
+    fn span(&mut self, frame: &Frame<'_>, store: InstId, pointer: Value) -> Option<(Linear, Interval)> {
+        let view = frame.view;
+        let gep = pointer.as_inst().filter(|&gep| view.block(gep) == view.block(store))?;
+        let (Op::Gep(source), [base, indices @ ..]) = (view.body[gep].op, view.body.operands(gep)) else {
+            return None;
+        };
+        indices.iter().any(|index| !index.is_constant()).then_some(())?;
+        let values: Vec<Symbolic> = indices.iter().map(|&index| self.value(frame, index)).collect();
+        let (_, offsets) = self.gep_offset(source, view.body[gep].flags, indices, &values)?;
+        Some((self.value(frame, *base).number()?.form.clone(), offsets))
+    }
+
     fn gep(
         &mut self,
         source: TypeId,
@@ -324,13 +338,10 @@ impl Evaluator<'_> {
                 self.load_instruction(frame, id, address, state)
             }
             Op::Store(access) if is_plain(access) => {
-                let address = self.target(values.swap_remove(1));
-                self.store(
-                    state,
-                    address,
-                    self.module.type_of(&frame.view.body, operands[0]),
-                    values.swap_remove(0),
-                );
+                let (address, value) = (self.target(values.swap_remove(1)), values.swap_remove(0));
+                let span = value.number().and_then(|_| self.span(frame, id, operands[1]));
+                self.store(state, address, self.module.type_of(&frame.view.body, operands[0]), value);
+                span.into_iter().for_each(|(base, offsets)| self.confine(*state, base, offsets));
                 Symbolic::Opaque(Provenance::default())
             }
             _ if !inst.effects().is_empty() || self.module.memory_access(&frame.view.body, id).is_some() => {

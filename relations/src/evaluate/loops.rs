@@ -234,12 +234,16 @@ impl<'e> Evaluator<'e> {
             let counted = first.number().and_then(|first| Some((first, self.step_of(frame, index, phi)?)));
             is_carried.push(counted.is_none());
             match counted {
-                Some((first, step)) => Symbolic::Number(self.induction(
-                    id,
-                    first,
-                    step,
-                    self.module.pools.is_pointer(view.body[phi].ty),
-                )),
+                Some((first, step)) => {
+                    let mut number =
+                        self.induction(id, first, step, self.module.pools.is_pointer(view.body[phi].ty));
+                    if let Some((is_signed, range)) = self.found_range(frame, phi.into(), number.bits)
+                        && number.is_exact(is_signed)
+                    {
+                        number = self.terms.narrowed(&number, is_signed, range);
+                    }
+                    Symbolic::Number(number)
+                }
                 None => {
                     let range = first.number().map(|&Number { bits, .. }| {
                         match self.found_range(frame, phi.into(), bits) {

@@ -12,8 +12,9 @@ use crate::terms::{Definition, LoopId, MergeId, Recurrence, name};
 /// How many merges, copies and choices one load looks through, one inside the other.
 const MAX_DEPTH: usize = 96;
 
-/// The most objects that one access may choose from.
+/// The most objects that one access may choose from, and the most choices within each other.
 const MAX_ARMS: usize = 8;
+const MAX_CHOICES: u8 = 3;
 
 /// Loads go on a little longer than calls are evaluated, so that the active functions can finish.
 const OVERDRAFT: usize = 4;
@@ -39,7 +40,7 @@ impl Evaluator<'_> {
             }
             a
         };
-        let before = arms.iter().copied().reduce(common).unwrap_or_default();
+        let before = arms.iter().copied().rev().reduce(common).unwrap_or_default();
         if arms.iter().all(|&arm| arm == before) {
             before
         } else {
@@ -54,16 +55,14 @@ impl Evaluator<'_> {
     /// If an address is a choice among objects: the merge, and the address on each arm where an access is defined.
     pub fn arms_of(&mut self, address: &Number) -> Option<(MergeId, Vec<Option<Number>>)> {
         let picks_object = |var: Var| {
-            let forms = self.terms.alternatives(&Linear::from(var), 4, |_| true);
-            let is_base = |var: Var| {
-                matches!(
-                    self.terms[var].definition,
-                    Definition::Address(_) | Definition::Constant(..) | Definition::Undefined
-                )
-            };
-            let may_be_null =
-                !address.provenance.is_foreign && forms.iter().filter_map(Linear::as_constant).eq([0]);
-            may_be_null || forms.iter().any(|form| form.vars().any(is_base))
+            self.terms[var].to_base <= MAX_CHOICES
+                || !address.provenance.is_foreign
+                    && self
+                        .terms
+                        .alternatives(&var.into(), 4, |_| true)
+                        .iter()
+                        .filter_map(Linear::as_constant)
+                        .eq([0])
         };
         let (var, merge, arms) =
             address.form.terms.iter().find_map(|&(var, coefficient)| match &self.terms[var].definition {
@@ -120,7 +119,15 @@ impl Evaluator<'_> {
             }
             _ => {}
         }
-        state.memory = self.push(state.memory, Change::Write(Box::new(Write { address, size, content })));
+        state.memory =
+            self.push(state.memory, Change::Write(Box::new(Write { address, size, content, span: None })));
+    }
+
+    /// Notes that the latest write starts at one of `offsets` from `base`.
+    pub fn confine(&mut self, state: State, base: Linear, offsets: Interval) {
+        if let Change::Write(write) = &mut self.memories[state.memory.0 as usize].change {
+            write.span = Some((base, offsets));
+        }
     }
 
     /// A write of anything, to any memory that has this provenance.
@@ -214,12 +221,17 @@ impl Evaluator<'_> {
                     .map_or_else(|| self.terms.interval(&(&read.form - &write.address.form)), Interval::at);
                 // No object is as large as half of all addresses, and none wraps around their end.
                 let half = read.modulus() / 2;
+                let is_near = |distances: Interval| distances.is_within(Interval::new(-half, half));
+                let is_apart = |distances: Interval| distances.high <= -size || distances.low >= written.high;
                 let is_true = read.is_exact(false) && write.address.is_exact(false) && distance.is_none()
-                    || distances.is_within(Interval::new(-half, half));
+                    || is_near(distances);
+                let is_outside = |(base, offsets): &(Linear, Interval)| {
+                    let distances = self.terms.interval(&(&read.form - base)) - *offsets;
+                    is_near(distances) && is_apart(distances)
+                };
                 match distance {
-                    _ if is_true && (distances.high <= -size || distances.low >= written.high) => {
-                        Overlap::None
-                    }
+                    _ if is_true && is_apart(distances) => Overlap::None,
+                    None if write.span.as_ref().is_some_and(is_outside) => Overlap::None,
                     Some(distance)
                         if written.low == written.high || (0..=written.low - size).contains(&distance) =>
                     {
@@ -234,8 +246,8 @@ impl Evaluator<'_> {
     /// Whether a write between two states may change a place.
     fn is_written(&mut self, place: &Place, from: MemoryId, end: MemoryId) -> bool {
         let (born, mut ignores_offsets) = (self.terms.born(&place.address.form), false);
-        self.work += (end.0 - from.0) as usize / 16;
         (from.0..end.0).map(MemoryId).any(|at| {
+            self.work += usize::from(at.0.is_multiple_of(16));
             if let Change::Head(id) = self.memories[at.0 as usize].change {
                 ignores_offsets |= born >= self.terms[id].start;
             }
@@ -248,9 +260,16 @@ impl Evaluator<'_> {
         let end = MemoryId(self.memories.len() as u32);
         let of_loop = &mut self.loops[id.0 as usize];
         of_loop.end = Some(end);
-        let head = of_loop.head;
-        for (name, place) in std::mem::take(&mut of_loop.untouched) {
-            if self.is_written(&place, head, end) {
+        let (head, untouched) = (of_loop.head, std::mem::take(&mut of_loop.untouched));
+        let clobbers = |memory: &Memory| {
+            matches!(&memory.change, Change::Write(write)
+                if write.size.is_none() && write.address.provenance.is_foreign && matches!(write.content, Content::Unknown))
+        };
+        if !untouched.is_empty() && self.memories[head.0 as usize..].iter().any(clobbers) {
+            self.guesses.clobbering.insert(of_loop.name);
+        }
+        for (name, place) in untouched {
+            if self.work > 2 * OVERDRAFT * self.effort.instructions || self.is_written(&place, head, end) {
                 self.guesses.written.insert(name);
                 self.guesses.was_wrong = true;
             }
@@ -291,7 +310,10 @@ impl Evaluator<'_> {
         let of_loop = &self.loops[id.0 as usize];
         let (name, end) =
             (name((of_loop.name, self.terms.name(&place.address.form), place.size)), of_loop.end);
-        let is_guessed = end.is_none() && (self.guesses.is_off || self.guesses.written.contains(&name));
+        let is_clobbered =
+            place.address.provenance.is_foreign && self.guesses.clobbering.contains(&of_loop.name);
+        let is_guessed =
+            end.is_none() && (self.guesses.is_off || is_clobbered || self.guesses.written.contains(&name));
         if !is_guessed && !self.is_written(place, at, end.unwrap_or(MemoryId(self.memories.len() as u32))) {
             self.loops[id.0 as usize].untouched.extend(end.is_none().then(|| (name, place.clone())));
             return None;

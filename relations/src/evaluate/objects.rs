@@ -46,6 +46,8 @@ pub(super) struct Guesses {
     pub was_wrong: bool,
     /// The places that a loop writes.
     pub written: FxHashSet<Name>,
+    /// The loops that may write any foreign memory.
+    pub clobbering: FxHashSet<Name>,
     /// What the values that loops carry may point to.
     carried: FxHashMap<Name, Provenance>,
     ids: FxHashMap<Source, ObjectId>,

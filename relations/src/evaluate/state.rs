@@ -45,6 +45,8 @@ pub(super) struct Write {
     /// `None` if it may write anywhere in the object.
     pub size: Option<Interval>,
     pub content: Content,
+    /// A base, and the offsets from it at which the write may start. An index may have a narrower range than its variables.
+    pub span: Option<(Linear, Interval)>,
 }
 
 pub(super) enum Change {
@@ -135,6 +137,7 @@ pub(super) struct Frame<'e> {
     /// By block.
     pub arrivals: Vec<Vec<Arrival>>,
     pub dead_ends: Vec<bool>,
+    pub is_left_out: Vec<bool>,
     pub returns: Vec<Arrival>,
     /// The states in which an exception leaves it, if a caller goes on after one.
     pub unwinds: Option<Vec<State>>,
@@ -158,6 +161,8 @@ pub(super) struct Evaluator<'e> {
     /// The functions that are active, each with whether it was evaluated only for being small.
     pub stack: Vec<(usize, bool)>,
     pub work: usize,
+    /// The instructions of the callees that have been evaluated only for being small.
+    pub small_callees: usize,
     pub pointer_bits: u32,
     /// Whether nothing lies at address zero.
     pub null_is_invalid: bool,
@@ -182,6 +187,7 @@ impl<'e> Evaluator<'e> {
             constants,
             stack,
             work: 0,
+            small_callees: 0,
             pointer_bits: module.layout.pointer_bits(0).min(64),
             null_is_invalid: relations.program.points_nowhere(module.pools.zero(attrium_ir::TypeId::PTR)),
         }

@@ -3,6 +3,8 @@
 //! Equations are solved exactly first, as in Pugh's Omega test. Each inequality is rounded to the integers. Whatever
 //! grows too large or too many is dropped, which can only leave a contradiction unfound.
 
+use smallvec::SmallVec;
+
 use crate::linear::{INFINITE, Interval, Linear, Var, balanced};
 
 /// The most inequalities that are kept, and the most changes of variable that one equation gets.
@@ -131,12 +133,12 @@ impl System<'_> {
 
     /// Replaces the variables that have one value.
     fn insert_constants(&self, form: &mut Linear, reasons: &mut Reasons) {
-        for index in (0..form.terms.len()).rev() {
-            let (var, Bounds { range, reasons: why }) =
-                (form.terms[index].0, self.bounds.0[form.terms[index].0.0 as usize]);
-            if let Some(shorter) = range.as_constant().and_then(|value| form.substitute(var, &value.into())) {
-                (*form, *reasons) = (shorter, *reasons | why[0] | why[1]);
-            }
+        let with_value = |&(var, _): &(Var, i128)| Some((var, self.bounds.range(var).as_constant()?));
+        while let Some((var, value)) = form.terms.iter().find_map(with_value)
+            && let Some(shorter) = form.substitute(var, &value.into())
+        {
+            let why = self.bounds.0[var.0 as usize].reasons;
+            (*form, *reasons) = (shorter, *reasons | why[0] | why[1]);
         }
     }
 
@@ -184,22 +186,31 @@ impl System<'_> {
             let mut rows: Vec<Row> = self.rows.extract_if(.., |row| row.form.coefficient(var) != 0).collect();
             let mixed = rows.len();
             rows.extend(self.bounds.take(var));
-            let sides = |sign: i128| {
-                let all = rows
-                    .iter()
-                    .enumerate()
-                    .map(move |(index, row)| (index, row, sign * row.form.coefficient(var)));
-                all.filter(|entry| entry.2 > 0)
-            };
-            for ((first, above, a), (second, below, b)) in
-                sides(1).flat_map(|above| sides(-1).map(move |below| (above, below)))
+            let coefficients: SmallVec<[i128; 16]> =
+                rows.iter().map(|row| row.form.coefficient(var)).collect();
+            let coefficients = &coefficients[..];
+            for (first, (above, &a)) in
+                rows.iter().zip(coefficients).enumerate().filter(|entry| *entry.1.1 > 0)
             {
-                let common = if a == b { a } else { num_integer::gcd(a, b) };
-                let (x, y) = if common == 1 { (b, a) } else { (b / common, a / common) };
-                if let Some(form) =
-                    Linear::combine(x, &above.form, y, &below.form).filter(|_| first.min(second) < mixed)
+                // The two bounds say nothing together.
+                let others = if first < mixed { &rows[..] } else { &rows[..mixed] };
+                for (below, b) in others
+                    .iter()
+                    .zip(coefficients)
+                    .filter(|entry| *entry.1 < 0)
+                    .map(|entry| (entry.0, -entry.1))
                 {
-                    self.add(form, above.reasons | below.reasons)?;
+                    let common = if a == b {
+                        a
+                    } else if a == 1 || b == 1 {
+                        1
+                    } else {
+                        num_integer::gcd(a, b)
+                    };
+                    let (x, y) = if common == 1 { (b, a) } else { (b / common, a / common) };
+                    if let Some(form) = Linear::combine(x, &above.form, y, &below.form) {
+                        self.add(form, above.reasons | below.reasons)?;
+                    }
                 }
             }
         }

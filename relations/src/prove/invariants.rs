@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::linear::{Linear, Var};
-use crate::terms::{Definition, LoopId, Recurrence, Terms};
+use crate::terms::{Definition, Loop, LoopId, Recurrence, Terms};
 
 /// The most candidates that a loop gets at a time.
 const MAX_NEW: usize = 32;
@@ -11,9 +11,12 @@ const MAX_NEW: usize = 32;
 /// The most carried variables that are compared with each other.
 const MAX_PAIRED: usize = 4;
 
+/// A loop, and the number of one of its candidates.
+pub(super) type Key = (LoopId, usize);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Status {
-    Assumed,
+    Guessed,
     Proved,
     Failed,
 }
@@ -24,6 +27,35 @@ pub(super) struct Candidate {
     /// From the strongest to the weakest.
     pub constants: Vec<i128>,
     pub status: Status,
+    /// Once the loop has been shown to keep it: the guesses that this took, each with its constant at the time.
+    pub premises: Option<Vec<(Key, i128)>>,
+    /// The weakest constant that has failed, where no guess about another variable could have helped.
+    pub hopeless: Option<i128>,
+}
+
+impl Candidate {
+    /// Whether it would be idle to guess the same with this constant.
+    fn covers(&self, constant: i128) -> bool {
+        self.hopeless.is_some_and(|hopeless| constant >= hopeless)
+            || match self.status {
+                Status::Guessed => self.constants.contains(&constant),
+                Status::Proved => constant <= self.form.constant,
+                Status::Failed => false,
+            }
+    }
+}
+
+/// What a form over a loop's variables comes to on entry, or at the start of the turn after a latch.
+pub(super) fn on_arrival(of_loop: &Loop, form: &Linear, latch: Option<usize>) -> Option<Linear> {
+    let value = |var: Var| match (of_loop.carried.iter().find(|it| it.var == var), latch) {
+        (Some(recurrence), None) => recurrence.first.clone(),
+        (Some(recurrence), Some(latch)) => recurrence.next[latch].clone(),
+        (None, None) if var == of_loop.turns => Linear::default(),
+        (None, _) => Linear::from(var).plus((var == of_loop.turns).into()),
+    };
+    form.terms
+        .iter()
+        .try_fold(form.constant.into(), |sum, term| Linear::combine(1, &sum, term.1, &value(term.0)))
 }
 
 /// The candidates of one loop.
@@ -31,9 +63,11 @@ pub(super) struct Candidate {
 pub(super) struct Candidates(pub Vec<Candidate>);
 
 impl Candidates {
-    /// The numbers of those that have not failed.
-    pub fn standing(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().enumerate().filter(|entry| entry.1.status != Status::Failed).map(|entry| entry.0)
+    /// The numbers of those that are proved, and of the guesses too if the flag says so.
+    pub fn standing(&self, with_guesses: bool) -> impl Iterator<Item = usize> {
+        let stands =
+            move |it: &Candidate| it.status == Status::Proved || with_guesses && it.status == Status::Guessed;
+        self.0.iter().enumerate().filter(move |entry| stands(entry.1)).map(|entry| entry.0)
     }
 
     pub fn form(&self, index: usize) -> &Linear {
@@ -65,8 +99,12 @@ impl Guesser<'_> {
             form.vars().all(|var| self.is_fixed(var) || var == turns && form.coefficient(var) < 0)
                 || form.vars().any(|var| self.terms[var].definition == Definition::Undefined)
                 || !form.vars().all(|var| self.is_own(var) || self.is_fixed(var));
-        for form in bounds.iter().filter(|_| !is_useless).map(|bound| form.plus(-bound).tightened()) {
-            if self.terms.interval(&form).high <= 0 || !form.is_modest() {
+        let first = (!is_useless).then(|| on_arrival(&self.terms[self.id], form, None)).flatten();
+        let Some(first) = first.map(|first| self.terms.interval(&first)) else { return };
+        let most = self.terms.interval(form).high;
+        for &bound in bounds.iter().filter(|&&bound| first.low <= bound && bound < most) {
+            let form = form.plus(-bound).tightened();
+            if !form.is_modest() {
                 continue;
             }
             match self.found.iter().position(|entry| entry.0.terms == form.terms) {
@@ -171,17 +209,18 @@ impl Candidates {
             }
         }
         for (form, mut constants) in guesser.found {
-            let proved =
-                self.0.iter().filter(|it| it.form.terms == form.terms && it.status == Status::Proved);
-            let best = proved.map(|it| it.form.constant).max();
-            constants.retain(|&constant| Some(constant) > best);
+            for same in self.0.iter().filter(|it| it.form.terms == form.terms) {
+                constants.retain(|&constant| !same.covers(constant));
+            }
             constants.sort_unstable_by(|a, b| b.cmp(a));
             constants.dedup();
             if let Some(&constant) = constants.first() {
                 self.0.push(Candidate {
                     form: Linear { constant, ..form },
                     constants,
-                    status: Status::Assumed,
+                    status: Status::Guessed,
+                    premises: None,
+                    hopeless: None,
                 });
             }
         }

@@ -9,12 +9,12 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::elimination::{self, Bounds, Ranges, Reasons, Row};
-use super::invariants::Candidates;
+use super::invariants::{Candidates, Key, Status};
 use crate::linear::{INFINITE, Interval, Linear, Var};
 use crate::terms::{Definition, Literal, LoopId, MergeId, PathId, Relation, Support, Terms, TestId};
 
 const MAX_VARIABLES: usize = 96;
-const MAX_DEPTH: u32 = 24;
+pub(super) const MAX_DEPTH: u32 = 24;
 
 /// How many steps from the goal something is. Beyond the limit for its kind, it is not looked into.
 type Distance = u8;
@@ -26,6 +26,11 @@ const MAX_INDIRECT: usize = 8;
 
 /// How many of an arm's latest tests are taken in whatever they are about.
 const GUARDS: usize = 2;
+
+/// The bits that the splits leave over stand for the guesses, of which several may share one.
+fn reason_for_guess(number: usize) -> Reasons {
+    1 << (MAX_DEPTH + number as u32 % (Reasons::BITS - MAX_DEPTH))
+}
 
 /// Why something holds, and how far from the goal it is.
 #[derive(Clone, Copy)]
@@ -79,19 +84,30 @@ struct Progress {
     core: Support,
 }
 
+/// How far a search goes.
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    /// It splits no more cases after this many steps, or within this many others.
+    pub steps: usize,
+    pub depth: u32,
+    /// Whether it may use invariants that are not proved yet.
+    pub takes_guesses: bool,
+}
+
 /// What a search has looked at.
 #[derive(Default)]
 pub(super) struct Footprint {
     /// The variables of loops near the goal.
     pub loop_vars: Vec<Var>,
-    pub invariants: Vec<(LoopId, usize)>,
+    /// The guessed invariants that it has taken in. After a contradiction, those that this rests on.
+    pub guesses: Vec<Key>,
     pub work: usize,
 }
 
 pub(super) struct Search<'s> {
     terms: &'s Terms,
     candidates: &'s [Candidates],
-    limit: usize,
+    limits: Limits,
     /// The search numbers the variables that it meets anew.
     known: Vec<(Var, Origin)>,
     numbers: FxHashMap<Var, Var>,
@@ -113,13 +129,13 @@ pub(super) enum Goal<'g> {
 }
 
 impl<'s> Search<'s> {
-    /// Whether `goal` is shown to be false at the end of `path`, in about `limit` steps.
+    /// Whether `goal` is shown to be false at the end of `path`.
     pub fn refutes(
         terms: &'s Terms,
         candidates: &'s [Candidates],
         path: PathId,
         goal: Goal<'_>,
-        limit: usize,
+        limits: Limits,
     ) -> (bool, Footprint) {
         let (known, numbers, rows, splits, decided, loops, progress, footprint) = Default::default();
         let dormant = terms
@@ -129,7 +145,7 @@ impl<'s> Search<'s> {
         let mut search = Self {
             terms,
             candidates,
-            limit,
+            limits,
             known,
             numbers,
             rows,
@@ -145,7 +161,10 @@ impl<'s> Search<'s> {
             Goal::Test(test) => search.assert_test(test, origin),
             Goal::AtMost(form) => search.assert(form, Relation::AtMost, origin),
         };
-        (start.and_then(|()| search.run(0)).is_err(), search.footprint)
+        let Err(reasons) = start.and_then(|()| search.run(0)) else { return (false, search.footprint) };
+        let mut bits = (0..).map(reason_for_guess);
+        search.footprint.guesses.retain(|_| bits.next().is_some_and(|bit| reasons & bit != 0));
+        (true, search.footprint)
     }
 
     fn number(&mut self, var: Var, origin: Origin) -> Var {
@@ -234,7 +253,7 @@ impl<'s> Search<'s> {
                 }
                 if !self.loops.contains(&id) {
                     self.loops.push(id);
-                    let standing = self.candidates[id.0 as usize].standing();
+                    let standing = self.candidates[id.0 as usize].standing(self.limits.takes_guesses);
                     self.dormant.extend(standing.map(|index| Dormant::Invariant(id, index)));
                 }
             }
@@ -293,8 +312,11 @@ impl<'s> Search<'s> {
             }
         }
         let Some(distance) = distance else { return Ok(false) };
-        if !self.footprint.invariants.contains(&(id, index)) {
-            self.footprint.invariants.push((id, index));
+        if self.candidates[id.0 as usize].0[index].status == Status::Guessed {
+            let guesses = &mut self.footprint.guesses;
+            let number = guesses.iter().position(|&key| key == (id, index)).unwrap_or(guesses.len());
+            guesses.extend((number == guesses.len()).then_some((id, index)));
+            reasons |= reason_for_guess(number);
         }
         self.assert(form, Relation::AtMost, Origin { reasons, distance }.further(1)).map(|()| true)
     }
@@ -477,7 +499,7 @@ impl<'s> Search<'s> {
                     _ => {}
                 }
             }
-            if !has_taken || self.footprint.work > self.limit {
+            if !has_taken || self.footprint.work > self.limits.steps {
                 return Ok(nearest.map(|best| best.1).filter(|_| !has_taken));
             }
         }
@@ -507,7 +529,8 @@ impl<'s> Search<'s> {
 
     /// Fails with the reasons of a contradiction, and succeeds if it finds none.
     fn run(&mut self, depth: u32) -> Result<(), Reasons> {
-        let next = self.settle()?.filter(|_| depth < MAX_DEPTH && self.footprint.work < self.limit);
+        let next =
+            self.settle()?.filter(|_| depth < self.limits.depth && self.footprint.work < self.limits.steps);
         // A contradiction that is found late still undoes only the splits that it needs.
         if next.is_none() || depth == 0 || depth.is_power_of_two() {
             elimination::check(&self.rows, &self.progress.ranges, &mut self.footprint.work)?;

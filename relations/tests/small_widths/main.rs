@@ -12,7 +12,7 @@ use attrium_program::contract::{Traits, Uses};
 use attrium_program::models::{Library, Models};
 use attrium_program::reach::{Liveness, Reach};
 use attrium_program::{Contracts, Program, Site};
-use attrium_relations::{Activation, Effort, Facts, Relations};
+use attrium_relations::{Activation, Effort, Facts, Patience, Relations};
 
 use self::generate::Generator;
 use self::run::{Run, Seen};
@@ -76,7 +76,11 @@ fn check(seed: u64, tally: &mut Tally) {
     let program = Program::new(&module, Library::bind(&module, &Models::none()), &contracts);
     let facts = Declared(&program, Liveness::everything(&program));
     let matters = &|_| !seed.is_multiple_of(5);
-    let effort = Effort {
+    let view = program.functions[program.number(root).unwrap()].view.as_ref().unwrap();
+    // A third of the functions are evaluated as for `optimize`: in part, and in haste.
+    let (is_brisk, mut random) = (seed.is_multiple_of(3), fastrand::Rng::with_seed(seed));
+    let asked: Vec<_> = view.body.blocks().filter(|_| !is_brisk || random.u8(..4) == 0).collect();
+    let mut effort = Effort {
         instructions: 10_000,
         steps: 200_000,
         small_callee: 0,
@@ -84,10 +88,13 @@ fn check(seed: u64, tally: &mut Tally) {
         notes_flags: true,
         ..Effort::default()
     };
+    if is_brisk {
+        (effort.asked, effort.patience) = (Some(&asked[..]), Patience::BRISK);
+        effort.guessing_attempts = random.usize(..3);
+    }
     let mut evaluation =
         Relations::new(&program, &facts).evaluate(program.number(root).unwrap(), effort).unwrap();
-    let view = program.functions[evaluation.function(Activation::ROOT)].view.as_ref().unwrap();
-    for block in view.body.blocks() {
+    for &block in &asked {
         let may_run =
             evaluation.starts(Activation::ROOT, block).into_iter().any(|point| evaluation.may_reach(point));
         let has_run = seen.blocks.contains(&(root, block));
