@@ -1,6 +1,9 @@
 //! What a function does to memory, to other threads and to the machine.
 
-mod objects;
+mod holders;
+pub(crate) mod objects;
+pub(crate) mod refine;
+pub(crate) mod uses;
 
 use crate::framework::{Registered, register};
 

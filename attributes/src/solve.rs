@@ -14,6 +14,7 @@ use attrium_program::reach::{Liveness, Reach};
 use attrium_program::{Contracts, DeadBlocks, Program};
 use tracing::debug_span;
 
+use crate::effects::refine;
 use crate::facts::Facts;
 use crate::flow::liveness::ConstantPropagation;
 use crate::flow::returned;
@@ -97,6 +98,9 @@ fn solve<'m>(
         }
         let Some(values) = &mut values else { break };
         values.deduce(&mut stage, is_last);
+        if is_last {
+            refine::by_values(&mut stage, |scope, position| values.parameter(scope, position));
+        }
         if options.proves_checks && !is_last {
             debug_span!("relations").in_scope(|| relations::deduce(&mut stage, values));
         }

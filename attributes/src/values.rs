@@ -39,6 +39,7 @@ use points::Point;
 use sweep::{Callee, Carried, Findings, Sweeper, call_may_free};
 
 use crate::arguments::needs;
+use crate::effects::nofree::keeps_objects;
 use crate::framework::{Analysis, Context, Function, Scope, Stage, Target};
 
 /// The arguments of a node, once it is called.
@@ -122,7 +123,7 @@ fn at_entry(scope: Scope<'_>, position: usize, given: Option<&[Fact]>) -> Fact {
         && function.exact
         && stage.uses[scope.node].get(position).is_some_and(|uses| !uses.frees);
     let declared = parameter.promises.iter().map(|promise| promise.bytes).max().filter(|_| is_kept);
-    let keeps_all = parameter.copied || scope.has(Traits::NO_FREE | Traits::NO_SYNC);
+    let keeps_all = parameter.copied || keeps_objects(scope);
     fact.with_sizes(|p| {
         p.lasting = if keeps_all && function.exact { p.now } else { p.lasting.max(declared.unwrap_or(0)) }
     })

@@ -36,6 +36,8 @@ bitflags::bitflags! {
         const NO_NEW_POISON = 1 << 11;
         /// It does not leave by `longjmp`.
         const NO_JUMP = 1 << 12;
+        /// The pointer that it returns is based on its arguments alone.
+        const RESULT_FROM_ARGUMENTS = 1 << 13;
     }
 }
 

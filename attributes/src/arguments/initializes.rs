@@ -6,8 +6,10 @@
 //! condition, and nor does a path that never returns. The rule is inductive: a call counts only for what is
 //! already proved of its callee.
 //!
-//! A call that may `longjmp` counts as a read. The Language Reference does not ask for that, but LLVM deletes
-//! a caller's earlier store as if only unwinding could keep the write from happening.
+//! A call that may `longjmp` counts as a read, if the memory may outlive the jump. The Language Reference does not ask
+//! for that, but LLVM deletes a caller's earlier store as if only unwinding could keep the write from happening.
+
+mod jumps;
 
 use attrium_engine::lattice::Meet;
 use attrium_engine::{Inductive, Lattice};
@@ -20,9 +22,10 @@ use attrium_program::{Detail, Intrinsic};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
-use crate::effects::captures::MAX_ARGUMENTS;
-use crate::framework::{Analysis, Context, Function, Holds, LiveCall, Registered, Scope, Stage, Target};
+use crate::effects::uses::MAX_ARGUMENTS;
+use crate::framework::{Analysis, Context, Function, LiveCall, Registered, Scope, Stage, Target};
 use crate::options::Deduction;
+use jumps::{Survivors, may_jump};
 
 pub(super) const INITIALIZES: Registered = Registered::new(Deduction::Initializes, deduce);
 
@@ -40,19 +43,12 @@ struct Touch {
     read: Spans,
 }
 
-/// Each of these rules out a `longjmp`.
-const NEVER_JUMPS: Traits =
-    Traits::NO_JUMP.union(Traits::WILL_RETURN).union(Traits::NO_CALLBACK).union(Traits::QUIET);
-
-fn may_jump(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
-    !NEVER_JUMPS.iter().any(|reason| scope.call_has(call, reason))
-}
-
 /// What a call does with an argument that lies at `offset`, if that is known.
 fn touch_of_call(
     scope: Scope<'_>,
     call: LiveCall<'_>,
     (position, offset): (usize, Option<i64>),
+    survives: bool,
     proved: &impl Fn(usize, usize) -> Spans,
 ) -> Touch {
     let uses = scope.call_uses(call, position);
@@ -90,7 +86,7 @@ fn touch_of_call(
     let keeps = (uses.captures.other | uses.captures.ret).intersects(CaptureParts::PROVENANCE);
     // A volatile or atomic write may no more come first than a read may.
     let harmless = if scope.call_has(call, Traits::QUIET) { ModRef::WRITE } else { ModRef::empty() };
-    let may_read = !harmless.contains(uses.access) || keeps || may_jump(scope, call);
+    let may_read = !harmless.contains(uses.access) || keeps || (survives && may_jump(scope, call));
     let read = if may_read { written.complement() } else { Spans::default() };
     // An `invoke` writes on one of its two ways out only.
     match scope.view.body[call.site.inst].op {
@@ -103,6 +99,7 @@ fn touch_of_call(
 fn touches(
     scope: Scope<'_>,
     argument: Value,
+    survives: bool,
     proved: &impl Fn(usize, usize) -> Spans,
 ) -> Option<FxHashMap<InstId, Touch>> {
     let (view, module) = (scope.view, scope.stage.program.module);
@@ -138,7 +135,7 @@ fn touches(
                 }
                 (PointerUse::Access(ModRef::READ, _), Some(read), _) => Touch { read, ..Touch::default() },
                 (PointerUse::Argument(position), _, Some(call)) => {
-                    touch_of_call(scope, call, (position, offset), proved)
+                    touch_of_call(scope, call, (position, offset), survives, proved)
                 }
                 _ => Touch { read: Spans::everything(), ..Touch::default() },
             };
@@ -147,7 +144,7 @@ fn touches(
             all.read.join(&touch.read);
         }
     }
-    if touches.values().any(|touch| !touch.written.0.is_empty()) {
+    if survives && touches.values().any(|touch| !touch.written.0.is_empty()) {
         for call in scope.calls().filter(|&call| may_jump(scope, call)) {
             let read = || Touch { read: Spans::everything(), ..Touch::default() };
             touches.entry(call.site.inst).or_insert_with(read);
@@ -185,21 +182,8 @@ fn initialized(scope: Scope<'_>, touches: &FxHashMap<InstId, Touch>) -> Spans {
     before.swap_remove(BlockId::ENTRY.index())
 }
 
-/// The function does not leave by `longjmp`.
-struct NoJump;
-
-impl Analysis for NoJump {
-    type State = Holds;
-
-    const NAME: &str = "no jump";
-
-    fn update(&self, function: Function<'_>, cx: &Context<'_, Holds>) -> Holds {
-        let doubtful = function.live_calls().filter(|call| may_jump(call.live().0, call.live().1));
-        cx.all(doubtful.map(|call| cx.call(call)))
-    }
-}
-
-struct Initializes;
+/// The analysis, with the survivors of each node.
+struct Initializes(Vec<Survivors>);
 
 impl Analysis<Inductive> for Initializes {
     type State = Vec<Spans>;
@@ -215,7 +199,8 @@ impl Analysis<Inductive> for Initializes {
                 && !scope.view.returns_twice
                 && stage.program.module.pools.is_pointer(scope.view.body.arg_types()[position])
                 && stage.uses[node].get(position).is_none_or(|uses| uses.access.contains(ModRef::WRITE))
-                && let Some(touches) = touches(scope, Value::arg(position as u32), &proved)
+                && let Some(touches) =
+                    touches(scope, Value::arg(position as u32), self.0[node].contains(position), &proved)
             {
                 spans.join(&initialized(scope, &touches));
             }
@@ -230,8 +215,6 @@ impl Analysis<Inductive> for Initializes {
 }
 
 fn deduce(stage: &mut Stage<'_>) {
-    let known: Vec<bool> = stage.traits.iter().map(|traits| traits.intersects(NEVER_JUMPS)).collect();
-    stage.grant(Traits::NO_JUMP, known);
-    stage.deduce(&NoJump, Traits::NO_JUMP);
-    stage.initializes = stage.solve(&Initializes);
+    let survivors = jumps::deduce(stage);
+    stage.initializes = stage.solve(&Initializes(survivors));
 }

@@ -12,7 +12,7 @@ use attrium_ir::{BlockId, EntityRef, Flags, InstId, Op, Value};
 use attrium_program::contract::{Need, Traits};
 use attrium_program::{Detail, Intrinsic};
 
-use crate::effects::captures::MAX_ARGUMENTS;
+use crate::effects::uses::MAX_ARGUMENTS;
 use crate::framework::{Analysis, Context, Function, LiveCall, Scope, Stage, Target};
 
 /// The most offsets that are looked through.

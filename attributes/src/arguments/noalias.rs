@@ -12,12 +12,13 @@
 use std::sync::OnceLock;
 
 use attrium_ir::attributes::{CaptureParts, ModRef};
-use attrium_ir::{BlockId, CallId, CastOp, EntityRef, InstId, Op, Value};
+use attrium_ir::{BlockId, CallId, EntityRef, InstId, Op, Value};
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{Traits, Uses};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::effects::captures::walk;
+use crate::effects::objects::{before_offsets, result_starts_from};
+use crate::effects::uses::walk;
 use crate::framework::{
     Analysis, Context, Direction, Function, Holds, LiveCall, Registered, Scope, Stage, Target,
 };
@@ -25,9 +26,8 @@ use crate::options::Deduction;
 
 pub(super) const NO_ALIAS: Registered = Registered::new(Deduction::NoAlias, deduce);
 
-/// The most uses of one object that are examined, and the most offsets that are looked through.
+/// The most uses of one object that are examined.
 const MAX_USES: usize = 4096;
-const MAX_OFFSETS: usize = 16;
 
 /// Shows `found` the uses of an object. Returns false if there are too many.
 fn walk_object(scope: Scope<'_>, object: Value, mut found: impl FnMut(InstId, usize, Uses)) -> bool {
@@ -49,36 +49,12 @@ fn walk_object(scope: Scope<'_>, object: Value, mut found: impl FnMut(InstId, us
 }
 
 fn returns_fresh(scope: Scope<'_>, assumed: &dyn Fn(LiveCall<'_>) -> bool) -> bool {
-    let (view, module) = (scope.view, scope.stage.program.module);
-    if !module.signature(scope.function.id).is_some_and(|signature| module.pools.is_pointer(signature.ret)) {
-        return false;
-    }
-    let mut work: Vec<Value> = scope.returns().map(|ret| view.body.operands(ret)[0]).collect();
-    let mut seen = FxHashSet::default();
-    while let Some(value) = work.pop() {
-        if !seen.insert(value) || scope.stage.program.points_nowhere(value) {
-            continue;
-        }
-        let Some(inst) = value.as_inst() else { return false };
-        match (view.body[inst].op, scope.call_at(inst)) {
-            (Op::Gep(_) | Op::Cast(CastOp::AddrSpaceCast | CastOp::BitCast), _) => {
-                work.push(view.body.operands(inst)[0])
-            }
-            (Op::Select, _) => work.extend(&view.body.operands(inst)[1..]),
-            (Op::Phi, _) => work.extend(scope.reach.incoming(view, inst)),
-            (_, Some(call)) if let Some(position) = scope.call_returned(call) => {
-                work.push(view.call(call.site).args[position]);
-            }
-            (_, Some(call)) if assumed(call) => {
-                let mut leaks = false;
-                if !walk_object(scope, value, |_, _, uses| leaks |= uses.leaks()) || leaks {
-                    return false;
-                }
-            }
-            _ => return false,
-        }
-    }
-    true
+    result_starts_from(scope, |value, _| {
+        let mut leaks = false;
+        value.as_inst().and_then(|inst| scope.call_at(inst)).is_some_and(assumed)
+            && walk_object(scope, value, |_, _, uses| leaks |= uses.leaks())
+            && !leaks
+    })
 }
 
 /// For each block, the first place in reverse postorder that can be reached after it.
@@ -158,22 +134,14 @@ fn judge_calls(scope: Scope<'_>) -> Verdicts {
     let (stage, view) = (scope.stage, scope.view);
     let earliest = std::cell::LazyCell::new(|| earliest_after(scope));
     let mut spreads = FxHashMap::default();
-    let mut judge = |call: LiveCall<'_>, position: usize, mut object: Value| {
+    let mut judge = |call: LiveCall<'_>, position: usize, pointer: Value| {
         if !call.site.plain || call.site.contract.parameter(position).copied {
             return Verdict::Never;
         }
-        if scope.stage.program.points_nowhere(object) {
+        if scope.stage.program.points_nowhere(pointer) {
             return Verdict::Always;
         }
-        for _ in 0..MAX_OFFSETS {
-            let Some(gep) = object
-                .as_inst()
-                .filter(|&inst| matches!(view.body[inst].op, Op::Gep(_) | Op::Cast(CastOp::BitCast)))
-            else {
-                break;
-            };
-            object = view.body.operands(gep)[0];
-        }
+        let object = before_offsets(view, pointer);
         let is_fresh = |inst: InstId| {
             matches!(view.body[inst].op, Op::Alloca { .. })
                 || scope.call_at(inst).is_some_and(|call| scope.call_has(call, Traits::FRESH))

@@ -3,19 +3,19 @@
 //!
 //! All that is done through a pointer is done by a live use of a value that is derived from it, or through
 //! a copy that such a use let out. A copy with provenance may then be used for anything that the provenance
-//! allows. Any one use lies finitely many calls deep, so assuming the facts around a cycle is sound.
+//! allows, and that the function does through any pointer of unknown origin. Any one use lies finitely many calls deep,
+//! so assuming the facts around a cycle is sound.
 
 use attrium_engine::Lattice;
-use attrium_ir::attributes::{CaptureParts, Captures, ModRef};
+use attrium_ir::Value;
+use attrium_ir::attributes::ModRef;
 use attrium_ir::effects::PointerUse;
-use attrium_ir::{CastOp, ConstantKind, Flags, InstId, IntPredicate, Op, Value};
-use attrium_program::Intrinsic;
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{Uses, most_uses};
-use rustc_hash::FxHashSet;
-use smallvec::{SmallVec, smallvec};
 
 use super::nofree::known_to_free;
+use super::refine;
+use super::uses::{MAX_ARGUMENTS, walk};
 use crate::framework::{
     Analysis, Context, Function, LiveCall, Reason, Registered, Scope, Stage, Step, Target,
 };
@@ -25,102 +25,6 @@ pub(super) const CAPTURES: Registered = Registered {
     also: &[Deduction::Access, Deduction::NoFree],
     ..Registered::new(Deduction::Captures, deduce)
 };
-
-/// The most arguments of one function that are examined, since each may take a walk over the body.
-pub(crate) const MAX_ARGUMENTS: usize = 128;
-
-fn exposing(parts: CaptureParts) -> Uses {
-    Uses { captures: Captures::anywhere(parts), ..Uses::bottom() }
-}
-
-/// What these parts of a derived pointer tell of its root.
-fn revealed(parts: CaptureParts, moved: bool) -> CaptureParts {
-    if moved && parts.contains(CaptureParts::ADDRESS_IS_NULL) { parts | CaptureParts::ADDRESS } else { parts }
-}
-
-/// Shows `found` each live use of a pointer derived from `root`, with its operand number and what it does,
-/// until it answers false. `callee_uses` tells what a call does with an argument.
-pub(crate) fn walk(
-    scope: Scope<'_>,
-    root: Value,
-    callee_uses: impl Fn(LiveCall<'_>, usize) -> Uses,
-    mut found: impl FnMut(InstId, usize, Uses) -> bool,
-) {
-    let (module, body) = (scope.stage.program.module, &scope.view.body);
-    // A value is "moved" if whether it is null may tell more than whether the root is. It carries only those
-    // parts of the root that the calls on its way may return.
-    let mut work: SmallVec<[_; 16]> = smallvec![(root, false, CaptureParts::all())];
-    let mut seen = FxHashSet::default();
-    while let Some((value, moved, carried)) = work.pop() {
-        for (user, index) in scope.reach.users(scope.view, value) {
-            let inst = &body[user];
-            let mut derive = |moves: bool, parts: CaptureParts| {
-                let (moved, carried) = (moved || moves, carried & revealed(parts, moved));
-                let is_joint = matches!(inst.op, Op::Phi | Op::Select) || inst.op.call_id().is_some();
-                if !is_joint || seen.insert((user, moved, carried)) {
-                    work.push((user.into(), moved, carried));
-                }
-            };
-            let mut uses = match module.pointer_use(body, user, index) {
-                PointerUse::Derive => {
-                    let moves = match inst.op {
-                        Op::Gep(_) => {
-                            !inst.flags.contains(Flags::INBOUNDS) || !scope.function.null_is_invalid(inst.ty)
-                        }
-                        op => op == Op::Cast(CastOp::AddrSpaceCast),
-                    };
-                    derive(moves, CaptureParts::all());
-                    continue;
-                }
-                PointerUse::Access(access, parts) => Uses { access, ..exposing(parts) },
-                PointerUse::Compare(other) => {
-                    let tests_null = matches!(inst.op, Op::ICmp(IntPredicate::Eq | IntPredicate::Ne))
-                        && module.pools.constant_kind(other) == Some(ConstantKind::Zero);
-                    exposing(if tests_null { CaptureParts::ADDRESS_IS_NULL } else { CaptureParts::ADDRESS })
-                }
-                PointerUse::Capture(parts) => exposing(parts),
-                PointerUse::Return => Uses {
-                    captures: Captures { ret: CaptureParts::all(), ..Captures::NONE },
-                    ..Uses::bottom()
-                },
-                PointerUse::Callee => Uses { access: ModRef::READ, ..Uses::bottom() },
-                PointerUse::Bundle => match scope.call_at(user).and_then(|call| call.site.intrinsic) {
-                    Some(Intrinsic::Assume) => continue,
-                    _ => Uses::ALL,
-                },
-                PointerUse::Argument(position) => {
-                    let Some(call) = scope.call_at(user) else { continue };
-                    let uses = callee_uses(call, position);
-                    let mut parts = uses.captures.other;
-                    if !module.pools.is_pointer(inst.ty) {
-                        parts |= uses.captures.ret;
-                    } else if !(parts - CaptureParts::PROVENANCE).contains(uses.captures.ret) {
-                        derive(scope.call_returned(call) != Some(position), uses.captures.ret);
-                    }
-                    Uses { captures: Captures::anywhere(parts), ..uses }
-                }
-            };
-            uses.captures |= Captures::anywhere(revealed(uses.captures.other, moved));
-            uses.captures = uses.captures & Captures::anywhere(carried);
-            if !carried.contains(CaptureParts::PROVENANCE) {
-                uses.access &= if carried.contains(CaptureParts::READ_PROVENANCE) {
-                    ModRef::READ
-                } else {
-                    ModRef::empty()
-                };
-                uses.frees = false;
-            }
-            if uses.captures.other.contains(CaptureParts::PROVENANCE) {
-                (uses.access, uses.frees) = (ModRef::all(), true);
-            } else if uses.leaks() {
-                uses.access |= ModRef::READ;
-            }
-            if !found(user, index, uses) {
-                return;
-            }
-        }
-    }
-}
 
 /// The most that a function can do with an argument, by what is known so far.
 fn bound(stage: &Stage<'_>, node: usize, position: usize) -> Uses {
@@ -135,13 +39,14 @@ fn bound(stage: &Stage<'_>, node: usize, position: usize) -> Uses {
     stage.uses[node].get(position).copied().unwrap_or(Uses::ALL).meet(parameter.uses).meet(most)
 }
 
-/// Narrows what is known of each argument to what the function's own effects allow.
+/// Narrows what is known of each argument to what the function's own effects allow, and by following its copies.
 pub(super) fn narrow(stage: &mut Stage<'_>) {
     for node in 0..stage.program.functions.len() {
         for position in 0..stage.uses[node].len() {
             stage.uses[node][position] = stage.uses[node][position].meet(bound(stage, node, position));
         }
     }
+    refine::by_copies(stage);
 }
 
 struct ArgumentUses;

@@ -12,10 +12,12 @@ use attrium_engine::lattice::replace;
 use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium_ir::effects::Effects;
 use attrium_ir::{AttrKind, InstId, TailKind, TypeId, Value};
+use attrium_program::contract::Traits;
 use attrium_program::parameter_attributes;
 
-use super::captures::{self, MAX_ARGUMENTS, walk};
-use super::objects::{Objects, Origins};
+use super::captures;
+use super::objects::{Objects, Origins, ResultFromArguments};
+use super::uses::{MAX_ARGUMENTS, walk};
 use crate::framework::{Analysis, Context, Function, LiveCall, Reason, Registered, Scope, Stage, Target};
 use crate::options::Deduction;
 
@@ -225,6 +227,7 @@ impl Analysis for Memory {
 }
 
 fn deduce(stage: &mut Stage<'_>) {
+    stage.deduce(&ResultFromArguments, Traits::RESULT_FROM_ARGUMENTS);
     let analysis = Memory(stage.program.functions.iter().map(|_| Examined::default()).collect());
     stage.memory = stage.solve(&analysis).into_iter().map(|effects| effects.0).collect();
     captures::narrow(stage);

@@ -4,9 +4,11 @@
 //! assuming the fact around a cycle is sound.
 
 use attrium_ir::effects::Effects;
+use attrium_ir::{Flags, Op};
+use attrium_program::contract::Traits;
 use attrium_program::models::Activities;
 
-use crate::framework::{Analysis, Call, Context, Function, Holds};
+use crate::framework::{Analysis, Call, Context, Function, Holds, Scope};
 
 #[derive(Default)]
 pub struct NoFree;
@@ -14,6 +16,17 @@ pub struct NoFree;
 pub(super) fn known_to_free(call: Call<'_>) -> Option<&'static str> {
     let does = call.activities() & (Activities::FREE | Activities::IO);
     (does == Activities::FREE).then_some("calls {}, which frees memory")
+}
+
+/// Whether every object outlives a call of the function. Another thread may free one only after the function has
+/// released it, and a load releases nothing.
+pub(crate) fn keeps_objects(scope: Scope<'_>) -> bool {
+    let only_acquires = || {
+        let mut own = scope.insts_with(Effects::SYNC).map(|inst| &scope.view.body[inst]);
+        own.all(|inst| matches!(inst.op, Op::Load(_)) && !inst.flags.contains(Flags::VOLATILE))
+            && scope.calls().all(|call| scope.call_has(call, Traits::NO_SYNC))
+    };
+    scope.has(Traits::NO_FREE) && (scope.has(Traits::NO_SYNC) || only_acquires())
 }
 
 impl Analysis for NoFree {

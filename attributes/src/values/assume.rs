@@ -93,7 +93,16 @@ impl Frame<'_, '_> {
     fn restrict(&mut self, value: Value, fact: Fact, allowed: Shape, marks: Marks) -> bool {
         let shape = fact.shape.meet(&allowed);
         let marks = (fact.marks | marks) - Marks::UNDEF;
-        self.narrow(value, Fact { shape, poison: 0, unstable: fact.unstable, marks });
+        // With one value left, there is nothing for two uses to differ in.
+        let is_settled = match shape {
+            Shape::None => true,
+            Shape::Int(set) => set.as_constant().is_some(),
+            _ => false,
+        };
+        self.narrow(
+            value,
+            Fact { shape, poison: 0, unstable: if is_settled { 0 } else { fact.unstable }, marks },
+        );
         shape != Shape::None
     }
 
@@ -131,6 +140,17 @@ impl Frame<'_, '_> {
                 return implied
                     .into_iter()
                     .all(|(part, truth)| self.confine(part, Int::constant(1, truth.into()), depth));
+            }
+            (Op::Select, None) => {
+                let is_ruled_out =
+                    |index: usize| constant(index).is_some_and(|set| set.meet(&allowed).is_none());
+                let Some(taken) = [1, 2].into_iter().find(|&index| is_ruled_out(3 - index)) else {
+                    return true;
+                };
+                if !self.confine(operands[0], Int::constant(1, (taken == 1).into()), depth) {
+                    return false;
+                }
+                (operands[taken], Some(allowed))
             }
             (Op::Cast(op @ (CastOp::ZExt | CastOp::SExt)), _)
                 if let Some(bits) = self.int_bits(self.type_of(operands[0])) =>

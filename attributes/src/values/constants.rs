@@ -59,6 +59,7 @@ impl Offset {
             forever: left(from.forever),
             lasting: left(from.lasting),
             now: left(from.now),
+            extent: left(from.extent),
             written: forwards
                 .filter(|_| self.least == self.most)
                 .and_then(|by| from.written.checked_shr(by))
@@ -91,7 +92,7 @@ fn address_of(module: &Module, global: &Global) -> Pointer {
             let now = size.map_or(0, |size| size.min(u64::from(u32::MAX / 2)) as u32);
             let forever = if global.thread_local == ThreadLocal::No { now } else { 0 };
             let align = align.map_or(0, |align| align.log2() as u8);
-            Pointer { may_be_null, may_be_other: true, align, forever, lasting: forever, now, written: 0 }
+            Pointer { may_be_null, align, forever, lasting: forever, now, ..Pointer::ANY }.whole()
         }
         GlobalKind::Function(_) | GlobalKind::Alias(_) => Pointer { may_be_null, ..Pointer::ANY },
         GlobalKind::IFunc(_) => Pointer::ANY,
@@ -158,7 +159,7 @@ impl<'a> Constants<'a> {
                         let fact = offset.apply(self.nested(base, false), constant.ty == TypeId::PTR);
                         // An access outside `inrange` is undefined, though the object goes on.
                         if expr.in_range.is_some() {
-                            fact.with_sizes(|p| (p.forever, p.lasting, p.now) = (0, 0, 0))
+                            fact.with_sizes(|p| (p.forever, p.lasting, p.now, p.extent) = (0, 0, 0, 0))
                         } else {
                             fact
                         }

@@ -21,13 +21,23 @@ pub(crate) struct Pointer {
     pub lasting: u32,
     /// Until something is freed. At least `lasting`.
     pub now: u32,
+    /// Whenever its object is alive. Each of the other sizes is this or zero.
+    pub extent: u32,
     /// Which of the first 64 bytes have been stored to, and so are no longer uninitialised.
     pub written: u64,
 }
 
 impl Pointer {
-    pub const ANY: Self =
-        Self { may_be_null: true, may_be_other: true, align: 0, forever: 0, lasting: 0, now: 0, written: 0 };
+    pub const ANY: Self = Self {
+        may_be_null: true,
+        may_be_other: true,
+        align: 0,
+        forever: 0,
+        lasting: 0,
+        now: 0,
+        extent: 0,
+        written: 0,
+    };
     pub const NON_NULL: Self = Self { may_be_null: false, ..Self::ANY };
     pub const NULL: Self = Self {
         may_be_null: true,
@@ -36,8 +46,17 @@ impl Pointer {
         forever: u32::MAX,
         lasting: u32::MAX,
         now: u32::MAX,
+        extent: u32::MAX,
         written: !0,
     };
+
+    /// An object never shrinks, so all of it is there for as long as any part is.
+    #[inline]
+    pub fn whole(self) -> Self {
+        let extent = self.extent.max(self.now);
+        let all = |bytes: u32| if bytes > 0 { extent } else { 0 };
+        Self { forever: all(self.forever), lasting: all(self.lasting), now: all(self.now), extent, ..self }
+    }
 
     pub fn meet(&self, other: &Self) -> Option<Self> {
         let both = Self {
@@ -47,9 +66,10 @@ impl Pointer {
             forever: self.forever.max(other.forever),
             lasting: self.lasting.max(other.lasting),
             now: self.now.max(other.now),
+            extent: self.extent.max(other.extent),
             written: self.written | other.written,
         };
-        if both.may_be_other { Some(both) } else { both.may_be_null.then_some(Self::NULL) }
+        if both.may_be_other { Some(both.whole()) } else { both.may_be_null.then_some(Self::NULL) }
     }
 
     fn hull(&self, other: &Self) -> Self {
@@ -60,6 +80,7 @@ impl Pointer {
             forever: self.forever.min(other.forever),
             lasting: self.lasting.min(other.lasting),
             now: self.now.min(other.now),
+            extent: self.extent.min(other.extent),
             written: self.written & other.written,
         }
     }
@@ -232,6 +253,7 @@ impl Fact {
             && pointer.may_be_other
         {
             change(pointer);
+            *pointer = pointer.whole();
         }
         self
     }
@@ -257,7 +279,7 @@ impl Fact {
         let shape = if let Shape::Int(set) = self.shape { Shape::Int(set.rounded()) } else { self.shape };
         Self { shape, marks: self.marks - grows, ..self }
             .unwritten()
-            .with_sizes(|p| (p.forever, p.lasting, p.now) = (0, 0, 0))
+            .with_sizes(|p| (p.forever, p.lasting, p.now, p.extent) = (0, 0, 0, 0))
     }
 
     /// The value after attributes or metadata have made poison of what breaks them. `bits` is the width of
@@ -274,7 +296,7 @@ impl Fact {
                 _ if !promise.nofpclass.is_empty() => promise.nofpclass.complement().into(),
                 _ if promise.nonnull || promise.align > 0 || promise.bytes > 0 => {
                     let (may_be_null, align, now) = (!promise.nonnull, promise.align, promise.bytes);
-                    Shape::Pointer(Pointer { may_be_null, align, now, ..Pointer::ANY })
+                    Shape::Pointer(Pointer { may_be_null, align, now, ..Pointer::ANY }.whole())
                 }
                 _ if promise.range.is_some() || promise.has_odd_range => Shape::Any,
                 _ => continue,

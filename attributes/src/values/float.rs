@@ -143,6 +143,7 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, [a, b, c]: [FpClass; 3], squares: 
             map(a, |class| if keeps(class) { class } else { sign(class) & (FpClass::ZERO | FpClass::NORM) })
         }
         Intrinsic::Exp => map(a, |_| POSITIVE),
+        Intrinsic::FlushedExp => map(a, |_| POSITIVE - FpClass::SUB),
         Intrinsic::Log => map(a, |class| match class {
             FpClass::NZERO | FpClass::PZERO => FpClass::NINF,
             FpClass::PINF => class,
@@ -165,6 +166,11 @@ pub(super) fn intrinsic(intrinsic: Intrinsic, [a, b, c]: [FpClass; 3], squares: 
             };
             let any = map(a | b, |class| if FpClass::ZERO.contains(class) { FpClass::ZERO } else { class });
             any & (FpClass::NAN | oriented(from(a) & from(b)))
+        }
+        Intrinsic::FMinNumber | Intrinsic::FMaxNumber => {
+            let either = if intrinsic == Intrinsic::FMinNumber { Intrinsic::FMin } else { Intrinsic::FMax };
+            let both_nan = a.intersects(FpClass::NAN) && b.intersects(FpClass::NAN);
+            self::intrinsic(either, [a, b, c], squares) & if both_nan { FpClass::all() } else { NUMBERS }
         }
         Intrinsic::Fma => {
             // A fused product is exact, so it may stand for any finite number of its sign.
@@ -224,6 +230,8 @@ mod tests {
                 (intrinsic(Intrinsic::CopySign, [a, b, none], false), x.copysign(y)),
                 (intrinsic(Intrinsic::FMax, [a, b, none], false), x.max(y)),
                 (intrinsic(Intrinsic::FMin, [a, b, none], false), x.min(y)),
+                (intrinsic(Intrinsic::FMaxNumber, [a, b, none], false), x.max(y)),
+                (intrinsic(Intrinsic::FMinNumber, [a, b, none], false), x.min(y)),
             ];
             for (number, (classes, value)) in cases.into_iter().enumerate() {
                 assert!(classes.contains(class(value)), "case {number}: {x:e}, {y:e} gives {value:e}");

@@ -84,14 +84,14 @@ impl<'s, 'r> Frame<'s, 'r> {
         self.slots[phi.index()].fact
     }
 
-    /// Like [`Self::get`], and an offset gains from what has been learnt of its base since.
+    /// Like [`Self::get`], and an offset or a `select` gains from what has been learnt of its operands since.
     #[inline]
     pub fn latest(&self, value: Value) -> Fact {
         let own = self.get(value);
         let Some(inst) =
             value.as_inst().filter(|&inst| matches!(self.scope.view.detail(inst), Detail::Offset { .. }))
         else {
-            return own;
+            return if own.is_defined() { own } else { self.reselected(value, own) };
         };
         let (own, derived) = (own.spelled_out(), self.offset(inst).spelled_out());
         let (poison, unstable) = (own.poison & derived.poison, own.unstable & derived.unstable);

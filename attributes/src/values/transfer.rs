@@ -104,6 +104,7 @@ impl Frame<'_, '_> {
                     align,
                     lasting: now,
                     now,
+                    extent: now,
                     ..Pointer::ANY
                 }))
             }
@@ -301,7 +302,14 @@ impl Frame<'_, '_> {
         };
         // One of two values cannot grow, whatever it was computed from.
         let fact = Fact { shape, marks: (a.marks | b.marks) & Marks::UNDEF, ..combined(&[a, b]) };
-        Fact { poison: if flags.is_empty() { fact.poison } else { !0 }, ..fact }
+        let have_one_sign = || {
+            let bits = self.int_bits(self.type_of(left));
+            let sets = bits.map(|bits| a.spelled_out().int(bits).zip(b.spelled_out().int(bits)));
+            sets.is_some_and(|sets| {
+                sets.is_none_or(|(a, b)| a.smin.min(b.smin) >= 0 || a.smax.max(b.smax) < 0)
+            })
+        };
+        Fact { poison: if flags.is_empty() || have_one_sign() { fact.poison } else { !0 }, ..fact }
     }
 
     fn cast(&self, id: InstId, op: CastOp, value: Value) -> Fact {
@@ -355,12 +363,41 @@ impl Frame<'_, '_> {
                             float::classify(kind, set.zeros.into(), set.ones.into()).into()
                         })
                     }
+                    (_, Some((kind, bits))) if bits == kind.bits() && self.is_magnitude(value) => {
+                        Shape::Int(Int::wrapped(bits, 0, Int::full(bits).smax as u64))
+                    }
                     _ => Shape::Any,
                 };
                 Fact { shape, ..mixed(fact) }
             }
             _ => any,
         }
+    }
+
+    /// Whether a number's sign bit is clear even if it is a NaN, which its classes cannot say.
+    fn is_magnitude(&self, value: Value) -> bool {
+        let call =
+            value.as_inst().filter(|&inst| !self.has_flags(inst)).and_then(|inst| self.scope.call_at(inst));
+        call.is_some_and(|call| call.site.intrinsic == Some(Intrinsic::FAbs))
+    }
+
+    /// `own`, the fact about a value. If that is a `select` whose condition is known by now, only the operand that it
+    /// took can leave it undefined.
+    pub(super) fn reselected(&self, value: Value, own: Fact) -> Fact {
+        let body = &self.scope.view.body;
+        let Some(inst) = value.as_inst().filter(|&inst| body[inst].op == Op::Select && !self.has_flags(inst))
+        else {
+            return own;
+        };
+        let operands = body.operands(inst);
+        let chooser = self.operand(operands[0]);
+        let taken = match chooser.int(1).map(|set| set.as_constant()) {
+            None => Fact::bottom(),
+            Some(Some(bit)) => self.operand(operands[2 - bit as usize]),
+            Some(None) => return own,
+        };
+        let poison = own.poison & (chooser.poison | taken.poison);
+        if taken.unstable == 0 { Fact { poison, ..own.assume_defined() } } else { Fact { poison, ..own } }
     }
 
     fn select(&mut self, id: InstId, condition: Value, then: Value, otherwise: Value) -> Fact {

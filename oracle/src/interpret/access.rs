@@ -123,6 +123,15 @@ impl<'m> Machine<'m> {
         let shared = self.origins(other);
         let mut origins = self.origins(pointer);
         origins.retain(|o| !shared.iter().any(|s| (s.activation, s.argument) == (o.activation, o.argument)));
+        // That a `nonnull` argument is not null is no news.
+        let is_nonnull = |origin: &Origin| {
+            let mut clauses = self.activations[origin.activation].clauses.iter();
+            clauses
+                .any(|it| (it.kind, it.position) == (AttrKind::NonNull, Position::Argument(origin.argument)))
+        };
+        if other.bits == 0 && pointer.bits != 0 && origins.iter().any(is_nonnull) {
+            return Ok(());
+        }
         let parts = if other.bits == 0 { CaptureParts::ADDRESS_IS_NULL } else { CaptureParts::ADDRESS };
         self.leak(&origins, parts, "the pointer is compared")
     }

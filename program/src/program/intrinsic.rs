@@ -41,7 +41,12 @@ pub enum Intrinsic {
     /// It yields the lesser of two numbers; with a NaN, either.
     FMin,
     FMax,
+    /// It yields the lesser of two numbers; with one NaN, the other operand.
+    FMinNumber,
+    FMaxNumber,
     Exp,
+    /// An exponential that yields zero in place of a subnormal number.
+    FlushedExp,
     Log,
     SinCos,
     Fma,
@@ -87,8 +92,11 @@ impl Intrinsic {
             (b"floor" | b"ceil" | b"trunc" | b"rint" | b"nearbyint" | b"round" | b"roundeven", _) => {
                 Self::Round
             }
-            (b"minnum" | b"minimum" | b"minimumnum", _) => Self::FMin,
-            (b"maxnum" | b"maximum" | b"maximumnum", _) => Self::FMax,
+            (b"minnum" | b"minimum", _) => Self::FMin,
+            (b"maxnum" | b"maximum", _) => Self::FMax,
+            (b"minimumnum", _) => Self::FMinNumber,
+            (b"maximumnum", _) => Self::FMaxNumber,
+            (b"amdgcn", b"exp2") if words.next() == Some(b"f32") => Self::FlushedExp,
             (b"exp" | b"exp2" | b"exp10", _) => Self::Exp,
             (b"log" | b"log2" | b"log10", _) => Self::Log,
             (b"sin" | b"cos", _) => Self::SinCos,
