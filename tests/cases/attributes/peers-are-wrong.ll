@@ -5,6 +5,10 @@
 ; must-not: @remember arg1 captures(none)
 ; must-not: @inspect arg0 dereferenceable(1)
 ; must-not: @handshake arg0 dereferenceable(1)
+; must-not: @advance arg0 captures(none)
+; must-not: @stream ret noalias
+; must-not: @adopt arg1 readnone
+; must-not: @adopt arg1 nofree
 ; why: One of LLVM 22's passes deduces each of these, and each is false, as the comment before it says.
 @kept = global ptr null
 @commits = global i32 0
@@ -84,5 +88,37 @@ define i1 @dispose(ptr %p) {
 define void @handshake(ptr %object, ptr %done) {
   store i32 0, ptr %object
   store atomic i32 1, ptr %done release, align 4
+  ret void
+}
+
+; It returns its argument, until a peer has seen that nobody uses the result.
+define internal ptr @advance(ptr %p) {
+  store i32 1, ptr %p
+  ret ptr %p
+}
+; It returns a global, until a peer has put that in the caller.
+define internal ptr @stream() {
+  ret ptr @commits
+}
+define i32 @ignores(ptr %p) {
+  call ptr @advance(ptr %p)
+  %stream = call ptr @stream()
+  %count = load i32, ptr %stream
+  ret i32 %count
+}
+
+; The callee writes to the child and frees it, through the copy in a node that may be on the stack.
+define void @destroy(ptr %node) {
+  %child = load ptr, ptr %node
+  store i8 0, ptr %child
+  call void @release(ptr %child)
+  ret void
+}
+define void @adopt(ptr %node, ptr %child) {
+  %spare = alloca ptr
+  %none = icmp eq ptr %node, null
+  %parent = select i1 %none, ptr %spare, ptr %node
+  store ptr %child, ptr %parent
+  call void @destroy(ptr %parent)
   ret void
 }
