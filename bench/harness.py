@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -89,20 +90,24 @@ def fetch_crate(crate: str, version: str, folder: Path) -> Path:
     return folder / "vendor" / crate
 
 
-def cost(command: Command) -> Cost:
-    """The wall-clock time and peak resident memory of one run."""
+def cost(command: Command, is_question: bool = False) -> Cost:
+    """The wall-clock time and peak resident memory of one run. A question may warn, and be answered with exit 1."""
     words = list(map(str, command))
     # A child starts with its parent's peak, unless that is reset.
     Path("/proc/self/clear_refs").write_text("5")
-    start = time.perf_counter()
-    silence = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    _, status, usage = os.wait4(os.posix_spawnp(words[0], words, os.environ, file_actions=silence), 0)
-    if status:
-        raise Failure(f"{spell(command)}: exit {os.waitstatus_to_exitcode(status)}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss / 1024)
+    with tempfile.TemporaryFile() as errors:
+        streams = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0), (os.POSIX_SPAWN_DUP2, errors.fileno(), 2)]
+        start = time.perf_counter()
+        _, status, usage = os.wait4(os.posix_spawnp(words[0], words, os.environ, file_actions=streams), 0)
+        seconds, code = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
+        errors.seek(0)
+        said = errors.read().decode(errors="replace")
+    if code and not (is_question and code == 1 and "error:" not in said):
+        raise Failure(f"{spell(command)}: exit {code}\n{said[:1000]}")
+    return Cost(seconds, usage.ru_maxrss / 1024)
 
 
-def race(commands: Sequence[Command], rounds: int) -> list[Cost]:
+def race(commands: Sequence[Command], rounds: int, are_questions: bool = False) -> list[Cost]:
     """Each command's fastest run. They take turns, so that a busy spell of the machine hits them alike."""
-    runs = [[cost(command) for command in commands] for _ in range(rounds)]
+    runs = [[cost(command, are_questions) for command in commands] for _ in range(rounds)]
     return [min(costs, key=lambda cost: cost.seconds) for costs in zip(*runs, strict=True)]
