@@ -24,10 +24,14 @@ const MAX_ROUNDS: usize = 4;
 /// The rounds that may clone. A clone needs two more: for its constants, and for what those leave unused.
 const CLONING_ROUNDS: usize = MAX_ROUNDS - 2;
 
-/// A round costs a solve, and finds about a tenth of what the one before did. So from the second on, it is followed by
-/// another only if it has made one change for so many instructions, not counting those of a small module.
-const INSTRUCTIONS_FOR_CHANGE: usize = 100;
+/// A round costs a solve, and finds a tenth or so of what the one before did, much of which LLVM finds too. So another
+/// follows only if it has made one change for so many instructions, not counting those of a small module.
+const INSTRUCTIONS_FOR_CHANGE: usize = 50;
 const SMALL_MODULE: usize = 5_000;
+
+/// These only write down what the solve has taken into account, so they give the next one little that is new.
+const RESTATING: [Rewrite; 5] =
+    [Rewrite::Constants, Rewrite::DeadBlocks, Rewrite::Flags, Rewrite::Invokes, Rewrite::DeadGlobals];
 
 /// What `optimize` did.
 #[derive(Clone, Debug, Default)]
@@ -117,8 +121,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     remove_globals(&mut editor);
     let sizes = target.is_none().then(|| inlining::Before::of(&editor));
     let size: usize = editor.definitions().map(|(_, body)| body.inst_count()).sum();
-    // The analysis does not look at unused code, so removing that uncovers nothing.
-    let progress = || log.total() - log.count(Rewrite::DeadGlobals);
+    let progress = || log.total() - RESTATING.iter().map(|&rewrite| log.count(rewrite)).sum::<usize>();
     let mut tail_callers = shrink::TailCallers::default();
     for round in 0..MAX_ROUNDS {
         let (before, progress_before) = (log.total(), progress());
@@ -137,13 +140,11 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
         if options.makes(Rewrite::ByValue) && target.is_none() {
             by_value::run(&mut editor, &log);
         }
-        if round > 0 && (progress() - progress_before) * INSTRUCTIONS_FOR_CHANGE + SMALL_MODULE < size {
-            break;
-        }
-        if options.makes(Rewrite::Specialize) && round < CLONING_ROUNDS {
+        let is_fruitful = (progress() - progress_before) * INSTRUCTIONS_FOR_CHANGE + SMALL_MODULE >= size;
+        if options.makes(Rewrite::Specialize) && (round == 0 || is_fruitful && round < CLONING_ROUNDS) {
             specialize::run(&mut editor, &log);
         }
-        if log.total() == before {
+        if log.total() == before || !is_fruitful {
             break;
         }
     }
@@ -151,7 +152,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     sizes.into_iter().for_each(|sizes| sizes.hold_back(editor.module_mut()));
     let shrinks = shrink::is_wanted(&editor);
     if shrinks {
-        shrink::share_code(&mut editor, &tail_callers, options, &log);
+        shrink::share_code(&mut editor, tail_callers, options, &log);
     }
     let mut facts = annotate(&mut editor, None)?;
     if shrinks && options.makes(Rewrite::Conventions) {

@@ -5,7 +5,7 @@
 use attrium::edit::Editor;
 use attrium::facts::ModuleFacts;
 use attrium::ir::{AttrKind, Attribute, Body, GlobalId, Module, Symbol};
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 use crate::attributes::{has_any, is_frozen, of_function};
 use crate::options::Options;
@@ -73,14 +73,18 @@ pub(crate) fn is_wanted(module: &Module) -> bool {
         && module.definitions().any(|(id, _)| of_function(module, id).has(AttrKind::MinSize))
 }
 
-/// The functions that rely on tail calls. They are kept by name, since a rewrite may change the ids.
+/// Whether each function relies on tail calls. They are kept by name, since a rewrite may change the ids.
 #[derive(Default)]
-pub(crate) struct TailCallers(FxHashSet<Symbol>);
+pub(crate) struct TailCallers(FxHashMap<Symbol, bool>);
 
 impl TailCallers {
     pub fn of(module: &Module, facts: &ModuleFacts) -> Self {
-        let relies = |&id: &GlobalId| facts.function(id).is_some_and(|facts| facts.relies_on_tail_calls());
-        Self(module.globals.keys().filter(relies).map(|id| module[id].name).collect())
+        let mut all = FxHashMap::<Symbol, bool>::default();
+        for (id, _) in module.definitions() {
+            *all.entry(module[id].name).or_default() |=
+                facts.function(id).is_some_and(|it| it.relies_on_tail_calls());
+        }
+        Self(all)
     }
 
     fn may_change(&self, module: &Module, id: GlobalId) -> bool {
@@ -90,13 +94,20 @@ impl TailCallers {
             && !module.is_interposable(id)
             && !is_frozen(module, id)
             && !is_watched(module, id)
-            && !self.0.contains(&module[id].name)
+            && self.0.get(&module[id].name) != Some(&true)
             && module[id].body().is_some_and(|body| !needs_own_frame(module, body))
     }
 }
 
 /// Moves the code that functions have in common into new ones, which have no facts yet.
-pub(crate) fn share_code(editor: &mut Editor<'_>, tail_callers: &TailCallers, options: &Options, log: &Log) {
+pub(crate) fn share_code(
+    editor: &mut Editor<'_>,
+    mut tail_callers: TailCallers,
+    options: &Options,
+    log: &Log,
+) {
+    // Nothing is known of a clone that was made since the last solve.
+    editor.definitions().for_each(|(id, _)| _ = tail_callers.0.entry(editor[id].name).or_insert(true));
     let may_change = |module: &Module, id| tail_callers.may_change(module, id);
     if options.makes(Rewrite::Similar) {
         similar::run(editor, &may_change, log);

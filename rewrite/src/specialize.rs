@@ -1,7 +1,7 @@
 //! Clones a function for the constants that some of its calls pass, where that pays.
 //!
-//! A clone is the same code, with its own callers; the next round finds its arguments constant and does the
-//! rest. So only the size and the speed of the program depend on the choices made here.
+//! A clone is the same code, with its own callers; the next round or LLVM finds its arguments constant and
+//! does the rest. So only the size and the speed of the program depend on the choices made here.
 
 mod estimate;
 
