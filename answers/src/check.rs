@@ -87,6 +87,11 @@ struct Progress {
 }
 
 impl Progress {
+    fn warn(&mut self, warning: String) {
+        let warnings = &mut self.findings.warnings;
+        warnings.extend((!warnings.contains(&warning)).then_some(warning));
+    }
+
     fn is_open(&self, finding: usize) -> bool {
         let mut all =
             self.places.get(&finding).into_iter().flatten().chain([&self.findings.results[finding]]);
@@ -154,12 +159,10 @@ impl Checker<'_> {
     /// The outcomes, each after the number of its subject.
     fn never_calls(&self, task: &Task<'_>, callees: &Callees, subjects: &[Subject]) -> Vec<(usize, Outcome)> {
         let manner = Manner {
-            allow: &task.rule.allow,
-            includes_exits: task.rule.include_exits,
             is_about_async: task.targets.iter().any(|target| target.is_async_body),
             is_refined: true,
             wants_each_place: task.wants_each_place(),
-            ..Manner::default()
+            ..self.seeker.adapt(task.manner())
         };
         let mut found = Vec::new();
         for member in callees.members() {
@@ -194,8 +197,6 @@ impl Checker<'_> {
         functions: &[GlobalId],
     ) -> Result<Vec<Outcome>, String> {
         let Surroundings { is_closed, ref code, .. } = *self.surroundings;
-        let manner =
-            Manner { allow: &task.rule.allow, includes_exits: task.rule.include_exits, ..Manner::default() };
         let outcome = |bound: Bound| match bound.bytes {
             Some(bytes) if bytes <= limit => {
                 Outcome { left_out: bound.left_out, stack: Some(bound.bytes), ..Outcome::new(Verdict::Holds) }
@@ -207,7 +208,7 @@ impl Checker<'_> {
                 ..Outcome::new(if bound.is_certain { Verdict::Broken } else { Verdict::Undecided })
             },
         };
-        Ok(self.seeker.stack(code, manner, is_closed, functions)?.into_iter().map(outcome).collect())
+        Ok(self.seeker.stack(code, task.manner(), is_closed, functions)?.into_iter().map(outcome).collect())
     }
 
     /// Fills in the findings of a task that are still undecided.
@@ -239,6 +240,15 @@ impl Checker<'_> {
             }
             Requirement::NeverReceives(_) => unreachable!("`plan` makes no task of it"),
         };
+        if let Some(handler) = self.seeker.recovery(task.manner())
+            && !matches!(task.requirement, Requirement::Fact(_))
+            && outcomes.iter().any(|outcome| outcome.1.verdict != Verdict::Holds)
+        {
+            progress.warn(format!(
+                "the handler `{}` may recover from an abort, so the paths that abort count too; if it never does, allow it",
+                handler.plain()
+            ));
+        }
         let mut by_finding: FxHashMap<usize, Vec<Outcome>> = FxHashMap::default();
         outcomes
             .into_iter()

@@ -20,6 +20,7 @@ pub fn mark(module: &mut Module, id: GlobalId, key: &str, value: &str) {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StandIn {
     OtherCompiler,
+    OtherArrayNew,
     OtherCopy,
     Redirected,
     Contested,
@@ -31,6 +32,9 @@ impl StandIn {
     pub fn text(self) -> &'static str {
         match self {
             Self::OtherCompiler => "makes other calls as the build's own compiler preprocesses it",
+            Self::OtherArrayNew => {
+                "has an array `new` at which GCC throws if the length is bad, and clang does not"
+            }
             Self::OtherCopy => {
                 "has copies that make different calls, as their files are compiled differently"
             }
@@ -48,7 +52,14 @@ impl StandIn {
         let pools = &module.pools;
         let key = pools.find_symbol(KEY)?;
         let text = pools.attr_set(pools.attr_list(module[id].function()?.attributes).function).string(key)?;
-        let all = [Self::OtherCompiler, Self::OtherCopy, Self::Redirected, Self::Contested, Self::Partial];
+        let all = [
+            Self::OtherCompiler,
+            Self::OtherArrayNew,
+            Self::OtherCopy,
+            Self::Redirected,
+            Self::Contested,
+            Self::Partial,
+        ];
         all.into_iter().find(|each| each.text().as_bytes() == pools.bytes(text))
     }
 }

@@ -1,6 +1,7 @@
 //! A compilation database as an input: picks its entries, and compiles them to IR with clang, in parallel.
 
 mod arguments;
+mod array_new;
 mod cache;
 mod command;
 mod compiler;
@@ -87,6 +88,9 @@ pub struct Options {
     redirected: OnceLock<Vec<String>>,
     #[arg(skip)]
     unseen: OnceLock<Unseen>,
+    /// Whether GCC compiles any of the C++ with exceptions.
+    #[arg(skip)]
+    has_gcc_exceptions: AtomicBool,
     /// The entries that have been compiled.
     #[arg(skip)]
     entries: Mutex<Vec<Entry>>,
@@ -102,6 +106,9 @@ impl Options {
     pub fn mark_stand_ins(&self, module: &mut Module) {
         for id in self.unseen.get().map(|unseen| unseen.functions(module)).unwrap_or_default() {
             StandIn::OtherCompiler.mark(module, id);
+        }
+        if self.for_checking && self.has_gcc_exceptions.load(Ordering::Relaxed) {
+            array_new::mark(module);
         }
         for name in self.redirected.get().into_iter().flatten() {
             module.find_global(name).inspect(|&id| StandIn::Redirected.mark(module, id));
@@ -191,6 +198,8 @@ impl Options {
             let modules = Modules::build(interfaces, &mut entries, &clang)?;
             compile_all(&entries, &clang).map_err(|failure| modules.cause_of(failure))?
         });
+        let has_gcc_exceptions = entries.iter().any(|entry| clang.has_gcc_exceptions(entry));
+        self.has_gcc_exceptions.fetch_or(has_gcc_exceptions, Ordering::Relaxed);
         if self.compares_source {
             let unseen =
                 with_progress("Preprocessing", &entries, |entry| clang.unseen(entry, self.wants_annotations));

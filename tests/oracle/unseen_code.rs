@@ -56,6 +56,28 @@ fn a_plug_in_may_derive_from_the_programs_classes() {
 }
 
 #[test]
+fn gcc_throws_at_an_array_new_of_a_bad_length() {
+    let source = "#include <cstdio>\n#include <new>\n\
+        int *quiet(long n) { return new (std::nothrow) int[n]; }\nint *outer(long n) { return quiet(n); }\n\
+        int *placed(void *at, long n) { return new (at) int[n]; }\n\
+        void caught(long n) { try { quiet(n); } catch (...) { puts(\"bad\"); } }\n\
+        int *bounded(unsigned n) { return new (std::nothrow) int[n]; }\nint *usual(long n) { return new int[n]; }";
+    let sandbox = Sandbox::with(&[("a.cpp", source)]);
+    let check = |rule: &str| sandbox.attrium(&format!("check compile_commands.json --function {rule}"));
+    let rules = ["outer --require nounwind", "placed --never-calls @alloc", "caught --never-calls @io"];
+    write_database(&sandbox, &["g++ -O2 -c a.cpp"]);
+    for rule in rules {
+        assert!(check(rule).exits(1, &[]).stdout.contains("GCC throws"), "{rule}");
+    }
+    check("usual --never-calls __cxa_throw_bad_array_new_length").exits(1, &[]);
+    check("usual --function bounded --never-calls @io").exits(0, &[]);
+    for command in ["clang++-22 -O2 -c a.cpp", "g++ -O2 -fno-exceptions -Dtry= -Dcatch(...)=if(0) -c a.cpp"] {
+        write_database(&sandbox, &[command]);
+        check(rules[1]).exits(0, &[]);
+    }
+}
+
+#[test]
 fn flags_are_added_and_removed_and_files_left_out() {
     let tick = "#include <stdio.h>\nvoid helper(void);\nvoid tick(void) {\n#if defined TRACE && !defined QUIET\nputs(\"tick\");\n#endif\nhelper(); }";
     let sandbox = Sandbox::with(&[("tick.c", tick), ("helper.c", "void helper(void) {}")]);

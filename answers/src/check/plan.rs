@@ -7,7 +7,7 @@ use attrium_program::models::Models;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::seeker::Background;
+use super::seeker::{Background, Manner};
 use super::{Callees, Findings, Requirement, Rule};
 use crate::public::Export;
 use crate::{Name, Names, Pattern, Source};
@@ -38,6 +38,11 @@ pub(super) struct Task<'r> {
 }
 
 impl Task<'_> {
+    /// What the rule says of how to search.
+    pub fn manner(&self) -> Manner<'_> {
+        Manner { allow: &self.rule.allow, includes_exits: self.rule.include_exits, ..Manner::default() }
+    }
+
     /// Whether each place that breaks the requirement gets a finding.
     pub fn wants_each_place(&self) -> bool {
         (self.rule.all || self.rule.baseline.is_some()) && self.requirement.has_places()

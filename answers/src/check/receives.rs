@@ -22,9 +22,7 @@ fn sinks(module: &Module, names: &Names, rule: &Rule, findings: &mut Findings) -
         let before = all.len();
         let stands_in = |id| {
             is_optimised
-                && why::replaced_by(module.name(id), true)
-                    .iter()
-                    .any(|&name| pattern.covers(&Name::of(name.into())))
+                && why::replaced_by(module.name(id), true).any(|name| pattern.covers(&Name::of(name.into())))
         };
         let matching = names
             .of_functions()

@@ -92,6 +92,17 @@ impl<'s> Seeker<'s> {
         &self.searcher
     }
 
+    /// A handler that may recover from an abort and that is not allowed, unless the manner counts all paths anyway.
+    pub fn recovery(&self, manner: Manner<'_>) -> Option<&'s Name> {
+        let mut names = self.searcher.recoveries().iter().map(|&id| self.pass.source.name(id));
+        names.find(|name| !manner.includes_exits && !manner.allow.iter().any(|allowed| allowed.names(name)))
+    }
+
+    /// The same manner, but with the paths that end the process if the program may recover from them.
+    pub fn adapt<'m>(&self, manner: Manner<'m>) -> Manner<'m> {
+        Manner { includes_exits: manner.includes_exits || self.recovery(manner).is_some(), ..manner }
+    }
+
     /// The most stack that each function can use. It is an error if the machine code cannot be read.
     pub fn stack(
         &self,
@@ -100,6 +111,7 @@ impl<'s> Seeker<'s> {
         is_closed: bool,
         functions: &[GlobalId],
     ) -> Result<Vec<Bound>, String> {
+        let manner = self.adapt(manner);
         let judge =
             Judge::new(&self.pass.source, &self.known, (&Callees::Recursion, manner.allow), true, false);
         let allows_panics = manner.allow.iter().any(|callees| matches!(callees, Callees::Panic));
@@ -129,7 +141,7 @@ impl<'s> Seeker<'s> {
         includes_exits: bool,
         subjects: &[Subject],
     ) -> Chains {
-        let source = &self.pass.source;
+        let (source, manner) = (&self.pass.source, self.adapt(manner));
         let on_every_path = manner.includes_exits || callees.counts_on_every_path();
         let judge =
             Judge::new(source, &self.known, (callees, manner.allow), on_every_path, manner.is_about_async);
@@ -141,7 +153,7 @@ impl<'s> Seeker<'s> {
             ignores_unknown_code: manner.ignores_unknown_code,
             run_by_panics: &self.background.run_by_panics,
             error_destructors: &self.background.error_destructors,
-            includes_exits: includes_exits || callees.counts_on_every_path(),
+            includes_exits: includes_exits || on_every_path,
             is_refined: manner.is_refined,
             wants_each_place: manner.wants_each_place,
             allows_allocator: manner.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),

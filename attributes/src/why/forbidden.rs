@@ -2,16 +2,19 @@
 //!
 //! Code that cannot be seen into counts as a way to them. A library function does what its model lists, and
 //! calls what its model says. Calls that the IR does not show count too: those inside `libraries`, those of `handlers`, those that
-//! `lowering` adds, and those that an optimiser has taken out.
+//! `lowering` adds, an optimiser's `additions`, and those that an optimiser has taken out.
 
+mod additions;
 mod exits;
 mod handlers;
 mod hazards;
+mod idioms;
 mod libraries;
 mod lowering;
 mod notes;
 mod polling;
 mod refine;
+mod renamings;
 mod spins;
 mod unanimous;
 
@@ -30,11 +33,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::exits::Exits;
 pub use self::handlers::functions_in;
 use self::handlers::{Event, Handlers};
-pub use self::libraries::{aborts, replaced_by};
+use self::idioms::{IDIOMS, Idioms};
+pub use self::libraries::aborts;
 use self::lowering::Target;
 pub use self::lowering::is_shared_library;
 pub(crate) use self::notes::{Record, Recorder};
 use self::polling::Pollings;
+pub use self::renamings::replaced_by;
 use super::edges::calls_its_operand;
 use super::search::Exploration;
 use super::{Chains, Examiner, Optimised, Step};
@@ -147,8 +152,10 @@ pub struct Searcher<'s> {
     examiner: &'s Examiner<'s>,
     exits: Exits<'s>,
     handlers: Handlers,
+    recoveries: Vec<GlobalId>,
     polling: OnceLock<Pollings>,
     cell_bounds: OnceLock<CellBounds>,
+    idioms: OnceLock<Idioms>,
     /// The definitions that a library or generated code would call in place of its own, by symbol.
     exported: FxHashMap<&'s [u8], usize>,
     has_lazy_thread_locals: bool,
@@ -161,6 +168,8 @@ struct Search<'s> {
     /// The variables through which the environment is reached, if that is forbidden.
     environment: Vec<GlobalId>,
     subjects: &'s [Subject],
+    /// Those of the program, if the rule minds what an optimiser may make of them.
+    idioms: Option<&'s Idioms>,
     /// The groups of indirect calls whose every target is certain to lead to a cause.
     unanimous: FxHashSet<Visit>,
 }
@@ -351,7 +360,7 @@ impl Search<'_> {
         }
         for (event, handler) in self.shared.handlers.run_by(name, does) {
             let way = match (event, way) {
-                (Event::Failure, Way::Plain | Way::Guarded) => Way::Doomed,
+                (Event::Termination | Event::FatalSignal, Way::Plain | Way::Guarded) => Way::Doomed,
                 (_, Way::Guarded) => Way::Plain,
                 _ => way,
             };
@@ -411,10 +420,8 @@ impl Search<'_> {
     fn renaming_reasons(&self, scope: Scope<'_>, call: LiveCall<'_>, reasons: &mut Vec<Reason<Visit>>) {
         let module = self.examiner.module();
         let Some(callee) = call.site.callee else { return };
-        let originals = replaced_by(module.name(callee), libraries::is_given_text(scope, call));
-        if let Some(original) =
-            originals.iter().find(|name| (self.rule.of_symbol)(name) == Some(Ruling::Named))
-        {
+        let mut originals = replaced_by(module.name(callee), libraries::is_given_text(scope, call));
+        if let Some(original) = originals.find(|name| (self.rule.of_symbol)(name) == Some(Ruling::Named)) {
             let step = self.examiner.stage.step(scope.node, Some(call.site.inst), RENAMED);
             let symbol = Some(module.pools.intern_symbol(original));
             reasons.push(Reason::cause(Step { symbol, is_certain: false, ..step }));
@@ -449,6 +456,9 @@ impl Search<'_> {
         let starts_panic = callee.is_some_and(|callee| self.shared.exits.panics.contains(&callee));
         let way = if is_pattern_rule && starts_panic { Way::Doomed } else { way };
         self.callback_reasons(scope, call, way, reasons);
+        if let Some(callee) = callee {
+            self.replacement_reasons(scope, (call, examiner.module().name(callee)), way, reasons);
+        }
         if let Some(targets) = callee.is_none().then(|| resolved(call.site.inst)).flatten() {
             return targets.into_iter().for_each(|node| {
                 self.follow(examiner.stage.call_step(scope, call, node), node, way, reasons)
@@ -642,6 +652,7 @@ impl Search<'_> {
                 self.renaming_reasons(scope, call, reasons);
             }
         }
+        self.idiom_reasons(scope, way, reasons);
         if is_optimised && hides_copy && rule.inlinable.is_some() && !rule.ignores_unknown_code {
             let step = examiner.stage.step(scope.node, None, INLINABLE);
             reasons.push(Reason::cause(Step { symbol: rule.inlinable, is_certain: false, ..step }));
@@ -655,15 +666,27 @@ impl<'s> Searcher<'s> {
         let (module, functions) = (examiner.module(), examiner.stage.program.functions.iter().enumerate());
         let exported = functions
             .filter(|(_, function)| function.view.is_some() && !module[function.id].linkage.is_local());
+        let (exits, handlers) = (Exits::solve(examiner, panics), Handlers::find(examiner));
         Self {
             examiner,
-            exits: Exits::solve(examiner, panics),
-            handlers: Handlers::find(examiner.stage),
+            recoveries: exits.recoveries(handlers.of_failures(examiner.stage)),
+            exits,
+            handlers,
             polling: OnceLock::new(),
             cell_bounds: OnceLock::new(),
+            idioms: OnceLock::new(),
             exported: exported.map(|(node, function)| (module.name(function.id), node)).collect(),
             has_lazy_thread_locals: lowering::has_lazy_thread_locals(module),
         }
+    }
+
+    fn idioms(&self) -> &Idioms {
+        self.idioms.get_or_init(|| Idioms::find(self.examiner.stage))
+    }
+
+    /// The handlers by which the program may go on after an abort. If it has any, no path is sure to end the process.
+    pub fn recoveries(&self) -> &[GlobalId] {
+        &self.recoveries
     }
 
     /// For each subject, the chains by which it may reach what `rule` forbids.
@@ -682,8 +705,12 @@ impl<'s> Searcher<'s> {
             rule,
             environment,
             subjects,
+            idioms: None,
             unanimous: FxHashSet::default(),
         };
+        if IDIOMS.iter().flat_map(|idiom| idiom.1).any(|symbol| search.minds(symbol)) {
+            search.idioms = Some(self.idioms());
+        }
         let start = |(index, subject): (usize, &Subject)| {
             let scope = stage.scope(stage.program.number(subject.function)?)?;
             let way = match rule.ignores_unknown_code {

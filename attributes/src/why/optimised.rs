@@ -79,11 +79,16 @@ impl<'m> Optimised<'m> {
         if let Some(marks) = Marks::of_function(module, function) {
             return marks.has("optimised");
         }
-        let mut subprograms = module[function].attachments.iter().filter(|each| each.kind == MdKind::DBG);
         self.has_traces
-            && !function_attributes(module, function).has(AttrKind::OptimizeNone)
-            && subprograms.all(|each| Self::marks(module, each.node))
+            && Self::is_asked_for(module, function)
             && module[function].body().is_some_and(|body| !has_plain_slot(body))
+    }
+
+    /// Whether a function may be compiled with optimisation, whether or not that has been done yet.
+    pub(crate) fn is_asked_for(module: &Module, function: GlobalId) -> bool {
+        let mut subprograms = module[function].attachments.iter().filter(|each| each.kind == MdKind::DBG);
+        !function_attributes(module, function).has(AttrKind::OptimizeNone)
+            && subprograms.all(|each| Self::marks(module, each.node))
     }
 
     /// Whether debug info says that a subprogram was compiled with optimisation.

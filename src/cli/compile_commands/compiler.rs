@@ -135,6 +135,15 @@ impl Clang {
         Ok(Self { stand_in, imitations, for_checking, cache })
     }
 
+    /// Whether the build compiles an entry with GCC, as C++ with exceptions.
+    pub fn has_gcc_exceptions(&self, entry: &Entry) -> bool {
+        let switch =
+            entry.flags.iter().rfind(|flag| matches!(flag.as_str(), "-fexceptions" | "-fno-exceptions"));
+        entry.language == Language::Cxx
+            && switch.is_none_or(|flag| flag == "-fexceptions")
+            && self.imitations.get(&Toolchain::of(entry)).is_some_and(|extra| extra.may_be_gcc)
+    }
+
     /// What an entry's source has that its IR may lack. That takes a look only where the build's own compiler is
     /// another, or if `wants_annotations`.
     pub fn unseen(&self, entry: &Entry, wants_annotations: bool) -> Option<Unseen> {

@@ -44,6 +44,8 @@ pub struct ToolchainFlags {
     pub after: Vec<String>,
     /// Flags that would harm other files, each with the complaint of clang's that calls for them.
     pub remedies: Vec<(&'static str, Vec<String>)>,
+    /// Whether nothing shows the compiler to be a clang.
+    pub may_be_gcc: bool,
 }
 
 impl Toolchain {
@@ -65,6 +67,7 @@ impl Toolchain {
         answer.add_headers(&self.compiler.directory, &mut extra);
 
         let macros = answer.macros();
+        extra.may_be_gcc = !macros.contains_key("__clang__") && !name.contains("clang");
         if macros.contains_key("__GNUC__") && !macros.contains_key("__clang__") {
             extra.before.extend(language_defaults(&macros));
             if let Some(target) = foreign {

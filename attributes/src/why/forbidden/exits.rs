@@ -3,8 +3,10 @@
 //! Such paths are `abort`, a failed assertion, and an exception that meets `noexcept`.
 //! Whether a `throw` is one depends on the caller, so each body is judged twice. The rule is
 //! inductive, and no loop counts: code that runs for ever does not end the process.
+//! Nor does any path, if the program has a handler that may recover from the failure.
 
 use attrium_engine::{Inductive, Optimistic, Solver, Table};
+use attrium_ir::attributes::ModRef;
 use attrium_ir::{BlockId, CallId, EntityRef, GlobalId, Op};
 use attrium_program::contract::Traits;
 use attrium_program::graph::Node;
@@ -51,23 +53,7 @@ impl<'e> Exits<'e> {
     pub fn solve(examiner: &'e Examiner<'e>, panics: FxHashSet<GlobalId>) -> Self {
         let (stage, mut unsolved) =
             (examiner.stage, Self { examiner, panics, ends: Vec::new(), strays: Vec::new() });
-        let strays = Table::<bool, Optimistic>::new(stage.graph.len());
-        Solver::default().solve("strays", stage.graph.order.bottom_up(), |node, cx| {
-            let may = match (stage.graph.node(node), stage.exact_scope(node)) {
-                (Node::Group(group), _) => {
-                    stage.graph.members(group).any(|(member, _)| cx.get(&strays, member))
-                }
-                (_, Some(scope)) => {
-                    let may_stray = |call| unsolved.may_stray(scope, call, |callee| cx.get(&strays, callee));
-                    stage.endless_loops[node].is_some() || scope.calls().any(may_stray)
-                }
-                (_, None) => {
-                    !stage.traits[node].contains(Traits::WILL_RETURN) && !has_mark(stage, node, "stays")
-                }
-            };
-            cx.set(&strays, node, may);
-        });
-        unsolved.strays = strays.finish();
+        unsolved.strays = unsolved.solve_strays(false);
         let table = Table::<(bool, bool), Inductive>::new(stage.graph.len());
         Solver::default().solve("exits", stage.graph.order.bottom_up(), |node, cx| {
             let Some(scope) = stage.exact_scope(node).filter(|scope| scope.returns().next().is_none()) else {
@@ -84,6 +70,51 @@ impl<'e> Exits<'e> {
             cx.join(&table, node, &ends);
         });
         Self { ends: table.finish(), ..unsolved }
+    }
+
+    /// By node: whether it strays. In a handler, any end of the process will do, but an exception may be caught.
+    fn solve_strays(&self, is_in_handler: bool) -> Vec<bool> {
+        let stage = self.examiner.stage;
+        let strays = Table::<bool, Optimistic>::new(stage.graph.len());
+        Solver::default().solve("strays", stage.graph.order.bottom_up(), |node, cx| {
+            let may = match (stage.graph.node(node), stage.exact_scope(node)) {
+                (Node::Group(group), _) => {
+                    stage.graph.members(group).any(|(member, _)| cx.get(&strays, member))
+                }
+                (_, Some(scope)) => {
+                    let may_stray = |call: LiveCall<'_>| match call
+                        .site
+                        .callee
+                        .filter(|_| is_in_handler)
+                        .map(|id| stage.program.module.name(id))
+                    {
+                        Some(b"exit" | b"_exit" | b"_Exit" | b"quick_exit") => false,
+                        Some(b"__cxa_throw") => !scope.has(Traits::NO_UNWIND),
+                        _ => self.may_stray(scope, call, |callee| cx.get(&strays, callee)),
+                    };
+                    stage.endless_loops[node].is_some() || scope.calls().any(may_stray)
+                }
+                (_, None) => {
+                    !stage.traits[node].contains(Traits::WILL_RETURN) && !has_mark(stage, node, "stays")
+                }
+            };
+            cx.set(&strays, node, may);
+        });
+        strays.finish()
+    }
+
+    /// Those of the `handlers` of a failure after which the process may go on: by `longjmp`, an exception, a loop or
+    /// unknown code, or by a change to the context that a signal has interrupted.
+    pub fn recoveries(&self, handlers: Vec<usize>) -> Vec<GlobalId> {
+        const CONTEXT: usize = 2;
+        let (stage, strays) = (self.examiner.stage, std::cell::LazyCell::new(|| self.solve_strays(true)));
+        let changes_context = |node: usize| {
+            stage.arity(node) > CONTEXT
+                && !stage.traits[node].contains(Traits::NO_RETURN)
+                && stage.uses[node].get(CONTEXT).is_none_or(|uses| uses.access.contains(ModRef::WRITE))
+        };
+        let recovers = |&node: &usize| strays[node] || changes_context(node);
+        handlers.into_iter().filter(recovers).map(|node| self.examiner.id(node)).collect()
     }
 
     /// `is_guarded` tells whether an exception that leaves the body ends the process.

@@ -1,12 +1,17 @@
 //! The functions of the program that a library keeps, and runs later from inside some other call.
 
-use attrium_ir::{ConstantKind, GlobalId, Module, Op, Value};
+use attrium_ir::{ConstantKind, EntityRef, GlobalId, Module, Op, TypeId, Value};
+use attrium_program::address_taken::address_taken;
 use attrium_program::models::Activities;
 use rustc_hash::FxHashSet;
 
 use super::libraries::{aborts, is_among, is_stream, mentions};
 use crate::control::nounwind::throws;
 use crate::framework::{Scope, Stage};
+use crate::why::Examiner;
+
+/// How many functions a signal's number is followed through.
+const MAX_WRAPPERS: usize = 2;
 
 /// When the library runs a handler.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,8 +28,10 @@ pub(super) enum Event {
     LocaleAccess,
     /// The process signals itself, or waits for a signal.
     Signal,
-    /// The process is ending with an error.
-    Failure,
+    /// `std::terminate` is called.
+    Termination,
+    /// An abort or a trap raises its signal.
+    FatalSignal,
 }
 
 /// Where a call has the handler that it installs.
@@ -59,13 +66,13 @@ const INSTALLERS: [(&str, Place, &[Event]); 13] = [
         Place::Argument(1),
         &[Event::LocaleAccess],
     ),
-    ("_ZSt13set_terminatePFvvE", Place::Argument(0), &[Event::Failure]),
+    ("_ZSt13set_terminatePFvvE", Place::Argument(0), &[Event::Termination]),
     (
-        "signal __sysv_signal sysv_signal bsd_signal sigset",
+        "signal __sysv_signal sysv_signal bsd_signal ssignal sigset",
         Place::Argument(1),
-        &[Event::Signal, Event::Failure],
+        &[Event::Signal, Event::FatalSignal],
     ),
-    ("sigaction", Place::Behind(1), &[Event::Signal, Event::Failure]),
+    ("sigaction __sigaction", Place::Behind(1), &[Event::Signal, Event::FatalSignal]),
     ("register_printf_function register_printf_specifier", Place::Argument(1), &[Event::StreamAccess]),
 ];
 
@@ -96,7 +103,7 @@ impl Event {
                 name,
                 "raise kill killpg tgkill sigqueue pthread_kill pthread_sigqueue pause sigsuspend sigpause",
             ),
-            Self::Failure => aborts(name) || throws(name),
+            Self::Termination | Self::FatalSignal => aborts(name) || throws(name),
         }
     }
 }
@@ -167,6 +174,25 @@ fn functions_behind(scope: Scope<'_>, pointer: Value) -> Option<Vec<GlobalId>> {
     Some(found)
 }
 
+/// Whether a signal's number may be that of an abort or a trap. It is followed out of `depth` wrappers.
+fn may_be_fatal(examiner: &Examiner<'_>, scope: Scope<'_>, number: Value, depth: usize) -> bool {
+    /// `SIGILL`, `SIGTRAP` and `SIGABRT`, and `SIGABRT` on Windows.
+    const FATAL: [u64; 3] = [4, 5, 6];
+    const ON_WINDOWS: u64 = 22;
+    let module = examiner.module();
+    if let Some(number) = module.pools.as_unsigned(number) {
+        return FATAL.contains(&number)
+            || number == ON_WINDOWS && mentions(module.pools.bytes(module.triple), "windows");
+    }
+    let position = number.as_arg().filter(|_| depth > 0 && !scope.function.open_arguments);
+    position.is_none_or(|position| {
+        examiner.calls_of(scope.node).any(|(caller, call)| {
+            let passed = caller.view.call(call.site).args.get(position as usize).filter(|_| call.site.fits);
+            passed.is_none_or(|&number| may_be_fatal(examiner, caller, number, depth - 1))
+        })
+    })
+}
+
 /// The virtual functions of the program's own stream buffers.
 fn buffer_methods(module: &Module) -> impl Iterator<Item = GlobalId> {
     let tables = module
@@ -185,7 +211,8 @@ fn buffer_methods(module: &Module) -> impl Iterator<Item = GlobalId> {
 pub(super) struct Handlers(Vec<(Event, Option<usize>)>);
 
 impl Handlers {
-    pub fn find(stage: &Stage<'_>) -> Self {
+    pub fn find(examiner: &Examiner<'_>) -> Self {
+        let stage = examiner.stage;
         let (program, module) = (&*stage.program, stage.program.module);
         let installer = |id| INSTALLERS.iter().find(|entry| is_among(module.name(id), entry.0));
         let finalisers =
@@ -228,12 +255,44 @@ impl Handlers {
                 };
                 let nodes =
                     handlers.map_or(vec![None], |all| all.into_iter().map(|id| program.number(id)).collect());
-                found.extend(events.iter().flat_map(|&event| nodes.iter().map(move |&node| (event, node))));
+                let is_fatal =
+                    || argument(0).is_none_or(|number| may_be_fatal(examiner, scope, number, MAX_WRAPPERS));
+                let events = events.iter().filter(|&&event| event != Event::FatalSignal || is_fatal());
+                found.extend(events.flat_map(|&event| nodes.iter().map(move |&node| (event, node))));
             }
         }
         found.sort_unstable();
         found.dedup();
         Self(found)
+    }
+
+    /// The nodes that may run when the process fails. A handler that is not known may be any function whose address is
+    /// taken and whose parameters fit.
+    pub fn of_failures(&self, stage: &Stage<'_>) -> Vec<usize> {
+        let (program, module) = (&*stage.program, stage.program.module);
+        let (mut found, taken) = (Vec::new(), std::cell::LazyCell::new(|| address_taken(module)));
+        for &(event, handler) in
+            self.0.iter().filter(|it| matches!(it.0, Event::Termination | Event::FatalSignal))
+        {
+            let fits = |id: GlobalId| {
+                module.signature(id).is_some_and(|signature| match signature.params[..] {
+                    [] => event == Event::Termination,
+                    [number] | [number, _, _] => event == Event::FatalSignal && module.pools.int_bits(number).is_some(),
+                    _ => false,
+                } && signature.ret == TypeId::VOID)
+            };
+            match handler {
+                Some(handler) => found.push(handler),
+                None => {
+                    let ids = program.functions.iter().map(|function| function.id).enumerate();
+                    found
+                        .extend(ids.filter(|&(_, id)| taken.contains(id.index()) && fits(id)).map(|it| it.0));
+                }
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        found
     }
 
     /// Those that the library function `name`, which `does` this, may run.

@@ -203,12 +203,14 @@ pub(super) fn inner_calls(name: &[u8], does: Activities) -> impl Iterator<Item =
     let is_basic = name.starts_with(b"_Zn") || name == b"calloc" || name == b"realloc";
     let is_operator = name.starts_with(b"_Zn") || name.starts_with(b"_Zd");
     let locks = does.contains(Activities::LOCK) && is_cxx && !is_operator && !throws(name);
-    let lists: [(bool, &[&str]); 11] = [
+    let lists: [(bool, &[&str]); 12] = [
         (allocates && is_cxx && !mentions(name, "nothrow_t"), &["__cxa_allocate_exception", "__cxa_throw"]),
         (is_stream(does) && is_cxx, &UNDER_CXX_STREAMS),
         (allocates, if is_basic { &C_ALLOCATORS[..1] } else { &C_ALLOCATORS }),
         (allocates && is_cxx, &NEW),
         (name.starts_with(b"_Zna"), &["_Znam", "_Znaj"]),
+        // GCC calls this before it, if the length is bad.
+        (name.starts_with(b"_Zna") && !mentions(name, "nothrow_t"), &["__cxa_throw_bad_array_new_length"]),
         (frees, &["free"]),
         (frees && is_cxx, &DELETE),
         (name.starts_with(b"_Zda"), &["_ZdaPv"]),
@@ -222,41 +224,4 @@ pub(super) fn inner_calls(name: &[u8], does: Activities) -> impl Iterator<Item =
     called
         .chain(of_c.chain(of_cxx).flat_map(|entry| entry.1.split(' ')))
         .filter(move |called| called.as_bytes() != name)
-}
-
-/// What the source may have called where optimised code calls `name`. `reads_text` tells whether the call is given a
-/// constant string.
-pub fn replaced_by(name: &[u8], reads_text: bool) -> &'static [&'static str] {
-    let name = name
-        .strip_prefix(b"llvm.")
-        .map_or(name, |rest| rest.split(|&byte| byte == b'.').next().unwrap_or(rest));
-    match name {
-        b"puts" => &["printf"],
-        b"putchar" => &["printf", "puts"],
-        b"putc" => &["putchar", "printf"],
-        b"getc" => &["getchar"],
-        b"fputs" => &["fprintf"],
-        b"fputc" => &["fprintf", "fputs", "fwrite"],
-        b"fwrite" if reads_text => &["fprintf", "fputs"],
-        b"vfprintf" => &["vprintf"],
-        b"strcpy" => &["sprintf", "stpcpy"],
-        b"stpcpy" => &["sprintf"],
-        b"strlen" => &["strcat", "strncat", "strchr", "sprintf"],
-        b"memcpy" if reads_text => {
-            &["strcpy", "strncpy", "stpcpy", "strlcpy", "sprintf", "snprintf", "memmove", "mempcpy"]
-        }
-        b"memcpy" => &["memmove", "mempcpy", "bcopy"],
-        b"memmove" => &["bcopy"],
-        b"memset" => &["bzero"],
-        b"bcmp" | b"memcmp" if reads_text => &["memcmp", "strcmp", "strncmp"],
-        b"bcmp" => &["memcmp"],
-        b"memchr" if reads_text => &["strchr"],
-        b"strchr" => &["strstr", "strpbrk", "index"],
-        b"calloc" => &["malloc", "memset"],
-        b"strdup" => &["strndup"],
-        b"strtol" | b"strtoll" | b"__isoc23_strtol" | b"__isoc23_strtoll" => &["atoi", "atol", "atoll"],
-        b"strtod" => &["atof"],
-        b"exp2" | b"exp2f" | b"exp10" | b"exp10f" | b"ldexp" | b"ldexpf" | b"powi" => &["pow", "powf"],
-        _ => &[],
-    }
 }

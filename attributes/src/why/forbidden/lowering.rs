@@ -4,8 +4,8 @@
 //! the instruction, the call is taken to be possible.
 
 use attrium_ir::{
-    AtomicOrdering, AttrKind, Attribute, BinaryOp, CastOp, GlobalId, InstId, Module, Op, ThreadLocal, Type,
-    TypeId, Value,
+    AtomicOrdering, AttrKind, Attribute, BinaryOp, BlockId, CastOp, GlobalId, InstId, Module, Op,
+    ThreadLocal, Type, TypeId, Value,
 };
 use attrium_program::function_attributes;
 use attrium_program::models::Activities;
@@ -13,12 +13,20 @@ use attrium_program::models::Activities;
 use crate::framework::Scope;
 
 /// The intrinsics that stand for a function of libm.
-const MATHS: &str = "acos asin atan atan2 ceil copysign cos cosh exp exp10 exp2 fabs floor fma frexp ldexp llrint \
+pub(super) const MATHS: &str = "acos asin atan atan2 ceil copysign cos cosh exp exp10 exp2 fabs floor fma frexp ldexp llrint \
     llround log log10 log2 lrint lround modf nearbyint pow rint round roundeven sin sincos sinh sqrt tan tanh trunc";
 
 /// The attributes that ask for a stack protector.
 const PROTECTORS: [AttrKind; 3] =
     [AttrKind::StackProtect, AttrKind::StackProtectStrong, AttrKind::StackProtectReq];
+
+/// The attributes that name a hook of `-finstrument-functions` or `-pg`, whose call a later pass adds.
+const HOOKS: [&str; 4] = [
+    "instrument-function-entry",
+    "instrument-function-entry-inlined",
+    "instrument-function-exit",
+    "instrument-function-exit-inlined",
+];
 
 /// A symbol that may be called, and what it does.
 pub(super) type Call = (String, Activities);
@@ -268,6 +276,13 @@ pub(super) fn calls(scope: Scope<'_>, target: &Target, inst: InstId) -> Vec<Call
             lowering.intrinsic(words.next().unwrap_or_default(), ty);
         }
         _ => {}
+    }
+    if inst == body.first_inst(BlockId::ENTRY) {
+        let (pools, attributes) = (&module.pools, function_attributes(module, scope.function.id));
+        let hooks = HOOKS.iter().filter_map(|key| attributes.string(pools.find_symbol(key)?));
+        lowering.calls.extend(
+            hooks.map(|hook| (String::from_utf8_lossy(pools.bytes(hook)).into(), Activities::empty())),
+        );
     }
     if let Some(access) =
         module.memory_access(body, inst).filter(|it| it.access.ordering != AtomicOrdering::NotAtomic)

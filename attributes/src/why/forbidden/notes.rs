@@ -12,6 +12,8 @@ use attrium_program::outline::Marks;
 use attrium_program::source::Places;
 use rustc_hash::FxHashMap;
 
+use super::additions::idioms_in;
+use super::idioms::IDIOMS;
 use super::lowering::{self, Target};
 use super::polling::{self, Polling, Pollings, flood};
 use super::{RENAMED, Ruling, Search, Searcher, Visit, Way, aborts, hazards, libraries, replaced_by, spins};
@@ -130,8 +132,9 @@ impl<'r> Recorder<'r> {
 
             let Some(call) = call else { continue };
             let name = call.site.callee.map_or(&[][..], |callee| module.name(callee));
-            let has_text =
-                is_optimised && !replaced_by(name, true).is_empty() && libraries::is_given_text(scope, call);
+            let has_text = is_optimised
+                && replaced_by(name, true).next().is_some()
+                && libraries::is_given_text(scope, call);
             if call.site.intrinsic.is_some()
                 && !calls_its_operand(scope, call)
                 && !aborts(name)
@@ -139,7 +142,7 @@ impl<'r> Recorder<'r> {
             {
                 // A rule may name the library function that it stands for.
                 let stem = name.split(|&byte| byte == b'.').nth(1).unwrap_or_default();
-                if attrium_frontend::link::is_in_c_library(stem) || !replaced_by(name, true).is_empty() {
+                if attrium_frontend::link::is_in_c_library(stem) || replaced_by(name, true).next().is_some() {
                     note(
                         words([(true, "intrinsic"), (has_text, "text")]),
                         Some(format!("llvm.{}", stem.escape_ascii())),
@@ -159,6 +162,8 @@ impl<'r> Recorder<'r> {
         record.marks = words([(is_optimised, "optimised"), (is_untraced, "untraced")]);
         record.marks.extend(exits.marks(scope.node).into_iter().flatten().map(String::from));
         record.marks.extend(self.pollings[0].marks(scope.node));
+        record.marks.extend(idioms_in(self.searcher.idioms(), scope).map(|call| IDIOMS[call.0].0.into()));
+        record.marks.dedup();
         record
     }
 
@@ -234,10 +239,11 @@ impl Search<'_> {
         } else if marks.has("intrinsic") {
             let is_named = |name: &str| (rule.of_symbol)(name) == Some(Ruling::Named);
             reasons.extend(is_named(marks.text).then(|| Reason::cause(with_symbol("calls {}", marks.text))));
-            let originals = replaced_by(marks.text.as_bytes(), marks.has("text")).iter();
+            let originals = replaced_by(marks.text.as_bytes(), marks.has("text"));
             let original =
                 originals.filter(|_| rule.optimised.contains(scope.function.id)).find(|name| is_named(name));
             reasons.extend(original.map(|name| Reason::cause(with_symbol(RENAMED, name).in_doubt())));
+            self.replacement_reasons(scope, (call, marks.text.as_bytes()), way, reasons);
         }
     }
 }
