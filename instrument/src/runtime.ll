@@ -47,6 +47,27 @@ done:
   ret void
 }
 
+; Checks that a pointer is one of the `count` in a table.
+define linkonce_odr void @__attrium_check_listed(ptr %pointer, ptr %table, i64 %count, ptr %message) {
+entry:
+  br label %next
+next:
+  %index = phi i64 [ 0, %entry ], [ %following, %compare ]
+  %has_more = icmp ult i64 %index, %count
+  br i1 %has_more, label %compare, label %broken
+compare:
+  %place = getelementptr ptr, ptr %table, i64 %index
+  %listed = load ptr, ptr %place
+  %following = add i64 %index, 1
+  %same = icmp eq ptr %listed, %pointer
+  br i1 %same, label %done, label %next
+broken:
+  call void @__attrium_fail(ptr %message)
+  unreachable
+done:
+  ret void
+}
+
 define linkonce_odr i64 @__attrium_seal(ptr %region, ptr %outer) {
   %own = ptrtoint ptr %region to i64
   %other = ptrtoint ptr %outer to i64

@@ -4,7 +4,7 @@ use attrium_frontend::link::{Unit, link};
 use attrium_frontend::{Error, text, upgrade};
 use attrium_ir::{
     Align, AttrKind, Body, ConstantKind, EntityRef, Function, FunctionType, Global, GlobalId, GlobalKind,
-    Linkage, Module, Op, Pools, ThreadLocal, Type, TypeId, UnnamedAddr, Value, Variable,
+    Linkage, MdId, Module, Op, Pools, ThreadLocal, Type, TypeId, UnnamedAddr, Value, Variable,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,6 +17,7 @@ pub struct Runtime {
     added: Vec<Global>,
     by_name: FxHashMap<Vec<u8>, GlobalId>,
     messages: FxHashMap<String, Value>,
+    tables: FxHashMap<MdId, [Value; 2]>,
     /// The functions that get checks.
     pub checked: FxHashSet<GlobalId>,
     /// The functions that something other than a direct call names.
@@ -77,6 +78,7 @@ impl Runtime {
             added: Vec::new(),
             by_name,
             messages: FxHashMap::default(),
+            tables: FxHashMap::default(),
             checked: module.globals.keys().filter(|&id| is_checked(module, id)).collect(),
             address_taken: address_taken(module),
             watches_unwinding: !begins(&["arm", "thumb", "wasm"]) && !triple.contains("apple"),
@@ -133,6 +135,24 @@ impl Runtime {
             (Linkage::Private, UnnamedAddr::Global, Some(Align::ONE));
         self.messages.insert(text, self.last());
         self.last()
+    }
+
+    /// The address and the length of a table of the functions in a `!callees` list. All its calls share that.
+    pub fn callees(&mut self, module: &Module, list: MdId) -> Option<[Value; 2]> {
+        if let Some(&table) = self.tables.get(&list) {
+            return Some(table);
+        }
+        let (pools, listed) =
+            (&module.pools, module.metadata.tuple(list)?.iter().filter_map(|it| it.as_constant()));
+        let callees: Vec<Value> =
+            listed.filter(|&it| module.constant_type(it) == Some(TypeId::PTR)).collect();
+        let ty = pools.intern_type(Type::Array { element: TypeId::PTR, len: callees.len() as u64 });
+        let initializer = Some(attrium_ir::canonical::aggregate(pools, ty, &callees));
+        let kind = GlobalKind::Variable(Variable { initializer, constant: true, ..Variable::default() });
+        self.add_local(pools, format!("callees.{}", self.added.len()).as_bytes(), ty, kind);
+        let table = [self.last(), pools.int(TypeId::I64, callees.len() as i64)];
+        self.tables.insert(list, table);
+        Some(table)
     }
 
     /// A new `i1` that starts out false. Its address is like no other.

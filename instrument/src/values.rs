@@ -154,16 +154,13 @@ impl<'m> Checker<'m, '_> {
     pub fn check_callees(&mut self, subject: &Subject, inst: InstId, call: Call) {
         let trusted = self.baseline.body(self.id).and_then(|body| body.attachment(inst, MdKind::CALLEES));
         let node = self.body.attachment(inst, MdKind::CALLEES).filter(|&node| Some(node) != trusted);
-        let Some(listed) = node.and_then(|node| self.module.metadata.tuple(node)) else { return };
-        let (place, ty) = (Place::Before(inst), self.module.type_of(self.body, call.callee));
-        let mut found = self.module.pools.zero(TypeId::I1);
-        for callee in listed.iter().filter_map(|callee| callee.as_constant()) {
-            if self.module.constant_type(callee) == Some(ty) {
-                let same = self.compare(place, IntPredicate::Eq, call.callee, callee);
-                found = self.inserter.add(place, Op::Binary(BinaryOp::Or), TypeId::I1, &[found, same]);
-            }
-        }
+        let node = node.filter(|_| self.module.type_of(self.body, call.callee) == TypeId::PTR);
+        let Some([table, count]) = node.and_then(|node| self.runtime.callees(self.module, node)) else {
+            return;
+        };
         let message = self.message("callees", &self.position(subject, Position::Function), "!callees");
-        self.require(place, found, message);
+        let arguments =
+            [(TypeId::PTR, call.callee), (TypeId::PTR, table), (TypeId::I64, count), (TypeId::PTR, message)];
+        self.call(Place::Before(inst), "check_listed", TypeId::VOID, &arguments);
     }
 }
