@@ -131,12 +131,16 @@ pub fn parse_with(
     let first = files.first().map_or_else(|| "attrium".into(), |file| file.name.clone());
     let others = if files.len() > 1 { ", nor does any other input" } else { "" };
     let unpack::Contents { ir, mut natives, images } = unpack::all(files)?;
-    let read = |file: File| match file.kind() {
-        Kind::SpirV => read_spirv(&file).map(|module| vec![(file, module)]),
-        _ => parse_file(file),
+    let are_several = ir.len() > 1;
+    let read = |file: File| {
+        let mut modules = match file.kind() {
+            Kind::SpirV => read_spirv(&file).map(|module| vec![(file, module)])?,
+            _ => parse_file(file)?,
+        };
+        modules.iter_mut().filter(|_| are_several).for_each(|entry| entry.1.pools.compact());
+        Ok(modules)
     };
-    let modules =
-        gather(ir.into_par_iter().with_max_len(1).map(meter::each(|file| Ok(read(file)?))).collect())?;
+    let modules = gather(ir.into_par_iter().with_max_len(1).map(meter::each(read)).collect())?;
     // A file may hold several modules.
     let ends = modules.iter().scan(0, |count, modules| {
         *count += modules.len();

@@ -6,6 +6,7 @@ use hashbrown::HashTable;
 use parking_lot::Mutex;
 use rustc_hash::FxBuildHasher;
 
+/// A power of two.
 const SHARDS: usize = 32;
 
 /// Aligned so that two threads on different shards do not share a cache line.
@@ -39,7 +40,7 @@ fn spread(hash: u32) -> u64 {
 impl<T> Interner<T> {
     fn locate(&self, key: &(impl Hash + ?Sized)) -> (&Shard, u32) {
         let hash = FxBuildHasher.hash_one(key);
-        (&self.shards[(hash >> 40) as usize % SHARDS], hash as u32)
+        (&self.shards[(hash >> 40) as usize & (self.shards.len() - 1)], hash as u32)
     }
 
     /// The id of the item that `matches`, made by `make` if there is none. `key` is only hashed.
@@ -62,6 +63,15 @@ impl<T> Interner<T> {
     pub fn find(&self, key: &(impl Hash + ?Sized), matches: impl Fn(&T) -> bool) -> Option<u32> {
         let (shard, hash) = self.locate(key);
         shard.0.lock().find(spread(hash), |e| e.hash == hash && matches(self.get(e.id))).map(|e| e.id)
+    }
+
+    /// Joins the shards, which for a few items take more memory than those do.
+    pub fn join_shards(&mut self) {
+        let mut table = HashTable::with_capacity(self.len());
+        for entry in self.shards.iter_mut().flat_map(|shard| shard.0.get_mut().drain()) {
+            table.insert_unique(spread(entry.hash), entry, |e| spread(e.hash));
+        }
+        self.shards = Box::new([Shard(Mutex::new(table))]);
     }
 
     /// Adds an item that is equal to no other.

@@ -36,6 +36,19 @@ impl Default for Pools {
 }
 
 impl Pools {
+    /// Makes small pools take less memory, for a module that is one of many. Threads that add to them then wait longer.
+    #[doc(hidden)]
+    pub fn compact(&mut self) {
+        const FEW_ITEMS: usize = 512;
+        if self.strings.len() + self.constants.len() <= FEW_ITEMS {
+            self.strings.join_shards();
+            self.types.join_shards();
+            self.constants.join_shards();
+            self.attr_sets.join_shards();
+            self.attr_lists.join_shards();
+        }
+    }
+
     /// The symbol for `text`.
     pub fn intern_symbol(&self, text: impl AsRef<[u8]>) -> Symbol {
         let text = text.as_ref();

@@ -209,6 +209,11 @@ impl<'a> Program<'a> {
             GlobalKind::Variable(_) if untracked => out.escape(Object(id.as_u32()).into()),
             GlobalKind::Variable(_) => {}
             GlobalKind::Alias(_) if !is_visible(self.module, id) => {}
+            // Only the last of a chain of visible aliases need be followed.
+            GlobalKind::Alias(target)
+                if target.as_global().is_some_and(|next| {
+                    matches!(self.module[next].kind, GlobalKind::Alias(_)) && is_visible(self.module, next)
+                }) => {}
             GlobalKind::Alias(target) | GlobalKind::IFunc(target) => self.escape_mentioned(*target, out),
             GlobalKind::Function(function) => {
                 for operand in global.operands() {

@@ -8,6 +8,7 @@ mod index;
 mod library;
 mod parse;
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
 use attrium_ir::{Attribute, GlobalId, Module, TypeId};
@@ -44,6 +45,8 @@ pub struct Models {
     builtin_note_count: usize,
     note_index: Arc<Index>,
     summaries: Vec<Arc<Summary>>,
+    /// Their numbers, by [`Summary::likeness`].
+    alike: Arc<BTreeMap<u64, Vec<usize>>>,
 }
 
 /// A mistake in a file of models.
@@ -203,8 +206,8 @@ impl Models {
 
     /// An empty table.
     pub fn none() -> Self {
-        let (models, index, notes, note_index, summaries) = Default::default();
-        Self { models, builtin_count: 0, index, notes, builtin_note_count: 0, note_index, summaries }
+        let (models, index, notes, note_index, summaries, alike) = Default::default();
+        Self { models, builtin_count: 0, index, notes, builtin_note_count: 0, note_index, summaries, alike }
     }
 
     /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
@@ -218,7 +221,7 @@ impl Models {
         }
         let mut parsed = parse::parse(file, text)?;
         if let Some(summary) = parsed.summary {
-            if self.summaries.iter().any(|known| known.is_same(&summary)) {
+            if self.summaries_like(&summary).any(|known| known.is_same(&summary)) {
                 return Ok(());
             }
             let number = self.summaries.len();
@@ -227,6 +230,7 @@ impl Models {
                 let note = Note::SummarisedStack(stack.bytes.into(), number, stack.leaves_out_exits);
                 (vec![String::from_utf8_lossy(&stack.name).into()], note)
             }));
+            Arc::make_mut(&mut self.alike).entry(summary.likeness()).or_default().push(number);
             self.summaries.push(Arc::new(summary));
         }
         append(&mut self.models, &mut self.index, parsed.models);
@@ -238,6 +242,13 @@ impl Models {
     #[doc(hidden)]
     pub fn summaries(&self) -> &[Arc<Summary>] {
         &self.summaries
+    }
+
+    /// Those that are of the same library as `summary`.
+    #[doc(hidden)]
+    pub fn summaries_like(&self, summary: &Summary) -> impl Iterator<Item = &Summary> {
+        let numbers = self.alike.get(&summary.likeness()).into_iter().flatten();
+        numbers.map(|&number| &*self.summaries[number]).filter(|known| known.is_like(summary))
     }
 
     /// Whether a model has this name.

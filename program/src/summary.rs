@@ -9,9 +9,10 @@ mod to_ir;
 mod words;
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub use join::{Contested, join};
 pub use words::{Fault, quote, symbol};
@@ -139,10 +140,16 @@ impl Summary {
     }
 
     /// Whether both are of one library, though perhaps of two versions.
-    pub fn is_like(&self, other: &Self) -> bool {
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
         self.text == other.text
             || self.with(Strength::Strong).next().is_some()
                 && self.with(Strength::Strong).eq(other.with(Strength::Strong))
+    }
+
+    /// A hash that summaries share if they are alike.
+    pub(crate) fn likeness(&self) -> u64 {
+        let names: Vec<&[u8]> = self.with(Strength::Strong).collect();
+        FxBuildHasher.hash_one((&names, names.is_empty().then_some(&self.text)))
     }
 
     /// Whether both are the same summary.

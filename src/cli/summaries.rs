@@ -35,11 +35,7 @@ pub fn read(models: &mut Models, paths: &[PathBuf], follows_uses: bool) -> Resul
             if path.is_file() && seen.insert(path.clone()) {
                 let mut alone = Models::none();
                 add(&mut alone, &path)?;
-                if alone
-                    .summaries()
-                    .iter()
-                    .any(|new| !models.summaries().iter().any(|known| known.is_like(new)))
-                {
+                if alone.summaries().iter().any(|new| models.summaries_like(new).next().is_none()) {
                     add(models, &path)?;
                 }
             }

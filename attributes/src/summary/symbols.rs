@@ -223,7 +223,12 @@ impl<'s> Symbols<'s> {
             }
             // It is left unknown which code or data this is.
             GlobalKind::Alias(_) | GlobalKind::IFunc(_) => {
-                self.use_all(self.outliner.mentioned_by(id), lists);
+                // In a long chain of aliases, the line of the next one sees to the rest.
+                let is_kept_alias = |&next: &GlobalId| {
+                    matches!(module[next].kind, GlobalKind::Alias(_)) && self.name(next) != "?"
+                };
+                let next = global.operands().next().and_then(|it| it.as_global()).filter(is_kept_alias);
+                self.use_all(next.map_or_else(|| self.outliner.mentioned_by(id), |next| vec![next]), lists);
                 lists.insert("finds-code\n".into());
                 format!("declare {}\n", self.signature(id, |_| None))
             }
@@ -231,8 +236,8 @@ impl<'s> Symbols<'s> {
     }
 
     fn annotations(&self, lists: &mut BTreeSet<String>) {
-        let module = self.module;
-        let in_bodies = module.definitions().filter(|_| has_annotations(module)).flat_map(|(_, body)| {
+        let (module, has_any) = (self.module, has_annotations(self.module));
+        let in_bodies = module.definitions().filter(|_| has_any).flat_map(|(_, body)| {
             body.calls().filter_map(move |(inst, _)| AnnotationCall::read(module, body, inst)?.annotation)
         });
         let all = global_annotations(module).into_iter().map(|entry| entry.1).chain(in_bodies);

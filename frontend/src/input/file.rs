@@ -117,7 +117,7 @@ fn read_stream(
     file: Option<&std::fs::File>,
 ) -> Result<Vec<u8>, LoadError> {
     let size = file.and_then(|file| file.metadata().ok()).filter(|m| m.is_file()).map(|m| m.len());
-    let mut bytes = Vec::with_capacity(HEAD_BYTES);
+    let mut bytes = Vec::with_capacity(size.map_or(HEAD_BYTES, |size| size.min(HEAD_BYTES as u64) as usize));
     stream.by_ref().take(HEAD_BYTES as u64).read_to_end(&mut bytes).map_err(LoadError::io(path))?;
     if let Kind::Foreign(what) = Kind::of(&bytes) {
         return Err(Error::new(name, super::kind::foreign_message(what)).into());

@@ -66,9 +66,8 @@ pub(super) fn drop_orphaned_constructors(units: &[Unit], resolution: &Resolution
             elements.retain(|&entry| {
                 let key =
                     module.pools.constant_kind(entry).and_then(|kind| kind.operands().get(2)?.as_global());
-                key.map(|global| Origin { unit, global }).is_none_or(|key| {
-                    resolution.winner(key) == key && !resolution.lost_its_comdat(units, key)
-                })
+                key.map(|global| Origin { unit, global })
+                    .is_none_or(|key| resolution.winner(key) == key && !resolution.lost_its_comdat(key))
             });
         }
     }

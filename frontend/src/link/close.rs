@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::layout::make_internal;
 use super::lookups::Lookups;
-use super::resolve::base_object;
+use super::resolve::comdats_of_globals;
 use super::{assembly, names, replaced, visit_constants};
 
 /// String attributes of what hardware or a host calls: interrupt handlers, and the entries of TrustZone and
@@ -45,7 +45,7 @@ pub fn handles_interrupts(module: &Module, id: attrium_ir::GlobalId) -> bool {
 pub fn close(module: &mut Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync) -> usize {
     let (stays, absent) = staying(module, is_used_outside);
     absent.into_iter().for_each(|id| mark_absent(module, id));
-    let comdats: Vec<_> = module.globals.keys().map(|id| module[base_object(module, id)?].comdat).collect();
+    let comdats = comdats_of_globals(module);
     let mut is_open = vec![false; module.comdats.len()];
     let mut member_counts = vec![0; module.comdats.len()];
     for ((global, &stays), comdat) in module.globals.values().zip(&stays).zip(&comdats) {

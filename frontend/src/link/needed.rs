@@ -71,7 +71,7 @@ impl<'a> Walk<'a> {
         };
         for (id, global) in module.globals.iter() {
             let origin = Origin { unit, global: id };
-            if resolution.lost_its_comdat(units, origin) {
+            if resolution.lost_its_comdat(origin) {
                 continue;
             }
             let is_for_other_languages = || {

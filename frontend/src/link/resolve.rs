@@ -37,6 +37,7 @@ pub(super) struct Resolved {
     symbols: Vec<Option<u32>>,
     /// What each comdat became; `None` if another of its name won.
     pub comdats: Vec<Option<ComdatId>>,
+    comdats_of_globals: Vec<Option<ComdatId>>,
 }
 
 pub(super) struct Resolution {
@@ -56,25 +57,37 @@ impl Resolution {
     }
 
     /// Whether a global is in a comdat that lost.
-    pub fn lost_its_comdat(&self, units: &[Unit], origin: Origin) -> bool {
-        let module = &units[origin.unit].module;
-        let comdat = base_object(module, origin.global).and_then(|object| module[object].comdat);
-        comdat.is_some_and(|comdat| self.units[origin.unit].comdats[comdat.index()].is_none())
+    pub fn lost_its_comdat(&self, origin: Origin) -> bool {
+        let unit = &self.units[origin.unit];
+        unit.comdats_of_globals[origin.global.index()]
+            .is_some_and(|comdat| unit.comdats[comdat.index()].is_none())
     }
 }
 
-/// The function or variable that a global is, or that an alias points into.
-pub(super) fn base_object(module: &Module, global: GlobalId) -> Option<GlobalId> {
-    let mut value = Value::from(global);
-    // Bounded, so that a cycle of aliases cannot hang this.
-    for _ in 0..module.globals.len() + module.pools.constant_count() {
-        value = match (value.as_global().map(|id| &module[id].kind), module.pools.constant_kind(value)) {
-            (Some(GlobalKind::Alias(target)), _) => *target,
-            (_, Some(ConstantKind::Expr(expr))) => *expr.operands.first()?,
-            _ => break,
+/// The comdat of each global. That of an alias is the one of the function or variable that it points into.
+pub(super) fn comdats_of_globals(module: &Module) -> Vec<Option<ComdatId>> {
+    let (mut found, mut is_seen) = (vec![None; module.globals.len()], vec![false; module.globals.len()]);
+    let mut path = Vec::new();
+    for id in module.globals.keys() {
+        let mut value = Some(Value::from(id));
+        let comdat = loop {
+            let Some(at) = value else { break None };
+            value = match (at.as_global(), module.pools.constant_kind(at)) {
+                (Some(id), _) if std::mem::replace(&mut is_seen[id.index()], true) => {
+                    break found[id.index()];
+                }
+                (Some(id), _) => {
+                    path.push(id);
+                    let GlobalKind::Alias(target) = module[id].kind else { break module[id].comdat };
+                    Some(target)
+                }
+                (_, Some(ConstantKind::Expr(expr))) => expr.operands.first().copied(),
+                _ => None,
+            };
         };
+        path.drain(..).for_each(|id| found[id.index()] = comdat);
     }
-    value.as_global()
+    found
 }
 
 /// Adds the comdats to `linked`, and decides every symbol.
@@ -85,7 +98,8 @@ pub(super) fn resolve(units: &[Unit], tables: &[Tables], linked: &mut Module) ->
     let resolved = comdats.into_par_iter().enumerate().map(|(unit, comdats)| {
         let globals = &units[unit].module.globals;
         let names = globals.values().map(|global| linked_name(global, mover(unit))).collect();
-        Resolved { names, symbols: vec![None; globals.len()], comdats }
+        let comdats_of_globals = comdats_of_globals(&units[unit].module);
+        Resolved { names, symbols: vec![None; globals.len()], comdats, comdats_of_globals }
     });
     let mut resolution = Resolution { units: resolved.collect(), symbols: Vec::new() };
     let mut by_name: SecondaryMap<Symbol, Option<u32>> = SecondaryMap::with_capacity(pools.symbol_count());
@@ -96,7 +110,7 @@ pub(super) fn resolve(units: &[Unit], tables: &[Tables], linked: &mut Module) ->
                 continue;
             }
             let origin = Origin { unit, global: id };
-            let new = Merged::of(global, origin, resolution.lost_its_comdat(units, origin));
+            let new = Merged::of(global, origin, resolution.lost_its_comdat(origin));
             if let Some(index) = by_name[name] {
                 let known = &mut resolution.symbols[index as usize];
                 let (first, type_of) = (known.winner, |o: Origin| mover(o.unit).ty(o.of(units).value_type));
