@@ -205,12 +205,12 @@ pub fn examine<R>(module: &Module, options: &Options, ask: impl FnOnce(&Facts, &
 }
 
 /// Like [`examine`], with a copy of each small helper for each of its calls, and without the cases of callbacks that no
-/// call selects. The module is then no longer one to write.
+/// call selects. The module is then no longer one to write. It is `None` if there is nothing to copy or leave out.
 pub fn examine_closely<R>(
     module: &mut Module,
     options: &Options,
     ask: impl FnOnce(&Facts, &Examiner<'_>, &Copies) -> R,
-) -> R {
+) -> Option<R> {
     let copies = attrium_pointers::copy_helpers(module);
     let liveness = |program: &Arc<Program<'_>>| {
         let stage = Stage::new(program, options, Solver::default(), Liveness::everything(program));
@@ -218,6 +218,8 @@ pub fn examine_closely<R>(
     };
     let library = Library::bind(module, &options.models);
     let dead = attrium_pointers::dead_cases(module, &library, options.assumes_types, liveness);
-    solve(module, &Contracts::default(), &options.clone().for_people(), dead)
-        .examine(|facts, examiner| ask(facts, examiner, &copies))
+    (!copies.is_empty() || !dead.is_empty()).then(|| {
+        solve(module, &Contracts::default(), &options.clone().for_people(), dead)
+            .examine(|facts, examiner| ask(facts, examiner, &copies))
+    })
 }

@@ -3,8 +3,11 @@
 //! Unoptimised C++ passes every pointer through shared helpers such as `std::swap`, which mix all that they are
 //! given. A copy behaves as its original does, so facts about the result are facts about the program.
 
+use std::collections::VecDeque;
+
 use attrium_engine::Order;
 use attrium_ir::{EntityRef, GlobalId, InstId, Linkage, Module, Op, SecondaryMap, TypeId};
+use attrium_program::address_taken::address_taken;
 
 /// The most instructions that are added, and that one call's copies may have.
 const TOTAL_BUDGET: u64 = 1 << 20;
@@ -60,6 +63,8 @@ pub fn copy_helpers(module: &mut Module) -> Copies {
     let is_helper: Vec<bool> =
         module.globals.keys().map(|id| !order.is_cyclic(id.index()) && may_be_copied(module, id)).collect();
 
+    let taken = address_taken(module);
+
     // The size of each helper's tree of copies, if it is at most `limit`; and the cost of making all of them.
     let plan = |limit: u64| {
         let mut sizes: SecondaryMap<GlobalId, Option<u64>> = SecondaryMap::new();
@@ -69,7 +74,7 @@ pub fn copy_helpers(module: &mut Module) -> Copies {
             let below: u64 = calls[node].iter().filter_map(|call| sizes[call.1]).sum();
             let size = below + module[id].body().map_or(0, |body| body.inst_count() as u64);
             sizes[id] = Some(size).filter(|&size| is_helper[node] && size <= limit);
-            total += below;
+            total += if sizes[id].is_none() || taken.contains(node) { below } else { 0 };
         }
         (sizes, total)
     };
@@ -78,24 +83,30 @@ pub fn copy_helpers(module: &mut Module) -> Copies {
         return Copies::default();
     };
 
+    // A helper that only calls name is itself the copy for the first of them, and one that has no call left is not
+    // looked into. So a chain of such helpers costs nothing.
+    let is_root = |id: &GlobalId| sizes[*id].is_none() || taken.contains(id.index());
+    let mut pending: VecDeque<GlobalId> = module.globals.keys().filter(is_root).collect();
+    let mut is_spare: Vec<bool> = module.globals.keys().map(|id| !is_root(&id)).collect();
     let mut copies = Copies { first, originals: Vec::new() };
-    let mut next = 0;
-    while next < module.globals.len() {
-        let caller = GlobalId::new(next);
+    while let Some(caller) = pending.pop_front() {
         for &(inst, callee) in
             calls[copies.original(caller).index()].iter().filter(|call| sizes[call.1].is_some())
         {
-            let copy =
-                attrium_ir::Global { linkage: Linkage::Internal, comdat: None, ..module[callee].clone() };
-            let copy = module.globals.push(copy);
-            copies.originals.push(callee);
+            let mut copy = callee;
+            if !std::mem::take(&mut is_spare[callee.index()]) {
+                let global =
+                    attrium_ir::Global { linkage: Linkage::Internal, comdat: None, ..module[callee].clone() };
+                copy = module.globals.push(global);
+                copies.originals.push(callee);
+            }
+            pending.push_back(copy);
             if let Some(body) =
                 module.globals[caller].function_mut().and_then(|function| function.body.as_mut())
             {
                 body.operands_mut(inst)[0] = copy.into();
             }
         }
-        next += 1;
     }
     copies
 }
