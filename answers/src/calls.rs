@@ -80,9 +80,11 @@ fn subjects(functions: impl Iterator<Item = GlobalId>) -> Vec<Subject> {
 
 fn starts(pass: &Pass<'_>, seeker: &Seeker<'_>, to: &Callees, from: &[GlobalId]) -> Vec<Start> {
     let source = &pass.source;
-    let called: Vec<GlobalId> = pass.called().filter(|&id| from.contains(&source.original(id))).collect();
+    let wanted: FxHashSet<GlobalId> = from.iter().copied().collect();
+    let called: Vec<GlobalId> = pass.called().filter(|&id| wanted.contains(&source.original(id))).collect();
+    let originals: FxHashSet<GlobalId> = called.iter().map(|&copy| source.original(copy)).collect();
     // A function that is never called is asked about as if it were.
-    let uncalled = from.iter().copied().filter(|&id| !called.iter().any(|&copy| source.original(copy) == id));
+    let uncalled = from.iter().copied().filter(|id| !originals.contains(id));
     let subjects = subjects(called.iter().copied().chain(uncalled));
     let search = |ignores_unknown_code| {
         seeker.search(
@@ -111,8 +113,7 @@ fn starts(pass: &Pass<'_>, seeker: &Seeker<'_>, to: &Callees, from: &[GlobalId])
             (None, Some(_)) => Reaches::Unknown,
             (None, None) => Reaches::No,
         };
-        chains
-            .extend(doubt.filter(|_| chains.is_empty()).map(|first| doubts.chain(first).copied().collect()));
+        chains.extend(doubt.filter(|_| chains.is_empty()).map(|first| doubts.abridged(first, || None)));
         let chains = chains.into_iter().map(|steps| source.chain_of(steps)).collect();
         Start { from: Mention::new(source, function), reaches, chains }
     };

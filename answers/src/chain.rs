@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 use std::io::{self, Write};
+use std::sync::{Arc, Mutex, PoisonError};
 
-use attrium_attributes::why::{Examiner, Forest, Step};
+use attrium_attributes::why::{Examiner, Forest, STEPS_AT_EACH_END, Step};
 use attrium_frontend::printable;
 use attrium_frontend::text::Speller;
-use attrium_ir::{GlobalId, Module};
+use attrium_ir::{GlobalId, MdId, Module};
 use attrium_pointers::Copies;
+use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -15,9 +17,6 @@ use crate::{Name, Names, Palette, Place, Places, condition};
 
 /// The longest instruction that is quoted whole.
 const MAX_QUOTED_CHARS: usize = 160;
-
-/// A longer chain loses its middle, which keeps the output linear.
-const STEPS_AT_EACH_END: usize = 20;
 
 /// One step of a chain.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize, JsonSchema)]
@@ -58,6 +57,8 @@ pub struct Source<'m> {
     /// Spells its values.
     pub speller: Speller<'m>,
     names: &'m Names,
+    /// Those of the inlined functions that have been asked for, since demangling is slow.
+    inlined_names: Mutex<FxHashMap<MdId, Arc<Name>>>,
     copies: Option<&'m Copies>,
     examiner: Option<&'m Examiner<'m>>,
 }
@@ -70,6 +71,7 @@ impl<'m> Source<'m> {
             places: Places::new(module),
             speller: Speller::new(module),
             names,
+            inlined_names: Mutex::default(),
             copies: None,
             examiner: None,
         }
@@ -93,9 +95,20 @@ impl<'m> Source<'m> {
         &self.names[self.original(function)]
     }
 
+    /// The names that a `DISubprogram` gives.
+    pub(crate) fn inlined_name(&self, subprogram: MdId) -> Arc<Name> {
+        let names = || self.inlined_names.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = names().get(&subprogram).cloned();
+        known.unwrap_or_else(|| {
+            let name = Arc::new(self.places.name_of_subprogram(subprogram));
+            names().insert(subprogram, name.clone());
+            name
+        })
+    }
+
     fn quote(&self, step: &Step) -> Option<String> {
         let inst = step.inst.filter(|_| !attrium_program::outline::is_outline(self.module, step.function))?;
-        let text = self.speller.function(step.function)?.instruction(inst);
+        let text = self.speller.instruction(step.function, inst)?;
         Some(
             text.char_indices()
                 .nth(MAX_QUOTED_CHARS)
@@ -113,7 +126,7 @@ impl<'m> Source<'m> {
     pub fn links(&self, step: &Step) -> Vec<Link> {
         let other = self.other(step);
         let other = other.as_deref().map_or("it", Name::short);
-        let mut name = self.name(step.function).clone();
+        let (own, mut inlined) = (self.name(step.function), None::<Arc<Name>>);
         let link = |name: &Name, text: String, place: Option<Place>| Link {
             function: name.symbol.clone(),
             text: format!("{} {text}", name.short()),
@@ -125,21 +138,17 @@ impl<'m> Source<'m> {
         let mut links = Vec::new();
         let mut outer = locations.pop();
         while let (Some(call), Some(inner)) = (outer, locations.pop()) {
-            let callee = self
-                .places
-                .subprogram(inner)
-                .map(|id| self.places.name_of_subprogram(id))
-                .unwrap_or_default();
+            let callee = self.places.subprogram(inner).map(|id| self.inlined_name(id)).unwrap_or_default();
             links.push(link(
-                &name,
+                inlined.as_deref().unwrap_or(own),
                 format!("calls {}, inlined", callee.short()),
                 self.places.of_location(call),
             ));
-            (name, outer) = (callee, Some(inner));
+            (inlined, outer) = (Some(callee), Some(inner));
         }
         let place = outer.and_then(|location| self.places.of_location(location));
         links.push(link(
-            &name,
+            inlined.as_deref().unwrap_or(own),
             step.text.replace("{}", other),
             place.or_else(|| self.places.of_function(step.function)),
         ));
@@ -164,10 +173,10 @@ impl<'m> Source<'m> {
 
     /// The chain that starts at a link of `forest`, if any does.
     pub fn chain(&self, forest: &Forest, first: Option<u32>) -> Vec<Link> {
-        self.chain_of(first.into_iter().flat_map(|first| forest.chain(first)).copied().collect())
+        self.chain_of(first.map(|first| forest.abridged(first, || None)).unwrap_or_default())
     }
 
-    /// The links of these steps.
+    /// The links of these steps. A long chain loses its middle, which keeps the output linear.
     pub(crate) fn chain_of(&self, mut steps: Vec<Step>) -> Vec<Link> {
         if steps.len() > 2 * STEPS_AT_EACH_END {
             let middle = STEPS_AT_EACH_END..steps.len() - STEPS_AT_EACH_END;

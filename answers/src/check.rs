@@ -1,7 +1,7 @@
 //! Holds a program against rules: functions must have a fact, or must never reach certain callees.
 //!
 //! What the usual analysis leaves undecided is tried again on a copy of the program in which each call of a helper
-//! has a helper of its own, and virtual calls are bounded by the class hierarchy.
+//! has a helper of its own. A survey, which asks about hundreds of functions, is spared that once it has clearly failed.
 
 mod advice;
 mod baseline;
@@ -9,16 +9,20 @@ mod callees;
 mod inlined;
 mod output;
 mod plan;
+mod progress;
 mod receives;
 mod rules;
 mod sarif;
 mod seeker;
 mod sets;
 
+use std::sync::OnceLock;
+
 use attrium_attributes::Options;
-use attrium_attributes::why::{Chains, Claim, Forest, Step, Subject};
+use attrium_attributes::why::{Causes, Chains, Claim, Forest, STEPS_AT_EACH_END, Step, Subject, Unknown};
 use attrium_ir::{GlobalId, Module};
 use attrium_machine::Code;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use baseline::Baseline;
@@ -28,88 +32,32 @@ pub use rules::{Requirement, Rule, RulesFile, read_rules};
 pub(crate) use seeker::{Background, Manner, Seeker};
 
 use crate::depth::Bound;
-use crate::own::Site;
 use crate::passes::{self, Pass};
 use crate::public::Export;
-use crate::{Link, Names, Place, Source, Verdict};
+use crate::{Names, Place, Source, Verdict};
 use plan::{Target, Task, plan};
+use progress::{Outcome, Progress};
 
-const INLINED: &str =
-    "could not be ruled out: it is inlined, and a fact can be checked only on a whole function";
-const GENERIC: &str =
-    "could not be ruled out: it is generic, and only the instances in this library were judged";
+const SPARED: &str = "the run fails anyway, so not every failure was examined closely; \
+    for that, ask about fewer functions or add --all";
 
-/// What is found for one copy of a function, or for one place below it.
-#[derive(Clone)]
-struct Outcome {
-    verdict: Verdict,
-    chain: Vec<Link>,
-    breach: &'static str,
-    left_out: Vec<Link>,
-    advice: Option<String>,
-    site: Option<Site>,
-    /// For a limit on the stack: the bound, if there is one.
-    stack: Option<Option<u64>>,
-}
-
-impl Outcome {
-    fn new(verdict: Verdict) -> Self {
-        let (chain, left_out, advice, site, stack) = Default::default();
-        Self { verdict, chain, breach: "it does", left_out, advice, site, stack }
-    }
-
-    /// The worst outcome among a function's copies counts.
-    fn badness(&self) -> (u8, usize) {
-        match self.verdict {
-            Verdict::Holds => (0, self.left_out.len().min(1)),
-            Verdict::Broken => (2, usize::MAX - self.chain.len()),
-            _ => (1, usize::MAX - self.chain.len()),
-        }
-    }
-
-    fn fill(self, finding: &mut Finding) {
-        finding.decide(self.verdict, self.breach, self.chain, self.left_out);
-        (finding.advice, finding.site) = (self.advice, self.site);
-        finding.stack_bytes = self.stack.flatten();
-        match self.stack.filter(|_| self.verdict != Verdict::Holds) {
-            Some(Some(bytes)) => finding.message = format!("it may use {bytes}"),
-            Some(None) => finding.message = "it has no bound".into(),
-            None => {}
-        }
-    }
-}
-
-/// The findings so far. Where each place is wanted, a finding has those that will take its place.
-#[derive(Default)]
-struct Progress {
-    findings: Findings,
-    places: FxHashMap<usize, Vec<Finding>>,
-}
-
-impl Progress {
-    fn warn(&mut self, warning: String) {
-        let warnings = &mut self.findings.warnings;
-        warnings.extend((!warnings.contains(&warning)).then_some(warning));
-    }
-
-    fn is_open(&self, finding: usize) -> bool {
-        let mut all =
-            self.places.get(&finding).into_iter().flatten().chain([&self.findings.results[finding]]);
-        all.any(|finding| finding.verdict == Verdict::Undecided)
-    }
-}
+/// A run that has more findings than this is a survey.
+const MOST_OUTSIDE_SURVEY: usize = 256;
 
 struct Checker<'c> {
     pass: &'c Pass<'c>,
     seeker: Seeker<'c>,
     surroundings: &'c Surroundings,
+    is_survey: bool,
 }
 
 impl Checker<'_> {
     fn outcome(&self, task: &Task<'_>, steps: Vec<Step>, is_certain: bool) -> Outcome {
         let source = &self.pass.source;
         let doubtful: Vec<&Step> = steps.iter().filter(|_| !is_certain).collect();
+        let lacks_body = |step: &Step| matches!(step.unknown, Some(Unknown::Function(callee)) if source.module[callee].is_declaration());
         Outcome {
+            is_lasting: steps.iter().all(|step| step.is_certain || lacks_body(step)) || is_certain,
             advice: advice::next_step(source, &doubtful, task.requirement, self.surroundings.is_closed),
             site: source.site(&steps),
             chain: source.chain_of(steps),
@@ -119,19 +67,22 @@ impl Checker<'_> {
 
     /// For each question, its nearest cause; and then one outcome for each place, if `chains` are given.
     fn outcomes(&self, task: &Task<'_>, forest: &Forest, chains: Option<&Chains>) -> Vec<Vec<Outcome>> {
-        let places = chains.map(|chains| chains.through_each_place(|step| self.pass.source.is_own(step)));
-        let mut places = places.into_iter().flatten();
-        let of_question = |causes: &attrium_attributes::why::Causes| {
+        let is_own = |step: &Step| self.pass.source.is_own(step);
+        let mut places = chains.map(|chains| chains.through_each_place(is_own)).unwrap_or_default();
+        places.resize(forest.causes.len(), Vec::new());
+        let sites = OnceLock::new();
+        let of_question = |(causes, places): (&Causes, Vec<Vec<Step>>)| {
+            let site = |first: u32| sites.get_or_init(|| forest.last_links(is_own))[first as usize];
             let nearest =
-                causes.certain.or(causes.possible).map(|first| forest.chain(first).copied().collect());
+                causes.certain.or(causes.possible).map(|first| forest.abridged(first, || site(first)));
             let nearest = nearest.map(|steps| self.outcome(task, steps, causes.certain.is_some()));
-            let places = places.next().into_iter().flatten().map(|steps: Vec<Step>| {
+            let places = places.into_iter().map(|steps| {
                 let is_certain = steps.iter().all(|step| step.is_certain);
                 self.outcome(task, steps, is_certain)
             });
             nearest.into_iter().chain(places).collect()
         };
-        forest.causes.iter().map(of_question).collect()
+        forest.causes.par_iter().zip(places).map(of_question).collect()
     }
 
     /// The outcomes, each after the number of its function.
@@ -156,35 +107,72 @@ impl Checker<'_> {
         found
     }
 
-    /// The outcomes, each after the number of its subject.
-    fn never_calls(&self, task: &Task<'_>, callees: &Callees, subjects: &[Subject]) -> Vec<(usize, Outcome)> {
+    /// Keeps the causes of only the worst subject of each owner, since no other is shown.
+    fn keep_worst(&self, forest: &mut Forest, owners: &[usize]) {
+        let places = &self.pass.source.places;
+        let frames =
+            |step: &Step| step.inst.map_or(1, |inst| places.locations(step.function, inst).count().max(1));
+        let mut worst: FxHashMap<usize, (bool, usize, usize)> = FxHashMap::default();
+        for (index, (causes, &owner)) in forest.causes.iter().zip(owners).enumerate() {
+            let Some(first) = causes.certain.or(causes.possible) else { continue };
+            let length = forest.chain(first).take(2 * STEPS_AT_EACH_END).map(frames).sum();
+            let rank = (causes.certain.is_none(), length, index);
+            worst.entry(owner).and_modify(|known| *known = rank.min(*known)).or_insert(rank);
+        }
+        for (index, (causes, owner)) in forest.causes.iter_mut().zip(owners).enumerate() {
+            if worst.get(owner).is_some_and(|worst| worst.2 != index) {
+                *causes = Causes::default();
+            }
+        }
+    }
+
+    /// The outcomes, each after the number of its subject. `owners` has the finding of each subject.
+    fn never_calls(
+        &self,
+        task: &Task<'_>,
+        callees: &Callees,
+        subjects: &[Subject],
+        owners: &[usize],
+    ) -> Vec<(usize, Outcome)> {
         let manner = Manner {
             is_about_async: task.targets.iter().any(|target| target.is_async_body),
             is_refined: true,
+            is_survey: self.is_survey && !task.wants_each_place(),
             wants_each_place: task.wants_each_place(),
             ..self.seeker.adapt(task.manner())
         };
         let mut found = Vec::new();
         for member in callees.members() {
             let chains = self.seeker.search(member, manner, manner.includes_exits, subjects);
-            let outcomes =
-                self.outcomes(task, &chains.shortest(), task.wants_each_place().then_some(&chains));
-            // For those that pass: what the paths that end the process would have shown.
-            let leaves_out = !manner.includes_exits && !member.counts_on_every_path();
-            let passing = subjects.iter().zip(&outcomes).filter(|entry| leaves_out && entry.1.is_empty());
-            let passing: Vec<Subject> = passing.map(|entry| entry.0.clone()).collect();
-            let whole = self
-                .seeker
-                .search(member, Manner { wants_each_place: false, ..manner }, true, &passing)
-                .shortest();
-            let mut causes = whole.causes.iter();
-            for (index, mut outcomes) in outcomes.into_iter().enumerate() {
-                if outcomes.is_empty() {
-                    let first = causes.next().and_then(|causes| causes.certain.or(causes.possible));
-                    let left_out = self.pass.source.chain(&whole, first);
-                    outcomes.push(Outcome { left_out, ..Outcome::new(Verdict::Holds) });
-                }
+            let mut forest = chains.shortest();
+            if !task.wants_each_place() {
+                self.keep_worst(&mut forest, owners);
+            }
+            let outcomes = self.outcomes(task, &forest, task.wants_each_place().then_some(&chains));
+            let failing: FxHashSet<usize> = owners
+                .iter()
+                .zip(&outcomes)
+                .filter(|entry| !entry.1.is_empty())
+                .map(|entry| *entry.0)
+                .collect();
+            for (index, outcomes) in outcomes.into_iter().enumerate() {
                 found.extend(outcomes.into_iter().map(|outcome| (index, outcome)));
+            }
+            let passing: Vec<usize> =
+                (0..subjects.len()).filter(|&index| !failing.contains(&owners[index])).collect();
+            // For those that pass: what the paths that end the process would have shown.
+            let mut whole = Forest::default();
+            if !manner.includes_exits && !member.counts_on_every_path() && !passing.is_empty() {
+                let (subjects, owners): (Vec<_>, Vec<_>) =
+                    passing.iter().map(|&index| (subjects[index].clone(), owners[index])).unzip();
+                let manner = Manner { wants_each_place: false, is_refined: !manner.is_survey, ..manner };
+                whole = self.seeker.search(member, manner, true, &subjects).shortest();
+                self.keep_worst(&mut whole, &owners);
+            }
+            for (number, index) in passing.into_iter().enumerate() {
+                let first = whole.causes.get(number).and_then(|causes| causes.certain.or(causes.possible));
+                let left_out = self.pass.source.chain(&whole, first);
+                found.push((index, Outcome { left_out, ..Outcome::new(Verdict::Holds) }));
             }
         }
         found
@@ -216,6 +204,9 @@ impl Checker<'_> {
         let source = &self.pass.source;
         let open: Vec<&Target> =
             task.targets.iter().filter(|target| progress.is_open(target.finding)).collect();
+        if open.is_empty() {
+            return Ok(());
+        }
         let mut by_function: FxHashMap<GlobalId, Vec<usize>> = FxHashMap::default();
         for (function, finding) in open.iter().filter_map(|target| Some((target.function?, target.finding))) {
             by_function.entry(function).or_default().push(finding);
@@ -224,7 +215,6 @@ impl Checker<'_> {
             |id| by_function.get(&source.original(id)).into_iter().flatten().map(move |&owner| (owner, id));
         let (mut owners, copies): (Vec<usize>, Vec<GlobalId>) = self.pass.called().flat_map(owned).unzip();
         let outcomes = match task.requirement {
-            _ if open.is_empty() => Vec::new(),
             Requirement::Fact(fact) => self.has_fact(task, fact, &copies),
             Requirement::NeverCalls(callees) => {
                 let mut subjects: Vec<Subject> =
@@ -233,7 +223,7 @@ impl Checker<'_> {
                     owners.push(owner);
                     subjects.push(subject);
                 }
-                self.never_calls(task, callees, &subjects)
+                self.never_calls(task, callees, &subjects, &owners)
             }
             &Requirement::MaxStack(limit) => {
                 self.fits_stack(task, limit, &copies)?.into_iter().enumerate().collect()
@@ -245,7 +235,8 @@ impl Checker<'_> {
             && outcomes.iter().any(|outcome| outcome.1.verdict != Verdict::Holds)
         {
             progress.warn(format!(
-                "the handler `{}` may recover from an abort, so the paths that abort count too; if it never does, allow it",
+                "`{}` is or installs a handler that may recover from an abort, so the paths that abort count too; \
+                if none does, allow that function",
                 handler.plain()
             ));
         }
@@ -257,38 +248,6 @@ impl Checker<'_> {
             progress.conclude(task, target, by_finding.remove(&target.finding).unwrap_or_default());
         }
         Ok(())
-    }
-}
-
-impl Progress {
-    /// Decides a finding by the outcomes of all its copies.
-    fn conclude(&mut self, task: &Task<'_>, target: &Target, mut outcomes: Vec<Outcome>) {
-        outcomes.sort_by_key(|outcome| std::cmp::Reverse(outcome.badness()));
-        let finding = &mut self.findings.results[target.finding];
-        let is_unseen = !matches!(task.requirement, Requirement::NeverCalls(_)) && !target.inlined.is_empty();
-        let doubt = is_unseen.then_some(INLINED).or(target.has_other_instances.then_some(GENERIC));
-        let worst = outcomes.first().cloned().unwrap_or(Outcome::new(Verdict::Unreachable));
-        match doubt.filter(|_| worst.chain.is_empty()) {
-            Some(doubt) => {
-                Outcome::new(Verdict::Undecided).fill(finding);
-                finding.message = doubt.into();
-            }
-            None => worst.fill(finding),
-        }
-        if task.wants_each_place() {
-            let mut seen = FxHashSet::default();
-            outcomes.retain(|outcome| outcome.verdict != Verdict::Holds && seen.insert(outcome.site.clone()));
-            outcomes.sort_by_cached_key(|outcome| {
-                let place = outcome.site.as_ref().and_then(|site| site.place.clone());
-                place.map(|place| (place.file, place.line, place.column))
-            });
-            let of_place = |outcome: Outcome| {
-                let mut finding = Finding { is_of_site: true, ..finding.clone() };
-                outcome.fill(&mut finding);
-                finding
-            };
-            self.places.insert(target.finding, outcomes.into_iter().map(of_place).collect());
-        }
     }
 }
 
@@ -340,22 +299,26 @@ pub fn check(
     let background = Background::new(module, names, options.library());
     let tasks =
         plan(&source, (&background, options.library()), absent_exports, rules, &mut progress.findings);
-    let is_settled = |progress: &Progress| {
-        tasks.iter().flat_map(|task| &task.targets).all(|target| !progress.is_open(target.finding))
-    };
-    let (searches, mut status) = (plan::merged(&tasks), Ok(()));
-    if !is_settled(&progress) {
+    let (searches, mut status, mut is_first) = (plan::merged(&tasks), Ok(()), true);
+    let is_survey = progress.findings.results.len() > MOST_OUTSIDE_SURVEY;
+    if progress.has_open(&searches) {
         passes::examine(module, names, options, |pass| {
-            let checker = Checker { pass, seeker: Seeker::new(pass, &background), surroundings };
+            let checker = Checker { pass, seeker: Seeker::new(pass, &background), surroundings, is_survey };
             // A function that is entered again may be another copy of it, which hides the cycle.
             let mut suited =
                 searches.iter().filter(|task| !(pass.has_copies && task.requirement.is_about_recursion()));
             status = suited.try_for_each(|task| checker.run(task, &mut progress));
-            status.is_err() || is_settled(&progress)
+            let is_open = progress.has_open(&searches);
+            let gives_up =
+                is_survey && std::mem::take(&mut is_first) && progress.has_clearly_failed(&searches);
+            if is_open && gives_up || checker.seeker.searcher().has_saved_steps() {
+                progress.warn(SPARED.into());
+            }
+            status.is_err() || !is_open || gives_up
         });
     }
     status?;
-    let Progress { mut findings, mut places } = progress;
+    let Progress { mut findings, mut places, .. } = progress;
     let is_left_out = leave_out_unused(&tasks, &mut findings);
     let kept =
         std::mem::take(&mut findings.results).into_iter().enumerate().filter(|entry| !is_left_out[entry.0]);

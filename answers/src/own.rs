@@ -97,7 +97,7 @@ impl Source<'_> {
         let depth = (0..outermost).find(is_own).unwrap_or(outermost);
         let inlined_at = |depth: usize| {
             let subprogram = self.places.subprogram(locations[depth]).filter(|_| depth < outermost)?;
-            Some(self.places.name_of_subprogram(subprogram).plain().to_owned())
+            Some(self.inlined_name(subprogram).plain().to_owned())
         };
         let within = (depth < outermost).then(|| inlined_at(depth)).flatten();
         let called = || Some(self.other(step)?.plain().to_owned());

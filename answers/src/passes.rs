@@ -1,7 +1,7 @@
 //! Analyses a program for a question: first as usual, and then with more pains if that leaves the question open.
 
 use attrium_attributes::why::Examiner;
-use attrium_attributes::{Facts, Options};
+use attrium_attributes::{Deduction, Facts, Options};
 use attrium_ir::{GlobalId, Module};
 
 use crate::{Names, Source};
@@ -29,7 +29,7 @@ pub(crate) fn examine(
     options: &Options,
     mut ask: impl FnMut(&Pass<'_>) -> bool,
 ) {
-    let options = options.clone().opaque_locks();
+    let options = options.clone().opaque_locks().skip(Deduction::Uniformity).skip(Deduction::Payloads);
     let is_content = attrium_attributes::examine(module, &options, |facts, examiner| {
         ask(&Pass { source: Source::examined(examiner, names), facts, examiner, has_copies: false })
     });

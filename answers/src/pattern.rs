@@ -3,7 +3,6 @@
 use attrium_frontend::printable;
 use attrium_ir::{GlobalId, Module};
 use attrium_program::source::demangle::{before_redirection, plain};
-use globset::{GlobBuilder, GlobMatcher};
 use rayon::prelude::*;
 
 use crate::{Name, Names};
@@ -15,7 +14,7 @@ const LEAST_LIKENESS: f64 = 0.6;
 #[derive(Clone, Debug)]
 pub struct Pattern {
     text: String,
-    glob: Option<GlobMatcher>,
+    has_wildcard: bool,
     /// If it is a path whose last part says anything: that part, without parameters.
     last_part: Option<Box<Pattern>>,
     /// Whether it is `@public`, which goes by no name.
@@ -35,6 +34,32 @@ fn endings(name: &str) -> impl Iterator<Item = &str> {
     std::iter::once(name).chain(name.match_indices("::").map(move |(at, _)| &name[at + 2..]))
 }
 
+/// What is left of `text` after a start that fits `piece`, in which `?` is any character.
+fn after<'t>(piece: &str, text: &'t str) -> Option<&'t str> {
+    let mut rest = text.chars();
+    piece
+        .chars()
+        .all(|wanted| rest.next().is_some_and(|it| it == wanted || wanted == '?'))
+        .then_some(rest.as_str())
+}
+
+fn fits_wildcards(pattern: &str, text: &str) -> bool {
+    let Some((first, pattern)) = pattern.split_once('*') else { return after(pattern, text) == Some("") };
+    let Some(rest) = after(first, text) else { return false };
+    let (middle, last) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+    let mut rest = rest.chars();
+    if !last.chars().rev().all(|wanted| rest.next_back().is_some_and(|it| it == wanted || wanted == '?')) {
+        return false;
+    }
+    // Each piece between two stars is best taken as early as it fits.
+    let mut pieces = middle.split('*').filter(|piece| !piece.is_empty());
+    let found = pieces.try_fold(rest.as_str(), |rest, piece| match piece.contains('?') {
+        true => rest.char_indices().find_map(|(at, _)| after(piece, &rest[at..])),
+        false => rest.split_once(piece).map(|split| split.1),
+    });
+    found.is_some()
+}
+
 /// Whether two words differ by no more than a slip of the keyboard would make them.
 pub(crate) fn is_slip(typed: &str, meant: &str) -> bool {
     let allowed = match typed.len() {
@@ -50,22 +75,14 @@ impl Pattern {
     pub fn new(text: &str) -> Self {
         let text = text.trim();
         if text == "@public" {
-            return Self { text: text.into(), glob: None, last_part: None, is_public: true };
+            return Self { text: text.into(), has_wildcard: false, last_part: None, is_public: true };
         }
         let text = text.strip_prefix('@').unwrap_or(text);
-        let piece = |c: char| if "*?".contains(c) { c.to_string() } else { globset::escape(&c.to_string()) };
-        let mut glob: String = text.chars().map(piece).collect();
-        while glob.contains("**") {
-            glob = glob.replace("**", "*");
-        }
-        let glob =
-            text.contains(['*', '?']).then(|| GlobBuilder::new(&glob).backslash_escape(false).build().ok());
         let path = plain(text);
         let last = path.split('(').next().and_then(|path| path.rsplit_once("::")).map(|split| split.1);
         let last_part =
             last.filter(|last| last.contains(char::is_alphanumeric)).map(|last| Self::new(last).into());
-        let glob = glob.flatten().map(|glob| glob.compile_matcher());
-        Self { last_part, text: text.into(), glob, is_public: false }
+        Self { last_part, text: text.into(), has_wildcard: text.contains(['*', '?']), is_public: false }
     }
 
     /// Whether it is `@public`.
@@ -74,12 +91,21 @@ impl Pattern {
     }
 
     fn fits(&self, spelling: &str) -> bool {
-        spelling == self.text || self.glob.as_ref().is_some_and(|glob| glob.is_match(spelling))
+        if self.has_wildcard { fits_wildcards(&self.text, spelling) } else { spelling == self.text }
     }
 
     /// Whether it has a `*` or a `?`.
     pub(crate) fn has_wildcard(&self) -> bool {
-        self.glob.is_some()
+        self.has_wildcard
+    }
+
+    /// A text that is part of each spelling that it [matches](Self::matches), and of few others: not one bare word, if
+    /// it has more.
+    pub(crate) fn telling_part(&self) -> &str {
+        self.text
+            .split(['*', '?'])
+            .max_by_key(|part| (part.contains(['_', ':']), part.len()))
+            .unwrap_or_default()
     }
 
     /// Whether it has generic arguments, and so means one instance.
@@ -130,7 +156,16 @@ impl Pattern {
     pub(crate) fn may_mean(&self, name: &Name, is_taken: bool) -> bool {
         self.matches(name)
             || self.fits_last_part(name)
-            || (!is_taken && self.glob.is_none() && self.fits_ending(name))
+            || (!is_taken && !self.has_wildcard && self.fits_ending(name))
+    }
+
+    /// If it has no wildcard, it [may mean](Self::may_mean) only a name that has one of these among its [`Self::keys_of`].
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &str> {
+        [self].into_iter().chain(self.last_part.as_deref()).map(|pattern| pattern.text.as_str())
+    }
+
+    pub(crate) fn keys_of(name: &Name) -> impl Iterator<Item = &str> {
+        name.spellings().chain(name.paths().flat_map(endings))
     }
 
     /// Of a pattern that matches nothing: what was most likely meant, if it looks like a slip.
@@ -217,5 +252,26 @@ impl Pattern {
 impl std::fmt::Display for Pattern {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards_stand_for_any_text_and_for_one_character() {
+        for (pattern, fitting, others) in [
+            ("*", "a ä::b", ""),
+            ("a*a", "aa aba", "a ab ba"),
+            ("?b", "ab äb", "b abb"),
+            ("*a?c*c", "abcc xaabcyc", "abc acc"),
+            ("a**b*c", "abc abbcc", "ac acb"),
+            ("[a]*", "[a] [a]b", "a"),
+        ] {
+            let pattern = Pattern::new(pattern);
+            assert!(fitting.split_whitespace().all(|name| pattern.fits(name)), "{pattern}");
+            assert!(!others.split_whitespace().any(|name| pattern.fits(name)), "{pattern}");
+        }
     }
 }

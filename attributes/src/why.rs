@@ -30,12 +30,13 @@ pub use claim::{Claim, Position, Property, ValueBound};
 pub(crate) use edges::calls_its_operand;
 pub use edges::{Edge, Through};
 pub use forbidden::{
-    Prohibition, Ruling, Searcher, Subject, aborts, functions_in, is_shared_library, replaced_by,
+    FEW_FAILURES, Prohibition, Ruling, Searcher, Subject, aborts, functions_in, is_shared_library,
+    replaced_by,
 };
 pub(crate) use forbidden::{Record, Recorder};
 pub use optimised::Optimised;
 pub use ranking::Cost;
-pub use search::{Causes, Forest};
+pub use search::{Causes, Forest, STEPS_AT_EACH_END};
 
 use crate::effects::{captures, memory};
 use crate::framework::{Function, Reason, Scope, Stage, Trace};

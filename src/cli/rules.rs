@@ -107,7 +107,8 @@ impl Gate {
                 let findings =
                     session.phase("check", || check(module, names, options, &surroundings, &self.rules));
                 let findings = findings.map_err(Failure::Usage)?;
-                kept.zip(findings.to_bytes()).inspect(|(kept, bytes)| kept.put(bytes));
+                kept.and_then(|kept| Some((kept, findings.to_bytes()?)))
+                    .inspect(|(kept, bytes)| kept.put(bytes));
                 findings
             }
         };

@@ -306,6 +306,60 @@ fn callbacks_stay_apart_through_shared_helpers() {
     }
 }
 
+/// Functions that only the relations clear, and functions that allocate.
+fn survey(guarded: usize, allocating: usize) -> String {
+    let guarded = (0..guarded).map(|number| {
+        format!(
+            "define void @guarded{number}(i64 %a, i64 %b) {{
+              %less = icmp ult i64 %a, %b
+              br i1 %less, label %inner, label %done
+            inner:
+              %more = icmp ugt i64 %a, %b
+              br i1 %more, label %grow, label %done
+            grow:
+              call ptr @malloc(i64 %a)
+              br label %done
+            done:
+              ret void
+            }}\n"
+        )
+    });
+    let allocating = (0..allocating).map(|number| {
+        format!("define void @allocating{number}() {{\n call ptr @malloc(i64 8)\n ret void\n}}\n")
+    });
+    guarded.chain(allocating).chain(["declare ptr @malloc(i64)\n".into()]).collect()
+}
+
+#[test]
+fn a_survey_saves_its_pains_only_once_it_has_clearly_failed() {
+    const SPARED: &str = "not every failure was examined closely";
+    let check = |source: String, options: &str| {
+        let sandbox = Sandbox::with(&[("p.ll", &source)]);
+        sandbox.attrium(&format!("check p.ll --function * --never-calls @alloc {options}"))
+    };
+    assert!(!check(survey(300, 0), "").exits(0, &[]).stderr.contains(SPARED));
+    for (source, options, is_spared, ending) in [
+        (survey(300, 3), "", false, "300 passed, 3 failed\n"),
+        (survey(3, 200), "", false, "3 passed, 200 failed\n"),
+        (survey(3, 300), "--all", false, "3 passed, 300 failed\n"),
+        (survey(0, 300), "", true, "0 passed, 300 failed\n"),
+    ] {
+        let run = check(source, options).exits(1, &[]);
+        assert_eq!(run.stderr.contains(SPARED), is_spared, "{ending}");
+        assert!(run.stdout.ends_with(ending), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_long_chain_keeps_its_ends_and_its_place() {
+    let link =
+        |number| format!("define void @f{number}() {{\n call void @f{}()\n ret void\n}}\n", number + 1);
+    let source: String = (0..60).map(link).chain(["declare void @f60()".into()]).collect();
+    let run = Sandbox::with(&[("p.ll", &source)]).attrium("check p.ll --function f0 --never-calls @alloc");
+    let pieces = ["f19 calls f20", "f20 leads on to f40", "not f30", "f40 calls f41", "give the IR of f60"];
+    crate::support::assert_has(&run.exits(1, &[]).stdout, &pieces);
+}
+
 #[test]
 fn rules_come_from_a_file_too() {
     let sandbox = sandbox();

@@ -34,6 +34,7 @@ pub(super) fn copies(
         parts.into_iter().map(move |(owner, mut part)| {
             part.extend(&merged);
             part.sort_unstable();
+            part.dedup();
             (owner, Subject { function: caller, part: Some(part) })
         })
     };

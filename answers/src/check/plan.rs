@@ -62,6 +62,20 @@ struct Planner<'p> {
     inlined: &'p [(MdId, Name)],
     /// The definitions that each pattern of the rules spells exactly, so that many rules take one pass over the names.
     spelled: FxHashMap<String, Vec<GlobalId>>,
+    /// Likewise, the numbers of the inlined functions that have each key of those patterns.
+    inlined_by_key: FxHashMap<&'p str, Vec<usize>>,
+}
+
+fn inlined_by_key<'r>(inlined: &[(MdId, Name)], rules: &'r [Rule]) -> FxHashMap<&'r str, Vec<usize>> {
+    let patterns = rules.iter().flat_map(|rule| &rule.functions).filter(|pattern| !pattern.has_wildcard());
+    let mut found: FxHashMap<_, _> = patterns.flat_map(Pattern::keys).map(|key| (key, Vec::new())).collect();
+    for (number, (_, name)) in inlined.iter().enumerate().take(if found.is_empty() { 0 } else { usize::MAX })
+    {
+        for key in Pattern::keys_of(name) {
+            found.get_mut(key).into_iter().for_each(|numbers| numbers.push(number));
+        }
+    }
+    found
 }
 
 fn spelled(source: &Source<'_>, names: &Names, rules: &[Rule]) -> FxHashMap<String, Vec<GlobalId>> {
@@ -87,8 +101,12 @@ impl Planner<'_> {
         let is_defined_match =
             |(name, id): (&Name, GlobalId)| source.module[id].body().is_some() && pattern.spells(name);
         let is_taken = exact.is_some() || self.names.of_functions().any(is_defined_match);
-        let inlined: Vec<_> =
-            self.inlined.iter().filter(|entry| pattern.may_mean(&entry.1, is_taken)).collect();
+        let candidates: BTreeSet<usize> = match pattern.has_wildcard() {
+            true => (0..self.inlined.len()).collect(),
+            false => pattern.keys().flat_map(|key| &self.inlined_by_key[key]).copied().collect(),
+        };
+        let candidates = candidates.into_iter().map(|number| &self.inlined[number]);
+        let inlined: Vec<_> = candidates.filter(|entry| pattern.may_mean(&entry.1, is_taken)).collect();
         let mut found =
             match exact.cloned().map_or_else(|| pattern.definitions(source.module, self.names), Ok) {
                 Err(error) if inlined.is_empty() => return Err(error.to_string()),
@@ -139,7 +157,9 @@ pub(super) fn plan<'r>(
     findings: &mut Findings,
 ) -> Vec<Task<'r>> {
     let (names, inlined, mut tasks) = (background.names, &background.inlined, Vec::new());
-    let planner = Planner { source, names, inlined, spelled: spelled(source, names, rules) };
+    let (spelled, inlined_by_key) = (spelled(source, names, rules), inlined_by_key(inlined, rules));
+    let (planner, mut absences) =
+        (Planner { source, names, inlined, spelled, inlined_by_key }, FxHashMap::default());
     let is_library = source.module.find_global("main").is_none();
     for rule in rules.iter().filter(|rule| !rule.requirements.iter().all(Requirement::is_about_data)) {
         let mut matches = Matches::default();
@@ -183,7 +203,11 @@ pub(super) fn plan<'r>(
             let Requirement::NeverCalls(callees) = requirement else { continue };
             for member in callees.members() {
                 let Callees::Matching(pattern) = member else { continue };
-                match background.absence(pattern, models) {
+                match absences
+                    .entry(pattern.to_string())
+                    .or_insert_with(|| background.absence(pattern, models))
+                    .clone()
+                {
                     Some(Ok(warning)) => findings.warnings.push(warning),
                     Some(Err(message)) => findings.add_missing(rule, pattern, message),
                     None => {}

@@ -65,6 +65,8 @@ pub(crate) struct Manner<'m> {
     pub replaceable: Option<&'m [GlobalId]>,
     /// Whether to take the pains of ruling ways out by the relations between values.
     pub is_refined: bool,
+    /// Whether those pains are rationed, because very many functions are asked about.
+    pub is_survey: bool,
     pub wants_each_place: bool,
 }
 
@@ -155,6 +157,7 @@ impl<'s> Seeker<'s> {
             error_destructors: &self.background.error_destructors,
             includes_exits: includes_exits || on_every_path,
             is_refined: manner.is_refined,
+            is_survey: manner.is_survey,
             wants_each_place: manner.wants_each_place,
             allows_allocator: manner.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),
             optimised: self.known.optimised,

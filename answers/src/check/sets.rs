@@ -1,5 +1,6 @@
 //! The functions that belong to a set by their names, whatever their bodies do.
 
+use aho_corasick::AhoCorasick;
 use attrium_attributes::why::{Optimised, Ruling, functions_in};
 use attrium_ir::{GlobalId, Module};
 use attrium_program::models::{Activities, Hazards, Models};
@@ -144,25 +145,30 @@ impl<'s> Sets<'s> {
         let runs_closures =
             names.clone().any(|name| name.plain().ends_with("Command::pre_exec") && name.is_instance);
         let spawns = Set::new(if runs_closures { "" } else { SPAWNS });
+        // Most names have no part of any pattern, which one pass over them shows.
+        let patterns = [&panics, &heaps, &waits, &sleeps, &spawns].into_iter().flat_map(|set| &set.0);
+        let parts = AhoCorasick::new(patterns.map(Pattern::telling_part)).expect("the patterns are few");
         let purpose = |name: &Name| {
+            let may_match = name.spellings().any(|spelling| parts.is_match(spelling));
+            let is_in = |set: &Set| may_match && set.contains(name);
             // With only line tables, an inlined operator has no symbol.
             let symbol = match name.plain() {
                 "operator new" | "operator new[]" if name.is_last_part => "_Znwm",
                 "operator delete" | "operator delete[]" if name.is_last_part => "_ZdlPv",
                 _ => &name.symbol,
             };
-            let (starts_panic, is_wait) = (panics.contains(name), waits.contains(name));
+            let (starts_panic, is_wait) = (is_in(&panics), is_in(&waits));
             let purpose = Purpose {
                 starts_panic,
                 is_poller_at_fault: starts_panic && polled_too_often.contains(name),
-                blocks: is_wait && !critical_sections.contains(name) || sleeps.contains(name),
-                spawns: spawns.contains(name),
+                blocks: is_wait && !critical_sections.contains(name) || is_in(&sleeps),
+                spawns: is_in(&spawns),
                 drops_error: name.plain() == "core::ptr::drop_in_place"
                     && ["Error>", "Custom>"]
                         .iter()
                         .any(|end| name.whole().ends_with(&format!("<std::io::error::{end}"))),
                 activities: (models.of_allocator(symbol.as_bytes()))
-                    .or_else(|| heaps.contains(name).then_some(Activities::ALLOCATE | Activities::FREE))
+                    .or_else(|| is_in(&heaps).then_some(Activities::ALLOCATE | Activities::FREE))
                     .or(is_wait.then_some(Activities::LOCK)),
             };
             (purpose != Purpose::default()).then(|| (name.symbol.clone(), purpose))

@@ -1,6 +1,7 @@
 //! What a search has found: the shortest chain of each question, or one through each place in the user's own code.
 
 use std::collections::VecDeque;
+use std::sync::OnceLock;
 
 use attrium_engine::Order;
 use rayon::prelude::*;
@@ -80,6 +81,8 @@ struct Places<'p> {
     is_own: Vec<Vec<bool>>,
     /// How far each question is from a cause by other code alone: by certain steps, and by any.
     tails: [Vec<u32>; 2],
+    /// For each group of targets, the ways on from those, which all its calls share.
+    of_groups: Vec<OnceLock<Vec<Vec<Step>>>>,
 }
 
 impl Places<'_> {
@@ -99,15 +102,21 @@ impl Places<'_> {
         Some(steps)
     }
 
+    fn best_tail(&self, reason: Reason<u32>) -> Option<Vec<Step>> {
+        self.tail(reason, true).or_else(|| self.tail(reason, false))
+    }
+
     /// The ways on from one step: one, or one for each target of a call through a pointer.
     fn ends(&self, reason: Reason<u32>) -> Vec<Vec<Step>> {
-        let best = |reason| self.tail(reason, true).or_else(|| self.tail(reason, false));
-        let next = reason.next.map_or(&[][..], |next| &self.found.reasons[next as usize]);
-        match next.first().is_some_and(|first| first.step.is_choice()) {
-            true => {
-                next.iter().filter_map(|&member| Some([vec![reason.step], best(member)?].concat())).collect()
+        let next =
+            reason.next.map(|next| (&self.found.reasons[next as usize], &self.of_groups[next as usize]));
+        match next.filter(|next| next.0.first().is_some_and(|first| first.step.is_choice())) {
+            Some((members, tails)) => {
+                let tails =
+                    tails.get_or_init(|| members.iter().filter_map(|&it| self.best_tail(it)).collect());
+                tails.iter().map(|tail| [&[reason.step], &tail[..]].concat()).collect()
             }
-            false => best(reason).into_iter().collect(),
+            None => self.best_tail(reason).into_iter().collect(),
         }
     }
 
@@ -161,6 +170,7 @@ impl Chains {
         let is_own = |step: &Step| !step.is_choice() && is_own(step);
         let places = Places {
             found,
+            of_groups: vec![OnceLock::new(); found.reasons.len()],
             is_own: found
                 .reasons
                 .par_iter()

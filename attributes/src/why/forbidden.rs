@@ -13,12 +13,13 @@ mod libraries;
 mod lowering;
 mod notes;
 mod polling;
+mod ration;
 mod refine;
 mod renamings;
 mod spins;
 mod unanimous;
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use attrium_ir::attributes::{Location, ModRef};
 use attrium_ir::{EntityRef, GlobalId, InstId, Symbol};
@@ -30,15 +31,17 @@ use attrium_program::outline::INTRINSICS;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::exits::Exits;
+use self::exits::{Exits, Fates};
+use self::handlers::Handlers;
 pub use self::handlers::functions_in;
-use self::handlers::{Event, Handlers};
 use self::idioms::{IDIOMS, Idioms};
 pub use self::libraries::aborts;
 use self::lowering::Target;
 pub use self::lowering::is_shared_library;
 pub(crate) use self::notes::{Record, Recorder};
 use self::polling::Pollings;
+pub use self::ration::FEW_FAILURES;
+use self::ration::Ration;
 pub use self::renamings::replaced_by;
 use super::edges::calls_its_operand;
 use super::search::Exploration;
@@ -94,6 +97,8 @@ pub struct Prohibition<'p> {
     pub includes_exits: bool,
     /// Whether the relations between values may rule a way out.
     pub is_refined: bool,
+    /// Whether the rule is a part of a survey, whose steps for that are rationed.
+    pub is_survey: bool,
     /// Whether a way through each place is wanted, and not only the shortest.
     pub wants_each_place: bool,
     /// Whether the locks that the allocator and a `throw` take are excused.
@@ -147,6 +152,16 @@ enum Part {
 
 type Visit = (usize, Way, Part);
 
+/// What is worked out once about a body, for all the rules and for all the functions that are inlined in it.
+#[derive(Default)]
+struct BodyFacts {
+    /// If an exception may leave it, and if that ends the process.
+    fates: [OnceLock<Fates>; 2],
+    target: OnceLock<Target>,
+    is_optimised: OnceLock<bool>,
+    polls: OnceLock<Vec<InstId>>,
+}
+
 /// What the searches of one program share.
 pub struct Searcher<'s> {
     examiner: &'s Examiner<'s>,
@@ -156,6 +171,9 @@ pub struct Searcher<'s> {
     polling: OnceLock<Pollings>,
     cell_bounds: OnceLock<CellBounds>,
     idioms: OnceLock<Idioms>,
+    ration: Mutex<Option<Ration>>,
+    /// By node.
+    bodies: Vec<BodyFacts>,
     /// The definitions that a library or generated code would call in place of its own, by symbol.
     exported: FxHashMap<&'s [u8], usize>,
     has_lazy_thread_locals: bool,
@@ -359,9 +377,9 @@ impl Search<'_> {
             );
         }
         for (event, handler) in self.shared.handlers.run_by(name, does) {
-            let way = match (event, way) {
-                (Event::Termination | Event::FatalSignal, Way::Plain | Way::Guarded) => Way::Doomed,
-                (_, Way::Guarded) => Way::Plain,
+            let way = match way {
+                Way::Plain | Way::Guarded if event.is_failure() => Way::Doomed,
+                Way::Guarded => Way::Plain,
                 _ => way,
             };
             match handler {
@@ -579,22 +597,25 @@ impl Search<'_> {
         reasons: &mut Vec<Reason<Visit>>,
     ) {
         let (examiner, rule, id) = (self.examiner, self.rule, scope.function.id);
-        let shared = self.shared;
+        let (shared, facts) = (self.shared, &self.shared.bodies[scope.node]);
         let fates =
-            matches!(way, Way::Plain | Way::Guarded).then(|| shared.exits.fates(scope, way == Way::Guarded));
-        let is_meant = |inst| {
-            part.is_none_or(|part| {
-                scope.view.original(inst).is_some_and(|inst| part.binary_search(&inst).is_ok())
-            })
+            matches!(way, Way::Plain | Way::Guarded).then(|| shared.fates(scope, way == Way::Guarded));
+        let in_view = |&original: &InstId| {
+            let inst = scope.view.value_of(original.into()).as_inst();
+            inst.filter(|&inst| scope.view.original(inst) == Some(original))
         };
-        let target = Target::of(examiner.module(), id, shared.has_lazy_thread_locals);
-        let is_optimised = (rule.is_pattern() || rule.inlinable.is_some()) && rule.optimised.contains(id);
+        let whole = part.is_none().then(|| scope.view.body.insts()).into_iter().flatten();
+        let meant = whole.chain(part.into_iter().flatten().filter_map(in_view));
+        let target =
+            facts.target.get_or_init(|| Target::of(examiner.module(), id, shared.has_lazy_thread_locals));
+        let is_optimised = (rule.is_pattern() || rule.inlinable.is_some())
+            && *facts.is_optimised.get_or_init(|| rule.optimised.contains(id));
         let polling = shared.polling.get().filter(|_| rule.forbids_waiting() && way != Way::Doomed);
-        let polls = polling.map(|all| spins::polls_in(scope, all)).unwrap_or_default();
+        let polls = polling.map_or(&[][..], |all| facts.polls.get_or_init(|| spins::polls_in(scope, all)));
         let is_operation = |callee| examiner.module().name(callee).starts_with(INTRINSICS.as_bytes());
         let is_untraced = scope.function.outline.is_some_and(|marks| marks.has("untraced"));
         let mut hides_copy = rule.is_pattern() || is_untraced && way != Way::Doomed;
-        for inst in scope.view.body.insts().filter(|&inst| scope.reach.is_live(inst) && is_meant(inst)) {
+        for inst in meant.filter(|&inst| scope.reach.is_live(inst)) {
             let (original, step) =
                 (scope.view.original(inst), |text| examiner.stage.step(scope.node, Some(inst), text));
             match original.and_then(|original| (rule.of_inlined)(id, original)) {
@@ -643,12 +664,12 @@ impl Search<'_> {
                 Some(call) => self.call_reasons(scope, call, way, resolved, reasons),
                 None => {}
             }
-            for (symbol, does) in lowering::calls(scope, &target, inst) {
+            for (symbol, does) in lowering::calls(scope, target, inst) {
                 let is_hazard = self.hazard(symbol.as_bytes(), way).is_some();
                 let step = step("may be compiled to a call of {}");
                 self.hidden_call((&symbol, does), is_hazard, step, way, reasons);
             }
-            if let Some(call) = call.filter(|_| is_optimised) {
+            if let Some(call) = call.filter(|_| is_optimised && rule.is_pattern()) {
                 self.renaming_reasons(scope, call, reasons);
             }
         }
@@ -667,14 +688,17 @@ impl<'s> Searcher<'s> {
         let exported = functions
             .filter(|(_, function)| function.view.is_some() && !module[function.id].linkage.is_local());
         let (exits, handlers) = (Exits::solve(examiner, panics), Handlers::find(examiner));
+        let recoveries = handlers.recoveries(examiner.stage, exits.recovers());
         Self {
             examiner,
-            recoveries: exits.recoveries(handlers.of_failures(examiner.stage)),
+            recoveries,
             exits,
             handlers,
             polling: OnceLock::new(),
             cell_bounds: OnceLock::new(),
             idioms: OnceLock::new(),
+            ration: Mutex::new(None),
+            bodies: (0..examiner.stage.graph.len()).map(|_| BodyFacts::default()).collect(),
             exported: exported.map(|(node, function)| (module.name(function.id), node)).collect(),
             has_lazy_thread_locals: lowering::has_lazy_thread_locals(module),
         }
@@ -684,9 +708,20 @@ impl<'s> Searcher<'s> {
         self.idioms.get_or_init(|| Idioms::find(self.examiner.stage))
     }
 
-    /// The handlers by which the program may go on after an abort. If it has any, no path is sure to end the process.
+    /// The handlers by which the program may go on after an abort, or their installers. With any, no path is sure to end
+    /// the process.
     pub fn recoveries(&self) -> &[GlobalId] {
         &self.recoveries
+    }
+
+    /// Whether a subject of a survey has failed for which the relations have had less than their full steps.
+    pub fn has_saved_steps(&self) -> bool {
+        self.ration.lock().unwrap_or_else(PoisonError::into_inner).as_ref().is_some_and(|it| it.is_short)
+    }
+
+    fn fates(&self, scope: Scope<'_>, is_guarded: bool) -> &Fates {
+        self.bodies[scope.node].fates[usize::from(is_guarded)]
+            .get_or_init(|| self.exits.fates(scope, is_guarded))
     }
 
     /// For each subject, the chains by which it may reach what `rule` forbids.
@@ -716,7 +751,7 @@ impl<'s> Searcher<'s> {
             let way = match rule.ignores_unknown_code {
                 true => Way::Doomed,
                 // A function that can only end the process has nothing else to be judged by.
-                false if rule.includes_exits || self.exits.fates(scope, false).is_doomed => Way::Whole,
+                false if rule.includes_exits || self.fates(scope, false).is_doomed => Way::Whole,
                 false => Way::Plain,
             };
             Some((scope.node, way, subject.part.as_ref().map_or(Part::Body, |_| Part::Subject(index))))

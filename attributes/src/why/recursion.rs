@@ -12,8 +12,10 @@ use super::claim::Goal;
 use super::{Causes, Claim, Examiner, Forest, Step};
 use crate::options::Deduction;
 
-/// The functions that all the searches of one question may visit together, and that each may at least.
+/// The functions that all the searches of one question may visit together, the same for each node of the call graph, and
+/// what each search may at least.
 const TOTAL_BUDGET: usize = 1 << 21;
+const BUDGET_FOR_NODE: usize = 256;
 const LEAST_BUDGET: usize = 16;
 
 impl Examiner<'_> {
@@ -78,7 +80,8 @@ impl Examiner<'_> {
             (!self.meets(Goal { node, claim })).then_some((index, node))
         };
         let roots: Vec<(usize, usize)> = claims.iter().enumerate().filter_map(unmet).collect();
-        let budget = (TOTAL_BUDGET / roots.len().max(1)).max(LEAST_BUDGET);
+        let budget = (TOTAL_BUDGET.min(BUDGET_FOR_NODE * self.stage.graph.len()) / roots.len().max(1))
+            .max(LEAST_BUDGET);
         let cycles: Vec<_> =
             roots.par_iter().map(|&(index, root)| (index, self.shortest_cycle(root, budget))).collect();
         for (index, steps) in cycles {

@@ -1,5 +1,6 @@
 //! The shortest chains from some questions to their causes, found together in linear time.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::hash::Hash;
 
@@ -32,6 +33,20 @@ pub struct Forest {
     pub links: Vec<(Step, Option<u32>)>,
     /// For each question, in the order asked.
     pub causes: Vec<Causes>,
+    /// For each link, what is known of the chain that starts there.
+    outlooks: Vec<Outlook>,
+}
+
+/// How many steps at each end of a long chain are shown.
+pub const STEPS_AT_EACH_END: usize = 20;
+
+#[derive(Clone, Copy, Debug)]
+struct Outlook {
+    length: u32,
+    /// The link from which it has no more than [`STEPS_AT_EACH_END`].
+    end: u32,
+    /// Its first link that is not certain.
+    doubt: Option<u32>,
 }
 
 impl Forest {
@@ -41,14 +56,44 @@ impl Forest {
         links.map(|link| &self.links[link as usize].0)
     }
 
+    /// The same in constant time. Of the middle of a long chain it has only the first step, the first that is not
+    /// certain, and that of the link `kept`.
+    pub fn abridged(&self, first: u32, kept: impl FnOnce() -> Option<u32>) -> Vec<Step> {
+        let (Outlook { length, end, doubt }, head) = (self.outlooks[first as usize], STEPS_AT_EACH_END + 1);
+        if length as usize <= head + STEPS_AT_EACH_END {
+            return self.chain(first).copied().collect();
+        }
+        // A link comes after all that follow it in its chain.
+        let mut middle: Vec<u32> = doubt.into_iter().chain(kept()).collect();
+        middle.retain(|&link| link > end && self.outlooks[link as usize].length <= length - head as u32);
+        middle.sort_unstable();
+        middle.dedup();
+        let middle = middle.into_iter().rev().map(|link| &self.links[link as usize].0);
+        self.chain(first).take(head).chain(middle).chain(self.chain(end)).copied().collect()
+    }
+
+    /// For each link, the last one of its chain whose step is `wanted`.
+    pub fn last_links(&self, wanted: impl Fn(&Step) -> bool) -> Vec<Option<u32>> {
+        let mut last: Vec<Option<u32>> = Vec::with_capacity(self.links.len());
+        for ((step, next), link) in self.links.iter().zip(0..) {
+            last.push(next.and_then(|next| last[next as usize]).or_else(|| wanted(step).then_some(link)));
+        }
+        last
+    }
+
     pub(super) fn push(
         &mut self,
         steps: impl DoubleEndedIterator<Item = Step>,
         tail: Option<u32>,
     ) -> Option<u32> {
         steps.rev().fold(tail, |next, step| {
+            let (link, rest) = (self.links.len() as u32, next.map(|next| self.outlooks[next as usize]));
+            let length = rest.map_or(1, |rest| rest.length + 1);
+            let end = rest.filter(|_| length as usize > STEPS_AT_EACH_END).map_or(link, |rest| rest.end);
+            let doubt = if step.is_certain { rest.and_then(|rest| rest.doubt) } else { Some(link) };
+            self.outlooks.push(Outlook { length, end, doubt });
             self.links.push((step, next));
-            Some(self.links.len() as u32 - 1)
+            Some(link)
         })
     }
 }
@@ -123,12 +168,15 @@ impl Exploration {
         wanted: impl Fn(usize, u32) -> bool,
     ) -> Vec<Option<(u32, u32)>> {
         let distances = self.distances(&allowed);
-        let best = |question: u32| {
+        let find_best = |question: u32| {
             self.reasons[question as usize].iter().filter(|reason| allowed(&reason.step)).find(|reason| {
                 let rest = reason.next.map_or(0, |next| distances[next as usize]);
                 rest.checked_add(length(reason)) == Some(distances[question as usize])
             })
         };
+        // Many calls may ask for the best target of one large group.
+        let bests = vec![OnceCell::new(); self.reasons.len()];
+        let best = |question: u32| *bests[question as usize].get_or_init(|| find_best(question));
         let mut links: Vec<Option<u32>> = vec![None; self.reasons.len()];
         let mut plant = |(index, start): (usize, &Option<u32>)| {
             let distance = Some(distances[(*start)? as usize]).filter(|&d| d != FAR && wanted(index, d))?;

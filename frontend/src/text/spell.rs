@@ -1,6 +1,8 @@
 //! Spells single things as the printer would, for messages and reports.
 
-use attrium_ir::{Attribute, GlobalId, InstId, Module, Pools, TypeId, Value};
+use std::sync::OnceLock;
+
+use attrium_ir::{Attribute, EntityRef, GlobalId, InstId, Module, Pools, TypeId, Value};
 
 use super::print::slots::{Locals, Slots};
 use super::print::{Output, Printer};
@@ -22,12 +24,14 @@ pub fn spell_attribute(pools: &Pools, attribute: &Attribute) -> String {
 /// Spells the parts of a module. It numbers what has no name when first asked, so share one.
 pub struct Speller<'m> {
     slots: Slots<'m>,
+    /// By global, for [`Self::instruction`].
+    numbers: OnceLock<Vec<OnceLock<Vec<Option<u32>>>>>,
 }
 
 impl<'m> Speller<'m> {
     /// A speller for `module`. This costs nothing yet.
     pub fn new(module: &'m Module) -> Self {
-        Self { slots: Slots::lazy(module) }
+        Self { slots: Slots::lazy(module), numbers: OnceLock::new() }
     }
 
     fn spell(&self, print: impl FnOnce(&mut Printer<'_, 'm>)) -> String {
@@ -55,6 +59,20 @@ impl<'m> Speller<'m> {
     pub fn function(&self, function: GlobalId) -> Option<FunctionSpeller<'_, 'm>> {
         Some(FunctionSpeller { speller: self, locals: Locals::of(self.slots.module, function)? })
     }
+
+    /// An instruction, as [`FunctionSpeller::instruction`] has it. Only the first of each function takes a pass.
+    pub fn instruction(&self, function: GlobalId, inst: InstId) -> Option<String> {
+        let module = self.slots.module;
+        let all = self.numbers.get_or_init(|| module.globals.keys().map(|_| OnceLock::new()).collect());
+        let number_all = || Locals::of(module, function).map(Locals::into_numbers).unwrap_or_default();
+        let locals = Locals::numbered(module, function, all[function.index()].get_or_init(number_all))?;
+        Some(self.on_one_line(&locals, inst))
+    }
+
+    fn on_one_line(&self, locals: &Locals<'_>, inst: InstId) -> String {
+        let lines = self.spell(|printer| printer.instruction(locals, inst, false));
+        lines.lines().map(str::trim_start).collect::<Vec<_>>().join(" ")
+    }
 }
 
 /// Spells the operands and instructions of one function.
@@ -76,7 +94,6 @@ impl FunctionSpeller<'_, '_> {
 
     /// An instruction on one line, without its attachments and its attribute group.
     pub fn instruction(&self, inst: InstId) -> String {
-        let lines = self.speller.spell(|printer| printer.instruction(&self.locals, inst, false));
-        lines.lines().map(str::trim_start).collect::<Vec<_>>().join(" ")
+        self.speller.on_one_line(&self.locals, inst)
     }
 }

@@ -106,7 +106,8 @@ fn untagged(name: &str) -> String {
 /// A C++ name as the source has it, if that differs: without ABI tags and the standard libraries' inline namespaces.
 pub fn as_written(name: &str) -> Option<String> {
     const INLINE: [&str; 5] = ["::__1::", "::__2::", "::__ndk1::", "::__cxx11::", "::_V2::"];
-    let differs = name.contains("[abi:") || INLINE.iter().any(|namespace| name.contains(namespace));
+    let differs = name.contains("[abi:")
+        || name.contains("::_") && INLINE.iter().any(|namespace| name.contains(namespace));
     differs.then(|| INLINE.iter().fold(untagged(name), |name, namespace| name.replace(namespace, "::")))
 }
 

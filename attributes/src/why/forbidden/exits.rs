@@ -103,18 +103,17 @@ impl<'e> Exits<'e> {
         strays.finish()
     }
 
-    /// Those of the `handlers` of a failure after which the process may go on: by `longjmp`, an exception, a loop or
+    /// Tells whether the process may go on after a node has handled a failure: by `longjmp`, an exception, a loop or
     /// unknown code, or by a change to the context that a signal has interrupted.
-    pub fn recoveries(&self, handlers: Vec<usize>) -> Vec<GlobalId> {
+    pub fn recovers(&self) -> impl Fn(usize) -> bool {
         const CONTEXT: usize = 2;
         let (stage, strays) = (self.examiner.stage, std::cell::LazyCell::new(|| self.solve_strays(true)));
-        let changes_context = |node: usize| {
+        let changes_context = move |node: usize| {
             stage.arity(node) > CONTEXT
                 && !stage.traits[node].contains(Traits::NO_RETURN)
                 && stage.uses[node].get(CONTEXT).is_none_or(|uses| uses.access.contains(ModRef::WRITE))
         };
-        let recovers = |&node: &usize| strays[node] || changes_context(node);
-        handlers.into_iter().filter(recovers).map(|node| self.examiner.id(node)).collect()
+        move |node| strays[node] || changes_context(node)
     }
 
     /// `is_guarded` tells whether an exception that leaves the body ends the process.

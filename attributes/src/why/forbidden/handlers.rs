@@ -1,5 +1,7 @@
 //! The functions of the program that a library keeps, and runs later from inside some other call.
 
+use std::cell::LazyCell;
+
 use attrium_ir::{ConstantKind, EntityRef, GlobalId, Module, Op, TypeId, Value};
 use attrium_program::address_taken::address_taken;
 use attrium_program::models::Activities;
@@ -77,6 +79,11 @@ const INSTALLERS: [(&str, Place, &[Event]); 13] = [
 ];
 
 impl Event {
+    /// Whether the process is ending with an error.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Termination | Self::FatalSignal)
+    }
+
     fn happens_in(self, name: &[u8], does: Activities) -> bool {
         let is_cxx = name.starts_with(b"_Z");
         match self {
@@ -207,8 +214,13 @@ fn buffer_methods(module: &Module) -> impl Iterator<Item = GlobalId> {
         .filter(|&id| !module[id].is_declaration() || !module.name(id).starts_with(b"_ZNSt"))
 }
 
-/// The handlers that the program may install: each a node, or `None` if it is not known which function it is.
-pub(super) struct Handlers(Vec<(Event, Option<usize>)>);
+/// The handlers that the program may install.
+pub(super) struct Handlers {
+    /// Each is a node, or `None` if it is not known which function it is.
+    installed: Vec<(Event, Option<usize>)>,
+    /// The functions that install the latter.
+    blind_installers: Vec<(Event, GlobalId)>,
+}
 
 impl Handlers {
     pub fn find(examiner: &Examiner<'_>) -> Self {
@@ -225,9 +237,11 @@ impl Handlers {
 
         let installers: Vec<_> =
             program.functions.iter().filter_map(|f| Some((f.id, installer(f.id)?))).collect();
+        let mut blind_installers = Vec::new();
         for &(id, &(_, _, events)) in &installers {
             if program.number(id).is_some_and(|node| stage.graph.has_callers.contains(node)) {
                 found.extend(events.iter().map(|&event| (event, None)));
+                blind_installers.extend(events.iter().map(|&event| (event, id)));
             }
         }
         let running =
@@ -258,45 +272,48 @@ impl Handlers {
                 let is_fatal =
                     || argument(0).is_none_or(|number| may_be_fatal(examiner, scope, number, MAX_WRAPPERS));
                 let events = events.iter().filter(|&&event| event != Event::FatalSignal || is_fatal());
+                let blind = events.clone().filter(|_| nodes.contains(&None));
+                blind_installers.extend(blind.map(|&event| (event, scope.function.id)));
                 found.extend(events.flat_map(|&event| nodes.iter().map(move |&node| (event, node))));
             }
         }
         found.sort_unstable();
         found.dedup();
-        Self(found)
+        Self { installed: found, blind_installers }
     }
 
-    /// The nodes that may run when the process fails. A handler that is not known may be any function whose address is
-    /// taken and whose parameters fit.
-    pub fn of_failures(&self, stage: &Stage<'_>) -> Vec<usize> {
+    /// The handlers of a failure that `recover`. One that is not known may be any function whose address is taken and
+    /// whose parameters fit, and its installer stands for it.
+    pub fn recoveries(&self, stage: &Stage<'_>, recover: impl Fn(usize) -> bool) -> Vec<GlobalId> {
         let (program, module) = (&*stage.program, stage.program.module);
-        let (mut found, taken) = (Vec::new(), std::cell::LazyCell::new(|| address_taken(module)));
-        for &(event, handler) in
-            self.0.iter().filter(|it| matches!(it.0, Event::Termination | Event::FatalSignal))
-        {
+        let (mut found, taken) = (Vec::new(), LazyCell::new(|| address_taken(module)));
+        for &(event, handler) in self.installed.iter().filter(|it| it.0.is_failure()) {
             let fits = |id: GlobalId| {
-                module.signature(id).is_some_and(|signature| match signature.params[..] {
+                let Some(signature) = module.signature(id).filter(|it| it.ret == TypeId::VOID) else {
+                    return false;
+                };
+                match signature.params[..] {
                     [] => event == Event::Termination,
-                    [number] | [number, _, _] => event == Event::FatalSignal && module.pools.int_bits(number).is_some(),
+                    [number] | [number, _, _] => {
+                        event == Event::FatalSignal && module.pools.int_bits(number).is_some()
+                    }
                     _ => false,
-                } && signature.ret == TypeId::VOID)
-            };
-            match handler {
-                Some(handler) => found.push(handler),
-                None => {
-                    let ids = program.functions.iter().map(|function| function.id).enumerate();
-                    found
-                        .extend(ids.filter(|&(_, id)| taken.contains(id.index()) && fits(id)).map(|it| it.0));
                 }
+            };
+            let mut ids = program.functions.iter().map(|function| function.id).enumerate();
+            match handler {
+                Some(node) => found.extend(recover(node).then(|| program.functions[node].id)),
+                None if ids.any(|(node, id)| taken.contains(id.index()) && fits(id) && recover(node)) => {
+                    found.extend(self.blind_installers.iter().filter(|it| it.0 == event).map(|it| it.1))
+                }
+                None => {}
             }
         }
-        found.sort_unstable();
-        found.dedup();
         found
     }
 
     /// Those that the library function `name`, which `does` this, may run.
     pub fn run_by(&self, name: &[u8], does: Activities) -> impl Iterator<Item = (Event, Option<usize>)> {
-        self.0.iter().copied().filter(move |handler| handler.0.happens_in(name, does))
+        self.installed.iter().copied().filter(move |handler| handler.0.happens_in(name, does))
     }
 }

@@ -153,13 +153,14 @@ pub(super) fn is_stream(does: Activities) -> bool {
 pub(super) fn may_stay_in_memory(scope: Scope<'_>, call: LiveCall<'_>, library: &Library) -> bool {
     let module = scope.stage.program.module;
     let is_of_stream = |callee| {
-        let name = String::from_utf8_lossy(module.name(callee));
-        let is_general =
-            ["_ZNSo", "_ZNSi", "_ZNSd", "_ZStls", "_ZStrs"].iter().any(|start| name.starts_with(start))
-                || ["basic_ostream", "basic_istream", "basic_ios", "basic_streambuf"]
-                    .iter()
-                    .any(|part| name.contains(part));
-        is_general && library.activities(callee).is_some_and(is_stream)
+        let name = module.name(callee);
+        let is_general = || {
+            ["_ZNSo", "_ZNSi", "_ZNSd", "_ZStls", "_ZStrs"]
+                .iter()
+                .any(|start| name.starts_with(start.as_bytes()))
+                || mentions(name, "basic_ostream basic_istream basic_ios basic_streambuf")
+        };
+        library.activities(callee).is_some_and(is_stream) && is_general()
     };
     let is_standard = |id| {
         ["cout", "cerr", "clog", "cin"]

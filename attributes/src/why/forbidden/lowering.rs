@@ -3,18 +3,23 @@
 //! The names are those of libgcc and compiler-rt, and of Arm's run-time ABI. Where it is not known whether a target has
 //! the instruction, the call is taken to be possible.
 
+use std::sync::LazyLock;
+
 use attrium_ir::{
     AtomicOrdering, AttrKind, Attribute, BinaryOp, BlockId, CastOp, GlobalId, InstId, Module, Op,
     ThreadLocal, Type, TypeId, Value,
 };
 use attrium_program::function_attributes;
 use attrium_program::models::Activities;
+use rustc_hash::FxHashSet;
 
 use crate::framework::Scope;
 
 /// The intrinsics that stand for a function of libm.
 pub(super) const MATHS: &str = "acos asin atan atan2 ceil copysign cos cosh exp exp10 exp2 fabs floor fma frexp ldexp llrint \
     llround log log10 log2 lrint lround modf nearbyint pow rint round roundeven sin sincos sinh sqrt tan tanh trunc";
+
+static IN_MATHS: LazyLock<FxHashSet<&str>> = LazyLock::new(|| MATHS.split_whitespace().collect());
 
 /// The attributes that ask for a stack protector.
 const PROTECTORS: [AttrKind; 3] =
@@ -234,7 +239,7 @@ impl Lowering<'_> {
             "powi" => {
                 self.calls.push((format!("__powi{}2", modes(true, self.scalar(ty).1).0), Activities::empty()))
             }
-            _ if MATHS.split_whitespace().any(|known| known == name) => self.libm(name, ty),
+            _ if IN_MATHS.contains(name) => self.libm(name, ty),
             _ => {}
         }
     }

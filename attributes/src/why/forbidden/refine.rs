@@ -4,14 +4,17 @@
 //! callees in place, so each call has a visit of its own. The nearest cause is tried first, and one that stands ends
 //! the search. A callee that was not evaluated in place is evaluated for any arguments.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::PoisonError;
 
 use attrium_ir::{BlockId, InstId};
 use attrium_relations::{Activation, Effort, Evaluation, Point, Relations};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use super::ration::Ration;
 use super::{Part, SPINS, Search, Visit, Way};
 use crate::framework::{Reason, Step};
 use crate::relations::{Known, cell_bounds};
@@ -211,8 +214,8 @@ impl Refiner<'_> {
         Next::Own(from as u32)
     }
 
-    /// The questions of a subject, of which the first is its own.
-    fn run(mut self, start: Visit) -> Vec<Vec<Reason<Next>>> {
+    fn run(mut self, start: Visit) -> Refined {
+        let fuel = self.fuel;
         self.open(start, None, 0, true);
         while let Some(Reverse((.., index))) = self.queue.pop() {
             let Some(Lead { from, mut reason, guard, length, is_certain }) = self.leads[index].take() else {
@@ -230,8 +233,65 @@ impl Refiner<'_> {
                 break;
             }
         }
-        self.reasons
+        Refined { spent: fuel - self.fuel, questions: self.reasons }
     }
+}
+
+/// What is left of the ways of one subject.
+struct Refined {
+    /// The first is its own.
+    questions: Vec<Vec<Reason<Next>>>,
+    spent: usize,
+}
+
+impl Refined {
+    fn passes(&self) -> bool {
+        self.questions.iter().flatten().all(|reason| matches!(reason.next, Some(Next::Own(_))))
+    }
+}
+
+/// A subject that has a cause: its number, and its visit.
+type Failing = (usize, Visit);
+
+/// Refines the smallest subjects, for as long as the survey's ration lasts. The rest stay in `failing`.
+fn survey(
+    search: &Search<'_>,
+    failing: &mut Vec<Failing>,
+    full: usize,
+    refine_all: impl Fn(&[Failing], &[usize]) -> Vec<(Failing, Refined)>,
+) -> Vec<(Failing, Refined)> {
+    let mut ration = search.shared.ration.lock().unwrap_or_else(PoisonError::into_inner);
+    let ration = ration.get_or_insert_with(|| Ration::new(search.examiner.stage, INSTRUCTIONS));
+    failing.sort_by_key(|subject| ration.size(subject.1.0));
+    let mut refined = Vec::new();
+    loop {
+        let rest = &failing[refined.len()..];
+        let steps = ration.allot(rest.iter().map(|subject| subject.1.0), full);
+        if steps.is_empty() {
+            break;
+        }
+        for ((subject, result), &steps) in refine_all(rest, &steps).into_iter().zip(&steps) {
+            ration.record(result.spent, result.passes());
+            ration.is_short |= steps < full && !result.passes();
+            refined.push((subject, result));
+        }
+    }
+    failing.drain(..refined.len());
+    ration.is_short |= !failing.is_empty();
+    refined
+}
+
+/// Lets the subjects that were not refined go by a copy of the first `count` questions, in which those that have `passed`
+/// lead nowhere. The others cannot, since a refined subject has dropped its other ways once one stood.
+fn share_passes(found: &mut Exploration, count: usize, passed: &[u32], others: &[Failing]) {
+    let first = found.reasons.len() as u32;
+    found.reasons.extend_from_within(..count);
+    let copies = &mut found.reasons[first as usize..];
+    copies.iter_mut().flatten().for_each(|reason| *reason = reason.map(|next| first + next));
+    passed.iter().for_each(|&number| copies[number as usize].clear());
+    others
+        .iter()
+        .for_each(|&(index, _)| found.starts[index] = found.starts[index].map(|start| first + start));
 }
 
 /// Gives each start that has a cause questions of its own, with only the reasons that stand.
@@ -248,24 +308,41 @@ pub(super) fn refine(
         *is_clean[visit.0].get_or_insert(true) &= distances[1][number as usize] == FAR;
     }
     let failing = starts.iter().enumerate().filter_map(|(index, start)| Some((index, (*start)?)));
-    let failing: Vec<(usize, Visit)> =
+    let mut failing: Vec<Failing> =
         failing.filter(|(_, start)| distances[1][numbers[start] as usize] != FAR).collect();
-    if failing.is_empty() {
-        return;
-    }
-    let cells = search.shared.cell_bounds.get_or_init(|| cell_bounds(stage, values));
-    let (base, known) = (&Base { numbers, distances, is_clean }, &Known { stage, values, cells });
-    let (relations, fuel) = (
-        &Relations::new(&stage.program, known),
-        STEPS_FOR_SUBJECT.min(STEPS_FOR_RULE / failing.len()).max(1),
+    let (base, full) = (
+        &Base { numbers, distances, is_clean },
+        STEPS_FOR_RULE.div_ceil(failing.len().max(1)).min(STEPS_FOR_SUBJECT),
     );
-    let of_subject = |&(_, start): &(usize, Visit)| {
-        let (evaluations, roots, numbers, reasons, leads, queue) = Default::default();
-        Refiner { search, base, relations, fuel, evaluations, roots, numbers, reasons, leads, queue }
-            .run(start)
+    let known = LazyCell::new(|| Known {
+        stage,
+        values,
+        cells: search.shared.cell_bounds.get_or_init(|| cell_bounds(stage, values)),
+    });
+    let relations = LazyCell::new(|| Relations::new(&stage.program, &*known));
+    let refine_all = |subjects: &[Failing], steps: &[usize]| {
+        let relations = &*relations;
+        let of_subject = |(&subject, &fuel): (&Failing, &usize)| {
+            let (evaluations, roots, numbers, reasons, leads, queue) = Default::default();
+            let refiner =
+                Refiner { search, base, relations, fuel, evaluations, roots, numbers, reasons, leads, queue };
+            (subject, refiner.run(subject.1))
+        };
+        subjects.par_iter().zip(steps).with_max_len(1).map(of_subject).collect::<Vec<_>>()
     };
-    let refined: Vec<_> = failing.par_iter().with_max_len(1).map(of_subject).collect();
-    for ((index, _), questions) in failing.into_iter().zip(refined) {
+    let refined = match search.rule.is_survey {
+        _ if failing.is_empty() => return,
+        true => survey(search, &mut failing, full, refine_all),
+        false => {
+            let steps = vec![full; failing.len()];
+            refine_all(&std::mem::take(&mut failing), &steps)
+        }
+    };
+    let passed: Vec<u32> = refined.iter().filter(|it| it.1.passes()).map(|it| numbers[&it.0.1]).collect();
+    if !failing.is_empty() && !passed.is_empty() {
+        share_passes(found, numbers.len(), &passed, &failing);
+    }
+    for ((index, _), Refined { questions, .. }) in refined {
         let first = found.reasons.len() as u32;
         found.starts[index] = Some(first);
         let placed = |reason: Reason<Next>| {

@@ -8,7 +8,7 @@ use attrium_ir::Module;
 use attrium_program::source::demangle::before_redirection;
 use rustc_hash::FxHashMap;
 
-use super::libraries::{constant_text, is_among, mentions};
+use super::libraries::{constant_text, mentions};
 use super::lowering::MATHS;
 use crate::framework::{LiveCall, Scope};
 
@@ -65,10 +65,19 @@ fn stem(name: &[u8]) -> &[u8] {
 
 /// What the source may have called where optimised code calls `name`. `reads_text` tells whether the call is given a
 /// constant string.
-pub fn replaced_by(name: &[u8], reads_text: bool) -> impl Iterator<Item = &'static str> {
-    let name = stem(name);
-    let rows = RENAMINGS.iter().filter(move |row| (reads_text || !row.2) && is_among(name, row.0));
-    rows.flat_map(|row| row.1.split(' '))
+pub fn replaced_by(name: &[u8], reads_text: bool) -> impl Iterator<Item = &'static str> + use<> {
+    type Rows = FxHashMap<&'static [u8], Vec<(&'static str, bool)>>;
+    static BY_REPLACEMENT: LazyLock<Rows> = LazyLock::new(|| {
+        let mut all = Rows::default();
+        for (after, before, needs_text) in RENAMINGS {
+            after
+                .split(' ')
+                .for_each(|after| all.entry(after.as_bytes()).or_default().push((before, needs_text)));
+        }
+        all
+    });
+    let rows = BY_REPLACEMENT.get(stem(name)).into_iter().flatten();
+    rows.filter(move |row| reads_text || !row.1).flat_map(|row| row.0.split(' '))
 }
 
 /// What an optimiser may call in the place of `name`.

@@ -72,13 +72,15 @@ pub struct Locals<'m> {
     pub body: &'m Body,
     /// Those of the instructions, then the blocks, then the arguments.
     labels: Vec<Label<'m>>,
+    /// In place of the labels, the numbers alone.
+    numbers: &'m [Option<u32>],
 }
 
 impl<'m> Locals<'m> {
     pub fn of(module: &'m Module, function: GlobalId) -> Option<Self> {
         let body = module[function].body()?;
         let labels = vec![Label::Void; body.inst_count() + body.block_count() + body.arg_types().len()];
-        let mut locals = Self { function, body, labels };
+        let mut locals = Self { function, body, labels, numbers: &[] };
         for (value, name) in body.names().filter(|entry| !entry.1.is_empty()) {
             let index = locals.index(value);
             locals.labels[index] = Label::Name(name);
@@ -101,6 +103,22 @@ impl<'m> Locals<'m> {
         Some(locals)
     }
 
+    /// The numbers, which borrow nothing and so can be kept for [`Self::numbered`].
+    pub fn into_numbers(self) -> Vec<Option<u32>> {
+        let number = |label| if let Label::Number(number) = label { Some(number) } else { None };
+        self.labels.into_iter().map(number).collect()
+    }
+
+    /// Takes no pass over the body, and a search for each name.
+    pub fn numbered(module: &'m Module, function: GlobalId, numbers: &'m [Option<u32>]) -> Option<Self> {
+        Some(Self { function, body: module[function].body()?, labels: Vec::new(), numbers })
+    }
+
+    fn look_up(&self, value: Value) -> Option<Label<'m>> {
+        let name = || self.body.name(value).filter(|name| !name.is_empty()).map(Label::Name);
+        self.numbers.get(self.index(value))?.map(Label::Number).or_else(name)
+    }
+
     #[inline]
     fn index(&self, value: Value) -> usize {
         match value.kind() {
@@ -113,6 +131,6 @@ impl<'m> Locals<'m> {
 
     #[inline]
     pub fn label(&self, value: Value) -> Label<'m> {
-        self.labels.get(self.index(value)).copied().unwrap_or(Label::Void)
+        self.labels.get(self.index(value)).copied().or_else(|| self.look_up(value)).unwrap_or(Label::Void)
     }
 }
