@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 
 use super::libraries::{aborts, is_among, is_stream, mentions};
 use crate::control::nounwind::throws;
-use crate::framework::{Scope, Stage};
+use crate::framework::{LiveCall, Scope, Stage};
 use crate::why::Examiner;
 
 /// How many functions a signal's number is followed through.
@@ -200,6 +200,18 @@ fn may_be_fatal(examiner: &Examiner<'_>, scope: Scope<'_>, number: Value, depth:
     })
 }
 
+/// Whether a call installs a handler for a signal that is not that of an abort or a trap.
+pub(super) fn is_for_mild_signal(examiner: &Examiner<'_>, scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+    let is_for_signal = |callee| {
+        let mut of_signals = INSTALLERS.iter().filter(|entry| entry.2.contains(&Event::FatalSignal));
+        of_signals.any(|entry| is_among(examiner.module().name(callee), entry.0))
+    };
+    let number =
+        scope.view.call(call.site).args.first().filter(|_| call.site.callee.is_some_and(is_for_signal));
+    scope.marks_at(call).has("mild")
+        || number.is_some_and(|&number| !may_be_fatal(examiner, scope, number, MAX_WRAPPERS))
+}
+
 /// The virtual functions of the program's own stream buffers.
 fn buffer_methods(module: &Module) -> impl Iterator<Item = GlobalId> {
     let tables = module
@@ -269,9 +281,9 @@ impl Handlers {
                 };
                 let nodes =
                     handlers.map_or(vec![None], |all| all.into_iter().map(|id| program.number(id)).collect());
-                let is_fatal =
-                    || argument(0).is_none_or(|number| may_be_fatal(examiner, scope, number, MAX_WRAPPERS));
-                let events = events.iter().filter(|&&event| event != Event::FatalSignal || is_fatal());
+                let events = events.iter().filter(|&&event| {
+                    event != Event::FatalSignal || !is_for_mild_signal(examiner, scope, call)
+                });
                 let blind = events.clone().filter(|_| nodes.contains(&None));
                 blind_installers.extend(blind.map(|&event| (event, scope.function.id)));
                 found.extend(events.flat_map(|&event| nodes.iter().map(move |&node| (event, node))));

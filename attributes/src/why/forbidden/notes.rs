@@ -13,6 +13,7 @@ use attrium_program::source::Places;
 use rustc_hash::FxHashMap;
 
 use super::additions::idioms_in;
+use super::handlers::is_for_mild_signal;
 use super::idioms::IDIOMS;
 use super::lowering::{self, Target};
 use super::polling::{self, Polling, Pollings, flood};
@@ -154,6 +155,7 @@ impl<'r> Recorder<'r> {
                 (is_caught(scope, call), "nounwind"),
                 (hazards::throws_in_vain(scope, call), "in-vain"),
                 (libraries::loads_locale(scope, call), "locale"),
+                (is_for_mild_signal(self.searcher.examiner, scope, call), "mild"),
                 (has_text, "text"),
             ]);
             record.calls.insert(inst, [own, common].concat());
