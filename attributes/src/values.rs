@@ -17,8 +17,11 @@ mod frame;
 mod int;
 mod memory;
 mod points;
+mod slice;
 mod sweep;
 mod transfer;
+
+use std::sync::OnceLock;
 
 use attrium_engine::{Lattice, Table, meter};
 use attrium_ir::{CallId, EntityRef, InstId, Op, TypeId, Value};
@@ -36,7 +39,8 @@ use downward::Downward;
 use fact::{Fact, Marks};
 use frame::Frame;
 use points::Point;
-use sweep::{Callee, Carried, Findings, Sweeper, call_may_free};
+use slice::Slice;
+use sweep::{Callee, Carried, Extent, Findings, Sweeper, call_may_free};
 
 use crate::arguments::needs;
 use crate::effects::nofree::keeps_objects;
@@ -73,6 +77,7 @@ pub(crate) struct Values<'a> {
     /// What comes round the loops of each body, once they are solved with what its callers pass. Later evaluations
     /// start from that, and so take one sweep.
     carried: Vec<Option<Carried>>,
+    slices: Vec<OnceLock<Slice>>,
     pub locals: Vec<Local>,
 }
 
@@ -180,6 +185,7 @@ impl<'a> Values<'a> {
             arguments: vec![None; count],
             cells: None,
             carried: vec![None; count],
+            slices: (0..count).map(|_| OnceLock::new()).collect(),
             locals: Vec::new(),
         }
     }
@@ -188,19 +194,23 @@ impl<'a> Values<'a> {
         &self,
         scope: Scope<'_>,
         given: Option<&[Fact]>,
+        known: Option<&Carried>,
         callee: Callee<'_>,
-        thorough: bool,
+        extent: Extent,
     ) -> Findings {
         let cells = self.cells.as_ref().filter(|_| scope.stage.called[scope.node]);
         let cell = |cell: CellId| cells.map_or(Fact::UNKNOWN, |cells| cells[cell.index()]);
         let arguments: Vec<Fact> =
             (0..scope.view.body.arg_types().len()).map(|at| at_entry(scope, at, given)).collect();
+        let slice = self.slices[scope.node].get_or_init(|| Slice::new(scope));
         let run = |known: Option<&Carried>| {
-            Sweeper::run(Frame::new(scope, &self.constants, &cell), callee, &arguments, known, thorough)
+            Sweeper::run(Frame::new(scope, slice, &self.constants, &cell), callee, &arguments, known, extent)
         };
-        let known = self.carried[scope.node].as_ref();
         let findings = run(known);
-        match known.filter(|_| thorough).and_then(|known| known.without_dead_loops(&findings.carried)) {
+        match known
+            .filter(|_| extent >= Extent::Flows)
+            .and_then(|known| known.without_dead_loops(&findings.carried))
+        {
             Some(fewer) => run(Some(&fewer)),
             None => findings,
         }
@@ -255,10 +265,15 @@ impl<'a> Values<'a> {
                 Some(Fact::UNKNOWN)
             }
         };
-        let findings = self.evaluate(scope, self.arguments[scope.node].as_deref(), &callee, false);
-        // The solve for the arguments would find just the same.
-        *carried.lock() =
-            findings.solved.filter(|_| scope.function.unknown_callers && !order.is_cyclic(scope.node));
+        // The solve for the arguments would find just the same of these loops. Others are solved now only if the
+        // result comes round one.
+        let is_final = scope.function.unknown_callers && !order.is_cyclic(scope.node);
+        let known = self.carried[scope.node].as_ref();
+        let skipped = (known.is_none() && !is_final).then(|| Carried::anything(scope.view));
+        let known = known.or(skipped.as_ref().filter(|loops| !loops.has_any(&sources)));
+        let findings =
+            self.evaluate(scope, self.arguments[scope.node].as_deref(), known, &callee, Extent::Result);
+        *carried.lock() = findings.solved.filter(|_| is_final);
         findings.result
     }
 
@@ -315,9 +330,16 @@ impl<'a> Values<'a> {
                 }
             }
             let Some(scope) = scope else { return };
-            let findings = self.evaluate(scope, given.as_deref(), &|_, callee| self.results[callee], true);
+            let extent = if is_last { Extent::Locals } else { Extent::Flows };
+            let mut findings = self.evaluate(
+                scope,
+                given.as_deref(),
+                self.carried[node].as_ref(),
+                &|_, callee| self.results[callee],
+                extent,
+            );
             tables.push(scope, cx, &findings);
-            let mut local = if is_last { local_facts(scope, &findings) } else { Local::default() };
+            let mut local = if is_last { local_facts(scope, &mut findings) } else { Local::default() };
             local.bounds = findings.bounds;
             local.bounds.sort_unstable();
             *kept[node].lock() = Some((
@@ -328,8 +350,8 @@ impl<'a> Values<'a> {
             ));
         });
 
-        self.arguments = tables.exact.finish();
-        self.cells = Some(tables.cells.finish());
+        let (arguments, cells) = tables.finish();
+        (self.arguments, self.cells) = (arguments, Some(cells));
         self.locals.clear();
         for (node, kept) in kept.into_iter().enumerate() {
             let Some((reach, result, local, carried)) = kept.into_inner() else {
@@ -392,12 +414,12 @@ impl<'a> Values<'a> {
     }
 }
 
-fn local_facts(scope: Scope<'_>, findings: &Findings) -> Local {
+fn local_facts(scope: Scope<'_>, findings: &mut Findings) -> Local {
     let mut local = Local {
-        operands: Vec::new(),
-        alignments: findings.alignments.clone(),
-        constants: findings.constants.clone(),
-        ranges: findings.ranges.clone(),
+        operands: Vec::with_capacity(findings.arguments.len()),
+        alignments: std::mem::take(&mut findings.alignments),
+        constants: std::mem::take(&mut findings.constants),
+        ranges: std::mem::take(&mut findings.ranges),
         bounds: Vec::new(),
         points: points::sorted(&findings.points),
     };
@@ -407,13 +429,16 @@ fn local_facts(scope: Scope<'_>, findings: &Findings) -> Local {
         for (position, (value, fact)) in
             scope.view.call(call.site).args.iter().zip(&findings.arguments[first..]).enumerate()
         {
-            let promise = fact.promise(|pointer| if may_free { pointer.lasting } else { pointer.now });
-            if !value.is_constant() && promise != Promise::default() {
+            if !value.is_constant()
+                && let promise = fact.promise(|pointer| if may_free { pointer.lasting } else { pointer.now })
+                && promise != Promise::default()
+            {
                 local.operands.push((id, position, promise));
             }
         }
     }
     local.operands.sort_by_key(|entry| entry.0);
+    local.operands.shrink_to_fit();
     local
 }
 

@@ -10,13 +10,24 @@ use attrium_engine::{Inductive, Lattice};
 use attrium_ir::effects::Effects;
 use attrium_ir::{BlockId, EntityRef, Flags, InstId, Op, Value};
 use attrium_program::contract::{Need, Traits};
-use attrium_program::{Detail, Intrinsic};
+use attrium_program::{Detail, Intrinsic, View};
 
 use crate::effects::uses::MAX_ARGUMENTS;
 use crate::framework::{Analysis, Context, Function, LiveCall, Scope, Stage, Target};
 
 /// The most offsets that are looked through.
 const MAX_OFFSETS: usize = 8;
+
+/// A value, and the pointers that it is an offset from.
+#[inline]
+pub(crate) fn bases<'v>(view: &'v View<'_>, value: Value) -> impl Iterator<Item = Value> + 'v {
+    let base = |value: &Value| match value.as_inst().map(|inst| (inst, view.detail(inst)))? {
+        (_, Detail::Offset { root, .. }) => Some(root),
+        (inst, Detail::Indexed { .. }) => Some(view.body.operands(inst)[0]),
+        _ => None,
+    };
+    std::iter::successors(Some(value), base).take(MAX_OFFSETS + 1)
+}
 
 /// The pointer that `value` is an offset from, and what a `need` of `value` asks of that one.
 #[inline]
@@ -42,26 +53,28 @@ pub(crate) fn need_of_base(scope: &Scope<'_>, value: Value, need: Need) -> Optio
     Some((base, of_base))
 }
 
-/// Shows `found` what executing `inst` needs of its operands. `of_callee` tells what a callee's body needs.
+/// Shows `found` what executing `inst` needs of the operands that are `wanted`. `of_callee` tells what a callee's body
+/// needs.
 #[inline]
 pub(crate) fn needs_of(
     scope: &Scope<'_>,
     inst: InstId,
+    wanted: impl Fn(Value) -> bool,
     of_callee: impl Fn(usize, usize) -> Need,
     mut found: impl FnMut(Value, Need, Option<LiveCall<'_>>),
 ) {
     let (body, module) = (&scope.view.body, scope.stage.program.module);
     if let Detail::Access { size, pointer, demand, .. } = scope.view.detail(inst) {
-        return found(pointer, demand.need(size), None);
+        return wanted(pointer).then(|| found(pointer, demand.need(size), None)).unwrap_or_default();
     }
     let Some(call) = scope.call_at(inst) else {
-        if matches!(body[inst].op, Op::CondBr | Op::Switch) {
+        if matches!(body[inst].op, Op::CondBr | Op::Switch) && wanted(body.operands(inst)[0]) {
             found(body.operands(inst)[0], Need::DEFINED, None);
         }
         return;
     };
     let operands = scope.view.call(call.site);
-    if !operands.callee.is_constant() {
+    if wanted(operands.callee) {
         let nonnull = scope.function.null_is_invalid(module.type_of(body, operands.callee));
         found(operands.callee, Need { nonnull, ..Need::DEFINED }, None);
     }
@@ -73,7 +86,7 @@ pub(crate) fn needs_of(
             .unwrap_or(0),
         _ => 0,
     };
-    for (position, &value) in operands.args.iter().enumerate().filter(|entry| !entry.1.is_constant()) {
+    for (position, &value) in operands.args.iter().enumerate().filter(|entry| wanted(*entry.1)) {
         let parameter = call.site.contract.parameter(position);
         let mut need = parameter.need;
         if length > 0 && module.pools.is_pointer(module.type_of(body, value)) {
@@ -122,8 +135,15 @@ fn block_needs(
             all.join(&need);
         }
     };
+    let is_of_argument = |value| bases(scope.view, value).any(|base| base.as_arg().is_some());
     for inst in scope.reach.insts_of(scope.view, block) {
-        needs_of(&scope, inst, proved, &mut record);
+        if matches!(
+            scope.view.body[inst].op,
+            Op::Gep(_) | Op::Binary(_) | Op::Cast(_) | Op::ICmp(_) | Op::Phi
+        ) {
+            continue;
+        }
+        needs_of(&scope, inst, is_of_argument, proved, &mut record);
         if let (Op::Ret, &[value]) = (scope.view.body[inst].op, scope.view.body.operands(inst)) {
             record(value, Need::of_promises(&scope.function.contract.result), None);
         }

@@ -15,7 +15,7 @@ use super::fact::{Fact, Marks, Pointer, Shape};
 use super::float;
 use super::frame::Frame;
 use super::int::Int;
-use crate::arguments::needs::need_of_base;
+use crate::arguments::needs::{bases, need_of_base};
 
 /// How many operations are looked through.
 const DEPTH: u32 = 6;
@@ -69,7 +69,7 @@ impl Frame<'_, '_> {
 
     /// The integer lies in `allowed`, and is neither poison nor `undef`.
     pub(super) fn assume_within(&mut self, value: Value, allowed: Int) -> bool {
-        if !self.has(value, Need::DEFINED) {
+        if self.learns(value) && !self.has(value, Need::DEFINED) {
             self.narrow(value, self.get(value).assume_defined());
         }
         self.confine(value, allowed, DEPTH)
@@ -91,7 +91,12 @@ impl Frame<'_, '_> {
 
     /// Narrows a value that is not poison to `allowed`, which was worked out from values with `marks`.
     fn restrict(&mut self, value: Value, fact: Fact, allowed: Shape, marks: Marks) -> bool {
-        let shape = fact.shape.meet(&allowed);
+        self.replace(value, fact, fact.shape.meet(&allowed), marks)
+    }
+
+    /// The same, for a shape that lies within that of `fact`.
+    #[inline]
+    fn replace(&mut self, value: Value, fact: Fact, shape: Shape, marks: Marks) -> bool {
         let marks = (fact.marks | marks) - Marks::UNDEF;
         // With one value left, there is nothing for two uses to differ in.
         let is_settled = match shape {
@@ -109,12 +114,35 @@ impl Frame<'_, '_> {
     /// Narrows a scalar integer and what it is made from. `allowed` must not depend on any fact, or the way
     /// down would change as facts rise.
     fn confine(&mut self, value: Value, allowed: Int, depth: u32) -> bool {
-        let fact = self.get(value);
-        // If `undef` could be outside the set, the program would have had undefined behaviour.
-        let fact = if allowed == Int::full(allowed.bits) { fact.spelled_out() } else { fact };
-        if !self.restrict(value, fact, Shape::Int(allowed), Marks::empty()) {
-            return false;
+        if value.is_constant() || self.learns(value) {
+            let fact = self.get(value);
+            // If `undef` could be outside the set, the program would have had undefined behaviour.
+            let fact = if allowed == Int::full(allowed.bits) { fact.spelled_out() } else { fact };
+            if !self.restrict(value, fact, Shape::Int(allowed), Marks::empty()) {
+                return false;
+            }
         }
+        self.confine_operands(value, allowed, depth)
+    }
+
+    /// Whether [`Self::confine_operands`] may learn anything.
+    #[inline]
+    fn has_operands_to_confine(&self, value: Value) -> bool {
+        value.as_inst().is_some_and(|inst| match self.scope.view.body[inst].op {
+            Op::Load(_) => false,
+            Op::Phi => self.slice.is_correlated(self.scope.view.block(inst)),
+            Op::Call(call) => self.scope.view.site(call).intrinsic.is_some(),
+            // Bits of a field that is loaded for this test alone.
+            Op::Cast(_) | Op::Binary(BinaryOp::And) if self.scope.view.body[inst].ty != TypeId::I1 => {
+                let source = self.scope.view.body.operands(inst)[0];
+                self.learns(source)
+                    || source.as_inst().is_some_and(|it| !matches!(self.scope.view.body[it].op, Op::Load(_)))
+            }
+            _ => true,
+        })
+    }
+
+    fn confine_operands(&mut self, value: Value, allowed: Int, depth: u32) -> bool {
         let (body, pools) = (&self.scope.view.body, &self.module.pools);
         let Some((inst, depth)) = value.as_inst().zip(depth.checked_sub(1)) else { return true };
         let (op, operands, truth) =
@@ -179,32 +207,48 @@ impl Frame<'_, '_> {
     }
 
     fn compared(&mut self, predicate: IntPredicate, left: Value, right: Value, depth: u32) -> bool {
+        let teaches = |value, other: Value| {
+            self.learns(value) || (other.is_constant() && self.has_operands_to_confine(value))
+        };
+        if !teaches(left, right) && !teaches(right, left) {
+            return true;
+        }
         let is_equality = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
         let read = |value| if is_equality { self.get(value) } else { self.get(value).spelled_out() };
         let (a, b) = (read(left), read(right));
-        let ty = self.type_of(left);
-        [(left, a, predicate, right, b), (right, b, predicate.swapped(), left, a)].into_iter().all(
-            |(value, own, predicate, other, bound)| {
-                let Some(bits) = self.int_bits(ty) else {
-                    let allowed = bound.pointer().map(|bound| match predicate {
-                        IntPredicate::Eq if bound.may_be_other => {
-                            Pointer { may_be_null: bound.may_be_null, align: bound.align, ..Pointer::ANY }
-                        }
-                        IntPredicate::Eq => Pointer::NULL,
-                        IntPredicate::Ne if !bound.may_be_other => Pointer::NON_NULL,
-                        IntPredicate::Ugt => Pointer::NON_NULL,
-                        _ => Pointer::ANY,
-                    });
-                    let allowed = if self.module.pools.is_pointer(ty) { allowed.into() } else { Shape::Any };
-                    return self.restrict(value, own, allowed, bound.marks);
-                };
-                let satisfying = |set: Option<Int>| set?.satisfying(predicate, &bound.int(bits)?);
-                self.restrict(value, own, satisfying(own.int(bits)).into(), bound.marks)
-                    && (!other.is_constant()
-                        || satisfying(Some(Int::full(bits)))
-                            .is_some_and(|set| self.confine(value, set, depth)))
-            },
-        )
+        self.related((left, &a), predicate, (right, &b), depth)
+            && (right.is_constant() || self.related((right, &b), predicate.swapped(), (left, &a), depth))
+    }
+
+    /// Narrows one side of a comparison that is true.
+    #[inline]
+    fn related(
+        &mut self,
+        (value, own): (Value, &Fact),
+        predicate: IntPredicate,
+        (other, bound): (Value, &Fact),
+        depth: u32,
+    ) -> bool {
+        let ty = self.type_of(value);
+        let Some(bits) = self.int_bits(ty) else {
+            let allowed = bound.pointer().map(|bound| match predicate {
+                IntPredicate::Eq if bound.may_be_other => {
+                    Pointer { may_be_null: bound.may_be_null, align: bound.align, ..Pointer::ANY }
+                }
+                IntPredicate::Eq => Pointer::NULL,
+                IntPredicate::Ne if !bound.may_be_other => Pointer::NON_NULL,
+                IntPredicate::Ugt => Pointer::NON_NULL,
+                _ => Pointer::ANY,
+            });
+            let allowed = if self.module.pools.is_pointer(ty) { allowed.into() } else { Shape::Any };
+            return !self.learns(value) || self.restrict(value, *own, allowed, bound.marks);
+        };
+        let satisfying = |set: Option<Int>| set?.satisfying(predicate, &bound.int(bits)?);
+        let narrowed = || satisfying(own.int(bits))?.reduce();
+        (!self.learns(value) || self.replace(value, *own, narrowed().into(), bound.marks))
+            && (!(other.is_constant() && self.has_operands_to_confine(value))
+                || satisfying(Some(Int::full(bits)))
+                    .is_some_and(|set| self.confine_operands(value, set, depth)))
     }
 
     fn float_compared(&mut self, predicate: FloatPredicate, value: Value, other: Value) -> bool {
@@ -217,16 +261,24 @@ impl Frame<'_, '_> {
             || self.restrict(value, own, allowed.into(), Marks::empty())
     }
 
+    /// Whether [`Self::require`] may learn anything from a use of a local value.
+    #[inline]
+    pub(super) fn heeds(&self, value: Value) -> bool {
+        bases(self.scope.view, value).any(|base| self.computes(base))
+    }
+
     /// A use with this need is not undefined behaviour.
     #[inline]
     pub(super) fn require(&mut self, mut value: Value, mut need: Need) -> bool {
         for _ in 0..DEPTH {
-            if !self.has(value, need) {
+            if (value.is_constant() || self.computes(value)) && !self.has(value, need) {
                 let after = self.get(value).needed(need);
-                if after.shape == Shape::None {
+                if matches!(after.shape, Shape::None) {
                     return false;
                 }
-                self.narrow(value, after);
+                if self.narrows(value) {
+                    self.narrow(value, after);
+                }
             }
             let Some(base) = need_of_base(&self.scope, value, need) else { break };
             (value, need) = base;

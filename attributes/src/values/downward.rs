@@ -5,13 +5,22 @@ use attrium_engine::{Context, Lattice, Optimistic, Table};
 use super::fact::{Fact, Marks};
 use super::sweep::Findings;
 use super::{Arguments, unmarked};
-use crate::framework::{Scope, Stage};
+use crate::framework::{LiveCall, Scope, Stage};
+
+/// Whether the arguments of a call may tell anything of those of some body.
+#[inline]
+pub(super) fn is_heard(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+    let program = &scope.stage.program;
+    let is_closed = |node: usize| program.functions.get(node).is_none_or(|callee| !callee.unknown_callers);
+    scope.stage.graph.target(scope.node, call.id).is_some_and(is_closed)
+        || !program.points_to.callbacks(scope.function.id, call.id).is_empty()
+}
 
 /// The tables of the solve from callers to callees.
 pub(super) struct Downward {
     /// Rounded along the cycles of the call graph, so that it settles.
     pub arguments: Table<Arguments, Optimistic>,
-    /// What those settled arguments lead to, with no rounding. Nothing reads it during the solve.
+    /// On a cycle: what those settled arguments lead to, with no rounding. Nothing reads it during the solve.
     pub exact: Table<Arguments, Optimistic>,
     pub cells: Table<Fact, Optimistic>,
 }
@@ -36,7 +45,8 @@ impl Downward {
         } else {
             Marks::all()
         };
-        for (table, grows) in [(&self.arguments, grows), (&self.exact, Marks::all())] {
+        let exact = stage.graph.order.is_cyclic(to).then_some((&self.exact, Marks::all()));
+        for (table, grows) in [(&self.arguments, grows)].into_iter().chain(exact) {
             cx.raise(table, to, |cell| {
                 let is_first = cell.is_none();
                 let facts = cell.get_or_insert_with(|| vec![Fact::bottom(); stage.arity(to)]);
@@ -48,6 +58,12 @@ impl Downward {
                 })
             });
         }
+    }
+
+    /// The arguments with no rounding, and the cells.
+    pub fn finish(self) -> (Vec<Arguments>, Vec<Fact>) {
+        let both = self.exact.finish().into_iter().zip(self.arguments.finish());
+        (both.map(|(exact, settled)| exact.or(settled)).collect(), self.cells.finish())
     }
 
     /// Hands on what a body passes and stores.

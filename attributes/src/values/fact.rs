@@ -182,11 +182,7 @@ impl Lattice for Fact {
 
     #[inline]
     fn join(&mut self, other: &Self) -> bool {
-        let (poison, unstable) = (self.poison | other.poison, self.unstable | other.unstable);
-        replace(
-            self,
-            Self { shape: self.shape.hull(&other.shape), poison, unstable, marks: self.marks | other.marks },
-        )
+        replace(self, self.hull(other))
     }
 }
 
@@ -199,6 +195,14 @@ impl Fact {
         Self { shape, poison: 0, unstable: 0, marks: Marks::empty() }
     }
 
+    /// The join, for those who need not know whether it has changed.
+    #[inline]
+    pub fn hull(&self, other: &Self) -> Self {
+        let (poison, unstable) = (self.poison | other.poison, self.unstable | other.unstable);
+        Self { shape: self.shape.hull(&other.shape), poison, unstable, marks: self.marks | other.marks }
+    }
+
+    #[inline]
     pub fn is_defined(&self) -> bool {
         self.poison | self.unstable == 0 && !self.marks.contains(Marks::UNDEF)
     }

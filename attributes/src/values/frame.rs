@@ -1,6 +1,5 @@
 //! The facts about one body's values at the present point of a walk down its dominator tree.
 
-use attrium_engine::Lattice;
 use attrium_ir::{BlockId, EntityRef, InstId, Module, Value};
 use attrium_program::Detail;
 use attrium_program::contract::Need;
@@ -9,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::constants::Constants;
 use super::fact::{Fact, Shape};
+use super::slice::{Role, Slice};
 use crate::framework::Scope;
 
 /// A fact, and the epoch in which it was learnt. Nothing is freed within an epoch.
@@ -24,6 +24,9 @@ pub(super) struct Frame<'s, 'r> {
     pub constants: &'s Constants<'s>,
     /// What a load from a cell may yield.
     pub cell: &'r dyn Fn(CellId) -> Fact,
+    pub slice: &'r Slice,
+    /// The values with this role are computed. The others are anything.
+    pub wanted: Role,
     pub flushes_subnormals: bool,
     pub epoch: u32,
     /// For some blocks, what their phis have taken along each edge so far.
@@ -34,20 +37,49 @@ pub(super) struct Frame<'s, 'r> {
 }
 
 impl<'s, 'r> Frame<'s, 'r> {
-    pub fn new(scope: Scope<'s>, constants: &'s Constants<'s>, cell: &'r dyn Fn(CellId) -> Fact) -> Self {
-        let slots = vec![Slot { fact: Fact::bottom(), epoch: 0 }; scope.view.slot_count()];
+    pub fn new(
+        scope: Scope<'s>,
+        slice: &'r Slice,
+        constants: &'s Constants<'s>,
+        cell: &'r dyn Fn(CellId) -> Fact,
+    ) -> Self {
+        let slots = vec![Slot { fact: Fact::UNKNOWN, epoch: 0 }; scope.view.slot_count()];
         let (module, flushes_subnormals) = (scope.stage.program.module, scope.function.flushes_subnormals);
         Self {
             scope,
             module,
             constants,
             cell,
+            slice,
+            wanted: Role::STEERS,
             flushes_subnormals,
             epoch: 0,
             arrivals: FxHashMap::default(),
             slots,
             undo: Vec::with_capacity(64),
         }
+    }
+
+    /// Whether this sweep computes a local value.
+    #[inline]
+    pub fn computes(&self, value: Value) -> bool {
+        self.scope.view.slot(value).is_some_and(|slot| self.slice.role(slot).contains(self.wanted))
+    }
+
+    /// Whether anything in this sweep can gain from narrowing a value.
+    #[inline]
+    pub fn narrows(&self, value: Value) -> bool {
+        self.scope
+            .view
+            .slot(value)
+            .is_some_and(|slot| self.slice.role(slot).contains(self.wanted | Role::SHARED))
+    }
+
+    /// The same, for what a condition says of one of its operands.
+    #[inline]
+    pub fn learns(&self, value: Value) -> bool {
+        let role = if self.wanted == Role::STEERS { Role::STEERS_AGAIN } else { Role::OWN | Role::SHARED };
+        self.scope.view.slot(value).is_some_and(|slot| self.slice.role(slot).contains(role))
     }
 
     #[inline]
@@ -84,16 +116,26 @@ impl<'s, 'r> Frame<'s, 'r> {
         self.slots[phi.index()].fact
     }
 
+    /// Takes what has been gathered in a phi's slot to be true now.
+    #[inline]
+    pub fn renew(&mut self, phi: InstId) {
+        self.slots[phi.index()].epoch = self.epoch;
+    }
+
     /// Like [`Self::get`], and an offset or a `select` gains from what has been learnt of its operands since.
     #[inline]
     pub fn latest(&self, value: Value) -> Fact {
-        let own = self.get(value);
         let Some(inst) =
             value.as_inst().filter(|&inst| matches!(self.scope.view.detail(inst), Detail::Offset { .. }))
         else {
+            let own = self.get(value);
             return if own.is_defined() { own } else { self.reselected(value, own) };
         };
-        let (own, derived) = (own.spelled_out(), self.offset(inst).spelled_out());
+        let derived = self.offset(inst).spelled_out();
+        if !self.computes(value) {
+            return derived;
+        }
+        let own = self.get(value).spelled_out();
         let (poison, unstable) = (own.poison & derived.poison, own.unstable & derived.unstable);
         Fact { shape: own.shape.meet(&derived.shape), poison, unstable, marks: own.marks | derived.marks }
     }

@@ -100,6 +100,9 @@ impl Int {
     }
 
     pub fn meet(&self, other: &Self) -> Option<Self> {
+        if let Some(value) = other.as_constant() {
+            return (self.contains(value) && other.contains(value)).then(|| Self::constant(self.bits, value));
+        }
         let both = Self {
             bits: self.bits,
             umin: self.umin.max(other.umin),
@@ -124,13 +127,29 @@ impl Int {
             (low <= high && first <= last).then_some((first, last))
         };
         let positive = half(0, self.smin.max(0), self.smax);
-        let negative = half(sign, self.smin, self.smax.min(-1));
+        let negative = if self.smin < 0 { half(sign, self.smin, self.smax.min(-1)) } else { None };
         let (lower, upper) = (positive.or(negative)?, negative.or(positive)?);
         let (umin, umax) = (lower.0, upper.1);
         let common = mask & !u64::MAX.checked_shr((umin ^ umax).leading_zeros()).unwrap_or(0);
         let (zeros, ones) = (self.zeros | (!umin & common), self.ones | (umin & common));
         let (smin, smax) = (sign_extend(upper.0, bits), sign_extend(lower.1, bits));
         (zeros & ones == 0).then_some(Self { bits, umin, umax, smin, smax, zeros, ones })
+    }
+
+    /// Whether some member may stand in the relation `predicate` to some member of `other`.
+    #[inline]
+    pub fn may_satisfy(&self, predicate: IntPredicate, other: &Self) -> bool {
+        // A narrow set may lose its last member to its known bits, which only the long way finds.
+        let is_wide = (self.zeros | self.ones) & 1 == 0;
+        let surely = match predicate {
+            IntPredicate::Ne => self.umin != self.umax,
+            IntPredicate::Ult | IntPredicate::Ule => self.umin < other.umax,
+            IntPredicate::Ugt | IntPredicate::Uge => self.umax > other.umin,
+            IntPredicate::Slt | IntPredicate::Sle => self.smin < other.smax,
+            IntPredicate::Sgt | IntPredicate::Sge => self.smax > other.smin,
+            IntPredicate::Eq => false,
+        };
+        (surely && is_wide) || self.satisfying(predicate, other).is_some()
     }
 
     /// The members that stand in the relation `predicate` to some member of `other`.

@@ -15,12 +15,15 @@ use attrium_program::contract::Traits;
 use attrium_program::points_to::CellSetId;
 use attrium_program::reach::Reach;
 use attrium_program::{Detail, View};
+use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::fact::{Fact, Marks, Shape};
 use super::frame::Frame;
 use super::int::Int;
 use super::points::{Point, note_points};
+use super::slice::Role;
 use crate::arguments::needs::needs_of;
 use crate::framework::{LiveCall, Scope};
 
@@ -39,6 +42,27 @@ pub(super) struct Carried {
 }
 
 impl Carried {
+    /// Any values, round every loop.
+    pub fn anything(view: &View<'_>) -> Self {
+        let phis = headers(view).flat_map(|block| view.body.phis(block));
+        // Only the header of an irreducible loop can be reached from behind alone.
+        let has_side_door = |&header: &BlockId| {
+            let is_side = |&from: &BlockId| {
+                view.cfg.is_retreating(from, header) && !view.dominators.dominates(header, from)
+            };
+            view.cfg.predecessors(header).iter().any(is_side)
+        };
+        Self {
+            phis: phis.map(|phi| (phi, Fact::UNKNOWN)).collect(),
+            reentered: headers(view).filter(has_side_door).collect(),
+        }
+    }
+
+    /// Whether one of these instructions is a phi in it.
+    pub fn has_any(&self, insts: &FixedBitSet) -> bool {
+        self.phis.iter().any(|entry| insts.contains(entry.0.index()))
+    }
+
     /// What is left of it, if a later sweep has `found` that some back edges bring nothing any more.
     pub fn without_dead_loops(&self, found: &Self) -> Option<Self> {
         (found.phis.len() < self.phis.len()).then(|| {
@@ -56,6 +80,17 @@ fn headers<'v>(view: &'v View<'_>) -> impl Iterator<Item = BlockId> + 'v {
 fn is_too_large(view: &View<'_>) -> bool {
     headers(view).map(|block| view.body.phis(block).count() + 1).sum::<usize>() * view.body.inst_count()
         > SIZE_LIMIT
+}
+
+/// How much an evaluation is to show. Each includes those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Extent {
+    /// What the body returns, and what its loops carry.
+    Result,
+    /// Its live code, and what it hands on to other bodies.
+    Flows,
+    /// All that can be written in it.
+    Locals,
 }
 
 /// What an evaluation shows.
@@ -106,8 +141,10 @@ struct BlockState {
 pub(super) struct Sweeper<'s, 'r> {
     frame: Frame<'s, 'r>,
     callee: Callee<'r>,
-    /// Whether to collect more than the result. If not, only what leads to a `ret` matters.
-    thorough: bool,
+    /// For the result alone, only what leads to a `ret` matters.
+    extent: Extent,
+    /// Whether anything is wanted of each value.
+    notes_definitions: bool,
     /// Before the last sweep, only what leads to a back edge matters.
     is_last: bool,
     blocks: Vec<BlockState>,
@@ -118,7 +155,7 @@ pub(super) struct Sweeper<'s, 'r> {
     carried: FxHashMap<InstId, Fact>,
     reentered: FxHashSet<BlockId>,
     /// What the phis take along the edge in hand.
-    moved: Vec<Fact>,
+    moved: Vec<(InstId, Fact)>,
     may_free: bool,
     epochs: u32,
     findings: Findings,
@@ -137,13 +174,14 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         callee: Callee<'r>,
         arguments: &[Fact],
         known: Option<&Carried>,
-        thorough: bool,
+        extent: Extent,
     ) -> Findings {
         let scope = frame.scope;
         let mut sweeper = Self {
             frame,
             callee,
-            thorough: false,
+            extent: Extent::Result,
+            notes_definitions: false,
             is_last: false,
             blocks: Vec::new(),
             conditions: Vec::with_capacity(scope.view.body.block_count()),
@@ -157,22 +195,22 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         };
         match known {
             None if !is_too_large(scope.view) => sweeper.solve_loops(arguments),
-            Some(known) => {
-                sweeper.assumed.extend(known.phis.iter().copied());
-                sweeper.reentered.extend(&known.reentered);
-            }
+            Some(known) => sweeper.start_from(known),
             None => {
                 scope.exceeds(Budget::LoopValues);
-                sweeper.reentered.extend(headers(scope.view));
-                let phis = headers(scope.view).flat_map(|block| scope.view.body.phis(block));
-                sweeper.assumed.extend(phis.map(|phi| (phi, Fact::UNKNOWN)));
+                sweeper.start_from(&Carried::anything(scope.view));
             }
         }
-        let solved = (known.is_none() && !thorough).then(|| Carried {
+        let solved = (known.is_none() && extent == Extent::Result).then(|| Carried {
             phis: sweeper.assumed.iter().map(|(&phi, &fact)| (phi, fact)).collect(),
             reentered: sweeper.reentered.iter().copied().collect(),
         });
-        Findings { solved, ..sweeper.last_sweep(arguments, thorough) }
+        Findings { solved, ..sweeper.last_sweep(arguments, extent) }
+    }
+
+    fn start_from(&mut self, known: &Carried) {
+        self.assumed.extend(known.phis.iter().copied());
+        self.reentered.extend(&known.reentered);
     }
 
     fn solve_loops(&mut self, arguments: &[Fact]) {
@@ -191,8 +229,17 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.assumed = std::mem::take(&mut self.carried);
     }
 
-    fn last_sweep(mut self, arguments: &[Fact], thorough: bool) -> Findings {
-        (self.is_last, self.thorough) = (true, thorough);
+    fn last_sweep(mut self, arguments: &[Fact], extent: Extent) -> Findings {
+        let (stage, view) = (self.frame.scope.stage, self.frame.scope.view);
+        (self.is_last, self.extent) = (true, extent);
+        if extent >= Extent::Flows {
+            self.frame.wanted = Role::OWN;
+            self.findings.reach = Reach::none(view);
+            self.findings.calls.reserve(view.sites.len());
+            self.findings.arguments.reserve(3 * view.sites.len());
+            self.notes_definitions =
+                stage.options.keeps_ranges || stage.options.keeps_bounds() || stage.program.for_rewrites;
+        }
         self.sweep(arguments);
         let settled = |(phi, fact): (InstId, Fact)| (phi, Fact { marks: fact.marks & Marks::UNDEF, ..fact });
         let phis = self.carried.into_iter().map(settled).collect();
@@ -231,11 +278,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
 
     fn sweep(&mut self, arguments: &[Fact]) {
         let view = self.frame.scope.view;
-        self.findings = Findings { reach: Reach::none(view), ..Findings::default() };
-        if self.thorough {
-            self.findings.calls.reserve(view.sites.len());
-            self.findings.arguments.reserve(3 * view.sites.len());
-        }
+        self.findings.result = None;
         self.carried.clear();
         self.conditions.clear();
         self.frame.arrivals.clear();
@@ -246,17 +289,19 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.blocks[0].epoch = Some(self.frame.epoch);
         arguments.iter().zip(0..).for_each(|(&fact, position)| self.frame.define(Value::arg(position), fact));
         (0..arguments.len() as u32).for_each(|position| self.note_definition(Value::arg(position)));
-        let mut open: Vec<(BlockId, usize)> = Vec::new();
+        let mut open = SmallVec::<[(BlockId, usize); 32]>::new();
         for entry in view.dominator_order() {
             let (block, parent) = (entry.block, view.dominators.parent(entry.block));
             let is_reached = self.blocks[block.index()].epoch.is_some()
                 || (entry.is_header && self.reentered.contains(&block));
-            let matters = if self.is_last { self.thorough || entry.leads_out } else { entry.leads_back };
+            let matters =
+                if self.is_last { self.extent >= Extent::Flows || entry.leads_out } else { entry.leads_back };
             if !(is_reached && matters) || parent.is_some_and(|parent| !self.blocks[parent.index()].passed) {
                 continue;
             }
-            while let Some((_, checkpoint)) = open.pop_if(|top| Some(top.0) != parent) {
+            while let Some(&(_, checkpoint)) = open.last().filter(|top| Some(top.0) != parent) {
                 self.frame.roll_back(checkpoint);
+                open.pop();
             }
             open.push((block, self.frame.checkpoint()));
             self.block(block, entry.is_header);
@@ -269,31 +314,37 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         self.frame.epoch =
             arrived.filter(|_| !(is_header && self.may_free)).unwrap_or_else(|| self.new_epoch());
         self.blocks[block.index()].epoch = Some(self.frame.epoch);
-        let mut noted =
-            (self.thorough && self.frame.scope.stage.options.for_queries).then(|| self.frame.checkpoint());
+        let mut noted = (self.extent == Extent::Locals && self.frame.scope.stage.options.for_queries)
+            .then(|| self.frame.checkpoint());
         if let Some(edge_condition) = self.blocks[block.index()].edge_condition
             && !self.assume(self.conditions[edge_condition as usize])
         {
-            view.cfg
-                .predecessors(block)
-                .iter()
-                .for_each(|&from| self.findings.reach.edges.remove(view.cfg.edge(from, block)));
+            for &from in view.cfg.predecessors(block).iter().filter(|_| self.extent >= Extent::Flows) {
+                self.findings.reach.edges.remove(view.cfg.edge(from, block));
+            }
             return;
         }
         for id in view.body.block_insts(block).take_while(|&id| allowed.is_live(id)) {
-            self.findings.reach.insts.insert(id.index());
+            if self.extent >= Extent::Flows {
+                self.findings.reach.insts.insert(id.index());
+            }
             if let Some(checkpoint) = &mut noted {
                 note_points(&self.frame, checkpoint, id, &mut self.findings.points);
             }
             let inst = &view.body[id];
             let passes = match inst.op {
+                Op::Phi if !self.frame.computes(id.into()) => true,
+                Op::Phi if !is_header && inst.flags.is_empty() && arrived.is_some() => {
+                    self.frame.renew(id);
+                    true
+                }
                 Op::Phi => {
                     let mut fact = if arrived.is_some() { self.frame.unaged(id) } else { Fact::bottom() };
                     if is_header {
                         if let Some(start) = self.head_start(id, &fact).filter(|_| !self.is_last) {
                             self.assumed.entry(id).or_insert_with(Fact::bottom).join(&start);
                         }
-                        self.assumed.get(&id).into_iter().for_each(|assumed| _ = fact.join(assumed));
+                        fact = self.assumed.get(&id).map_or(fact, |assumed| fact.hull(assumed));
                         fact.marks |= Marks::LOOPED;
                     }
                     if !inst.flags.is_empty() {
@@ -325,8 +376,13 @@ impl<'s, 'r> Sweeper<'s, 'r> {
     /// Looks at a value that has just been defined.
     #[inline]
     fn note_definition(&mut self, value: Value) {
-        if self.thorough
-            && self.frame.scope.stage.options.keeps_ranges
+        if self.notes_definitions && self.frame.computes(value) {
+            self.note_value(value);
+        }
+    }
+
+    fn note_value(&mut self, value: Value) {
+        if self.frame.scope.stage.options.keeps_ranges
             && let Shape::Int(set) = self.frame.get(value).shape
         {
             self.findings.ranges.push((value, [set.smin, set.smax]));
@@ -334,14 +390,13 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         let is_computed = |inst: InstId| {
             !matches!(self.frame.scope.view.body[inst].op, Op::Load(_) | Op::Phi | Op::Call(_))
         };
-        if self.thorough
-            && self.frame.scope.stage.options.keeps_bounds()
+        if self.frame.scope.stage.options.keeps_bounds()
             && !value.as_inst().is_some_and(is_computed)
             && let Shape::Int(set) = self.frame.get(value).spelled_out().shape
         {
             self.findings.bounds.extend(set.as_wrapped().map(|range| (value, range)));
         }
-        if self.thorough && self.frame.scope.stage.program.for_rewrites {
+        if self.frame.scope.stage.program.for_rewrites {
             let constant = match self.frame.get(value).shape {
                 Shape::Int(set) => set.as_constant(),
                 Shape::Pointer(set) => (!set.may_be_other).then_some(0),
@@ -354,41 +409,47 @@ impl<'s, 'r> Sweeper<'s, 'r> {
     /// Narrows the operands of `id` to what it needs, and returns whether any values are left.
     fn require_needs(&mut self, id: InstId) -> bool {
         let scope = self.frame.scope;
-        let mut possible = true;
+        let mut needed = SmallVec::<[(Value, Need); 8]>::new();
         let of_callee = |callee: usize, position: usize| {
             scope.stage.needs[callee].get(position).copied().unwrap_or_default()
         };
-        needs_of(&scope, id, of_callee, |value, need, _| {
-            possible = possible && self.frame.require(value, need)
-        });
-        possible
+        needs_of(
+            &scope,
+            id,
+            |value| self.frame.heeds(value),
+            of_callee,
+            |value, need, _| needed.push((value, need)),
+        );
+        needed.iter().all(|&(value, need)| self.frame.require(value, need))
     }
 
     fn plain(&mut self, id: InstId) -> bool {
         let view = self.frame.scope.view;
         let inst = &view.body[id];
         if let Detail::Access { cells, size, pointer, demand } = view.detail(id) {
-            if self.thorough
+            if self.extent == Extent::Locals
                 && let Some(pointer) = self.frame.latest(pointer).pointer()
                 && pointer.may_be_other
                 && pointer.align > demand.align
             {
                 self.findings.alignments.push((id, pointer.align));
             }
-            if !self.frame.require(pointer, demand.need(size)) {
+            if (self.extent >= Extent::Flows || pointer.is_constant() || self.frame.heeds(pointer))
+                && !self.frame.require(pointer, demand.need(size))
+            {
                 return false;
             }
             if let (Op::Store(_), Some(_)) = (inst.op, cells) {
                 self.frame.note_written(view.body.operands(id)[1], &[(0, size.into())]);
             }
-            if let (Op::Store(_), Some(cells), true) = (inst.op, cells, self.thorough) {
+            if let (Op::Store(_), Some(cells), true) = (inst.op, cells, self.extent >= Extent::Flows) {
                 self.findings.stores.push((cells, self.frame.latest(view.body.operands(id)[0])));
             }
         }
         if self.may_free && inst.effects().intersects(FREEING) {
             self.frame.epoch = self.new_epoch();
         }
-        if inst.ty != TypeId::VOID {
+        if inst.ty != TypeId::VOID && self.frame.computes(id.into()) {
             let fact = self.frame.result(id);
             self.frame.define(id.into(), fact);
         }
@@ -499,31 +560,33 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         }
         let moves = view.moves(edge);
         self.moved.clear();
-        if !moves.is_empty() {
+        if moves.iter().any(|entry| self.frame.computes(entry.0.into())) {
             let checkpoint = self.frame.checkpoint();
             let possible = self.assume(edge_condition);
-            self.moved.extend(moves.iter().map(|entry| self.frame.latest(entry.1)));
+            for &(phi, value) in moves.iter().filter(|entry| self.frame.computes(entry.0.into())) {
+                self.moved.push((phi, self.frame.latest(value)));
+            }
             self.frame.roll_back(checkpoint);
             if !possible {
                 return;
             }
         }
-        self.findings.reach.edges.insert(edge);
+        if self.extent >= Extent::Flows {
+            self.findings.reach.edges.insert(edge);
+        }
         if view.cfg.is_retreating(from, to) {
             self.reentered.insert(to);
-            moves.iter().zip(&self.moved).for_each(|(entry, fact)| {
-                _ = self.carried.entry(entry.0).or_insert_with(Fact::bottom).join(&fact.unwritten())
-            });
+            for (phi, fact) in &self.moved {
+                let all = self.carried.entry(*phi).or_insert_with(Fact::bottom);
+                *all = all.hull(&fact.unwritten());
+            }
             return;
         }
-        self.frame.note_arrival(to, moves, &self.moved);
+        self.frame.note_arrival(to, &self.moved);
         let before = self.blocks[to.index()].epoch;
-        if before.is_none() {
-            moves.iter().for_each(|entry| self.frame.define(entry.0.into(), Fact::bottom()));
-        }
-        for (&(phi, _), &(mut fact)) in moves.iter().zip(&self.moved) {
-            fact.join(&self.frame.unaged(phi));
-            self.frame.define(phi.into(), fact);
+        for (phi, fact) in &self.moved {
+            let all = if before.is_some() { fact.hull(&self.frame.unaged(*phi)) } else { *fact };
+            self.frame.define((*phi).into(), all);
         }
         let epoch = self.frame.epoch;
         self.blocks[to.index()].epoch =

@@ -289,9 +289,8 @@ impl Frame<'_, '_> {
         let shape = match (self.int_bits(self.type_of(left)), a.pointer().zip(b.pointer())) {
             (_, None) => Shape::None,
             (Some(bits), _) => {
-                let may_be = |predicate| {
-                    a.int(bits).zip(b.int(bits)).is_some_and(|(a, b)| a.satisfying(predicate, &b).is_some())
-                };
+                let sets = a.int(bits).zip(b.int(bits));
+                let may_be = |predicate| sets.as_ref().is_some_and(|(a, b)| a.may_satisfy(predicate, b));
                 truth(may_be(predicate.inverse()), may_be(predicate))
             }
             (None, Some((a, b))) if is_equality => {

@@ -5,8 +5,9 @@ use attrium_program::Intrinsic;
 use attrium_program::contract::Traits;
 use smallvec::SmallVec;
 
-use super::{Sweeper, call_may_free};
+use super::{Extent, Sweeper, call_may_free};
 use crate::framework::LiveCall;
+use crate::values::downward::is_heard;
 use crate::values::fact::{Fact, Marks, Pointer, Shape};
 use crate::values::transfer::{combined, mixed};
 
@@ -16,9 +17,15 @@ impl Sweeper<'_, '_> {
         if !self.require_needs(call.site.inst) {
             return false;
         }
-        if self.thorough && call.site.intrinsic.is_none() {
+        let is_wanted = self.extent >= Extent::Flows && call.site.intrinsic.is_none();
+        let is_heard = is_wanted && is_heard(self.frame.scope, call);
+        if is_heard || (is_wanted && self.extent == Extent::Locals) {
             self.findings.calls.push((call.id, self.findings.arguments.len()));
             for (position, &value) in self.frame.scope.view.call(call.site).args.iter().enumerate() {
+                if value.is_constant() && !is_heard {
+                    self.findings.arguments.push(Fact::UNKNOWN);
+                    continue;
+                }
                 let promises = &call.site.contract.parameter(position).promises;
                 let fact = self
                     .frame
@@ -48,7 +55,7 @@ impl Sweeper<'_, '_> {
             return frame.assume_call(id);
         }
         frame.note_initialised(call);
-        if ty == TypeId::VOID {
+        if ty == TypeId::VOID || !frame.computes(id.into()) {
             return true;
         }
         if let Some(known) = site.intrinsic.and_then(|intrinsic| frame.intrinsic(id, intrinsic, args)) {
