@@ -19,6 +19,7 @@ use attrium_ir::{AtomicOrdering, BlockId, EntityRef, InstId, Op, Value};
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{Spans, Traits};
 use attrium_program::{Detail, Intrinsic};
+use fixedbitset::FixedBitSet;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::smallvec;
 
@@ -94,6 +95,41 @@ fn touch_of_call(
         _ if keeps => Touch { read: Spans::everything(), ..Touch::default() },
         _ => Touch { read, ..Touch::default() },
     }
+}
+
+/// Whether some path from the entry returns, or may jump, before anything can have been written behind the argument.
+/// That is so for most arguments, and takes few steps to see.
+fn is_left_untouched(
+    scope: Scope<'_>,
+    argument: Value,
+    survives: bool,
+    proved: &impl Fn(usize, usize) -> Spans,
+) -> bool {
+    let view = scope.view;
+    let writes = |call: LiveCall<'_>| {
+        view.call(call.site).args.iter().enumerate().any(|(position, &value)| {
+            let (root, offset, _) = view.base(value);
+            root == argument
+                && !touch_of_call(scope, call, (position, Some(offset)), survives, proved)
+                    .written
+                    .0
+                    .is_empty()
+        })
+    };
+    let (mut work, mut seen) = (vec![BlockId::ENTRY], FixedBitSet::with_capacity(view.body.block_count()));
+    'blocks: while let Some(block) = work.pop() {
+        for inst in scope.reach.insts_of(view, block) {
+            match (view.body[inst].op, scope.call_at(inst)) {
+                (Op::Store(_), _) if view.base(view.body.operands(inst)[1]).0 == argument => continue 'blocks,
+                (_, Some(call)) if writes(call) => continue 'blocks,
+                (Op::Call(_), Some(call)) if survives && may_jump(scope, call) => return true,
+                (Op::Ret, _) => return true,
+                _ => {}
+            }
+        }
+        work.extend(scope.reach.successors(view, block).filter(|next| !seen.put(next.index())));
+    }
+    false
 }
 
 fn touches(
@@ -199,8 +235,9 @@ impl Analysis<Inductive> for Initializes {
                 && !scope.view.returns_twice
                 && stage.program.module.pools.is_pointer(scope.view.body.arg_types()[position])
                 && stage.uses[node].get(position).is_none_or(|uses| uses.access.contains(ModRef::WRITE))
-                && let Some(touches) =
-                    touches(scope, Value::arg(position as u32), self.0[node].contains(position), &proved)
+                && let (argument, survives) = (Value::arg(position as u32), self.0[node].contains(position))
+                && !is_left_untouched(scope, argument, survives, &proved)
+                && let Some(touches) = touches(scope, argument, survives, &proved)
             {
                 spans.join(&initialized(scope, &touches));
             }
