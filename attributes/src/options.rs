@@ -108,6 +108,7 @@ pub struct Options {
     pub(crate) assumes_types: bool,
     pub(crate) for_queries: bool,
     pub(crate) proves_checks: bool,
+    pub(crate) only_for_writing: bool,
 }
 
 impl Default for Options {
@@ -125,6 +126,7 @@ impl Default for Options {
             assumes_types,
             for_queries: false,
             proves_checks: false,
+            only_for_writing: false,
         }
     }
 }
@@ -199,6 +201,13 @@ impl Options {
     #[must_use]
     pub fn for_people(mut self) -> Self {
         self.for_people = true;
+        self
+    }
+
+    /// Leaves out the lists of returned values, which cannot be written into a module.
+    #[must_use]
+    pub fn only_for_writing(mut self) -> Self {
+        self.only_for_writing = true;
         self
     }
 

@@ -39,6 +39,9 @@ const VALUES: [Deduction; 6] = [
     Deduction::NoFpClass,
 ];
 
+/// No other fact rests on these, so the first pass leaves them out.
+const UNREAD: [Deduction; 2] = [Deduction::Convergent, Deduction::NoRecurse];
+
 /// A module with all its states, on which further analyses can be solved.
 pub struct Solved<'m> {
     pub(crate) stage: Stage<'m>,
@@ -81,7 +84,8 @@ fn solve<'m>(
         stage = Stage::new(program, options, stage.solver, liveness);
     }
     // These are defined on the code as the constants leave it, whatever ranges rule out later.
-    let returned = if options.reports(Deduction::Returned) { returned::list(&stage) } else { Vec::new() };
+    let lists_returned = options.reports(Deduction::Returned) && !options.only_for_writing;
+    let returned = if lists_returned { returned::list(&stage) } else { Vec::new() };
 
     let mut values =
         VALUES.iter().any(|&kind| options.runs(kind)).then(|| Values::new(&stage, finds_dead_code));
@@ -89,8 +93,12 @@ fn solve<'m>(
     // A second pass feeds on the paths that the first rules out, and on what that sees stored.
     let is_single = !finds_dead_code && !options.runs(Deduction::Callees);
     for is_last in [false, true].into_iter().skip(usize::from(is_single)) {
-        deduce(&mut stage, registry::in_each_pass().filter(|attribute| !attribute.is_property()));
-        if is_last || values.is_none() {
+        let is_final = is_last || values.is_none();
+        let is_due = |attribute: &&Registered| {
+            !attribute.is_property() && (is_final || !UNREAD.iter().any(|kind| kind.name() == attribute.name))
+        };
+        deduce(&mut stage, registry::in_each_pass().filter(is_due));
+        if is_final {
             deduce(&mut stage, arguments::ATTRIBUTES.iter().filter(|attribute| !attribute.is_property()));
         }
         if options.for_people {

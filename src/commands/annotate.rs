@@ -1,6 +1,6 @@
 //! `attrium annotate`: adds the facts to the program, as attributes and metadata.
 
-use crate::cli::{Analysis, Failure, Inputs, Output, Replaces, Session, World};
+use crate::cli::{Analyser, Analysis, Failure, Inputs, Output, Replaces, Session, World};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,7 +17,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, session: &Session) -> Result<(), Failure> {
         let output = self.output.prepare(Replaces::Ir, session)?;
-        let analyser = self.analysis.prepare(session)?;
+        let analyser = Analyser(self.analysis.prepare(session)?.0.only_for_writing());
         let module = self.inputs.load(&self.world, session)?;
         let facts = analyser.run(module, session)?;
         session.phase("annotate", || attrium_rewrite::annotate(module, facts));
