@@ -1,7 +1,7 @@
 //! Join-semilattices, and parts to assemble them from.
 
+use arrayvec::ArrayVec;
 use fixedbitset::FixedBitSet;
-use smallvec::SmallVec;
 
 /// A join-semilattice of finite height with a least element.
 pub trait Lattice: Clone + PartialEq + Send + Sync {
@@ -108,7 +108,7 @@ impl<L: Lattice> Lattice for Vec<L> {
 
 /// A set of at most `N` values, or anything at all.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BoundedSet<T, const N: usize>(Option<SmallVec<[T; N]>>);
+pub struct BoundedSet<T, const N: usize>(Option<ArrayVec<T, N>>);
 
 /// No value, one value, or anything at all.
 pub type Flat<T> = BoundedSet<T, 1>;
@@ -136,7 +136,7 @@ impl<T: Copy + Ord, const N: usize> BoundedSet<T, N> {
 
 impl<T: Copy + Ord, const N: usize> FromIterator<T> for BoundedSet<T, N> {
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
-        let mut set = Self(Some(SmallVec::new()));
+        let mut set = Self(Some(ArrayVec::new()));
         for value in values {
             set.insert(value);
         }
@@ -146,7 +146,7 @@ impl<T: Copy + Ord, const N: usize> FromIterator<T> for BoundedSet<T, N> {
 
 impl<T: Copy + Ord + Send + Sync, const N: usize> Lattice for BoundedSet<T, N> {
     fn bottom() -> Self {
-        Self(Some(SmallVec::new()))
+        Self(Some(ArrayVec::new()))
     }
 
     fn join(&mut self, other: &Self) -> bool {

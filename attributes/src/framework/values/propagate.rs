@@ -103,6 +103,8 @@ struct Propagation<'p, 'c, A: ValueAnalysis> {
     pending: Vec<InstId>,
     /// Values that have risen.
     risen: Vec<Value>,
+    /// Whether the values that rise have yet to be passed by control, so that nothing can have used them.
+    is_first_visit: bool,
     exit: Exit<A::State>,
 }
 
@@ -124,10 +126,10 @@ pub(super) fn update<A: ValueAnalysis>(
             return;
         }
     }
-    let state = state.get_or_insert_with(|| State {
-        reach: Reach::none(view),
-        places: vec![BOTTOM; view.slot_count()],
-        states: vec![A::State::bottom(), unknown.clone()],
+    let state = state.get_or_insert_with(|| {
+        let mut states = Vec::with_capacity(8 + view.body.block_count() / 2);
+        states.extend([A::State::bottom(), unknown.clone()]);
+        State { reach: Reach::none(view), places: vec![BOTTOM; view.slot_count()], states }
     });
     let watched = topics.into_iter().filter(|&topic| topic != EVERYTHING);
     let mut pending: Vec<InstId> = watched.map(|topic| InstId::new(topic as usize)).collect();
@@ -135,7 +137,19 @@ pub(super) fn update<A: ValueAnalysis>(
     pending.sort_unstable();
     pending.dedup();
     let (module, risen, exit) = (scope.stage.program.module, Vec::new(), Exit::bottom());
-    let mut run = Propagation { tables, cx, scope, module, view, muted, state, pending, risen, exit };
+    let mut run = Propagation {
+        tables,
+        cx,
+        scope,
+        module,
+        view,
+        muted,
+        state,
+        pending,
+        risen,
+        is_first_visit: false,
+        exit,
+    };
     for (position, value) in arguments.into_iter().flatten().enumerate().take(view.body.arg_types().len()) {
         let copied = function.contract.parameter(position).copied;
         run.raise(Value::arg(position as u32), if copied { &unknown } else { &value });
@@ -194,12 +208,38 @@ impl<A: ValueAnalysis> Propagation<'_, '_, A> {
             place if states[place as usize].join(to) => {}
             _ => return,
         }
-        self.risen.push(value);
+        if !self.is_first_visit {
+            self.risen.push(value);
+        }
+    }
+
+    /// Marks an instruction as live, and returns whether that is new.
+    #[inline]
+    fn mark(&mut self, inst: InstId) -> bool {
+        self.scope.reach.is_live(inst) && !self.state.reach.insts.put(inst.index())
     }
 
     fn reach(&mut self, inst: InstId) {
-        if self.scope.reach.is_live(inst) && !self.state.reach.insts.put(inst.index()) {
+        if self.mark(inst) {
             self.pending.push(inst);
+        }
+    }
+
+    /// Goes on from an instruction that control has passed, through all after it that were not live yet.
+    fn run_on(&mut self, mut inst: InstId) {
+        let body = &self.view.body;
+        loop {
+            inst = InstId::new(inst.index() + 1);
+            if !self.mark(inst) {
+                return;
+            }
+            // A terminator raises the phis of other blocks too.
+            self.is_first_visit = !body[inst].op.is_terminator();
+            let passes = self.evaluate(inst) && self.is_first_visit;
+            self.is_first_visit = false;
+            if !passes {
+                return;
+            }
         }
     }
 
@@ -234,8 +274,9 @@ impl<A: ValueAnalysis> Propagation<'_, '_, A> {
                 }
             }
             // Only now, so that it is not queued once more as a user of what came before it.
-            if let Some(inst) = passed {
-                self.reach(InstId::new(inst.index() + 1));
+            if let Some(inst) = passed.take() {
+                self.run_on(inst);
+                continue;
             }
             let Some(inst) = self.pending.pop() else { return };
             passed = Some(inst).filter(|&inst| self.evaluate(inst) && !view.body[inst].op.is_terminator());
