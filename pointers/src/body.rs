@@ -71,6 +71,7 @@ pub(super) fn translate(b: &mut Builder<'_>, function: GlobalId, args: &[Word]) 
         words: Vec::with_capacity(body.inst_count()),
         returned: Vec::new(),
     };
+    this.b.reserve(body.inst_count());
     this.parameters(args);
     let blocks = view.map_or_else(|| body.blocks().collect(), |view| view.cfg.reverse_postorder().to_vec());
     let dead = program.source.dead.get(&function);
@@ -193,19 +194,31 @@ impl Translator<'_, '_> {
     }
 
     fn word(&mut self, value: Value) -> Word {
+        let count = self.program.word_count(self.type_of(value));
+        let start = match value.kind() {
+            ValueKind::Arg(position) => Some(self.param_starts[position as usize]),
+            ValueKind::Inst(inst) if let Slot::Defined(start) = self.slots[inst.index()] => Some(start),
+            _ => None,
+        };
+        if let Some(start) = start.filter(|_| count == 1) {
+            return self.words[start as usize];
+        }
         let words = self.words(value);
         self.b.scalar(&words)
     }
 
     /// The word of a pointer that is about to be accessed or called.
     fn pointer(&mut self, value: Value) -> Word {
-        let words = self.words(value);
-        self.b.pointer(&words, self.module.type_of(self.body, value))
+        let word = self.word(value);
+        self.b.pointer(&[word], self.module.type_of(self.body, value))
     }
 
     fn escape(&mut self, value: Value) {
-        let words = self.words(value);
-        self.b.out.escape_all(&words);
+        let is_wordless = |inst: InstId| self.program.word_count(self.body[inst].ty) == 0;
+        if !value.as_inst().is_some_and(is_wordless) && value.as_block().is_none() {
+            let words = self.words(value);
+            self.b.out.escape_all(&words);
+        }
     }
 
     /// The words that hold all of some values of one type.

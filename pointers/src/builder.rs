@@ -58,6 +58,13 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Makes room for what a body of this many instructions usually adds.
+    pub fn reserve(&mut self, instructions: usize) {
+        self.notes.touches.reserve(instructions / 3);
+        self.out.accesses.reserve(instructions / 3);
+        self.reads.reserve(instructions / 8);
+    }
+
     /// The first of `count` new nodes.
     pub fn nodes(&mut self, count: usize) -> Node {
         let Some(locals) = &mut self.locals else { return self.out.nodes(&self.program.nodes, count) };

@@ -59,40 +59,46 @@ struct Grouping<'a> {
 
 /// The objects that `base` may point into and that are still followed, and whether that is all.
 pub(super) fn pointees(solver: &Solver<'_>, base: Base, region: Region) -> (Targets, bool) {
-    let (all, mut complete): (SmallVec<[_; 4]>, _) = match base {
-        Base::Object(object) => ([(object, Span::ZERO)].into_iter().collect(), true),
-        Base::Node(node) => {
-            let (state, marks) = (solver.node(node), solver.marks(node));
-            let complete =
-                !marks.intersects(Marks::SMALL | Marks::UNKNOWN) && state.functions == FunctionSet::EMPTY;
-            (state.pointees.iter().map(|pointee| (pointee.object, pointee.offsets)).collect(), complete)
-        }
-        _ => (SmallVec::new(), false),
+    let (mut targets, mut complete) = (Targets::new(), is_all_objects(solver, base));
+    let mut add = |object, offsets| match solver.is_lost(object) {
+        true => complete = false,
+        false => _ = solver.program.place(object, region, offsets).map(|place| targets.push((object, place))),
     };
-    let followed = all.into_iter().filter(|&(object, _)| {
-        complete &= !solver.is_lost(object);
-        !solver.is_lost(object)
-    });
-    (
-        followed
-            .filter_map(|(object, offsets)| Some((object, solver.program.place(object, region, offsets)?)))
-            .collect(),
-        complete,
-    )
+    match base {
+        Base::Object(object) => add(object, Span::ZERO),
+        Base::Node(node) => solver.node(node).pointees.iter().for_each(|it| add(it.object, it.offsets)),
+        _ => {}
+    }
+    (targets, complete)
+}
+
+/// Whether `base` holds nothing but the objects that are listed for it.
+#[inline]
+fn is_all_objects(solver: &Solver<'_>, base: Base) -> bool {
+    match base {
+        Base::Node(node) => {
+            !solver.marks(node).intersects(Marks::SMALL | Marks::UNKNOWN)
+                && solver.node(node).functions == FunctionSet::EMPTY
+        }
+        _ => matches!(base, Base::Object(_)),
+    }
 }
 
 /// The targets of a touch that matter. A load that may read unknown memory has none, and is added to `blind`.
 fn targets(solver: &Solver<'_>, touch: &Touch, blind: &mut Vec<At>) -> Option<(Role, Targets)> {
-    let (mut targets, complete) = pointees(solver, touch.base, touch.region);
-    match touch.role {
+    let (mut targets, complete) = match touch.role {
         Role::Inspect | Role::Overwrite(_) => return None,
+        Role::Load(..) if !is_all_objects(solver, touch.base) => (Targets::new(), false),
+        _ => pointees(solver, touch.base, touch.region),
+    };
+    match touch.role {
         Role::Load(at, _) if !complete => {
             // Only a function with a summary has other instances, in which the load may look better.
             blind.extend(solver.program.summaries[at.0.index()].get().map(|_| at));
             return None;
         }
         Role::Load(..) => {}
-        Role::Store(..) | Role::Fill(_) => targets.retain(|target| !solver.program.is_constant(target.0)),
+        _ => targets.retain(|target| !solver.program.is_constant(target.0)),
     }
     (!targets.is_empty()).then_some((touch.role, targets))
 }

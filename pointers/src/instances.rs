@@ -67,21 +67,21 @@ pub(super) fn summarise_all(program: &Program<'_>) {
             && program.interface(id).is_some_and(|interface| interface.exact)
             && module.signature(id).is_some_and(|signature| !signature.variadic)
     };
-    let is_small: Vec<bool> = module.globals.keys().map(is_small).collect();
-    let (mut callers, mut edges) = (vec![0; is_small.len()], Vec::new());
-    for function in functions {
-        for callee in function.view.iter().flat_map(|view| &view.sites).filter_map(|site| site.callee) {
-            callers[callee.index()] += 1;
-            if is_small[function.id.index()] && is_small[callee.index()] && callee != function.id {
-                edges.push((function.id.as_u32(), callee.as_u32()));
+    let is_small: Vec<bool> = functions.iter().map(|function| is_small(function.id)).collect();
+    let (mut callers, mut edges) = (vec![0; functions.len()], Vec::new());
+    for (caller, function) in functions.iter().enumerate() {
+        let callees = function.view.iter().flat_map(|view| &view.sites).filter_map(|site| site.callee);
+        for callee in callees.filter_map(|callee| program.source.number(callee)) {
+            callers[callee] += 1;
+            if is_small[caller] && is_small[callee] && callee != caller {
+                edges.push((caller as u32, callee as u32));
             }
         }
     }
-    let order = Order::new(is_small.len(), edges);
+    let order = Order::new(functions.len(), edges);
     let is_wanted = |&index: &usize| {
         (is_small[index] && !order.is_cyclic(index))
-            || program.library.holds_behind_pointers(GlobalId::new(index))
-                && module[GlobalId::new(index)].is_declaration()
+            || program.library.holds_behind_pointers(functions[index].id) && functions[index].view.is_none()
     };
     let wanted: Vec<usize> = order.successors_first().filter(is_wanted).collect();
     for level in wanted.chunk_by(|&a, &b| order.level(a) == order.level(b)).take(MAX_HEIGHT) {
@@ -93,8 +93,8 @@ pub(super) fn summarise_all(program: &Program<'_>) {
                     || size <= MAX_SIZE && summary.allocates()
                     || size <= MAX_SIZE << u8::from(calls_back) && size * callers[index] <= MAX_COST
             };
-            if let Some(summary) = summarise(program, GlobalId::new(index)).filter(is_cheap) {
-                _ = program.summaries[index].set(summary);
+            if let Some(summary) = summarise(program, functions[index].id).filter(is_cheap) {
+                _ = program.summaries[functions[index].id.index()].set(summary);
             }
         }));
     }
@@ -107,5 +107,6 @@ pub(super) fn shared_instance(program: &Program<'_>, id: GlobalId, out: &mut Con
     let args: Vec<Word> = interface.params().map(Word::from).collect();
     let results = body::translate(&mut builder, id, &args);
     interface.results().zip(results).for_each(|(node, word)| builder.out.copy(node, word));
+    builder.notes.touches.shrink_to_fit();
     Some(builder.notes)
 }

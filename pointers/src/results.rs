@@ -1,7 +1,8 @@
 //! Turns the solution into [`PointsTo`].
 
+use attrium_engine::meter;
 use attrium_ir::{EntityRef, GlobalId, PrimaryMap, SecondaryMap};
-use attrium_program::points_to::{BodyFacts, Callback, CellId, PointsTo};
+use attrium_program::points_to::{Callback, CellId, PointsTo};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -12,21 +13,31 @@ use super::notes::Query;
 use super::solver::{Marks, Solver};
 
 pub(super) fn points_to(solver: &Solver<'_>, assumes_types: bool) -> PointsTo {
-    let mut bodies = SecondaryMap::<_, BodyFacts>::new();
-    let (mut cell_sets, mut ids) = (PrimaryMap::new(), FxHashMap::default());
-    let cells = cells::cells(solver, |(function, inst), cells| {
-        let set = ids.entry(SmallVec::<[CellId; 4]>::from_slice(cells));
-        bodies[function].cells.push((inst, *set.or_insert_with_key(|set| cell_sets.push(set.clone()))));
-    });
-    let globals = solver.program.module.globals.keys();
-    let unknown_callers = globals
-        .filter(|&id| solver.has_unknown_callers(id) || solver.program.is_only_inlined(id))
-        .map(GlobalId::index)
-        .collect();
-    let mut result = PointsTo { bodies, cells, cell_sets, unknown_callers, ..PointsTo::default() };
-    result.unknown_callers.grow(solver.program.module.globals.len());
-    answer_queries(&mut result, solver, assumes_types);
-    result
+    let find_cells = || {
+        let mut members = SecondaryMap::<GlobalId, Vec<_>>::new();
+        let (mut sets, mut ids) = (PrimaryMap::new(), FxHashMap::default());
+        let cells = cells::cells(solver, |(function, inst), cells| {
+            let set = ids.entry(SmallVec::<[CellId; 4]>::from_slice(cells));
+            members[function].push((inst, *set.or_insert_with_key(|set| sets.push(set.clone()))));
+        });
+        (cells, sets, members)
+    };
+    let find_calls = || {
+        let globals = solver.program.module.globals.keys();
+        let unknown_callers = globals
+            .filter(|&id| solver.has_unknown_callers(id) || solver.program.is_only_inlined(id))
+            .map(GlobalId::index)
+            .collect();
+        let mut result = PointsTo { unknown_callers, ..PointsTo::default() };
+        result.unknown_callers.grow(solver.program.module.globals.len());
+        answer_queries(&mut result, solver, assumes_types);
+        result
+    };
+    let ((cells, cell_sets, mut members), mut result) = meter::join(find_cells, find_calls);
+    for (function, members) in members.iter_mut().filter(|entry| !entry.1.is_empty()) {
+        result.bodies[function].cells = std::mem::take(members);
+    }
+    PointsTo { cells, cell_sets, ..result }
 }
 
 /// The targets of a call are those of all its instances.

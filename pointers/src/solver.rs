@@ -147,33 +147,38 @@ impl<'a> Solver<'a> {
     /// Adds the functions that have come to be called, and all that those call by name.
     fn add_code(&mut self) {
         const FUNCTIONS_PER_TASK: usize = 32;
+        /// The accesses of so many are handed to their shards at once, so that not all are held twice.
+        const FUNCTIONS_PER_BATCH: usize = 4096;
         loop {
             let mut called = std::mem::take(&mut self.post.loose.get_mut().called);
             called.retain(|id| !self.is_shared.put(id.index()));
             if called.is_empty() {
                 break;
             }
-            let (program, post) = (self.program, &self.post);
-            let translate = |some: &[GlobalId]| {
-                let (mut found, mut sender) = (Constraints::default(), post.sender());
-                let translate_one = |&id| {
-                    let notes = shared_instance(program, id, &mut found);
-                    sender.constraints(&mut found);
-                    notes
+            for batch in called.chunks(FUNCTIONS_PER_BATCH) {
+                let (program, post) = (self.program, &self.post);
+                let translate = |some: &[GlobalId]| {
+                    let (mut found, mut sender) = (Constraints::default(), post.sender());
+                    let translate_one = |&id| {
+                        let notes = shared_instance(program, id, &mut found);
+                        sender.constraints(&mut found);
+                        notes
+                    };
+                    some.iter().filter_map(translate_one).collect::<Vec<_>>()
                 };
-                some.iter().filter_map(translate_one).collect::<Vec<_>>()
-            };
-            match called.len() {
-                ..=FUNCTIONS_PER_TASK => self.notes.extend(translate(&called)),
-                _ => self
-                    .notes
-                    .par_extend(called.par_chunks(FUNCTIONS_PER_TASK).flat_map_iter(meter::each(translate))),
+                match batch.len() {
+                    ..=FUNCTIONS_PER_TASK => self.notes.extend(translate(batch)),
+                    _ => self.notes.par_extend(
+                        batch.par_chunks(FUNCTIONS_PER_TASK).flat_map_iter(meter::each(translate)),
+                    ),
+                }
+                if batch.len() == FUNCTIONS_PER_BATCH {
+                    self.add_accesses();
+                }
             }
         }
+        self.add_accesses();
         let Self { shared, post, nodes, .. } = self;
-        shared.grow();
-        post.node_accesses
-            .distribute(nodes, |shard, mail| shard.add_accesses(mail, shared, &mut post.sender()));
         // A call comes with the node of its callee, which therefore holds nothing yet.
         for site in post.loose.get_mut().sites.drain(..) {
             nodes[locate(site.callee).0].add_use(site.callee, Use::Call(shared.sites.len() as u32));
@@ -181,6 +186,13 @@ impl<'a> Solver<'a> {
         }
         self.add_flows();
         self.settle();
+    }
+
+    fn add_accesses(&mut self) {
+        let Self { shared, post, nodes, .. } = self;
+        shared.grow();
+        post.node_accesses
+            .distribute(nodes, |shard, mail| shard.add_accesses(mail, shared, &mut post.sender()));
     }
 
     fn add_flows(&mut self) {
