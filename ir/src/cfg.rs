@@ -62,7 +62,8 @@ impl Cfg {
 
     /// The control flow of any `count` blocks, such as those of machine code. The first is the entry.
     pub fn of_graph<I: Iterator<Item = BlockId>>(count: usize, successors_of: impl Fn(BlockId) -> I) -> Self {
-        let mut successors = Adjacency { starts: Vec::with_capacity(count + 1), items: Vec::new() };
+        let mut successors =
+            Adjacency { starts: Vec::with_capacity(count + 1), items: Vec::with_capacity(2 * count) };
         let mut reversed = Vec::with_capacity(2 * count);
         successors.starts.push(0);
         for block in (0..count as u32).map(BlockId) {
@@ -76,7 +77,7 @@ impl Cfg {
         let mut positions = vec![NONE; count];
         let mut order = Vec::with_capacity(count);
         let mut preorder = Vec::with_capacity(count);
-        let mut stack = Vec::new();
+        let mut stack = Vec::with_capacity(count);
         if count > 0 {
             positions[0] = 0;
             preorder.push((BlockId::ENTRY, 0));

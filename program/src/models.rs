@@ -9,9 +9,11 @@ mod library;
 mod parse;
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, OnceLock};
 
+use attrium_engine::meter;
 use attrium_ir::{Attribute, GlobalId, Module, TypeId};
+use rayon::prelude::*;
 
 use crate::summary::Summary;
 pub use hazards::{Membership, StatedStack};
@@ -193,15 +195,22 @@ struct Model {
 impl Models {
     /// The models that come with Attrium.
     pub fn builtin() -> Self {
-        static PARSED: LazyLock<Models> = LazyLock::new(|| {
-            let mut models = Models::none();
-            for (file, text) in BUILTIN {
-                models.add(file, text).expect("a test parses the tables");
-            }
-            (models.builtin_count, models.builtin_note_count) = (models.models.len(), models.notes.len());
-            models
-        });
-        PARSED.clone()
+        static PARSED: OnceLock<Models> = OnceLock::new();
+        if let Some(models) = PARSED.get() {
+            return models.clone();
+        }
+        // Not under the lock: a thread that waits for rayon may take up a task that comes here too.
+        let parse =
+            |&(file, text): &(&str, &str)| parse::parse(file, text).expect("a test parses the tables");
+        let mut models = Self::none();
+        // From outside a pool this would start the global one, which is the caller's to set up.
+        let tables: Vec<_> = match rayon::current_thread_index() {
+            Some(_) => BUILTIN.par_iter().map(meter::each(parse)).collect(),
+            None => BUILTIN.iter().map(parse).collect(),
+        };
+        tables.into_iter().for_each(|table| models.take(table));
+        (models.builtin_count, models.builtin_note_count) = (models.models.len(), models.notes.len());
+        PARSED.get_or_init(|| models).clone()
     }
 
     /// An empty table.
@@ -212,6 +221,10 @@ impl Models {
 
     /// Adds the models in `text`, which take precedence over earlier ones. On an error it adds none.
     pub fn add(&mut self, file: &str, text: &str) -> Result<(), ModelError> {
+        parse::parse(file, text).map(|parsed| self.take(parsed))
+    }
+
+    fn take(&mut self, mut parsed: parse::Parsed) {
         fn append<T>(table: &mut Vec<T>, index: &mut Arc<Index>, entries: Vec<(Vec<String>, impl Into<T>)>) {
             let (names, entries): (Vec<_>, Vec<_>) = entries.into_iter().unzip();
             let numbered = names.into_iter().zip(table.len()..);
@@ -219,10 +232,9 @@ impl Models {
                 .extend(numbered.flat_map(|(names, entry)| names.into_iter().map(move |name| (name, entry))));
             table.extend(entries.into_iter().map(Into::into));
         }
-        let mut parsed = parse::parse(file, text)?;
         if let Some(summary) = parsed.summary {
             if self.summaries_like(&summary).any(|known| known.is_same(&summary)) {
-                return Ok(());
+                return;
             }
             let number = self.summaries.len();
             parsed.models.iter_mut().for_each(|entry| entry.1.summary = Some(number));
@@ -235,7 +247,6 @@ impl Models {
         }
         append(&mut self.models, &mut self.index, parsed.models);
         append(&mut self.notes, &mut self.note_index, parsed.notes);
-        Ok(())
     }
 
     /// The summaries among the files, in the order that they were added.

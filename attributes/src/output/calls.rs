@@ -61,6 +61,12 @@ impl Reporter<'_> {
                 operands.split_at(operands.iter().take_while(|entry| entry.0 == call.id).count());
             let parts = scope.view.call(call.site);
             let before = pools.attr_list(parts.info.attributes);
+            if own.is_empty()
+                && call.site.callee.is_some()
+                && !pools.attr_set(before.function).has(AttrKind::Convergent)
+            {
+                continue;
+            }
             let mut list = before.clone();
             let callee = call.site.callee.and_then(|callee| stage.program.number(callee));
             let callee = callee

@@ -26,7 +26,11 @@ impl<'a> Edit<'a> {
     }
 
     fn attributes(&mut self) -> &mut Vec<Attribute> {
-        self.after.get_or_insert_with(|| self.before.as_slice().to_vec())
+        self.after.get_or_insert_with(|| {
+            let mut attributes = Vec::with_capacity(self.before.as_slice().len() + 8);
+            attributes.extend_from_slice(self.before.as_slice());
+            attributes
+        })
     }
 
     /// Adds an attribute, or replaces the one of its kind, if facts of that kind are reported.

@@ -204,6 +204,9 @@ impl<'a> Parser<'a> {
 
     /// Replaces each `$name` among the remaining tokens with what `let` gave it.
     fn expand(&mut self) -> Result<()> {
+        if self.tokens.len() <= MAX_TOKENS && !self.tokens.iter().any(|token| token.text.starts_with('$')) {
+            return Ok(());
+        }
         let mut expanded = self.tokens[..self.at].to_vec();
         for (at, token) in self.tokens.iter().enumerate().skip(self.at) {
             match token.text.starts_with('$').then(|| self.lets.get(token.text)).flatten() {

@@ -135,8 +135,11 @@ impl<'a> View<'a> {
         let (module, own_body) = (preparer.module, body);
         let cfg = Cfg::new(body);
         let dominators = Dominators::new(&cfg);
-        let mut sites: Vec<Site<'a>> =
-            body.calls().map(|(inst, call)| preparer.site(id, inst, &call, null_is_valid)).collect();
+        let (mut sites, mut has_bundles) = (Vec::with_capacity(body.call_count()), false);
+        for (inst, call) in body.calls() {
+            sites.push(preparer.site(id, inst, &call, null_is_valid));
+            has_bundles |= call.bundles().len() > 0;
+        }
         let returns_twice = sites.iter().any(|site| site.returns_twice);
         // After a second return, a slot holds what was last stored, wherever that was.
         let overrun = || preparer.overruns.note(Budget::StackSlots, id.as_u32());
@@ -154,9 +157,10 @@ impl<'a> View<'a> {
             module.pools.attr_set(set).as_slice().iter().any(|a| a.kind().is_some_and(|k| k.takes_type()))
         };
         let terminators = cfg.reverse_postorder().iter().map(|&block| body.terminator(block));
-        let has_bundles = body.calls().any(|(_, call)| call.bundles().len() > 0);
+        let mut blocks = Vec::with_capacity(body.inst_count());
+        body.blocks().for_each(|block| blocks.resize(body.terminator(block).index() + 1, block));
         let mut view = Self {
-            blocks: body.blocks().flat_map(|block| body.block_insts(block).map(move |_| block)).collect(),
+            blocks,
             effectful: body
                 .insts()
                 .filter(|&inst| !(body[inst].effects() - Effects::CALL).is_empty())
@@ -214,9 +218,11 @@ impl<'a> View<'a> {
         for &block in self.cfg.reverse_postorder() {
             for inst in body.block_insts(block) {
                 let operands = body.operands(inst).iter().zip(0..);
-                uses.extend(
-                    operands.filter_map(|(&value, index)| Some((self.slot(value)? as u32, (inst, index)))),
-                );
+                for (&value, index) in operands {
+                    if let Some(slot) = self.slot(value) {
+                        uses.push((slot as u32, (inst, index)));
+                    }
+                }
                 if matches!(body[inst].op, Op::Phi) {
                     let edge = |from| self.cfg.edge(from, block) as u32;
                     moves.extend(body.incoming(inst).map(|(value, from)| (edge(from), (inst, value))));

@@ -7,7 +7,7 @@ use attrium_ir::{
     AttrListId, Body, ConstId, Constant, ConstantExpr, ConstantKind, Flags, MdOperand, MdRef, Module, Op,
     Pools, Symbol, Type, TypeId, Value,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// A set that numbers its items in the order that they were added.
 pub struct Ordered<T> {
@@ -22,6 +22,13 @@ impl<T> Default for Ordered<T> {
 }
 
 impl<T: Copy + Eq + Hash> Ordered<T> {
+    fn with_capacity(count: usize) -> Self {
+        Self {
+            items: Vec::with_capacity(count),
+            numbers: FxHashMap::with_capacity_and_hasher(count, FxBuildHasher),
+        }
+    }
+
     /// Returns whether it is new.
     #[inline]
     pub fn add(&mut self, item: T) -> bool {
@@ -126,8 +133,8 @@ pub struct Uses {
 
 impl Uses {
     pub fn of(module: &Module, body: &Body) -> Self {
-        let (mut types, mut lists, mut constants) =
-            (Ordered::default(), Ordered::default(), Ordered::default());
+        let (mut types, mut lists) = (Ordered::with_capacity(14), Ordered::with_capacity(7));
+        let mut constants = Ordered::with_capacity(28);
         let (mut metadata, mut bundle_tags) = (Ordered::default(), Vec::new());
         let mut add_type = |ty| _ = ty > TypeId::DOUBLE && types.add(ty);
         let mut add_metadata = |reference| _ = metadata.add(reference);
