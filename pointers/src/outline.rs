@@ -84,7 +84,12 @@ impl<'a> Outliner<'a> {
         let module = self.program.module;
         let mut plain = FixedBitSet::with_capacity(module.globals.len());
         let mut needed = named_in_any_assembly(module);
+        // Of a chain of aliases, the last names all that the others do.
+        let is_alias = |id: GlobalId| matches!(module[id].kind, GlobalKind::Alias(_));
         for (id, global) in module.globals.iter() {
+            if matches!(global.kind, GlobalKind::Alias(next) if next.as_global().is_some_and(is_alias)) {
+                continue;
+            }
             let mentioned = self.mentioned_by(id);
             let is_variable = matches!(global.kind, GlobalKind::Variable(_));
             plain.set(id.index(), is_variable && mentioned.is_empty() && !is_visible(module, id));
