@@ -65,7 +65,10 @@ pub(crate) fn needs_of(
 ) {
     let (body, module) = (&scope.view.body, scope.stage.program.module);
     if let Detail::Access { size, pointer, demand, .. } = scope.view.detail(inst) {
-        return wanted(pointer).then(|| found(pointer, demand.need(size), None)).unwrap_or_default();
+        if wanted(pointer) {
+            found(pointer, demand.need(size), None);
+        }
+        return;
     }
     let Some(call) = scope.call_at(inst) else {
         if matches!(body[inst].op, Op::CondBr | Op::Switch) && wanted(body.operands(inst)[0]) {
