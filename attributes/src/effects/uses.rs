@@ -5,7 +5,7 @@ use attrium_ir::attributes::{CaptureParts, Captures, Location, ModRef};
 use attrium_ir::effects::PointerUse;
 use attrium_ir::{CastOp, ConstantKind, Flags, InstId, IntPredicate, Op, Value};
 use attrium_program::Intrinsic;
-use attrium_program::contract::Uses;
+use attrium_program::contract::{Traits, Uses};
 use rustc_hash::FxHashSet;
 use smallvec::{SmallVec, smallvec};
 
@@ -26,7 +26,12 @@ fn revealed(parts: CaptureParts, moved: bool) -> CaptureParts {
 /// What a function may do through a copy of a pointer that it has let out. An access through a pointer of unknown origin
 /// counts as one to other memory, unless the input rules that out.
 pub(super) fn through_copies(scope: Scope<'_>) -> ModRef {
-    scope.stage.memory[scope.node].at(Location::Other) | !scope.function.contract.memory.at(Location::Other)
+    let memory = scope.stage.memory[scope.node];
+    // A volatile access may hand the copy to a device, and wait for that to use it.
+    if !scope.has(Traits::NO_SYNC) && !memory.at(Location::Inaccessible).is_empty() {
+        return ModRef::all();
+    }
+    memory.at(Location::Other) | !scope.function.contract.memory.at(Location::Other)
 }
 
 /// Shows `found` each live use of a pointer derived from `root`, with its operand number and what it does,

@@ -92,7 +92,7 @@ fn address_of(module: &Module, global: &Global) -> Pointer {
             let now = size.map_or(0, |size| size.min(u64::from(u32::MAX / 2)) as u32);
             let forever = if global.thread_local == ThreadLocal::No { now } else { 0 };
             let align = align.map_or(0, |align| align.log2() as u8);
-            Pointer { may_be_null, align, forever, lasting: forever, now, ..Pointer::ANY }.whole()
+            Pointer { may_be_null, align, forever, lasting: forever, now, ..Pointer::ANY }
         }
         GlobalKind::Function(_) | GlobalKind::Alias(_) => Pointer { may_be_null, ..Pointer::ANY },
         GlobalKind::IFunc(_) => Pointer::ANY,

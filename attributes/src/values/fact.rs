@@ -21,7 +21,7 @@ pub(crate) struct Pointer {
     pub lasting: u32,
     /// Until something is freed. At least `lasting`.
     pub now: u32,
-    /// Whenever its object is alive. Each of the other sizes is this or zero.
+    /// For a stack slot: whenever it is alive. Each of the other sizes is then this or zero.
     pub extent: u32,
     /// Which of the first 64 bytes have been stored to, and so are no longer uninitialised.
     pub written: u64,
@@ -50,9 +50,13 @@ impl Pointer {
         written: !0,
     };
 
-    /// An object never shrinks, so all of it is there for as long as any part is.
+    /// A stack slot never shrinks, so all of it is there for as long as any part is. Other memory may lose a part, to
+    /// `munmap` or `mprotect`.
     #[inline]
     pub fn whole(self) -> Self {
+        if self.extent == 0 {
+            return self;
+        }
         let extent = self.extent.max(self.now);
         let all = |bytes: u32| if bytes > 0 { extent } else { 0 };
         Self { forever: all(self.forever), lasting: all(self.lasting), now: all(self.now), extent, ..self }
@@ -300,7 +304,7 @@ impl Fact {
                 _ if !promise.nofpclass.is_empty() => promise.nofpclass.complement().into(),
                 _ if promise.nonnull || promise.align > 0 || promise.bytes > 0 => {
                     let (may_be_null, align, now) = (!promise.nonnull, promise.align, promise.bytes);
-                    Shape::Pointer(Pointer { may_be_null, align, now, ..Pointer::ANY }.whole())
+                    Shape::Pointer(Pointer { may_be_null, align, now, ..Pointer::ANY })
                 }
                 _ if promise.range.is_some() || promise.has_odd_range => Shape::Any,
                 _ => continue,

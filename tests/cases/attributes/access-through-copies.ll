@@ -4,6 +4,8 @@
 ; must-not: @has_it_written arg1 readonly
 ; must-not: @promises arg1 readonly
 ; must-not: @writes_by_number arg0 readonly
+; must-not: @starts_a_device arg0 readonly
+; must-not: @starts_a_device arg0 writeonly
 ; must-not: @reads_back arg1 writeonly
 ; why: A copy of a pointer that is let out can be used only through a pointer of unknown origin.
 define i8 @keeps(ptr %state, ptr %table) {
@@ -44,4 +46,10 @@ define i8 @reads_back(ptr %state, ptr %table) {
   %copy = load ptr, ptr %state
   %byte = load i8, ptr %copy
   ret i8 %byte
+}
+define void @starts_a_device(ptr %buffer, ptr %register) {
+  %address = ptrtoint ptr %buffer to i64
+  store volatile i64 %address, ptr %register
+  %status = load volatile i64, ptr %register
+  ret void
 }

@@ -1,5 +1,6 @@
 ; source: LangRef
 ; must: @reads arg0 dereferenceable(48)
+; must-not: @reads_trimmed arg0 dereferenceable(9)
 ; must-not: @compares arg0 dereferenceable(1)
 ; must-not: @reads_either arg0 dereferenceable(9)
 ; must-not: @reads_resized arg0 dereferenceable(9)
@@ -7,7 +8,7 @@
 ; must: @acquires arg0 dereferenceable(4)
 ; must-not: @acquires_and_signals arg0 dereferenceable(1)
 ; must-not: @exchanges arg0 dereferenceable(1)
-; why: An object never shrinks, so one access shows that all of it is still there. Only a release lets another thread free it.
+; why: A stack slot never shrinks, so one access shows that all of it is still there. A mapping may. Only a release lets another thread free it.
 declare void @unknown(ptr)
 declare ptr @realloc(ptr, i64)
 
@@ -31,7 +32,23 @@ define internal i64 @reads_next(ptr %p) {
   %first = load i64, ptr %p
   ret i64 %first
 }
-define void @caller(ptr %p, ptr %q, i1 %which) {
+define internal i64 @reads_trimmed(ptr %p) {
+  %first = load i64, ptr %p
+  ret i64 %first
+}
+define i64 @trims(ptr %mapping) {
+  %second_page = getelementptr inbounds i8, ptr %mapping, i64 4096
+  store i8 1, ptr %second_page
+  call void @unknown(ptr %second_page)
+  %first = call i64 @reads_trimmed(ptr %mapping)
+  ret i64 %first
+}
+define void @owner(ptr %q, i1 %which) {
+  %slot = alloca [48 x i8]
+  call void @caller(ptr %slot, ptr %q, i1 %which)
+  ret void
+}
+define internal void @caller(ptr %p, ptr %q, i1 %which) {
 entry:
   %last = getelementptr inbounds i8, ptr %p, i64 40
   store i64 0, ptr %last
@@ -48,7 +65,7 @@ loop:
   %more = icmp ne i64 %value, 0
   br i1 %more, label %loop, label %done
 done:
-  %smaller = call ptr @realloc(ptr %p, i64 8)
+  %smaller = call ptr @realloc(ptr %q, i64 8)
   call i64 @reads_resized(ptr %smaller)
   ret void
 }

@@ -92,9 +92,8 @@ impl Sweeper<'_, '_> {
                 )
             };
             let bytes = least(size).unwrap_or(0).saturating_mul(count.map_or(Some(1), least).unwrap_or(0));
-            fact.shape = fact
-                .shape
-                .meet(&Shape::Pointer(Pointer { now: bytes.min(1 << 30) as u32, ..Pointer::ANY }.whole()));
+            fact.shape =
+                fact.shape.meet(&Shape::Pointer(Pointer { now: bytes.min(1 << 30) as u32, ..Pointer::ANY }));
             fact.marks |= args.iter().map(|&arg| frame.get(arg).marks.grown() - Marks::UNDEF).collect();
         }
         let bits = frame.int_bits(ty);
