@@ -43,18 +43,24 @@ define i64 @trims(ptr %mapping) {
   %first = call i64 @reads_trimmed(ptr %mapping)
   ret i64 %first
 }
-define void @owner(ptr %q, i1 %which) {
-  %slot = alloca [48 x i8]
-  call void @caller(ptr %slot, ptr %q, i1 %which)
+@holder = internal global ptr null
+define internal void @fetches() {
+  %p = load ptr, ptr @holder
+  call i64 @reads(ptr %p)
   ret void
 }
-define internal void @caller(ptr %p, ptr %q, i1 %which) {
+define void @owner() {
+  %slot = alloca [48 x i8]
+  store ptr %slot, ptr @holder
+  call void @fetches()
+  ret void
+}
+define void @caller(ptr %p, ptr %q, i1 %which) {
 entry:
   %last = getelementptr inbounds i8, ptr %p, i64 40
   store i64 0, ptr %last
   call void @unknown(ptr %p)
   call i1 @compares(ptr %p, ptr %q)
-  call i64 @reads(ptr %p)
   %either = select i1 %which, ptr %p, ptr %q
   call i64 @reads_either(ptr %either)
   br label %loop
@@ -65,7 +71,7 @@ loop:
   %more = icmp ne i64 %value, 0
   br i1 %more, label %loop, label %done
 done:
-  %smaller = call ptr @realloc(ptr %q, i64 8)
+  %smaller = call ptr @realloc(ptr %p, i64 8)
   call i64 @reads_resized(ptr %smaller)
   ret void
 }
