@@ -5,16 +5,7 @@ use attrium_engine::{Context, Lattice, Optimistic, Table};
 use super::fact::{Fact, Marks};
 use super::sweep::Findings;
 use super::{Arguments, unmarked};
-use crate::framework::{LiveCall, Scope, Stage};
-
-/// Whether the arguments of a call may tell anything of those of some body.
-#[inline]
-pub(super) fn is_heard(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
-    let program = &scope.stage.program;
-    let is_closed = |node: usize| program.functions.get(node).is_none_or(|callee| !callee.unknown_callers);
-    scope.stage.graph.target(scope.node, call.id).is_some_and(is_closed)
-        || !program.points_to.callbacks(scope.function.id, call.id).is_empty()
-}
+use crate::framework::{Scope, Stage};
 
 /// The tables of the solve from callers to callees.
 pub(super) struct Downward {

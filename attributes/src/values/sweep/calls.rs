@@ -6,10 +6,18 @@ use attrium_program::contract::Traits;
 use smallvec::SmallVec;
 
 use super::{Extent, Sweeper, call_may_free};
-use crate::framework::LiveCall;
-use crate::values::downward::is_heard;
+use crate::framework::{LiveCall, Scope};
 use crate::values::fact::{Fact, Marks, Pointer, Shape};
 use crate::values::transfer::{combined, mixed};
+
+/// Whether the arguments of a call may tell anything of those of some body.
+#[inline]
+fn is_heard(scope: Scope<'_>, call: LiveCall<'_>) -> bool {
+    let program = &scope.stage.program;
+    let is_closed = |node: usize| program.functions.get(node).is_none_or(|callee| !callee.unknown_callers);
+    scope.stage.graph.target(scope.node, call.id).is_some_and(is_closed)
+        || !program.points_to.callbacks(scope.function.id, call.id).is_empty()
+}
 
 impl Sweeper<'_, '_> {
     /// Passes the arguments of a call, and returns whether that is not undefined behaviour.
