@@ -16,7 +16,7 @@ use super::span::{Region, Span};
 const SMALL: RangeInclusive<i64> = -1024..=1024;
 
 /// How many aliases and expressions are seen through. It also ends a cycle of aliases.
-const MAX_INDIRECTIONS: usize = 64;
+pub(super) const MAX_INDIRECTIONS: usize = 64;
 
 impl Program<'_> {
     /// The offsets that a `getelementptr` may add. `bounds` gives those of an index that is no constant.

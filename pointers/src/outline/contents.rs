@@ -6,6 +6,7 @@ use attrium_program::summary::quote;
 
 use super::{Outliner, graph};
 use crate::bounds::class_word;
+use crate::constants::MAX_INDIRECTIONS;
 use crate::constraint::Constraints;
 use crate::shape::is_plain_word;
 
@@ -58,6 +59,11 @@ impl Outliner<'_> {
 
     /// A constant, if it is a symbol with an offset.
     pub fn address(&self, constant: Value, names: &[String]) -> Option<String> {
+        // So long a chain of aliases has no word, and asking for one would walk it to its end.
+        let next = |&id: &GlobalId| self.program.module.aliasee(id)?.as_global();
+        if std::iter::successors(constant.as_global(), next).nth(MAX_INDIRECTIONS).is_some() {
+            return None;
+        }
         let word = self.program.constant_word(constant, &mut Constraints::default());
         let name = &names[graph::global(word.base)?.index()];
         word.shift.point().map(|offset| if offset == 0 { name.clone() } else { format!("{name}+{offset}") })
