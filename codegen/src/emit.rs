@@ -104,7 +104,7 @@ impl Emitter<'_> {
                 self.append(&format!("L{}_{block}:\n", self.index));
             }
             if jumps.is_far_arm[block] {
-                // What ignores the mask cannot be predicated.
+                // An instruction that ignores the execution mask keeps the finalizer from predicating this block.
                 let scratch = self.variables.scratch(Shape::scalar(Class::Uniform, Ty::D));
                 let to = self.variables.destination(scratch, Ty::D, 0, 1);
                 put!(self, "mov (M1_NM, 1) {to} 0x0:d");

@@ -43,27 +43,16 @@ pub fn extent(module: &Module, id: GlobalId) -> (Option<u64>, u64) {
 /// The global that a constant points into, and how far.
 pub fn address(module: &Module, mut value: Value) -> Option<(GlobalId, u64)> {
     let (pools, layout, mut offset) = (&module.pools, &module.layout, 0u64);
-    while let Some(ConstantKind::Expr(expression)) = pools.constant_kind(value) {
-        let mut current = match expression.op {
-            Op::Gep(pointee) => pointee,
+    while let Some((op, operands)) = module.operation(None, value) {
+        match op {
+            Op::Gep(source) => {
+                offset = offset.wrapping_add_signed(module.gep_offset(source, &operands[1..])?)
+            }
             Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast | CastOp::PtrToInt | CastOp::IntToPtr)
-                if layout.bit_size(pools, module.constant_type(value)?) == Some(64) =>
-            {
-                TypeId::VOID
-            }
+                if layout.bit_size(pools, module.constant_type(value)?) == Some(64) => {}
             _ => return None,
-        };
-        for (position, &index) in expression.operands[1..].iter().enumerate() {
-            let (index, fields) = (pools.as_signed(index)? as u64, layout.struct_layout(pools, current));
-            if position > 0 {
-                current = pools.element_type(current, index)?;
-            }
-            offset = offset.wrapping_add(match fields.filter(|_| position > 0) {
-                Some(fields) => fields.offsets[index as usize],
-                None => index.wrapping_mul(layout.alloc_size(pools, current)?),
-            });
         }
-        value = expression.operands[0];
+        value = operands[0];
     }
     Some((value.as_global()?, offset))
 }

@@ -100,7 +100,7 @@ impl Modes {
             (!sizes.is_empty()).then(|| [0, 1, 2].map(|axis| sizes.get(axis).map_or(1, |&size| size as u32)));
         let pools = &module.pools;
         let uniform = module[kernel].function().and_then(|function| {
-            let attributes = pools.attr_set(pools.attr_list(function.attributes).function);
+            let attributes = pools.function_attrs(function.attributes);
             attributes.string(pools.find_symbol("uniform-work-group-size")?)
         });
         let has_uniform_groups = uniform.is_some_and(|value| pools.bytes(value) != b"false");

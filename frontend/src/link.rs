@@ -29,7 +29,7 @@ mod types;
 use std::sync::Arc;
 
 use attrium_ir::metadata::NamedMetadata;
-use attrium_ir::{DataLayout, EntityRef, Global, GlobalId, MdId, Module, Pools, Symbol, SyncScope, Value};
+use attrium_ir::{DataLayout, EntityRef, Global, GlobalId, MdId, Module, Pools, Symbol, SyncScope};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -219,17 +219,6 @@ fn agree<'a>(
         warnings.push(format!("{name} has the {what} `{other}`; using `{chosen}`, that of {first}"));
     }
     chosen
-}
-
-/// Visits each of the constants, and each constant and global inside them.
-fn visit_constants(module: &Module, mut pending: Vec<Value>, mut visit: impl FnMut(Value)) {
-    let mut seen = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        if seen.insert(value) {
-            visit(value);
-            pending.extend(module.pools.constant_kind(value).iter().flat_map(|kind| kind.operands()));
-        }
-    }
 }
 
 /// A name, quoted for a message.

@@ -5,7 +5,7 @@ mod parse;
 mod print;
 mod spell;
 
-use attrium_ir::{BinaryOp, CastOp, Flags, Global, Linkage, Op, Pools, Sanitizer, Type, TypeId, Visibility};
+use attrium_ir::{BinaryOp, CastOp, Flags, Global, Linkage, Op, Sanitizer, Visibility};
 
 pub use parse::{Locator, parse};
 pub use print::{print, to_string};
@@ -68,15 +68,4 @@ pub(crate) fn is_word(text: &[u8]) -> bool {
 fn is_implicitly_local(global: &Global) -> bool {
     global.linkage.is_local()
         || global.visibility != Visibility::Default && global.linkage != Linkage::ExternWeak
-}
-
-/// The types that `ty` is made of.
-fn type_parts(pools: &Pools, ty: TypeId) -> impl DoubleEndedIterator<Item = TypeId> {
-    let (first, rest): (_, &[TypeId]) = match pools.ty(ty) {
-        Type::Vector { element, .. } | Type::Array { element, .. } => (Some(*element), &[]),
-        Type::Function(signature) => (Some(signature.ret), &signature.params),
-        Type::Target { types, .. } => (None, types),
-        _ => (None, pools.struct_body(ty).map_or(&[], |body| &body.fields)),
-    };
-    first.into_iter().chain(rest.iter().copied())
 }

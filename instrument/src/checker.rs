@@ -164,8 +164,7 @@ impl<'m, 'r> Checker<'m, 'r> {
     pub fn subject(&self, inst: InstId) -> Option<Subject<'m>> {
         let (module, call) = (self.module, self.body.call(inst)?);
         let named = call.callee.as_global().filter(|&id| module[id].function().is_some());
-        let is_asm =
-            matches!(module.pools.constant_kind(call.callee), Some(attrium_ir::ConstantKind::InlineAsm(_)));
+        let is_asm = module.pools.is_assembly(call.callee);
         if is_asm || named.is_some_and(|id| module.name(id).starts_with(b"llvm.")) {
             return None;
         }

@@ -90,7 +90,7 @@ impl<'m> Inserter<'m> {
     pub fn finish(mut self, keep_tail: bool) -> Body {
         for (inst, _) in self.body.calls() {
             let call = &mut self.editor[inst];
-            // The checks of `!callees` would be folded away if it stayed.
+            // If `!callees` stayed, LLVM would trust it and remove the checks of it.
             call.detach(&[MdKind::CALLEES]);
             if let Some(info) = call.call.as_mut().filter(|info| info.tail == TailKind::Tail && !keep_tail) {
                 info.tail = TailKind::None;

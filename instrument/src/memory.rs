@@ -191,7 +191,7 @@ impl<'m> Checker<'m, '_> {
             }
             _ if !writes || WRITERS.contains(&name) || PRINTERS.contains(&name) => {}
             _ if DEALLOCATORS.contains(&name) && !result_is_pointer => {}
-            // It may call back before it allocates, so the time of its return is what counts too.
+            // The callee may call back into the program and allocate afterwards, so its return is reported too.
             _ => [Some(before), after]
                 .into_iter()
                 .flatten()

@@ -2,6 +2,7 @@
 
 use attrium_frontend::link::{Unit, link};
 use attrium_frontend::{Error, text, upgrade};
+use attrium_ir::walk::globals_used_as_data;
 use attrium_ir::{
     Align, AttrKind, Body, ConstantKind, EntityRef, Function, FunctionType, Global, GlobalId, GlobalKind,
     Linkage, MdId, Module, Op, Pools, ThreadLocal, Type, TypeId, UnnamedAddr, Value, Variable,
@@ -29,28 +30,11 @@ pub struct Runtime {
 /// Whether a function gets checks. Calls cannot be added to the others, or their stack frames are not their own.
 pub fn is_checked(module: &Module, id: GlobalId) -> bool {
     let (Some(function), Some(body)) = (module[id].function(), module[id].body()) else { return false };
-    let attributes = module.pools.attr_set(module.pools.attr_list(function.attributes).function);
+    let attributes = module.pools.function_attrs(function.attributes);
     module[id].linkage != Linkage::AvailableExternally
         && !attributes.has(AttrKind::Naked)
         && !attributes.has(AttrKind::PresplitCoroutine)
         && !body.insts().any(|inst| matches!(body[inst].op, Op::CatchSwitch { .. } | Op::CleanupPad))
-}
-
-fn address_taken(module: &Module) -> FxHashSet<GlobalId> {
-    let mut pending: Vec<Value> = module.globals.values().flat_map(Global::operands).collect();
-    for (_, body) in module.definitions() {
-        for inst in body.insts() {
-            let operands = &body.operands(inst)[usize::from(body.call(inst).is_some())..];
-            pending.extend(operands.iter().filter(|operand| operand.is_constant()));
-        }
-    }
-    let mut seen = FxHashSet::default();
-    while let Some(value) = pending.pop() {
-        if let (true, Some(kind)) = (seen.insert(value), module.pools.constant_kind(value)) {
-            pending.extend(kind.operands());
-        }
-    }
-    seen.into_iter().filter_map(Value::as_global).collect()
 }
 
 impl Runtime {
@@ -80,7 +64,7 @@ impl Runtime {
             messages: FxHashMap::default(),
             tables: FxHashMap::default(),
             checked: module.globals.keys().filter(|&id| is_checked(module, id)).collect(),
-            address_taken: address_taken(module),
+            address_taken: globals_used_as_data(module).into_iter().collect(),
             watches_unwinding: !begins(&["arm", "thumb", "wasm"]) && !triple.contains("apple"),
         })
     }

@@ -3,9 +3,7 @@
 //! The checks write memory, look at addresses and may abort, which makes some attributes false.
 //! The others are the facts under test: an optimiser that believed them would delete their checks.
 
-use attrium_ir::{
-    AttrKind, AttrList, AttrListId, AttrSetId, Attribute, ConstantKind, GlobalId, Linkage, Module, Pools,
-};
+use attrium_ir::{AttrKind, AttrList, AttrListId, AttrSetId, Attribute, GlobalId, Linkage, Module, Pools};
 use rustc_hash::FxHashMap;
 
 fn must_go(kind: AttrKind) -> bool {
@@ -20,7 +18,7 @@ fn must_go(kind: AttrKind) -> bool {
 
 fn strip_set(pools: &Pools, id: AttrSetId) -> AttrSetId {
     let set = pools.attr_set(id);
-    // Beside a type, the alignment belongs to the calling convention.
+    // Next to an attribute such as `byval(T)`, `align` is part of the calling convention.
     let is_abi = set
         .as_slice()
         .iter()
@@ -54,8 +52,7 @@ pub fn facts(module: &mut Module) {
         function.attributes = strip(function.attributes);
         let Some(body) = &mut function.body else { continue };
         let calls = body.calls().map(|(_, call)| call).filter(|call| {
-            !call.callee.as_global().is_some_and(is_intrinsic)
-                && !matches!(pools.constant_kind(call.callee), Some(ConstantKind::InlineAsm(_)))
+            !call.callee.as_global().is_some_and(is_intrinsic) && !pools.is_assembly(call.callee)
         });
         for (call, attributes) in calls.map(|call| (call.id, call.info.attributes)).collect::<Vec<_>>() {
             body.set_call_attributes(call, strip(attributes));

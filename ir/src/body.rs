@@ -15,6 +15,7 @@ pub use remap::Remap;
 
 use crate::{
     Attachment, BlockId, CallId, Inst, InstId, MdKind, MdOperandId, MdRef, Op, PrimaryMap, TypeId, Value,
+    ValueKind,
 };
 
 /// A function's blocks and instructions, in layout order. Every block ends in its one terminator.
@@ -68,6 +69,22 @@ impl Body {
     #[inline]
     pub fn inst_count(&self) -> usize {
         self.insts.len()
+    }
+
+    /// The number of instructions and arguments.
+    #[inline]
+    pub fn slot_count(&self) -> usize {
+        self.insts.len() + self.arg_types.len()
+    }
+
+    /// The place of an instruction or an argument in a table of [`Self::slot_count`] entries.
+    #[inline]
+    pub fn slot(&self, value: Value) -> Option<usize> {
+        match value.kind() {
+            ValueKind::Inst(inst) => Some(inst.0 as usize),
+            ValueKind::Arg(position) => Some(self.insts.len() + position as usize),
+            _ => None,
+        }
     }
 
     /// The number of blocks.

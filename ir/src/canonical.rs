@@ -9,6 +9,20 @@
 
 use crate::{CastOp, ConstantExpr, ConstantKind, Flags, FloatKind, Module, Op, Pools, Type, TypeId, Value};
 
+/// The element at `index`, of type `ty`, of a constant vector or aggregate that is no expression.
+pub fn element(pools: &Pools, constant: Value, index: u64, ty: TypeId) -> Option<Value> {
+    match pools.constant_kind(constant)? {
+        ConstantKind::Zero => Some(pools.zero(ty)),
+        kind @ (ConstantKind::Undef | ConstantKind::Poison) => Some(pools.intern_constant(ty, kind)),
+        ConstantKind::Splat(element) => Some(element),
+        ConstantKind::Aggregate(elements) => elements.get(index as usize).copied(),
+        ConstantKind::Data(bytes) => {
+            Some(data_element(pools, ty, bytes.chunks(data_element_size(pools, ty)?).nth(index as usize)?))
+        }
+        _ => None,
+    }
+}
+
 /// The size in bytes of one element of a [`ConstantKind::Data`], if `element` can be one.
 pub fn data_element_size(pools: &Pools, element: TypeId) -> Option<usize> {
     match *pools.ty(element) {

@@ -1,8 +1,33 @@
 //! Control flow: predecessors, orders and dominators. Nothing here recurses.
 
-use crate::{BlockId, Body};
+use crate::{BlockId, Body, EntityRef};
 
 const NONE: u32 = u32::MAX;
+
+/// For each of the `count` nodes of a graph: whether it is one of the `starts`, or `next` leads to it from them.
+pub fn reachable<I: IntoIterator<Item = usize>>(
+    count: usize,
+    starts: impl IntoIterator<Item = usize>,
+    next: impl Fn(usize) -> I,
+) -> Vec<bool> {
+    let (mut is_reached, mut pending) = (vec![false; count], Vec::from_iter(starts));
+    while let Some(node) = pending.pop() {
+        if !std::mem::replace(&mut is_reached[node], true) {
+            pending.extend(next(node));
+        }
+    }
+    is_reached
+}
+
+/// The same along `edges`, each from a node to a node.
+pub fn reachable_along(
+    count: usize,
+    starts: impl IntoIterator<Item = usize>,
+    edges: &[(u32, u32)],
+) -> Vec<bool> {
+    let next = Adjacency::new(count, edges);
+    reachable(count, starts, |node| next.get(node).iter().map(|&to| to as usize))
+}
 
 /// For each of `n` keys, a list of items, all in one buffer.
 #[derive(Clone, Debug)]
@@ -114,6 +139,25 @@ impl Cfg {
     #[inline]
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
         self.predecessors.get(block.0 as usize)
+    }
+
+    /// For each block: whether it is one of the `starts`, or a path leads to it from one.
+    pub fn reached_from(&self, starts: impl IntoIterator<Item = BlockId>) -> Vec<bool> {
+        self.reached_along(&self.successors, starts)
+    }
+
+    /// For each block: whether it is one of the `ends`, or a path leads from it to one.
+    pub fn leading_to(&self, ends: impl IntoIterator<Item = BlockId>) -> Vec<bool> {
+        self.reached_along(&self.predecessors, ends)
+    }
+
+    fn reached_along(
+        &self,
+        edges: &Adjacency<BlockId>,
+        starts: impl IntoIterator<Item = BlockId>,
+    ) -> Vec<bool> {
+        let next = |block| edges.get(block).iter().map(|next| next.index());
+        reachable(self.block_count(), starts.into_iter().map(BlockId::index), next)
     }
 
     /// The number of blocks, reachable or not.

@@ -222,15 +222,7 @@ impl Folder<'_> {
             {
                 Some(pools.intern_constant(element, ConstantKind::Undef))
             }
-            ConstantKind::Zero => Some(pools.zero(element)),
-            kind @ (ConstantKind::Undef | ConstantKind::Poison) => Some(pools.intern_constant(element, kind)),
-            ConstantKind::Splat(value) => Some(value),
-            ConstantKind::Aggregate(values) => values.get(at as usize).copied(),
-            ConstantKind::Data(bytes) => {
-                let size = canonical::data_element_size(pools, element)?;
-                Some(canonical::data_element(pools, element, bytes.chunks(size).nth(at as usize)?))
-            }
-            _ => None,
+            _ => canonical::element(pools, whole, at, element),
         }
     }
 

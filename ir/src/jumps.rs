@@ -10,7 +10,7 @@ impl Module {
     /// Whether a call may return a second time, as `setjmp` does when something calls `longjmp`.
     pub fn returns_twice(&self, call: &Call<'_>) -> bool {
         let pools = &self.pools;
-        let is_marked = |list| pools.attr_set(pools.attr_list(list).function).has(AttrKind::ReturnsTwice);
+        let is_marked = |list| pools.function_attrs(list).has(AttrKind::ReturnsTwice);
         is_marked(call.info.attributes)
             || self.direct_callee(call.callee).is_some_and(|callee| {
                 self[callee].function().is_some_and(|function| is_marked(function.attributes))

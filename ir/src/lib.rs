@@ -17,9 +17,11 @@ mod body;
 pub mod canonical;
 pub mod cfg;
 mod constants;
+mod declared;
 pub mod edit;
 pub mod effects;
 pub mod fold;
+mod gep;
 mod global;
 mod instruction;
 mod interner;
@@ -35,11 +37,14 @@ mod release;
 pub mod target_types;
 mod types;
 mod value;
+pub mod walk;
 
 pub use attributes::{AttrKind, AttrList, AttrListId, AttrSet, AttrSetId, Attribute};
 pub use body::{Body, BodyBuilder, Bundle, Call, CallInfo, DebugRecord, DebugRecordKind, MdOperand, Remap};
 pub use constants::{Constant, ConstantExpr, ConstantKind, InlineAsm};
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
+pub use declared::{declared_attributes, function_attributes, parameter_attributes};
+pub use gep::GepSum;
 pub use global::{
     Comdat, ComdatKind, DllStorage, Function, Global, GlobalKind, Linkage, Sanitizer, ThreadLocal,
     UnnamedAddr, Variable, Visibility,

@@ -1,7 +1,7 @@
 //! What the linker may still change about a symbol.
 
 use crate::metadata::NamedMetadata;
-use crate::{AttrKind, Attribute, GlobalId, GlobalKind, Module, Value};
+use crate::{AttrKind, Attribute, GlobalId, GlobalKind, Module, Value, function_attributes};
 
 /// The longest chain of aliases that is followed.
 const MAX_ALIASES: usize = 16;
@@ -43,9 +43,7 @@ impl Module {
 
     /// Whether the definition in this module is the one that the program will use, and may be relied on.
     pub fn has_exact_definition(&self, id: GlobalId) -> bool {
-        let is_opaque = self[id].function().is_some_and(|function| {
-            self.pools.attr_set(self.pools.attr_list(function.attributes).function).has(AttrKind::NoIpa)
-        });
+        let is_opaque = function_attributes(self, id).has(AttrKind::NoIpa);
         !self[id].is_declaration() && !self[id].linkage.is_odr() && !self.is_interposable(id) && !is_opaque
     }
 

@@ -22,18 +22,24 @@ bitflags::bitflags! {
 }
 
 impl Module {
+    /// The operation and the operands of a constant expression, or of an instruction of `body`.
+    #[inline]
+    pub fn operation<'m>(&'m self, body: Option<&'m Body>, value: Value) -> Option<(Op, &'m [Value])> {
+        match value.as_inst() {
+            Some(inst) => body.map(|body| (body[inst].op, body.operands(inst))),
+            None => match self.pools.constant_kind(value)? {
+                ConstantKind::Expr(expr) => Some((expr.op, expr.operands)),
+                _ => None,
+            },
+        }
+    }
+
     /// The value that `pointer` is derived from in one step. Without a body, only constants are looked into.
     pub fn pointer_source(&self, body: Option<&Body>, pointer: Value, through: Through) -> Option<Value> {
-        let (op, operands) = match (pointer.as_inst(), pointer.as_global().map(|id| &self[id].kind)) {
-            (Some(inst), _) => body.map(|body| (body[inst].op, body.operands(inst)))?,
-            (_, Some(&GlobalKind::Alias(target))) => {
-                return through.contains(Through::ALIASES).then_some(target);
-            }
-            _ if let Some(ConstantKind::Expr(expr)) = self.pools.constant_kind(pointer) => {
-                (expr.op, expr.operands)
-            }
-            _ => return None,
-        };
+        if let Some(&GlobalKind::Alias(target)) = pointer.as_global().map(|id| &self[id].kind) {
+            return through.contains(Through::ALIASES).then_some(target);
+        }
+        let (op, operands) = self.operation(body, pointer)?;
         let (&source, indices) = operands.split_first()?;
         let is_step = match op {
             Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => through.contains(Through::CASTS),

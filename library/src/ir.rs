@@ -33,10 +33,10 @@ pub use attrium_ir::{
     Access, Align, AtomicOrdering, Attachment, AttrKind, AttrList, AttrListId, AttrSet, AttrSetId, Attribute,
     BinaryOp, BlockId, Body, Bundle, Call, CallId, CallInfo, CallingConv, CastOp, Comdat, ComdatId,
     ComdatKind, ConstId, Constant, ConstantExpr, ConstantKind, DataLayout, DllStorage, EntityRef, Flags,
-    FloatKind, FloatPredicate, Function, FunctionType, Global, GlobalId, GlobalKind, InlineAsm, Inst, InstId,
-    IntPredicate, Linkage, MdId, MdKind, MdRef, Metadata, Module, Op, Pools, RmwOp, Sanitizer, SecondaryMap,
-    StructBody, StructLayout, Symbol, SyncScope, TailKind, ThreadLocal, Through, Type, TypeId, UnnamedAddr,
-    Value, ValueKind, Variable, Visibility, attributes, cfg, effects, loops, metadata,
+    FloatKind, FloatPredicate, Function, FunctionType, GepSum, Global, GlobalId, GlobalKind, InlineAsm, Inst,
+    InstId, IntPredicate, Linkage, MdId, MdKind, MdRef, Metadata, Module, Op, Pools, RmwOp, Sanitizer,
+    SecondaryMap, StructBody, StructLayout, Symbol, SyncScope, TailKind, ThreadLocal, Through, Type, TypeId,
+    UnnamedAddr, Value, ValueKind, Variable, Visibility, attributes, cfg, effects, loops, metadata,
 };
 pub use attrium_program::address_taken::{is_found_without_symbol, named_in_assembly};
 pub use attrium_program::{

@@ -455,7 +455,7 @@ impl<'w> Walk<'w> {
         let [jump, call] = self.anchors;
         let call = call.filter(|_| self.contents.has_landing_pads || jump.is_none());
         let mut state = jump.into_iter().chain(call).max_by_key(|state| self.depth(state))?;
-        // Only the frame and stack pointers are the same at each of the places that may lead there.
+        // Several instructions may lead to such code, and they agree only on the frame and stack pointers.
         let others = state.registers.iter_mut().filter(|value| !matches!(value, Value::Depth(_)));
         others.for_each(|value| *value = Value::Any);
         Some(state)

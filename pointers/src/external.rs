@@ -23,11 +23,11 @@ pub struct Promises<'a> {
 
 impl Promises<'_> {
     fn function(&self) -> impl Iterator<Item = &attrium_ir::AttrSet> {
-        self.lists.iter().map(|&list| self.pools.attr_set(self.pools.attr_list(list).function))
+        self.lists.iter().map(|&list| self.pools.function_attrs(list))
     }
 
     fn param(&self, position: usize) -> impl Iterator<Item = &attrium_ir::AttrSet> {
-        self.lists.iter().map(move |&list| self.pools.attr_set(self.pools.attr_list(list).param(position)))
+        self.lists.iter().map(move |&list| self.pools.param_attrs(list, position))
     }
 
     /// Whether an argument has an attribute.

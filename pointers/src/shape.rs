@@ -5,7 +5,7 @@
 //! is unknown.
 
 use attrium_ir::{Module, TypeId};
-use attrium_program::initializers::{element, element_count};
+use attrium_program::initializers::element;
 use smallvec::SmallVec;
 
 /// The most parts of a type that are told apart. A larger value is bytes as a whole.
@@ -50,7 +50,7 @@ impl Shape {
 
     fn add(&mut self, module: &Module, ty: TypeId, offset: u64, budget: &mut usize) -> Option<()> {
         *budget = budget.checked_sub(1)?;
-        let Some(count) = element_count(module, ty) else {
+        let Some(count) = module.pools.element_count(ty) else {
             let part = Part { offset, size: Some(module.layout.store_size(&module.pools, ty)?) };
             if is_word(module, ty) { &mut self.words } else { &mut self.bytes }.push(part);
             return Some(());

@@ -36,15 +36,6 @@ pub fn element(module: &Module, ty: TypeId, index: u64) -> Option<(u64, TypeId)>
     Some((offset, element))
 }
 
-/// The number of elements of a struct, array or vector.
-pub fn element_count(module: &Module, ty: TypeId) -> Option<u64> {
-    match *module.pools.ty(ty) {
-        Type::Array { len, .. } => Some(len),
-        Type::Vector { len, .. } => Some(len.into()),
-        _ => Some(module.pools.struct_body(ty)?.fields.len() as u64),
-    }
-}
-
 /// Visits the pieces of `value`, which lies at `offset`, that have a byte in `extent`.
 fn visit_within(
     module: &Module,
@@ -68,7 +59,7 @@ fn visit_within(
             return Some(());
         }
     };
-    let (mut first, mut beyond) = (0, element_count(module, ty)?);
+    let (mut first, mut beyond) = (0, module.pools.element_count(ty)?);
     while beyond - first > 1 {
         let middle = first.midpoint(beyond);
         *if element_at(middle)? <= *extent.start() { &mut first } else { &mut beyond } = middle;

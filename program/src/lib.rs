@@ -17,7 +17,8 @@ pub mod source;
 pub mod stand_in;
 pub mod summary;
 
+pub use attrium_ir::{declared_attributes, function_attributes, parameter_attributes};
 pub use program::{
-    Contracts, DeadBlocks, Detail, Function, Intrinsic, Program, Site, Sum, View, Visit, declared_attributes,
-    function_attributes, gep_sum, has_operating_system, parameter_attributes, promise_of_copy,
+    Contracts, DeadBlocks, Detail, Function, Intrinsic, Program, Site, View, Visit, has_operating_system,
+    promise_of_copy,
 };

@@ -27,7 +27,7 @@ pub struct Marks<'m> {
 
 impl<'m> Marks<'m> {
     fn of(module: &'m Module, list: AttrListId) -> Option<Self> {
-        let (pools, set) = (&module.pools, module.pools.attr_set(module.pools.attr_list(list).function));
+        let (pools, set) = (&module.pools, module.pools.function_attrs(list));
         let value = |key| std::str::from_utf8(pools.bytes(set.string(pools.find_symbol(key)?)?)).ok();
         Some(Self { words: value(MARKS)?, text: value(TEXT).unwrap_or_default() })
     }

@@ -1,7 +1,6 @@
 //! A module, prepared for the analyses: its functions numbered densely, each with a [`View`].
 
 mod assembly;
-mod gep;
 mod intrinsic;
 mod promote;
 mod site;
@@ -9,14 +8,14 @@ mod view;
 
 use attrium_engine::meter;
 use attrium_ir::{
-    AttrKind, AttrListId, AttrSet, ConstantKind, GlobalId, Module, SecondaryMap, Symbol, TypeId, Value,
+    AttrKind, AttrListId, ConstantKind, GlobalId, Module, SecondaryMap, Symbol, TypeId, Value,
+    declared_attributes, function_attributes, parameter_attributes,
 };
 use dashmap::DashMap;
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
-pub use gep::{Sum, gep_sum};
 pub use intrinsic::Intrinsic;
 pub use site::Site;
 pub use view::{Detail, View, Visit};
@@ -108,20 +107,6 @@ pub fn has_operating_system(module: &Module) -> bool {
     let systems = ["linux", "darwin", "macos", "windows", "freebsd", "netbsd", "openbsd"];
     let triple = String::from_utf8_lossy(module.pools.bytes(module.triple));
     triple.split('-').any(|part| systems.iter().any(|system| part.starts_with(system)))
-}
-
-pub fn declared_attributes(module: &Module, id: GlobalId) -> AttrListId {
-    module[id].function().map_or(AttrListId::EMPTY, |function| function.attributes)
-}
-
-/// The attributes of a function itself.
-pub fn function_attributes(module: &Module, id: GlobalId) -> &AttrSet {
-    module.pools.attr_set(module.pools.attr_list(declared_attributes(module, id)).function)
-}
-
-/// The attributes of one of a function's parameters.
-pub fn parameter_attributes(module: &Module, id: GlobalId, position: usize) -> &AttrSet {
-    module.pools.attr_set(module.pools.attr_list(declared_attributes(module, id)).param(position))
 }
 
 /// What is true of the pointer to a function's own copy of an argument.

@@ -8,12 +8,8 @@ pub const KEY: &str = "attrium-stand-in";
 
 /// Gives a function a string attribute.
 pub fn mark(module: &mut Module, id: GlobalId, key: &str, value: &str) {
-    let Module { pools, globals, .. } = module;
-    let Some(function) = globals[id].function_mut() else { return };
-    let mut list = pools.attr_list(function.attributes).clone();
-    let mark = Attribute::String(pools.intern_symbol(key), pools.intern_symbol(value));
-    list.function = pools.intern_attr_set([pools.attr_set(list.function).as_slice(), &[mark]].concat());
-    function.attributes = pools.intern_attr_list(list);
+    let mark = Attribute::String(module.pools.intern_symbol(key), module.pools.intern_symbol(value));
+    module.change_function_attributes(id, &[], &[mark]);
 }
 
 /// Why the real build has another body.
@@ -51,7 +47,7 @@ impl StandIn {
     pub fn of(module: &Module, id: GlobalId) -> Option<Self> {
         let pools = &module.pools;
         let key = pools.find_symbol(KEY)?;
-        let text = pools.attr_set(pools.attr_list(module[id].function()?.attributes).function).string(key)?;
+        let text = pools.function_attrs(module[id].function()?.attributes).string(key)?;
         let all = [
             Self::OtherCompiler,
             Self::OtherArrayNew,

@@ -47,20 +47,7 @@ struct Fields {
 
 /// The constant, non-negative offset that a `getelementptr` adds.
 pub(crate) fn offset_of(module: &Module, source: TypeId, indices: &[Value]) -> Option<u64> {
-    let (pools, layout) = (&module.pools, &module.layout);
-    let number = |index| u64::try_from(pools.as_signed(index)?).ok();
-    let (first, rest) = indices.split_first()?;
-    let mut offset = number(*first)?.checked_mul(layout.alloc_size(pools, source)?)?;
-    let mut ty = source;
-    for &index in rest {
-        let (index, inner) = number(index).and_then(|index| Some((index, pools.element_type(ty, index)?)))?;
-        offset = offset.checked_add(match pools.ty(ty) {
-            Type::Array { .. } => index.checked_mul(layout.alloc_size(pools, inner)?)?,
-            _ => *layout.struct_layout(pools, ty)?.offsets.get(index as usize)?,
-        })?;
-        ty = inner;
-    }
-    Some(offset)
+    module.gep_sum(source, indices).filter(|sum| sum.terms.is_empty() && !sum.turns)?.constant.try_into().ok()
 }
 
 /// Whether an instruction may change memory that the caller can see, or let another thread do so.

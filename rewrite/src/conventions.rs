@@ -49,7 +49,7 @@ fn real_calls(module: &Module, body: &Body) -> impl Iterator<Item = (InstId, Opt
 /// `may_change` tells the functions whose frames may change.
 pub(crate) fn run(editor: &mut Editor<'_>, may_change: &impl Fn(&Module, GlobalId) -> bool, log: &Log) {
     let (module, triple): (&Module, _) = (editor, editor.pools.bytes(editor.triple));
-    // Elsewhere the convention is missing, or saves other registers than were measured.
+    // Other targets lack `preserve_most`, or save other registers than the estimates here assume.
     if !triple.starts_with(b"x86_64")
         || triple.windows(7).any(|word| word == b"windows")
         || triple.ends_with(b"uefi")
@@ -105,7 +105,7 @@ pub(crate) fn run(editor: &mut Editor<'_>, may_change: &impl Fn(&Module, GlobalI
         Some(edited)
     });
     for id in editor.globals.keys().filter(|id| changed[id.index()]) {
-        // With the same type and attributes, this only tells debuggers not to call it.
+        // The signature stays the same. Setting it marks the function `DW_CC_nocall`, so that debuggers do not call it.
         editor.set_signature(id, editor[id].value_type, declared_attributes(editor, id));
         editor.module_mut().globals[id]
             .function_mut()

@@ -113,12 +113,10 @@ pub(crate) fn simplify_invokes(site: &mut Site<'_>, facts: &FunctionFacts) {
         if !is_synchronous || !is_quiet || site.is_removed(invoke) {
             continue;
         }
-        let mut list = pools.attr_list(call.info.attributes).clone();
         let quiet =
-            [pools.attr_set(list.function).as_slice(), &[Attribute::Flag(AttrKind::NoUnwind)]].concat();
-        list.function = pools.intern_attr_set(quiet);
+            pools.change_function_attrs(call.info.attributes, &[], &[Attribute::Flag(AttrKind::NoUnwind)]);
         let body = site.body();
-        body[invoke].call.iter_mut().for_each(|info| info.attributes = pools.intern_attr_list(list.clone()));
+        body[invoke].call.iter_mut().for_each(|info| info.attributes = quiet);
         body.invoke_to_call(invoke);
         site.note(Rewrite::Invokes, invoke, || "an invoke that cannot unwind is now a call".into());
     }

@@ -105,7 +105,7 @@ fn branch_over(body: &mut BodyEditor, inst: InstId, targets: &[GlobalId]) {
     if pad.is_some() {
         body.insert_after(inst, Instruction::jump(original.operands[original.operands.len() - 2]));
     }
-    // A result that is known to be constant stays so.
+    // If another rewrite has replaced the result by a constant, its users keep that.
     result
         .filter(|_| body.resolve(inst.into()) == inst.into())
         .into_iter()

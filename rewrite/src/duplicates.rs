@@ -3,7 +3,6 @@
 //! Bodies are compared by what they do, so structs of one layout count as the same. Callees come first, and
 //! their callers may then be equal too. The one that stays promises only what all the copies did.
 
-use attrium::edit::attributes::without;
 use attrium::edit::constants::{Walk, map_named};
 use attrium::edit::{BodyEditor, Editor};
 use attrium::ir::{
@@ -37,7 +36,7 @@ pub(crate) fn merge(editor: &mut Editor<'_>, log: &Log) {
         callees_first(module).into_iter().filter(is_eligible).filter_map(|id| Listing::of(module, id))
     {
         let id = listing.id;
-        // A call of itself is `None`.
+        // A function's call of itself becomes `None`, so that recursive copies compare equal.
         let constant = |hole: &Hole| {
             let is_callee = hole.index == Some(0) && listing.body[hole.inst].op.call_id().is_some();
             match hole.value.as_global().filter(|_| is_callee) {
@@ -79,13 +78,11 @@ pub(crate) fn merge(editor: &mut Editor<'_>, log: &Log) {
         calls.into_iter().for_each(|(call, callee)| edited[call].operands[0] = callee.into());
         Some(edited)
     });
-    // One copy may have called another, through a pointer.
+    // One copy may have called another through a pointer. That is now a recursion, so `norecurse` goes.
     let module = editor.module_mut();
     for (id, common) in attributes {
         let Some(function) = module.globals[id].function_mut() else { continue };
-        let mut list = module.pools.attr_list(common).clone();
-        list.function = without(&module.pools, list.function, &[AttrKind::NoRecurse]);
-        function.attributes = module.pools.intern_attr_list(list);
+        function.attributes = module.pools.change_function_attrs(common, &[AttrKind::NoRecurse], &[]);
     }
     // Where neither address means anything, pointers go to the one that is kept too.
     // An alias gives an address a name, and `llvm.used` asks for it.

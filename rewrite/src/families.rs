@@ -96,7 +96,7 @@ pub(crate) fn families(module: &Module, constants: &[Vec<Value>], prices: Prices
             let gain = sorter.gain(family.members.len() + pieces.len(), family.members[0], &parameters);
             Some((gain - family.gain, index, parameters, gain))
         });
-        // One that does not pay yet may once more have joined, so its loss is not held against it.
+        // A family that loses bytes alone may gain once others join it, so its loss counts as zero.
         match joined.max_by_key(|choice| choice.0).filter(|choice| choice.0 > alone.max(0)) {
             Some((_, index, parameters, gain)) => {
                 all[index].members.extend(pieces);

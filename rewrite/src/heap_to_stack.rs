@@ -53,7 +53,7 @@ fn bound(site: &Site<'_>, facts: &FunctionFacts, call: &Call<'_>, position: usiz
     let known =
         constants.binary_search_by_key(&value, |entry| entry.0).map_or(value, |index| constants[index].1);
     pools.as_unsigned(known).or_else(|| {
-        let at_call = pools.attr_set(pools.attr_list(call.info.attributes).param(position));
+        let at_call = pools.param_attrs(call.info.attributes, position);
         let &Attribute::Range(low, high) = at_call.get(AttrKind::Range)? else { return None };
         let (low, high) = (pools.as_unsigned(low)?, pools.as_unsigned(high)?);
         (low < high).then(|| high - 1)
@@ -71,7 +71,7 @@ fn allocation(site: &Site<'_>, facts: &FunctionFacts, call: &Call<'_>) -> Option
         _ => return None,
     };
     let pools = &site.module.pools;
-    let promised = pools.attr_set(pools.attr_list(call.info.attributes).ret).int(AttrKind::Alignment);
+    let promised = pools.result_attrs(call.info.attributes).int(AttrKind::Alignment);
     let align = align.checked_next_power_of_two()?.max(promised.unwrap_or(1));
     // Even an empty block has an address of its own.
     (align <= 64).then_some(Allocation { family, size: size.max(1), align, is_zeroed })

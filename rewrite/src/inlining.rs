@@ -4,11 +4,10 @@
 //! smaller, or have given many direct calls, could cost far more code than they saved. Such a function is marked
 //! `noinline`, which changes nothing that the program does. Only in optimised code do sizes tell what LLVM would decide.
 
-use attrium::edit::attributes::without;
 use attrium::ir::{AttrKind, Attribute, Body, CastOp, EntityRef, InstId, Module, Op, Symbol};
 use rustc_hash::FxHashMap;
 
-use crate::attributes::{has_any, of_function, with};
+use crate::attributes::{has_any, of_function};
 use crate::callers::{call_counts, is_optimised};
 use crate::likeness::calls_intrinsic;
 
@@ -17,7 +16,7 @@ const THRESHOLD: u32 = 225;
 const HINTED_THRESHOLD: u32 = 325;
 /// A body of this cost takes about as many bytes as a call.
 const TINY: u32 = 50;
-/// So many new calls make a wave.
+/// A function that gains this many direct calls is kept from being inlined at all of them.
 const MANY_CALLS: usize = 3;
 
 /// About what LLVM's inliner charges for a body: 5 for an instruction, and 25 more for a call.
@@ -34,9 +33,9 @@ fn cost(module: &Module, body: &Body) -> u32 {
 }
 
 /// The cost and the number of direct calls of each function, before the rewrites.
-pub(crate) struct Before(FxHashMap<Symbol, (u32, usize)>);
+pub(crate) struct InlineCosts(FxHashMap<Symbol, (u32, usize)>);
 
-impl Before {
+impl InlineCosts {
     pub fn of(module: &Module) -> Self {
         let (calls, is_optimised) = (call_counts(module), is_optimised(module));
         let named = module.definitions().filter(|&(id, _)| is_optimised && !module[id].name.is_empty());
@@ -59,11 +58,11 @@ impl Before {
             if !(has_shrunk || has_spread) || has_any(own, &[AttrKind::AlwaysInline, AttrKind::NoInline]) {
                 continue;
             }
-            let Some(function) = module.globals[id].function_mut() else { continue };
-            let mut list = module.pools.attr_list(function.attributes).clone();
-            let unhinted = without(&module.pools, list.function, &[AttrKind::InlineHint]);
-            list.function = with(&module.pools, unhinted, Attribute::Flag(AttrKind::NoInline));
-            function.attributes = module.pools.intern_attr_list(list);
+            module.change_function_attributes(
+                id,
+                &[AttrKind::InlineHint],
+                &[Attribute::Flag(AttrKind::NoInline)],
+            );
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::callers::is_portable;
 fn is_promise(attribute: &Attribute, set: &AttrSet) -> bool {
     use AttrKind::*;
     match attribute.kind() {
-        // That of a copy says how the copy is passed.
+        // The alignment of a `byval` argument or its like says how it is passed.
         Some(Alignment) => !set.is_special(),
         Some(
             NoAlias
@@ -170,8 +170,7 @@ pub(crate) fn may_vary(module: &Module, body: &Body, inst: InstId, index: usize)
     }
     if let Some(call) = body.call(inst) {
         let name = call.callee.as_global().map(|id| module.name(id));
-        let is_special =
-            |at| module.pools.attr_set(module.pools.attr_list(call.info.attributes).param(at)).is_special();
+        let is_special = |at| module.pools.param_attrs(call.info.attributes, at).is_special();
         return match (name, index) {
             _ if call.bundles().len() > 0 || (name.is_none() && call.callee.is_constant()) => false,
             (Some(name), _) if name.starts_with(b"llvm.") => {
@@ -308,7 +307,7 @@ impl<'m> Listing<'m> {
             );
             for (index, &value) in operands.iter().enumerate() {
                 parts.push(match value.kind() {
-                    // Such an operand is only a number in a table of the body's own.
+                    // A metadata operand is an index into its own body's table, so two bodies' cannot be compared.
                     ValueKind::Metadata(_) => return None,
                     ValueKind::Inst(defined) => Part::Result(insts.binary_search(&defined).ok()? as u32),
                     _ if may_vary(module, body, inst, index) => {

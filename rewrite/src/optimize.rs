@@ -101,7 +101,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
     let (log, target) = (Log::new(options.remarks), gpu::Target::of(module));
     repair_annotations(module);
     let mut editor = Editor::new(module);
-    // With this attribute, LLVM makes loads that a branch would have skipped, and more instructions run.
+    // With `dereferenceable`, LLVM makes loads that a branch would have skipped, and more instructions run.
     let analysis = options.analysis.clone().skip(Deduction::Dereferenceable);
     let annotate = |editor: &mut Editor<'_>, round: Option<usize>| {
         let facts =
@@ -119,7 +119,7 @@ pub fn optimize(module: &mut Module, options: &Options) -> Result<Report, Fault>
         duplicates::merge(&mut editor, &log);
     }
     remove_globals(&mut editor);
-    let sizes = target.is_none().then(|| inlining::Before::of(&editor));
+    let sizes = target.is_none().then(|| inlining::InlineCosts::of(&editor));
     let size: usize = editor.definitions().map(|(_, body)| body.inst_count()).sum();
     let progress = || log.total() - RESTATING.iter().map(|&rewrite| log.count(rewrite)).sum::<usize>();
     let mut tail_callers = shrink::TailCallers::default();

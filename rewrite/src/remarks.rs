@@ -102,7 +102,7 @@ impl fmt::Display for Remark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = self.source.as_ref().map(|(file, line)| format!("{file}:{line}: ")).unwrap_or_default();
         let line = format!("{place}@{}: {} [{}]", self.symbol, self.message, self.rewrite.name());
-        // A name may hold anything.
+        // A symbol may contain any bytes, control characters too.
         line.chars().try_for_each(|c| {
             if c.is_control() { write!(f, "{}", c.escape_default()) } else { write!(f, "{c}") }
         })

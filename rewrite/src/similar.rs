@@ -119,7 +119,7 @@ fn plan(module: &Module, recursions: &Recursions, listings: &[Listing<'_>]) -> V
     let prices = Prices {
         saved: size - bytes::CALL,
         copy: size + bytes::of_function(of_function(module, *id)),
-        // It takes a register from the rest of the body.
+        // A parameter occupies a register, which costs more in a larger body.
         parameter: 6 + size / 50,
         max_parameters: if size >= LARGE && !may_recur {
             spare + (size / LARGE).min(MAX_ON_STACK) as usize
@@ -195,13 +195,10 @@ pub(crate) fn run(
             });
             bodies.extend(thunk(editor, id, merged, &constants).map(|body| (id, body)));
             // LLVM would copy the constants to every call.
-            let stays = calls[id.index()] > 1 && !constants.is_empty();
-            let module = editor.module_mut();
-            let Some(function) = module.globals[id].function_mut().filter(|_| stays) else { continue };
-            let mut list = module.pools.attr_list(function.attributes).clone();
-            let inlined = without(&module.pools, list.function, &[AttrKind::AlwaysInline]);
-            list.function = with(&module.pools, inlined, Attribute::Flag(AttrKind::NoInline));
-            function.attributes = module.pools.intern_attr_list(list);
+            if calls[id.index()] > 1 && !constants.is_empty() {
+                let apart = Attribute::Flag(AttrKind::NoInline);
+                editor.module_mut().change_function_attributes(id, &[AttrKind::AlwaysInline], &[apart]);
+            }
         }
     }
     editor.set_bodies(bodies);

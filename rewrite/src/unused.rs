@@ -6,8 +6,7 @@
 
 use attrium::edit::{BodyEditor, Editor, NewSignature};
 use attrium::ir::{
-    AttrKind, Body, ConstantKind, EntityRef, GlobalId, InstId, Module, Op, SecondaryMap, TypeId, Value,
-    ValueKind,
+    AttrKind, Body, EntityRef, GlobalId, InstId, Module, Op, SecondaryMap, TypeId, Value, ValueKind,
 };
 
 use crate::attributes::{Promises, has_any, is_frozen, of_function, of_parameter};
@@ -41,7 +40,7 @@ struct Marker<'m> {
 fn is_pure_call(module: &Module, body: &Body, inst: InstId) -> bool {
     body.call(inst).is_some_and(|call| {
         let promises = Promises::of(module, &call);
-        let is_assembly = matches!(module.pools.constant_kind(call.callee), Some(ConstantKind::InlineAsm(_)));
+        let is_assembly = module.pools.is_assembly(call.callee);
         promises.returns()
             && !promises.may_write()
             && !promises.has(AttrKind::Convergent)

@@ -156,7 +156,7 @@ fn judge_calls(scope: Scope<'_>) -> Verdicts {
             _ => return Verdict::Never,
         };
         let module = stage.program.module;
-        // After a second return, what was let out later has been let out before.
+        // After `setjmp` returns again, an escape that comes later in the code may have happened already.
         if view.returns_twice
             || !scope.function.exact
             || !module.pools.is_pointer(module.type_of(&view.body, object))

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use attrium_ir::{AttrKind, BlockId, ConstantKind, GlobalId, InstId, Symbol};
+use attrium_ir::{AttrKind, BlockId, GlobalId, InstId, Symbol};
 use attrium_program::function_attributes;
 use attrium_program::graph::Node;
 use attrium_program::stand_in::StandIn;
@@ -161,7 +161,7 @@ impl Stage<'_> {
         let step = self.step(scope.node, Some(call.site.inst), FALLS_SHORT);
         let step = Step { is_certain: false, other: call.site.callee, ..step };
         let here = step.inst.map(|inst| Unknown::Call(step.function, inst));
-        let callee = self.program.module.pools.constant_kind(scope.view.call(call.site).callee);
+        let is_assembly = self.program.module.pools.is_assembly(scope.view.call(call.site).callee);
         match call.site.callee {
             _ if call.site.returns_twice => Step { text: "makes a call that may return twice", ..step },
             _ if call.site.is_in_try => {
@@ -184,9 +184,7 @@ impl Stage<'_> {
                 unknown: Some(Unknown::Function(callee)),
                 ..step
             },
-            None if matches!(callee, Some(ConstantKind::InlineAsm(_))) => {
-                Step { text: "runs inline assembly", unknown: here, ..step }
-            }
+            None if is_assembly => Step { text: "runs inline assembly", unknown: here, ..step },
             None => {
                 Step { text: "calls through a pointer whose targets are not known", unknown: here, ..step }
             }

@@ -61,7 +61,8 @@ impl<'m> Functions<'m> {
                 let callee = &mut functions.nodes[callee];
                 match module[callee.id].value_type == call.info.function_type {
                     true => callee.callers.push((caller, inst)),
-                    // It passes arguments that nobody follows.
+                    // The arguments of a call with another signature are not followed, so it counts as an unknown
+                    // caller.
                     false => callee.is_exposed = true,
                 }
             }

@@ -78,7 +78,7 @@ impl Entry {
         let mut head = format!("{}({})", module.display_name(id), params.join(", "));
         if signature.ret != TypeId::VOID {
             // A user's call may make poison of the result, which a `noundef` that it has not seen would make undefined.
-            let declared = pools.attr_set(pools.attr_list(declared_attributes(module, function)).ret);
+            let declared = pools.result_attrs(declared_attributes(module, function));
             let is_safe = |kind| {
                 !matches!(
                     kind,

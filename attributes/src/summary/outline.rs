@@ -206,8 +206,7 @@ impl Writer<'_> {
         strings.sort_unstable();
         marks.extend((!strings.is_empty()).then(|| format!("has={}", quote(strings.join(" ")))));
         let proved = scope.stage.facts.function(id).filter(|facts| facts.is_exact);
-        let proved = proved
-            .map(|facts| properties(module, pools.attr_set(pools.attr_list(facts.attributes).function)));
+        let proved = proved.map(|facts| properties(module, pools.function_attrs(facts.attributes)));
         let is_new = |text: &String| !text.is_empty() && self.entries.properties(id) != Some(text);
         marks.extend(proved.filter(is_new).map(|text| format!("proves={}", quote(text))));
         let mut head = format!(

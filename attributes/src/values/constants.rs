@@ -5,7 +5,6 @@ use attrium_ir::{
     CastOp, ConstantKind, Flags, Global, GlobalId, GlobalKind, Linkage, MdKind, Module, Op, PrimaryMap,
     ThreadLocal, Type, TypeId, Value,
 };
-use attrium_program::gep_sum;
 
 use super::fact::{Fact, Lanes, Pointer, Shape};
 use super::float;
@@ -144,8 +143,8 @@ impl<'a> Constants<'a> {
             }
             ConstantKind::Expr(expr) => match (expr.op, expr.operands) {
                 (Op::Gep(source), &[base, ref indices @ ..]) if pools.is_pointer(constant.ty) => {
-                    let sum = gep_sum(self.module, source, indices)
-                        .filter(|sum| sum.terms.is_empty() && !sum.turns);
+                    let sum =
+                        self.module.gep_sum(source, indices).filter(|sum| sum.terms.is_empty() && !sum.turns);
                     sum.filter(|sum| {
                         i16::try_from(sum.constant).is_ok()
                             || constant.ty == TypeId::PTR && i32::try_from(sum.constant).is_ok()

@@ -148,7 +148,7 @@ impl Emitter<'_> {
             for count in (0..self.lanes().ilog2()).map(|power| 1 << power) {
                 let to = self.variables.destination(shifted, ty, count * ty.bytes(), 1);
                 let from = self.variables.source(sums, ty, (count - 1) * ty.bytes(), u32::from(count > 1));
-                // Out of line with the registers, 16 qwords would lie in three of them.
+                // 16 qwords that do not start at a register would span three registers, so they move in two halves.
                 match (count, ty.bytes()) {
                     (RUN, 8) => [0, 8].into_iter().for_each(|first| {
                         let to = self.variables.destination(shifted, ty, (count + first) * 8, 1);

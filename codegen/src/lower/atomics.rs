@@ -68,7 +68,7 @@ fn message_name(op: RmwOp, ty: Ty, may_be_local: bool) -> Option<&'static str> {
 
 impl Builder {
     fn fence(&mut self, flags: u64, scope: Scope) {
-        // Only a work-group shares the first-level cache, so for more that is written back and emptied.
+        // Only a work-group shares the first-level cache, so a fence of a wider scope writes it back and empties it.
         let global = ["lsc_fence.ugm.none.group", "lsc_fence.ugm.evict.gpu", "lsc_fence.ugm.evict.sysrel"];
         let fences = [(LOCAL_MEMORY, "lsc_fence.slm.none.group"), (GLOBAL_MEMORY, global[scope as usize])];
         for (_, fence) in fences.into_iter().filter(|(bit, _)| flags & bit != 0) {

@@ -302,7 +302,8 @@ impl Lowering<'_, '_> {
             args.iter().map(|&arg| self.operand(arg)).collect::<Result<Vec<_>>>()?,
             scalars(module, ty)?.len(),
         );
-        // Without these marks, clang's `-cl-fp32-correctly-rounded-divide-sqrt` may have asked for the exact root.
+        // Without `afn` or `!fpmath`, clang's `-cl-fp32-correctly-rounded-divide-sqrt` may have asked for the exact
+        // root.
         let may_be_rough =
             self.body[inst].flags.contains(Flags::AFN) || name == "sqrt" && self.tolerance(inst) >= 3.0;
         let native = ["sqrt", "log", "log2", "log10"].contains(&name).then(|| format!("native_{name}"));

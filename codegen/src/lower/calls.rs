@@ -3,11 +3,10 @@
 //! A function is one subroutine for all its callers, with variables of its own for the arguments and the result. But
 //! one that takes or returns a payload is lowered again for each call, so that it can work in the caller's register.
 
-use attrium_ir::{AttrKind, GlobalId, InstId, Op as IrOp, TypeId, Value};
+use attrium_ir::{AttrKind, GlobalId, InstId, Op as IrOp, TypeId, Value, function_attributes};
 
 use super::pointer::{Cells, Space};
 use super::promotion::copied;
-use super::storage::has_attribute;
 use super::values::scalars;
 use super::{Lowering, Parts};
 use crate::error::{Result, unsupported};
@@ -37,7 +36,7 @@ impl Lowering<'_, '_> {
         let storage = &self.shared.storage;
         let may_inline = storage.inlined.contains(&callee) && self.depth < MAX_DEPTH / 2
             || call.args.iter().any(|&arg| self.cells_at(arg).is_some());
-        let stays_apart = has_attribute(module, callee, AttrKind::NoInline);
+        let stays_apart = function_attributes(module, callee).has(AttrKind::NoInline);
         match has_payload || may_inline {
             true if self.depth == MAX_DEPTH => {
                 unsupported(format_args!("a payload that goes through more than {MAX_DEPTH} nested calls"))

@@ -109,7 +109,8 @@ impl Lowering<'_, '_> {
             Op::Freeze => {
                 let freeze = |part: Src| match part {
                     Src::Undefined(ty) => Src::Imm(0, ty),
-                    // What is known of its low half need not hold of poison.
+                    // A new register forgets what is known of the value's low half, which need not hold if it was
+                    // poison.
                     _ if self.b.halves.contains_key(&part) => {
                         self.b.assign(Class::of(part.is_uniform()), part)
                     }
@@ -238,7 +239,7 @@ impl Lowering<'_, '_> {
         if from == to || is_whole(from) && is_whole(to) {
             Ok(self.b.reinterpret(parts, to.ty))
         } else {
-            // Bit by bit, since nothing else lines up. Most of them are dead.
+            // The elements do not line up, so the value moves bit by bit. Most of these instructions turn out dead.
             let mut bits = Vec::new();
             for (part, index) in
                 parts.iter().flat_map(|part| (0..from.bits).map(|index| (part.signed(false), index)))

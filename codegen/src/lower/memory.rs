@@ -170,7 +170,8 @@ impl Builder {
                 let Some(source) = source.ok().filter(|_| may_overlap) else {
                     return self.repeat(range, |b, offset| run(b, offset, step));
                 };
-                // The shift drops the tag, which only one of two local addresses may have.
+                // A generic pointer's top two bits tag its address space. Only one of the two may have them, so they
+                // are shifted out before comparing.
                 let [to, from] = [target, source].map(|pointer| {
                     self.binary(BinaryOp::Shl, 64, pointer.address, Src::Imm(2, Ty::Q)).signed(false)
                 });

@@ -7,11 +7,13 @@ use std::iter::zip;
 
 use attrium_attributes::uniformity::source_name;
 use attrium_ir::attributes::MemoryEffects;
-use attrium_ir::{AtomicOrdering, AttrKind, BinaryOp, BlockId, CastOp, Flags, InstId, Op, TypeId, Value};
+use attrium_ir::{
+    AtomicOrdering, AttrKind, BinaryOp, BlockId, CastOp, Flags, InstId, Op, TypeId, Value,
+    function_attributes,
+};
 use rustc_hash::FxHashMap;
 
 use super::pointer::MAX_TRACE;
-use super::storage::has_attribute;
 use super::values::{element, scalars};
 use super::{CONSTANT, Lowering, Parts};
 use crate::error::Result;
@@ -143,28 +145,18 @@ impl Lowering<'_, '_> {
     }
 
     fn split_address(&self, Access { mut pointer, index, .. }: Access, size: i64) -> Option<(Base, i64)> {
-        let (pools, layout, mut terms) = (&self.cx.module.pools, &self.cx.module.layout, Vec::new());
+        let mut terms = Vec::new();
         let mut offset = index.map_or(0, |index| self.split_index((index, true, size), 4, &mut terms));
         for _ in 0..MAX_TRACE {
-            let Some((inst, Op::Gep(mut current))) = pointer.as_inst().map(|inst| (inst, self.body[inst].op))
+            let Some((inst, Op::Gep(source))) = pointer.as_inst().map(|inst| (inst, self.body[inst].op))
             else {
                 break;
             };
             let operands = self.body.operands(inst);
-            for (position, &index) in operands[1..].iter().enumerate() {
-                let (fields, number) =
-                    (layout.struct_layout(pools, current), pools.as_unsigned(index).unwrap_or(0));
-                if position > 0 {
-                    current = pools.element_type(current, number)?;
-                }
-                offset = offset.wrapping_add(match fields.filter(|_| position > 0) {
-                    Some(fields) => fields.offsets[number as usize] as i64,
-                    None => self.split_index(
-                        (index, true, layout.alloc_size(pools, current)? as i64),
-                        4,
-                        &mut terms,
-                    ),
-                });
+            let sum = self.cx.module.gep_sum(source, &operands[1..])?;
+            offset = offset.wrapping_add(sum.constant);
+            for (index, stride) in sum.terms {
+                offset = offset.wrapping_add(self.split_index((index, true, stride), 4, &mut terms));
             }
             pointer = operands[0];
         }
@@ -305,11 +297,10 @@ impl Lowering<'_, '_> {
                     .map(|function| function.attributes)
                     .into_iter()
                     .chain([call.info.attributes]);
-                let mut memories =
-                    lists.map(|list| module.pools.attr_set(module.pools.attr_list(list).function).memory());
+                let mut memories = lists.map(|list| module.pools.function_attrs(list).memory());
                 module.name(id).starts_with(b"llvm.lifetime.")
                     || memories.any(|memory| memory == MemoryEffects::NONE)
-                        && has_attribute(module, id, AttrKind::WillReturn)
+                        && function_attributes(module, id).has(AttrKind::WillReturn)
             }),
             Op::Fence(..) | Op::CmpXchg(..) | Op::AtomicRmw(..) | Op::VaArg => false,
             _ => true,
@@ -368,7 +359,7 @@ impl Lowering<'_, '_> {
             None => self.pointer(anchor.access.pointer, 1)?,
         };
         pointer.address = self.b.add(pointer.address, Src::int(lowest.offset - anchor.offset, Ty::Q));
-        // A member that is better aligned tells of the start too.
+        // The alignment of each access implies one for the start of the run.
         let implied =
             |member: &Member| member.align.min(1 << (member.offset - lowest.offset).trailing_zeros().min(32));
         pointer.align = members.iter().map(implied).max().unwrap_or(1);

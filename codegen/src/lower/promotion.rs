@@ -40,9 +40,7 @@ pub(super) fn alignment_at(module: &Module, body: &Body, call: InstId, position:
 
 /// The size of what a `byval` argument points to, and its alignment.
 pub(super) fn copied(module: &Module, function: GlobalId, position: usize) -> Option<(u64, u64)> {
-    let attributes = module
-        .pools
-        .attr_set(module.pools.attr_list(module[function].function()?.attributes).param(position));
+    let attributes = module.pools.param_attrs(module[function].function()?.attributes, position);
     let size = module.layout.alloc_size(&module.pools, attributes.ty(AttrKind::ByVal)?)?;
     Some((size, attributes.int(AttrKind::Alignment).unwrap_or(1)))
 }

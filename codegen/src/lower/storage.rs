@@ -3,7 +3,7 @@
 //! No function is recursive, so every `alloca` can have a place of its own in one frame.
 
 use attrium_engine::Order;
-use attrium_ir::{AttrKind, BlockId, CastOp, ConstantKind, GlobalId, Module, Op, Value};
+use attrium_ir::{AttrKind, BlockId, CastOp, ConstantKind, GlobalId, Op, Value, function_attributes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::pointer::{Cells, Home, Pointer, Space};
@@ -45,12 +45,6 @@ pub(super) struct Storage {
     slots: FxHashMap<(GlobalId, Value), Slot>,
     /// The offsets in local memory. `None` is the room in which subgroups exchange values.
     locals: FxHashMap<Option<GlobalId>, u64>,
-}
-
-pub(super) fn has_attribute(module: &Module, function: GlobalId, kind: AttrKind) -> bool {
-    let set =
-        module[function].function().map(|function| module.pools.attr_list(function.attributes).function);
-    set.is_some_and(|set| module.pools.attr_set(set).has(kind))
 }
 
 /// A private variable: its function, its address, its size and its alignment.
@@ -124,8 +118,8 @@ impl Storage {
         for (&(id, body, _), callers) in reached.iter().zip(&callers) {
             let is_leaf = body.calls().all(|(_, call)| call.callee.as_global().and_then(index_of).is_none());
             let pays = callers.len() == 1 || is_leaf && body.inst_count() <= SMALL;
-            if (pays || has_attribute(module, id, AttrKind::AlwaysInline))
-                && !has_attribute(module, id, AttrKind::NoInline)
+            if (pays || function_attributes(module, id).has(AttrKind::AlwaysInline))
+                && !function_attributes(module, id).has(AttrKind::NoInline)
             {
                 storage.inlined.insert(id);
             }

@@ -135,7 +135,7 @@ pub(super) fn merge_additions(function: &mut Function) {
     let counts = function.use_counts();
     let mut same = FxHashMap::default();
     for block in &mut function.blocks {
-        // For a payload with one use, the additions to X and Y that nothing has seen.
+        // For each payload with one use: the additions to its X and Y whose results nothing has read yet.
         let mut unseen: FxHashMap<Reg, FxHashMap<Field, usize>> = FxHashMap::default();
         for index in 0..block.insts.len() {
             let inst = block.insts[index].clone();

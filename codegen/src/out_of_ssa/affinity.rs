@@ -26,7 +26,8 @@ pub(super) fn affinities(function: &Function) -> Vec<Affinity> {
             );
         }
         for inst in &block.insts {
-            // A copy on an edge may cost a jump too, and an explicit copy is the place that is meant for one.
+            // At equal cost, phis are coalesced first, since a copy on an edge may cost a jump too. Explicit copies come
+            // last: if a copy must be made, that is its place.
             let rank = if inst.op == Op::Copy { 2 } else { 1 };
             found.extend(
                 inst.dst

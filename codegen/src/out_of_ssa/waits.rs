@@ -79,7 +79,8 @@ impl Waits {
             let left = self.cycles.iter().filter(|cycle| cycle.contains(&home) && cycle.end <= block);
             first = left.map(|cycle| cycle.end).fold(first, usize::max);
         }
-        // A phi is a scalar only if all that come bring the same, so those on their way may write it again.
+        // A phi is a scalar only if all lanes bring it the same value, so lanes that are still on their way may write
+        // it again.
         let (mut coming, mut pending) =
             (FxHashSet::default(), Vec::from_iter((home == block).then_some(block)));
         while let Some(next) = pending.pop() {

@@ -1,8 +1,9 @@
 //! Closes the world: makes internal every definition that no code outside the module can name.
 
+use attrium_ir::walk::globals_in;
 use attrium_ir::{
     Attribute, ComdatKind, DllStorage, EntityRef, Global, GlobalId, GlobalKind, Linkage, MdRef, Module,
-    Symbol, Value,
+    Symbol, Value, function_attributes,
 };
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -10,7 +11,7 @@ use rustc_hash::FxHashSet;
 use super::layout::make_internal;
 use super::lookups::Lookups;
 use super::resolve::comdats_of_globals;
-use super::{assembly, names, replaced, visit_constants};
+use super::{assembly, names, replaced};
 
 /// String attributes of what hardware or a host calls: interrupt handlers, and the entries of TrustZone and
 /// WebAssembly.
@@ -25,7 +26,7 @@ const INTERRUPT_CONVENTIONS: [u16; 5] = [69, 83, 84, 85, 101];
 pub fn handles_interrupts(module: &Module, id: attrium_ir::GlobalId) -> bool {
     let pools = &module.pools;
     module[id].function().is_some_and(|function| {
-        let attributes = pools.attr_set(pools.attr_list(function.attributes).function);
+        let attributes = pools.function_attrs(function.attributes);
         let mut keys = OUTWARD_ATTRIBUTES[..2].iter().filter_map(|key| pools.find_symbol(key));
         INTERRUPT_CONVENTIONS.contains(&function.calling_conv.0)
             || keys.any(|key| attributes.string(key).is_some())
@@ -79,20 +80,14 @@ pub fn close(module: &mut Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync
 }
 
 fn mark_absent(module: &mut Module, id: GlobalId) {
-    let pools = &module.pools;
-    let Some(function) = module.globals[id].function_mut() else { return };
-    let mut list = pools.attr_list(function.attributes).clone();
-    let mark = Attribute::String(pools.intern_symbol(ABSENT), Symbol::EMPTY);
-    list.function = pools.intern_attr_set([pools.attr_set(list.function).as_slice(), &[mark]].concat());
-    function.attributes = pools.intern_attr_list(list);
+    let mark = Attribute::String(module.pools.intern_symbol(ABSENT), Symbol::EMPTY);
+    module.change_function_attributes(id, &[], &[mark]);
 }
 
 /// Whether [`close`] has found nothing that would define a weakly declared function. Its calls stay unknown code, but
 /// it is not taken to hand the program any function.
 pub fn is_absent(module: &Module, id: GlobalId) -> bool {
-    let attributes =
-        module[id].function().map(|it| module.pools.attr_set(module.pools.attr_list(it.attributes).function));
-    attributes.zip(module.pools.find_symbol(ABSENT)).is_some_and(|(set, key)| set.string(key).is_some())
+    module.pools.find_symbol(ABSENT).is_some_and(|key| function_attributes(module, id).string(key).is_some())
 }
 
 /// Whether the program loads other code while it runs, which could use any of its symbols.
@@ -160,7 +155,7 @@ fn stays_by_kind(module: &Module, global: &Global) -> bool {
         || global.dll_storage == DllStorage::Export
         || match &global.kind {
             GlobalKind::Function(function) => {
-                let attributes = pools.attr_set(pools.attr_list(function.attributes).function);
+                let attributes = pools.function_attrs(function.attributes);
                 let is_outward = |attribute: &Attribute| {
                     matches!(*attribute, Attribute::String(key, _)
                         if OUTWARD_ATTRIBUTES.iter().any(|outward| outward.as_bytes() == pools.bytes(key)))
@@ -188,11 +183,7 @@ fn is_from_other_library(module: &Module, id: GlobalId) -> bool {
 /// For each global, whether one of the constants refers to it.
 fn among(module: &Module, constants: Vec<Value>) -> Vec<bool> {
     let mut found = vec![false; module.globals.len()];
-    visit_constants(module, constants, |value| {
-        if let Some(id) = value.as_global() {
-            found[id.index()] = true;
-        }
-    });
+    globals_in(&module.pools, constants).into_iter().for_each(|id| found[id.index()] = true);
     found
 }
 

@@ -2,21 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use attrium_ir::{AttrKind, Body, GlobalId, Module};
+use attrium_ir::{AttrKind, Body, Module, function_attributes};
 use rustc_hash::FxHashMap;
 
 use super::Unit;
 
-fn has(module: &Module, id: GlobalId, kind: AttrKind) -> bool {
-    let list = module[id].function().map(|function| module.pools.attr_list(function.attributes));
-    list.is_some_and(|list| module.pools.attr_set(list.function).has(kind))
-}
-
 /// The symbols that a body calls, but for intrinsics and what ends the process, such as a failed assertion.
 fn callees<'m>(module: &'m Module, body: &'m Body) -> BTreeSet<&'m [u8]> {
     let named = body.calls().filter_map(|(_, call)| call.callee.as_global());
-    let returning =
-        named.filter(|&id| !(has(module, id, AttrKind::NoReturn) && has(module, id, AttrKind::NoUnwind)));
+    let returning = named.filter(|&id| {
+        !(function_attributes(module, id).has(AttrKind::NoReturn)
+            && function_attributes(module, id).has(AttrKind::NoUnwind))
+    });
     returning.map(|id| module.name(id)).filter(|name| !name.starts_with(b"llvm.")).collect()
 }
 
@@ -26,7 +23,7 @@ pub(crate) fn differing_copies(units: &[Unit], are_unoptimised: bool) -> BTreeSe
     let (mut first, mut differing) = (FxHashMap::default(), BTreeSet::new());
     for Unit { module, .. } in units {
         for (id, body) in module.definitions().filter(|&(id, _)| module[id].linkage.is_odr()) {
-            if are_unoptimised || has(module, id, AttrKind::OptimizeNone) {
+            if are_unoptimised || function_attributes(module, id).has(AttrKind::OptimizeNone) {
                 let own = callees(module, body);
                 if *first.entry(module.name(id)).or_insert_with(|| own.clone()) != own {
                     differing.insert(module.name(id).into());

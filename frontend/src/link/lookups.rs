@@ -1,5 +1,6 @@
 //! Finds the symbols that a program may ask the loader for, with `dlsym` and its kin.
 
+use attrium_ir::walk::{Walk, globals_used_as_data};
 use attrium_ir::{Call, ConstantKind, Global, GlobalId, Module, Value, Visibility};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -58,18 +59,6 @@ fn literal(module: &Module, value: Value) -> Option<&[u8]> {
     }
 }
 
-/// Whether one of the `wanted` functions is used otherwise than by a call that names it.
-fn takes_address(module: &Module, wanted: impl Fn(GlobalId) -> bool) -> bool {
-    let mut used: Vec<Value> = module.globals.values().flat_map(Global::operands).collect();
-    for (_, body) in module.definitions() {
-        let operands = |inst| &body.operands(inst)[usize::from(body[inst].op.call_id().is_some())..];
-        used.extend(body.insts().flat_map(operands).filter(|operand| operand.is_constant()));
-    }
-    let mut is_taken = false;
-    super::visit_constants(module, used, |value| is_taken |= value.as_global().is_some_and(&wanted));
-    is_taken
-}
-
 /// What a program asks of the loader.
 #[derive(Default)]
 pub(super) struct Lookups<'m> {
@@ -114,17 +103,19 @@ impl<'m> Lookups<'m> {
                 _ => {}
             }
         }
-        computes_names |=
-            !services.is_empty() && takes_address(module, |id| services.get(&id) == Some(&Service::Finds));
+        computes_names |= !services.is_empty()
+            && globals_used_as_data(module).iter().any(|id| services.get(id) == Some(&Service::Finds));
         found.is_open_ended |= computes_names && (opens_itself || !found.opens_files);
         // A name may come through a table or a helper, so every string counts.
         if computes_names || is_named_outside(b"dlsym") || is_named_outside(b"GetProcAddress") {
-            let initializers = module.globals.values().flat_map(Global::operands).collect();
-            super::visit_constants(module, initializers, |value| {
-                if let Some(ConstantKind::Data(bytes)) = module.pools.constant_kind(value) {
-                    found.names.extend(strings(bytes));
-                }
-            });
+            let mut walk = Walk::default();
+            for initializer in module.globals.values().flat_map(Global::operands) {
+                walk.visit(&module.pools, initializer, |value| {
+                    if let Some(ConstantKind::Data(bytes)) = module.pools.constant_kind(value) {
+                        found.names.extend(strings(bytes));
+                    }
+                });
+            }
         }
         found
     }

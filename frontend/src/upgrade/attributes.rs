@@ -35,7 +35,7 @@ pub(super) fn upgrade(module: &mut Module) {
 fn function(pools: &Pools, global: &mut Global, sound: &mut FxHashSet<(AttrListId, TypeId)>) {
     let GlobalKind::Function(function) = &mut global.kind else { return };
     function.attributes = fitted(pools, function.attributes, global.value_type);
-    let is_strict = |list| pools.attr_set(pools.attr_list(list).function).has(AttrKind::StrictFP);
+    let is_strict = |list| pools.function_attrs(list).has(AttrKind::StrictFP);
     let caller_is_strict = is_strict(function.attributes);
     let Some(body) = &mut function.body else { return };
     let mut changed = Vec::new();
@@ -47,12 +47,11 @@ fn function(pools: &Pools, global: &mut Global, sound: &mut FxHashSet<(AttrListI
         let mut new = fitted(pools, old, ty);
         if is_strict(new) && !caller_is_strict {
             // It was once a way to keep a library call from being simplified.
-            let mut list = pools.attr_list(new).clone();
-            let mut set = pools.attr_set(list.function).as_slice().to_vec();
-            set.retain(|attribute| attribute.kind() != Some(AttrKind::StrictFP));
-            set.push(Attribute::Flag(AttrKind::NoBuiltin));
-            list.function = pools.intern_attr_set(set);
-            new = pools.intern_attr_list(list);
+            new = pools.change_function_attrs(
+                new,
+                &[AttrKind::StrictFP],
+                &[Attribute::Flag(AttrKind::NoBuiltin)],
+            );
         }
         if new != old {
             changed.push((call.id, new));

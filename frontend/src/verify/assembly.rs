@@ -109,7 +109,7 @@ impl Definition<'_> {
                 Role::Label => labels += 1,
                 Role::Output if !constraint.is_indirect => results += 1,
                 Role::Output | Role::Input => {
-                    let set = pools.attr_set(pools.attr_list(call.info.attributes).param(arguments));
+                    let set = pools.param_attrs(call.info.attributes, arguments);
                     ensure!(
                         set.has(AttrKind::ElementType) == constraint.is_indirect,
                         "argument {arguments}: an indirect constraint, and no other, needs elementtype"

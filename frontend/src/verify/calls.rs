@@ -158,8 +158,7 @@ impl Definition<'_> {
             if pools.attr_set(set).has(AttrKind::ElementType) {
                 depends_on_call = true;
                 ensure!(
-                    is_intrinsic
-                        || matches!(pools.constant_kind(call.callee), Some(ConstantKind::InlineAsm(_))),
+                    is_intrinsic || pools.is_assembly(call.callee),
                     "argument {position}: elementtype is only for intrinsics and inline assembly"
                 );
             }
@@ -206,8 +205,7 @@ impl Definition<'_> {
 
     /// The operand of a `"clang.arc.attachedcall"` bundle is the function that takes over the call's result.
     fn attached_call(&self, call: &Call<'_>, result: TypeId, operands: &[Value]) -> bool {
-        let never_returns =
-            |list| self.pools.attr_set(self.pools.attr_list(list).function).has(AttrKind::NoReturn);
+        let never_returns = |list| self.pools.function_attrs(list).has(AttrKind::NoReturn);
         let takes_result = |id: GlobalId| {
             let name = self.module.name(id);
             let name = name.strip_prefix(b"llvm.objc.").or(name.strip_prefix(b"objc_"));
@@ -239,7 +237,6 @@ impl Context<'_> {
     }
 
     pub(super) fn argument_has(&self, call: &Call<'_>, position: usize, kind: AttrKind) -> bool {
-        self.attribute_lists(call)
-            .any(|list| self.pools.attr_set(self.pools.attr_list(list).param(position)).has(kind))
+        self.attribute_lists(call).any(|list| self.pools.param_attrs(list, position).has(kind))
     }
 }

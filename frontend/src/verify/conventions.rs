@@ -95,10 +95,7 @@ impl Definition<'_> {
             return Ok(());
         };
         ensure!(matches!(body[id].op, Op::Call(_)), "only a call can be one");
-        ensure!(
-            !matches!(pools.constant_kind(call.callee), Some(ConstantKind::InlineAsm(_))),
-            "inline assembly cannot be one"
-        );
+        ensure!(!pools.is_assembly(call.callee), "inline assembly cannot be one");
         ensure!(function.calling_conv == call.info.calling_conv, "the calling conventions differ");
         ensure!(caller.variadic == callee.variadic, "only one of the caller and the callee is variadic");
         self.expect("result", caller.ret, callee.ret)?;

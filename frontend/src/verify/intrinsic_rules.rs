@@ -102,8 +102,7 @@ impl Site<'_, '_> {
     /// The intrinsics for memory and pointers, and for what may be assumed of them.
     fn memory(&self, name: &str) -> Check {
         let (pools, args, result) = (self.pools, self.args, self.result);
-        let attributes =
-            |position| pools.attr_set(pools.attr_list(self.call.info.attributes).param(position));
+        let attributes = |position| pools.param_attrs(self.call.info.attributes, position);
         match name {
             "assume" => {
                 for (tag, operands) in self.call.bundles() {

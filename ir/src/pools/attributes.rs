@@ -1,7 +1,7 @@
 //! Interns attributes, and looks them up.
 
 use crate::attributes::{AttrList, AttrSet, Attribute};
-use crate::{AttrListId, AttrSetId, Pools};
+use crate::{AttrKind, AttrListId, AttrSetId, Pools};
 
 fn sort_key<'a>(attribute: &Attribute, pools: &'a Pools) -> (u8, &'a [u8]) {
     match *attribute {
@@ -47,6 +47,37 @@ impl Pools {
     #[inline]
     pub fn attr_list(&self, id: AttrListId) -> &AttrList {
         self.attr_lists.get(id.0)
+    }
+
+    /// The attributes that a list gives the function or the call itself.
+    #[inline]
+    pub fn function_attrs(&self, list: AttrListId) -> &AttrSet {
+        self.attr_set(self.attr_list(list).function)
+    }
+
+    /// The attributes that a list gives the result.
+    #[inline]
+    pub fn result_attrs(&self, list: AttrListId) -> &AttrSet {
+        self.attr_set(self.attr_list(list).ret)
+    }
+
+    /// The attributes that a list gives one parameter.
+    #[inline]
+    pub fn param_attrs(&self, list: AttrListId, position: usize) -> &AttrSet {
+        self.attr_set(self.attr_list(list).param(position))
+    }
+
+    /// The list whose [`Self::function_attrs`] lack the `removed` kinds, and have the `added` attributes.
+    pub fn change_function_attrs(
+        &self,
+        list: AttrListId,
+        removed: &[AttrKind],
+        added: &[Attribute],
+    ) -> AttrListId {
+        let is_kept = |attribute: &&Attribute| attribute.kind().is_none_or(|kind| !removed.contains(&kind));
+        let kept = self.function_attrs(list).as_slice().iter().filter(is_kept);
+        let function = self.intern_attr_set(kept.chain(added).cloned().collect());
+        self.intern_attr_list(AttrList { function, ..self.attr_list(list).clone() })
     }
 
     /// One more than the largest set id so far, for sizing side tables.

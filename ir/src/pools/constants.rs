@@ -167,6 +167,12 @@ impl Pools {
         value.as_const().map(|id| self.constant(id).kind)
     }
 
+    /// Whether `value` is inline assembly.
+    #[inline]
+    pub fn is_assembly(&self, value: Value) -> bool {
+        matches!(self.constant_kind(value), Some(ConstantKind::InlineAsm(_)))
+    }
+
     /// The zero-extended value of an integer constant of at most 64 bits.
     #[inline]
     pub fn as_unsigned(&self, value: Value) -> Option<u64> {

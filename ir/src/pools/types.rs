@@ -137,6 +137,17 @@ impl Pools {
         }
     }
 
+    /// The types that `ty` is made of.
+    pub fn type_parts(&self, ty: TypeId) -> impl DoubleEndedIterator<Item = TypeId> {
+        let (first, rest): (_, &[TypeId]) = match self.ty(ty) {
+            Type::Vector { element, .. } | Type::Array { element, .. } => (Some(*element), &[]),
+            Type::Function(signature) => (Some(signature.ret), &signature.params),
+            Type::Target { types, .. } => (None, types),
+            _ => (None, self.struct_body(ty).map_or(&[], |body| &body.fields)),
+        };
+        first.into_iter().chain(rest.iter().copied())
+    }
+
     /// The number of elements of a vector, or the least number if it is scalable.
     pub fn lanes(&self, ty: TypeId) -> Option<u32> {
         if let Type::Vector { len, .. } = *self.ty(ty) { Some(len) } else { None }

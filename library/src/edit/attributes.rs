@@ -1,7 +1,7 @@
 //! Takes back the attributes that an edit makes false.
 
 use attrium_ir::attributes::MemoryEffects;
-use attrium_ir::{AttrKind, AttrListId, AttrSetId, Attribute, Body, ConstantKind, GlobalId, Module, Pools};
+use attrium_ir::{AttrKind, AttrListId, AttrSetId, Attribute, Body, GlobalId, Module, Pools};
 use rayon::prelude::*;
 
 /// A set of attributes, without those of these kinds.
@@ -36,10 +36,7 @@ pub fn edit_attributes(
     let changes = |(id, body): (GlobalId, &Body)| {
         let calls = body.calls().filter_map(|(_, call)| {
             let callee = module.direct_callee(call.callee);
-            let is_foreign = call
-                .callee
-                .as_const()
-                .is_some_and(|id| matches!(module.pools.constant(id).kind, ConstantKind::InlineAsm(_)))
+            let is_foreign = module.pools.is_assembly(call.callee)
                 || callee.is_some_and(|callee| module[callee].is_declaration());
             let new = (!is_foreign).then(|| edit(&module.pools, callee, call.info.attributes))?;
             (new != call.info.attributes).then_some((call.id, new))

@@ -1,52 +1,11 @@
 //! Finds and replaces the constants that name globals, wherever in a module they stand.
 
+pub use attrium_ir::walk::{Walk, named_global, used_constants};
 use attrium_ir::{
     ConstantExpr, ConstantKind, Global, GlobalId, GlobalKind, MdRef, Module, Pools, Value, canonical,
 };
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
-
-/// The global that a constant names by itself, and not through its operands.
-pub fn named_global(pools: &Pools, value: Value) -> Option<GlobalId> {
-    match pools.constant_kind(value) {
-        Some(
-            ConstantKind::BlockAddress(id, _)
-            | ConstantKind::DsoLocalEquivalent(id)
-            | ConstantKind::NoCfi(id),
-        ) => Some(id),
-        _ => value.as_global(),
-    }
-}
-
-/// The constants that a global uses, in its body too.
-pub fn used_constants(global: &Global) -> impl Iterator<Item = Value> {
-    let in_body = global.body().map_or(&[][..], |body| body.all_operands());
-    global.operands().chain(in_body.iter().copied().filter(|operand| operand.is_constant()))
-}
-
-/// Looks inside constants, and inside each only once.
-#[derive(Debug, Default)]
-pub struct Walk {
-    seen: FxHashSet<Value>,
-    pending: Vec<Value>,
-}
-
-impl Walk {
-    /// Shows `found` the globals in `value`, and the other parts of it that have not been shown before.
-    pub fn visit(&mut self, pools: &Pools, value: Value, mut found: impl FnMut(Value)) {
-        self.pending.push(value);
-        while let Some(value) = self.pending.pop() {
-            match pools.constant_kind(value) {
-                Some(ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Zero) => {}
-                Some(_) if !self.seen.insert(value) => {}
-                kind => {
-                    found(value);
-                    self.pending.extend(kind.iter().flat_map(ConstantKind::operands));
-                }
-            }
-        }
-    }
-}
+use rustc_hash::FxHashMap;
 
 struct Mapper<'a, F> {
     pools: &'a Pools,

@@ -1,7 +1,7 @@
 //! The calls of a module as its text shows them. These take no solve, so they serve on one that has just been edited.
 
 use attrium_engine::Order;
-use attrium_ir::cfg::Adjacency;
+use attrium_ir::cfg::reachable_along;
 use attrium_ir::{Body, EntityRef, GlobalId, InstId, MdKind, Module, TypeId};
 use rustc_hash::FxHashMap;
 
@@ -21,17 +21,10 @@ fn direct_calls(module: &Module) -> impl Iterator<Item = (u32, u32)> {
 
 /// For each global: whether it is one that `is_wanted` picks, or reaches one by direct calls.
 pub fn direct_ancestors(module: &Module, is_wanted: impl Fn(GlobalId) -> bool) -> Vec<bool> {
-    let mut found: Vec<bool> = module.globals.keys().map(is_wanted).collect();
-    let mut pending: Vec<usize> = (0..found.len()).filter(|&index| found[index]).collect();
-    let calls = direct_calls(module).take_while(|_| !pending.is_empty());
-    let callers =
-        Adjacency::new(found.len(), &calls.map(|(from, to)| (to, from as usize)).collect::<Vec<_>>());
-    while let Some(callee) = pending.pop() {
-        pending.extend(
-            callers.get(callee).iter().filter(|&&caller| !std::mem::replace(&mut found[caller], true)),
-        );
-    }
-    found
+    let wanted: Vec<usize> = module.globals.keys().filter(|&id| is_wanted(id)).map(GlobalId::index).collect();
+    let calls = direct_calls(module).take_while(|_| !wanted.is_empty());
+    let backwards: Vec<_> = calls.map(|(caller, callee)| (callee, caller)).collect();
+    reachable_along(module.globals.len(), wanted, &backwards)
 }
 
 /// The definitions, each after those that it calls directly unless they call it back.

@@ -122,7 +122,7 @@ impl Translator<'_, '_> {
         let mut args: SmallVec<[Option<Value>; 8]> = call.args.iter().copied().map(Some).collect();
         for (position, arg) in args.iter_mut().enumerate().skip(fixed) {
             // The list of variadic arguments then holds the contents, not the pointer.
-            if pools.attr_set(pools.attr_list(call.info.attributes).param(position)).has(AttrKind::ByVal) {
+            if pools.param_attrs(call.info.attributes, position).has(AttrKind::ByVal) {
                 arg.take().into_iter().for_each(|arg| self.escape(arg));
             }
         }

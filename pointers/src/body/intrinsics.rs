@@ -15,7 +15,7 @@ impl Translator<'_, '_> {
         let name = (parts.next()?, parts.next().unwrap_or_default());
         let passes_through = call.args.first().is_some_and(|&first| self.type_of(first) == ty);
         let align = |position| {
-            let attributes = pools.attr_set(pools.attr_list(call.info.attributes).param(position));
+            let attributes = pools.param_attrs(call.info.attributes, position);
             attributes.int(AttrKind::Alignment).unwrap_or(1)
         };
         let is_plain = |volatile| {

@@ -21,8 +21,7 @@ impl Translator<'_, '_> {
         let fixed = module.pools.function_type(call.info.function_type).map_or(0, |it| it.params.len());
         let mut args = Vec::new();
         for (position, &arg) in call.args.iter().enumerate() {
-            let attributes =
-                module.pools.attr_set(module.pools.attr_list(call.info.attributes).param(position));
+            let attributes = module.pools.param_attrs(call.info.attributes, position);
             let is_followed = is_plain_word(module, self.type_of(arg))
                 && (position < fixed || !attributes.has(AttrKind::ByVal));
             // A callee without a body gets a copy, whatever it promises.

@@ -90,8 +90,7 @@ fn of_import(program: &Program<'_>, id: GlobalId) -> Supplies {
         _ => {
             let Some(signature) = module.signature(id) else { return Supplies::empty() };
             let has_words = |&ty: &TypeId| program.word_count(ty) > 0;
-            let modelled =
-                module.pools.attr_set(module.pools.attr_list(program.library.attributes(id)).function);
+            let modelled = module.pools.function_attrs(program.library.attributes(id));
             let writes = (function_attributes(module, id).memory() & modelled.memory())
                 .anywhere()
                 .contains(ModRef::WRITE);

@@ -4,7 +4,7 @@
 //! its run-time type information has the hierarchy. A Rust vtable starts with a destructor, a size and an alignment.
 
 use attrium_ir::{ConstantKind, GlobalId, MdKind, MdRef, Module, Through, Value};
-use attrium_program::initializers::{element, element_count};
+use attrium_program::initializers::element;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::outside::Supplies;
@@ -41,8 +41,8 @@ pub(super) struct Vtables<'m> {
 fn piece_at(module: &Module, mut constant: Value, mut offset: u64) -> Option<(Value, u64)> {
     while let Some(ConstantKind::Aggregate(elements)) = module.pools.constant_kind(constant) {
         let ty = module.constant_type(constant)?;
-        let starts =
-            (0..element_count(module, ty)?).map_while(|index| Some((index, element(module, ty, index)?.0)));
+        let starts = (0..module.pools.element_count(ty)?)
+            .map_while(|index| Some((index, element(module, ty, index)?.0)));
         let (index, start) = starts.take_while(|start| start.1 <= offset).last()?;
         (constant, offset) = (elements[index as usize], offset - start);
     }

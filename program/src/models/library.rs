@@ -82,7 +82,7 @@ impl Restrictions {
 }
 
 fn function_attributes(module: &Module, list: AttrListId) -> &AttrSet {
-    module.pools.attr_set(module.pools.attr_list(list).function)
+    module.pools.function_attrs(list)
 }
 
 /// Whether a compiler made a declaration from source, so that what it leaves out means something too.
@@ -276,7 +276,7 @@ impl Library {
         for list in (0..module.pools.attr_list_count() as u32).map(AttrListId::from_u32) {
             let attributes = function_attributes(module, list);
             self.builtin_sites.extend(attributes.has(AttrKind::Builtin).then_some(list));
-            let is_fresh = module.pools.attr_set(module.pools.attr_list(list).ret).has(AttrKind::NoAlias);
+            let is_fresh = module.pools.result_attrs(list).has(AttrKind::NoAlias);
             self.aliased_sites.extend((attributes.has(AttrKind::Builtin) && !is_fresh).then_some(list));
             self.nobuiltin_sites.extend(attributes.has(AttrKind::NoBuiltin).then_some(list));
         }

@@ -11,7 +11,7 @@ use attrium_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use super::{Intrinsic, Site, gep_sum};
+use super::{Intrinsic, Site};
 
 /// The most frontier entries and phi operands for each instruction of the body.
 const GROWTH_LIMIT: usize = 64;
@@ -58,7 +58,7 @@ fn find_slots(module: &Module, body: &Body, cfg: &Cfg, sites: &[Site<'_>]) -> Op
                 }
                 Op::Gep(source) if module.pools.is_pointer(body[inst].ty) => {
                     let sum =
-                        gep_sum(module, source, &body.operands(inst)[1..]).filter(|sum| sum.terms.is_empty());
+                        module.gep_sum(source, &body.operands(inst)[1..]).filter(|sum| sum.terms.is_empty());
                     let offset = sum.and_then(|sum| offset.checked_add(sum.constant));
                     let offset = offset.filter(|offset| (0..1 << 15).contains(offset));
                     offset.map(|offset| places.insert(inst.into(), (alloca, offset))).is_some()

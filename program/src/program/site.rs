@@ -41,7 +41,7 @@ impl<'a> Preparer<'a, '_> {
         let disturbed = is_in_try || call.bundles().any(|(tag, _)| !is_inert_bundle(pools.bytes(tag)));
         let model =
             matching.map_or(AttrListId::EMPTY, |callee| self.library.attributes_at(caller, call, callee));
-        let modelled = |kind| pools.attr_set(pools.attr_list(model).function).has(kind);
+        let modelled = |kind| pools.function_attrs(model).has(kind);
         let is_quiet_model = modelled(AttrKind::NoSync)
             && modelled(AttrKind::NoCallback)
             && matching

@@ -5,13 +5,13 @@ use std::borrow::Cow;
 use attrium_ir::cfg::{Adjacency, Cfg, Dominators};
 use attrium_ir::effects::Effects;
 use attrium_ir::{
-    BlockId, Body, Call, CallId, CastOp, EntityRef, Flags, GlobalId, InstId, MdKind, Op, TypeId, Value,
-    ValueKind,
+    BlockId, Body, Call, CallId, CastOp, EntityRef, Flags, GepSum, GlobalId, InstId, MdKind, Op, TypeId,
+    Value,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
-use super::{Intrinsic, Preparer, Site, Sum, gep_sum, promote};
+use super::{Intrinsic, Preparer, Site, promote};
 use crate::budgets::Budget;
 use crate::contract::Demand;
 use crate::points_to::CellSetId;
@@ -254,7 +254,7 @@ impl<'a> View<'a> {
         // Narrower offsets would wrap within the range that is handled here.
         module.pools.address_space(body[inst].ty).filter(|&space| module.layout.index_bits(space) >= 32)?;
         let (&base, indices) = body.operands(inst).split_first()?;
-        let Sum { constant, terms, turns } = gep_sum(module, source, indices)?;
+        let GepSum { constant, terms, turns, .. } = module.gep_sum(source, indices)?;
         let offset =
             i32::try_from(constant).ok().filter(|_| !turns || constant < 0 || body[inst].flags.is_empty())?;
         if !terms.is_empty() {
@@ -300,17 +300,13 @@ impl<'a> View<'a> {
 
     /// The number of instructions and arguments.
     pub fn slot_count(&self) -> usize {
-        self.body.inst_count() + self.body.arg_types().len()
+        self.body.slot_count()
     }
 
     /// The place of an instruction or argument in a table of [`Self::slot_count`] entries.
     #[inline]
     pub fn slot(&self, value: Value) -> Option<usize> {
-        match value.kind() {
-            ValueKind::Inst(inst) => Some(inst.index()),
-            ValueKind::Arg(position) => Some(self.body.inst_count() + position as usize),
-            _ => None,
-        }
+        self.body.slot(value)
     }
 
     /// The reachable instructions that use a local value, each with the number of that operand.

@@ -14,13 +14,7 @@ const MAX_EXCLUDED: usize = 8;
 
 /// By block: whether no path leads from it to one of `asked`.
 fn leading_to_none(view: &View<'_>, asked: &[BlockId]) -> Vec<bool> {
-    let (mut all, mut pending) = (vec![true; view.body.block_count()], asked.to_vec());
-    while let Some(block) = pending.pop() {
-        if std::mem::take(&mut all[block.index()]) {
-            pending.extend(view.cfg.predecessors(block));
-        }
-    }
-    all
+    view.cfg.leading_to(asked.iter().copied()).into_iter().map(|leads| !leads).collect()
 }
 
 /// Whether an instruction is a comparison that only the branch of its own block uses. It then needs no value.

@@ -4,7 +4,6 @@ use attrium_ir::effects::Effects;
 use attrium_ir::{
     AtomicOrdering, BinaryOp, CastOp, Flags, Inst, InstId, IntPredicate, MdKind, MdRef, Op, TypeId, Value,
 };
-use attrium_program::gep_sum;
 
 use super::objects::Source;
 use super::state::{Content, Evaluator, Frame, Obligation, State, Symbolic};
@@ -22,7 +21,7 @@ impl Evaluator<'_> {
         indices: &[Value],
         values: &[Symbolic],
     ) -> Option<(Linear, Interval)> {
-        let (sum, bits) = (gep_sum(self.module, source, indices)?, self.pointer_bits);
+        let (sum, bits) = (self.module.gep_sum(source, indices)?, self.pointer_bits);
         (self.module.layout.index_bits(0) == bits && (bits == 64 || i32::try_from(sum.constant).is_ok()))
             .then_some(())?;
         let (mut form, mut range) =

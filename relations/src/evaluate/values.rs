@@ -4,7 +4,7 @@ use attrium_ir::{
     ConstantKind, Flags, GlobalId, GlobalKind, Inst, Linkage, MdKind, Op, Type, TypeId, Value, fold,
 };
 use attrium_program::contract::Promise;
-use attrium_program::initializers::{element, element_count};
+use attrium_program::initializers::element;
 use attrium_program::{Intrinsic, View};
 use smallvec::SmallVec;
 
@@ -76,7 +76,7 @@ impl Evaluator<'_> {
 
     /// The offset and the type of each element of a type whose values are parts.
     pub fn parts(&self, ty: TypeId) -> Option<SmallVec<[(u64, TypeId); 4]>> {
-        let (pools, count) = (&self.module.pools, element_count(self.module, ty)?);
+        let (pools, count) = (&self.module.pools, self.module.pools.element_count(ty)?);
         let size =
             |ty| self.module.layout.store_size(pools, ty).filter(|size| (1..=MAX_BYTES).contains(size));
         size(ty).filter(|_| count <= if pools.lanes(ty).is_some() { MAX_LANES } else { MAX_ELEMENTS })?;

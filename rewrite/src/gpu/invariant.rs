@@ -5,7 +5,7 @@
 
 use attrium::edit::Editor;
 use attrium::facts::address_spaces::derives;
-use attrium::ir::cfg::Adjacency;
+use attrium::ir::cfg::{Adjacency, reachable};
 use attrium::ir::{
     AtomicOrdering, Attachment, AttrKind, Body, CastOp, EntityRef, Flags, GlobalId, InstId, MdKind, Module,
     Op, SecondaryMap, Through, Value, ValueKind,
@@ -83,14 +83,8 @@ fn doubted(editor: &Editor<'_>, nodes: &Nodes<'_>) -> Vec<bool> {
             }
         }
     }
-    let (users, mut doubted, mut pending) =
-        (Adjacency::new(nodes.count, &edges), vec![false; nodes.count], vec![DOUBTED]);
-    while let Some(node) = pending.pop() {
-        if !std::mem::replace(&mut doubted[node], true) {
-            pending.extend(users.get(node));
-        }
-    }
-    doubted
+    let users = Adjacency::new(nodes.count, &edges);
+    reachable(nodes.count, [DOUBTED], |node| users.get(node).iter().copied())
 }
 
 pub(crate) fn run(editor: &mut Editor<'_>, log: &Log) {

@@ -44,11 +44,13 @@ pub(super) fn guard(module: &mut Module, facts: &ModuleFacts) {
             if forced.iter().any(|&theirs| theirs != features(module, id))
                 && !promises.has(AttrKind::AlwaysInline)
             {
-                let mut list = pools.attr_list(call.info.attributes).clone();
-                let own = pools.attr_set(list.function).as_slice();
-                list.function = pools.intern_attr_set([own, &[Attribute::Flag(AttrKind::NoInline)]].concat());
+                let list = pools.change_function_attrs(
+                    call.info.attributes,
+                    &[],
+                    &[Attribute::Flag(AttrKind::NoInline)],
+                );
                 let info = &mut edited.get_or_insert_with(|| BodyEditor::new(body))[inst].call;
-                info.iter_mut().for_each(|info| info.attributes = pools.intern_attr_list(list.clone()));
+                info.iter_mut().for_each(|info| info.attributes = list);
             }
         }
         Some((id, edited?))

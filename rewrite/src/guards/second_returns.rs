@@ -10,7 +10,6 @@
 
 use std::cell::LazyCell;
 
-use attrium::edit::attributes::without;
 use attrium::edit::constants::{Walk, used_constants};
 use attrium::edit::{BodyEditor, Editor, Instruction};
 use attrium::ir::attributes::Location;
@@ -141,10 +140,7 @@ pub(super) fn guard(module: &mut Module) {
     drop(uses_statics);
 
     for id in marked {
-        let Some(function) = module.globals[id].function_mut() else { continue };
-        let mut list = module.pools.attr_list(function.attributes).clone();
-        list.function = without(&module.pools, list.function, &[AttrKind::NoRecurse]);
-        function.attributes = module.pools.intern_attr_list(list);
+        module.change_function_attributes(id, &[AttrKind::NoRecurse], &[]);
     }
     if !bodies.is_empty() {
         Editor::new(module).set_bodies(bodies);

@@ -15,7 +15,6 @@ use attrium::ir::{
 };
 
 use crate::attributes::{Promises, has_any};
-use crate::by_value::offset_of;
 use crate::bytes;
 use crate::callers::is_portable;
 use crate::likeness::{Shape, calls_intrinsic, hints, without_promises};
@@ -88,13 +87,7 @@ fn constant_offset(module: &Module, body: &Body, inst: InstId) -> Option<(Value,
     else {
         return None;
     };
-    let offset = match *indices {
-        [index] => module
-            .pools
-            .as_signed(index)?
-            .checked_mul(module.layout.alloc_size(&module.pools, source)?.try_into().ok()?)?,
-        _ => offset_of(module, source, indices)?.try_into().ok()?,
-    };
+    let offset = module.gep_offset(source, indices)?;
     (!base.is_constant() && i16::try_from(offset).is_ok()).then_some((*base, offset))
 }
 
@@ -207,14 +200,8 @@ impl<'m> Code<'m> {
             }
             spans[block.index()] = start..steps.len();
         }
-        let mut follows_pad = vec![false; body.block_count()];
         let is_pad = |&block: &BlockId| matches!(body[body.first_non_phi(block)].op, Op::LandingPad { .. });
-        let mut pending: Vec<BlockId> = body.blocks().filter(is_pad).collect();
-        while let Some(block) = pending.pop() {
-            if !std::mem::replace(&mut follows_pad[block.index()], true) {
-                pending.extend(cfg.successors(block));
-            }
-        }
+        let follows_pad = cfg.reached_from(body.blocks().filter(is_pad));
         let (dominators, users) = (Dominators::new(&cfg), Adjacency::default());
         let mut code = Self {
             module,

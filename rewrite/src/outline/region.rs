@@ -117,7 +117,7 @@ impl Reader<'_> {
     fn target(&mut self, from: usize, block: BlockId) -> Target {
         match self.within(self.code.first_step(block)) {
             _ if self.code.is_nowhere(block) => Target::Nowhere,
-            // To come back to the start is to be called again.
+            // A jump back to the first step is an exit too: the caller then calls the new function again.
             None | Some(0) => self.exit(from, Exit::Block(block)),
             Some(step) => Target::Step(step),
         }

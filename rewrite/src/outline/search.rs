@@ -201,7 +201,7 @@ fn runs(codes: &[Code<'_>]) -> Vec<Run> {
     let of_code = |(number, (code, summaries)): (usize, (&Code<'_>, &Vec<Summary>))| {
         let (mut runs, mut limit) = (Vec::new(), code.steps.len());
         for start in (0..code.steps.len()).rev() {
-            // No run that repeats holds three steps that do not.
+            // If these three steps occur nowhere else, no run that contains them does.
             if summaries.get(start..start + 3).is_some_and(|steps| !repeats[&triple(steps)]) {
                 limit = start + 2;
             }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use attrium::ir::{BinaryOp, Body, CastOp, ConstantKind, Module, Op, Type, TypeId, Value};
+use attrium::ir::{BinaryOp, Body, CastOp, Module, Op, TypeId, Value};
 
 /// The least and the greatest value of an integer that is not negative.
 fn bounds(module: &Module, body: &Body, value: Value, depth: u32) -> Option<[i64; 2]> {
@@ -41,34 +41,17 @@ fn bounds(module: &Module, body: &Body, value: Value, depth: u32) -> Option<[i64
 
 /// One `getelementptr`: its base, and the least and the greatest number of bytes that it adds.
 fn step(module: &Module, body: &Body, pointer: Value) -> Option<(Value, [i64; 2])> {
-    let (pools, layout) = (&module.pools, &module.layout);
-    let (op, operands) = match (pointer.as_inst(), pools.constant_kind(pointer)) {
-        (Some(inst), _) => (body[inst].op, body.operands(inst)),
-        (_, Some(ConstantKind::Expr(expr))) => (expr.op, expr.operands),
-        _ => return None,
-    };
-    let (Op::Gep(mut ty), [base, indices @ ..], TypeId::PTR) = (op, operands, module.type_of(body, pointer))
+    let (op, operands) = module.operation(Some(body), pointer)?;
+    let (Op::Gep(source), [base, indices @ ..], TypeId::PTR) = (op, operands, module.type_of(body, pointer))
     else {
         return None;
     };
-    let mut offsets = [0i64; 2];
-    for (depth, &index) in indices.iter().enumerate() {
-        let field = pools.struct_body(ty).filter(|_| depth > 0).and(pools.as_unsigned(index));
-        let added = match (field, pools.ty(ty)) {
-            (Some(field), _) => {
-                [i64::try_from(*layout.struct_layout(pools, ty)?.offsets.get(field as usize)?).ok()?; 2]
-            }
-            (None, kind) if depth == 0 || matches!(kind, Type::Array { .. }) => {
-                let stride =
-                    layout.alloc_size(pools, if depth == 0 { ty } else { pools.element_type(ty, 0)? })?;
-                let [least, most] =
-                    pools.as_signed(index).map(|number| [number; 2]).or(bounds(module, body, index, 0))?;
-                [least.checked_mul(stride.try_into().ok()?)?, most.checked_mul(stride.try_into().ok()?)?]
-            }
-            _ => return None,
-        };
-        ty = if depth == 0 { ty } else { pools.element_type(ty, field.unwrap_or(0))? };
-        offsets = [offsets[0].checked_add(added[0])?, offsets[1].checked_add(added[1])?];
+    let sum = module.gep_sum(source, indices)?;
+    let mut offsets = [sum.constant; 2];
+    for (index, stride) in sum.terms {
+        for (offset, end) in offsets.iter_mut().zip(bounds(module, body, index, 0)?) {
+            *offset = offset.checked_add(end.checked_mul(stride)?)?;
+        }
     }
     offsets.iter().all(|&offset| i32::try_from(offset).is_ok()).then_some((*base, offsets))
 }

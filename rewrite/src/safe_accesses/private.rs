@@ -6,7 +6,7 @@
 //! thread, and a parameter gets shared memory, by finitely many calls.
 
 use attrium::ir::attributes::Captures;
-use attrium::ir::cfg::Adjacency;
+use attrium::ir::cfg::reachable_along;
 use attrium::ir::effects::PointerUse;
 use attrium::ir::{AttrKind, Body, EntityRef, GlobalId, InstId, Module, Op, Value};
 
@@ -22,17 +22,6 @@ struct Flows {
     /// The nodes whose pointer gets out of sight, and those that may have one from there.
     leaks: Vec<u32>,
     foreign: Vec<u32>,
-}
-
-/// The nodes that the `starts` lead to.
-fn reached(count: usize, edges: &[(u32, u32)], mut starts: Vec<u32>) -> Vec<bool> {
-    let (next, mut is_reached) = (Adjacency::new(count, edges), vec![false; count]);
-    while let Some(node) = starts.pop() {
-        if !std::mem::replace(&mut is_reached[node as usize], true) {
-            starts.extend(next.get(node as usize));
-        }
-    }
-    is_reached
 }
 
 impl Flows {
@@ -118,13 +107,11 @@ pub(super) fn find(module: &Module, callers: &Callers) -> Vec<(GlobalId, InstId)
     let mut flows = Flows { firsts, edges: Vec::new(), leaks: Vec::new(), foreign: Vec::new() };
     module.definitions().for_each(|(id, body)| flows.add(module, callers, id, body));
     let backwards: Vec<(u32, u32)> = flows.edges.iter().map(|&(from, to)| (to, from)).collect();
-    let leaks = reached(count, &backwards, std::mem::take(&mut flows.leaks));
+    let leaks = reachable_along(count, flows.leaks.iter().map(|&node| node as usize), &backwards);
     // What leaks anywhere is shared from its source on.
-    let sources: Vec<u32> = (0..count as u32)
-        .filter(|&node| leaks[node as usize])
-        .chain(std::mem::take(&mut flows.foreign))
-        .collect();
-    let is_shared = reached(count, &flows.edges, sources);
+    let sources =
+        (0..count).filter(|&node| leaks[node]).chain(flows.foreign.iter().map(|&node| node as usize));
+    let is_shared = reachable_along(count, sources, &flows.edges);
 
     let mut private = Vec::new();
     for (id, body) in

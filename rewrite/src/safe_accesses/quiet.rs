@@ -4,9 +4,9 @@
 //! tell of that without a race. A call is quiet if its attributes say so, or if it returns only from bodies whose ways to
 //! a `ret` are quiet. That may be assumed around a recursion, since a `free` lies finitely many calls deep.
 
-use attrium::ir::cfg::{Adjacency, Cfg};
+use attrium::ir::cfg::{Cfg, reachable_along};
 use attrium::ir::effects::Effects;
-use attrium::ir::{AtomicOrdering, AttrKind, BlockId, Body, EntityRef, GlobalId, InstId, MdKind, Module, Op};
+use attrium::ir::{AtomicOrdering, AttrKind, Body, EntityRef, GlobalId, InstId, MdKind, Module, Op};
 
 use crate::attributes::{Promises, of_function};
 use crate::likeness::calls_intrinsic;
@@ -44,14 +44,8 @@ fn conditions(module: &Module, body: &Body, inst: InstId) -> Option<Vec<GlobalId
 
 /// The instructions from which a `ret` can be reached.
 fn returning(body: &Body) -> impl Iterator<Item = InstId> {
-    let (cfg, mut returns) = (Cfg::new(body), vec![false; body.block_count()]);
-    let mut pending: Vec<BlockId> =
-        body.blocks().filter(|&block| body[body.terminator(block)].op == Op::Ret).collect();
-    while let Some(block) = pending.pop() {
-        if !std::mem::replace(&mut returns[block.index()], true) {
-            pending.extend(cfg.predecessors(block));
-        }
-    }
+    let returns =
+        Cfg::new(body).leading_to(body.blocks().filter(|&block| body[body.terminator(block)].op == Op::Ret));
     body.blocks().filter(move |block| returns[block.index()]).flat_map(|block| body.block_insts(block))
 }
 
@@ -72,19 +66,13 @@ impl Quiet {
                 returning(body).map(|inst| conditions(module, body, inst)).collect::<Option<Vec<_>>>()
             }) {
                 Some(callees) => {
-                    calls.extend(callees.into_iter().flatten().map(|callee| (callee.as_u32(), id)))
+                    calls.extend(callees.into_iter().flatten().map(|callee| (callee.as_u32(), id.as_u32())))
                 }
-                None => loud.push(id),
+                None => loud.push(id.index()),
             }
         }
-        let (callers, mut is_quiet) =
-            (Adjacency::new(module.globals.len(), &calls), vec![true; module.globals.len()]);
-        while let Some(id) = loud.pop() {
-            if std::mem::take(&mut is_quiet[id.index()]) {
-                loud.extend(callers.get(id.index()));
-            }
-        }
-        Self(is_quiet)
+        let is_loud = reachable_along(module.globals.len(), loud, &calls);
+        Self(is_loud.into_iter().map(|is_loud| !is_loud).collect())
     }
 
     pub fn holds(&self, module: &Module, body: &Body, inst: InstId) -> bool {

@@ -146,7 +146,7 @@ fn allocated_size(module: &Module, call: &Call<'_>) -> Option<i64> {
 impl Survey<'_> {
     fn variable_size(&self, root: Value) -> Option<i64> {
         let (module, id) = (self.module, root.as_global().filter(|_| self.trusts_sizes)?);
-        // One with a constructor is poisoned until that has run.
+        // AddressSanitizer poisons a variable with a constructor until that has run.
         let variable =
             module[id].variable().filter(|variable| !variable.sanitizer.contains(Sanitizer::DYNINIT))?;
         let is_known = variable.initializer.is_some()

@@ -6,8 +6,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use attrium_ir::{AttrKind, AttrListId, Body, CastOp, GlobalId, InstId, Module, Op, Value};
-use attrium_program::function_attributes;
+use attrium_ir::{
+    AttrKind, AttrListId, Body, CastOp, GlobalId, InstId, Module, Op, Value, function_attributes,
+};
 use attrium_program::stand_in::StandIn;
 
 /// Whether a test for overflow is of a 32-bit unsigned length and a small constant, in 64 bits.
@@ -23,7 +24,7 @@ fn never_overflows(module: &Module, body: &Body, test: Value) -> bool {
 }
 
 fn is_nounwind(module: &Module, list: AttrListId) -> bool {
-    module.pools.attr_set(module.pools.attr_list(list).function).has(AttrKind::NoUnwind)
+    module.pools.function_attrs(list).has(AttrKind::NoUnwind)
 }
 
 fn hides_throw(module: &Module, body: &Body) -> bool {
@@ -67,13 +68,8 @@ pub fn mark(module: &mut Module) {
         }
     }
     while let Some(id) = pending.pop() {
-        let Module { pools, globals, .. } = module;
-        let Some(function) = globals[id].function_mut() else { continue };
-        let mut list = pools.attr_list(function.attributes).clone();
-        let mut kept = pools.attr_set(list.function).as_slice().to_vec();
-        if kept.extract_if(.., |attribute| attribute.kind() == Some(AttrKind::NoUnwind)).count() > 0 {
-            list.function = pools.intern_attr_set(kept);
-            function.attributes = pools.intern_attr_list(list);
+        if function_attributes(module, id).has(AttrKind::NoUnwind) {
+            module.change_function_attributes(id, &[AttrKind::NoUnwind], &[]);
             pending.extend(callers.remove(&id).unwrap_or_default());
         }
     }

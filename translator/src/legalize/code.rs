@@ -3,6 +3,7 @@
 //! Everything is split in full, and what nothing uses is dropped at the end. So reading one lane of a long
 //! vector costs one load.
 
+use attrium_ir::cfg::reachable;
 use attrium_ir::{
     BinaryOp, Body, BodyBuilder, Bundle, CallId, CallInfo, CastOp, ConstantKind, DebugRecord, EntityRef,
     Flags, Inst, InstId, IntPredicate, MdKind, MdOperand, Op, Pools, TypeId, Value, ValueKind, fold,
@@ -199,13 +200,11 @@ impl<'a> Code<'a> {
 
     /// The new id of each instruction that is needed.
     fn number_live(&self) -> Vec<Option<InstId>> {
-        let mut live: Vec<bool> = self.nodes.iter().map(|node| node.is_kept).collect();
-        let mut work: Vec<usize> = (0..live.len()).filter(|&index| live[index]).collect();
-        while let Some(index) = work.pop() {
-            let used =
-                self.nodes[index].operands.iter().filter_map(|operand| Some(operand.as_inst()?.index()));
-            work.extend(used.filter(|&used| !std::mem::replace(&mut live[used], true)));
-        }
+        let kept = (0..self.nodes.len()).filter(|&index| self.nodes[index].is_kept);
+        let used = |index: usize| {
+            self.nodes[index].operands.iter().filter_map(|operand| Some(operand.as_inst()?.index()))
+        };
+        let live = reachable(self.nodes.len(), kept, used);
         let mut ids = vec![None; live.len()];
         for (position, node) in self.lists.iter().flatten().filter(|node| live[node.index()]).enumerate() {
             ids[node.index()] = Some(InstId::new(position));

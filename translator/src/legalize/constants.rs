@@ -4,8 +4,9 @@
 
 use std::cell::RefCell;
 
-use attrium_ir::canonical::{aggregate, data_element, data_element_size};
-use attrium_ir::{ConstantExpr, ConstantKind, Op, Pools, TypeId, Value};
+use attrium_ir::canonical::aggregate;
+use attrium_ir::canonical::element;
+use attrium_ir::{ConstantExpr, ConstantKind, Op, TypeId, Value};
 use rustc_hash::FxHashMap;
 
 use super::Lowered;
@@ -13,20 +14,6 @@ use super::code::{Code, Values};
 use super::globals::Helpers;
 use super::integer::Int;
 use super::types::Types;
-
-/// The element at `index`, of type `ty`, of a constant vector or aggregate that is no expression.
-pub(super) fn element(pools: &Pools, constant: Value, index: u64, ty: TypeId) -> Option<Value> {
-    match pools.constant_kind(constant)? {
-        ConstantKind::Zero => Some(pools.zero(ty)),
-        kind @ (ConstantKind::Undef | ConstantKind::Poison) => Some(pools.intern_constant(ty, kind)),
-        ConstantKind::Splat(element) => Some(element),
-        ConstantKind::Aggregate(elements) => elements.get(index as usize).copied(),
-        ConstantKind::Data(bytes) => {
-            Some(data_element(pools, ty, bytes.chunks(data_element_size(pools, ty)?).nth(index as usize)?))
-        }
-        _ => None,
-    }
-}
 
 impl Code<'_> {
     /// The limbs of an integer constant that is no expression. `undef` becomes zero, to keep the spare bits clear.

@@ -1,5 +1,6 @@
 //! Rewrites one body: what each old value has become, and the instructions that only pass values along.
 
+use attrium_ir::canonical::element;
 use attrium_ir::cfg::Cfg;
 use attrium_ir::{
     BlockId, Body, CallInfo, ConstantKind, EntityRef, Flags, GlobalId, Inst, InstId, IntPredicate, Op,
@@ -9,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 use super::code::{Code, Values};
-use super::constants::{Constants, element};
+use super::constants::Constants;
 use super::integer::Int;
 use super::memory::Place;
 use super::types::Types;

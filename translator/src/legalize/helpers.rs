@@ -99,7 +99,8 @@ impl Code<'_> {
         let both =
             self.helper(format!("divide.i{bits}"), (ret, &[dividend, divisor].concat()), 3, |code, args| {
                 let (dividend, divisor) = (Int::new(bits, &args[..count]), Int::new(bits, &args[count..]));
-                // The remainder so far lies above the bits yet to come, which the quotient's replace from below.
+                // Long division in a number of twice the width. Its upper half is the remainder so far. The dividend's
+                // bits leave the lower half at the top, as the quotient's enter at the bottom.
                 let mut first = code.resize(&dividend, 2 * bits, false).limbs;
                 first.push(code.pools.int(TypeId::I64, bits.into()));
                 code.op(Op::Br, TypeId::VOID, &[block(1)]);

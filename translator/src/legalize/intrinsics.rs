@@ -110,7 +110,8 @@ impl Lowering<'_> {
                 self.reduce_partly(operation, inst, args)?
             }
             _ if let Some(lanes) = self.with_mask(name, inst.ty, call)? => lanes,
-            // The odd operand is a size, or the value that is handed back. Either way its lowest limb will do.
+            // The operand of an illegal width is a size, or the value that is handed back. Either way its lowest limb
+            // will do.
             "annotation" | "memcpy" | "memcpy.inline" | "memmove" | "memset" | "memset.inline" => {
                 let mut limbs = if inst.ty == TypeId::VOID { Values::new() } else { self.parts(args[0])? };
                 let args = args.iter().map(|&arg| self.single(arg)).collect::<Lowered<Values>>()?;

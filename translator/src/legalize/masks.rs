@@ -120,8 +120,7 @@ impl Lowering<'_> {
                 types.spell(element)
             ));
         }
-        let stated =
-            pools.attr_set(pools.attr_list(call.info.attributes).param(order[0])).int(AttrKind::Alignment);
+        let stated = pools.param_attrs(call.info.attributes, order[0]).int(AttrKind::Alignment);
         let mut align = stated.and_then(Align::from_bytes).unwrap_or(Align::ONE);
         let stride = if matches!(name, "masked.gather" | "masked.scatter") { 0 } else { width / 8 };
         // These go on in memory only for the lanes that are selected.

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use attrium_ir::{
-    Access, AtomicOrdering, CastOp, ConstantKind, Flags, Inst, IntPredicate, Op, TypeId, Value,
-};
+use attrium_ir::{Access, AtomicOrdering, CastOp, Flags, Inst, IntPredicate, Op, TypeId, Value};
 use smallvec::smallvec;
 
 use super::Lowered;
@@ -213,20 +211,15 @@ impl<'a> Lowering<'a> {
     fn pointee(&self, mut pointer: Value) -> Option<(Value, TypeId)> {
         /// Keeps many loads through one long chain of casts linear. Beyond it, lanes are loaded one by one.
         const MAX_CASTS: usize = 256;
-        let (module, pools) = (self.types.module, self.types.pools);
+        let module = self.types.module;
         for _ in 0..MAX_CASTS {
-            let (op, operands) = match (pointer.as_inst(), pools.constant_kind(pointer)) {
-                (Some(inst), _) => (self.old[inst].op, self.old.operands(inst)),
-                (_, Some(ConstantKind::Expr(expr))) => (expr.op, expr.operands),
-                _ => return Some((pointer, module[pointer.as_global()?].value_type)),
+            let Some((op, operands)) = module.operation(Some(self.old), pointer) else {
+                return Some((pointer, module[pointer.as_global()?].value_type));
             };
             match op {
                 Op::Cast(CastOp::BitCast | CastOp::AddrSpaceCast) => pointer = operands[0],
                 Op::Alloca { allocated, .. } => return Some((pointer, allocated)),
-                Op::Gep(source) => {
-                    let step = |ty, &index| pools.element_type(ty, pools.as_unsigned(index).unwrap_or(0));
-                    return Some((pointer, operands.iter().skip(2).try_fold(source, step)?));
-                }
+                Op::Gep(source) => return Some((pointer, module.gep_element(source, &operands[1..])?)),
                 _ => return None,
             }
         }

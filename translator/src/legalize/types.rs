@@ -133,11 +133,7 @@ impl<'m> Types<'m> {
 
     /// The number of lanes, elements or fields.
     pub fn element_count(&self, ty: TypeId) -> u64 {
-        match *self.pools.ty(ty) {
-            Type::Vector { len, .. } => len.into(),
-            Type::Array { len, .. } => len,
-            _ => self.pools.struct_body(ty).map_or(0, |body| body.fields.len() as u64),
-        }
+        self.pools.element_count(ty).unwrap_or(0)
     }
 
     pub fn element(&self, ty: TypeId, index: u64) -> TypeId {

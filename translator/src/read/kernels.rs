@@ -80,7 +80,7 @@ impl<'b> Context<'b> {
     ) -> Result<[MdRef; 6]> {
         let (pools, ty) = (self.pools(), self.ty(parameter.ty)?);
         let list = self.module[kernel].function().map(|function| function.attributes).unwrap_or_default();
-        let attributes = pools.attr_set(pools.attr_list(list).param(position));
+        let attributes = pools.param_attrs(list, position);
         let (opaque, access) = match opaque::target_parts(pools, ty) {
             Some((name @ ("Image" | "Pipe"), _, ints)) => (name, ints.last()),
             _ => ("", None),

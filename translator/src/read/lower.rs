@@ -315,7 +315,7 @@ impl<'c> Lowering<'c> {
     /// Completes the phis, and replaces the references to what came later.
     fn finish(&mut self) -> Result {
         ensure!(!self.flow.is_in_block(), "the last block has no terminator");
-        // What an operand needs computed can no longer go after the last instruction.
+        // All blocks have ended, so any code that an operand still needs is hoisted instead of appended.
         self.is_hoisting = true;
         self.complete_phis()?;
         for at in 0..self.code.insts.len() {

@@ -31,7 +31,7 @@ fn is_root(module: &Module, id: GlobalId, unit: &Result<Unit, Failure>) -> bool 
         GlobalKind::Variable(_) if global.is_declaration() => {
             unit.is_ok() && !module.name(id).starts_with(b"__spirv_BuiltIn")
         }
-        // Functions have copies of these.
+        // Each function that uses such a constant gets its own copy on the stack.
         GlobalKind::Variable(ref variable) if variable.constant && global.ty == TypeId::PTR => {
             !global.linkage.is_local()
         }

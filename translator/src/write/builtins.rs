@@ -59,9 +59,7 @@ impl<'a> Builder<'a> {
     ) -> Result<Option<Val>> {
         let declared = self.module[callee].function().map(|function| function.attributes);
         let mut lists = declared.into_iter().chain([call.info.attributes]);
-        let returned = lists.find_map(|list| {
-            self.pools.attr_set(self.pools.attr_list(list).param(0)).ty(AttrKind::StructRet)
-        });
+        let returned = lists.find_map(|list| self.pools.param_attrs(list, 0).ty(AttrKind::StructRet));
         let (destination, sources) = call.args.split_at(usize::from(returned.is_some()).min(call.args.len()));
         let unsigned = if let Builtin::OpenCl { unsigned, .. } = *builtin { unsigned } else { 0 };
         let mut site = Site {

@@ -283,7 +283,7 @@ impl Builder<'_> {
             Kind::IntLanesNarrower(divisor) => is_int && has_lanes && bits * divisor == self.bits(result),
             Kind::Resized => has_lanes && ty != result && if self.is_int(result) { is_int } else { is_float },
             Kind::Pointer => matches!(self.shape(ty), Shape::Pointer(..)),
-            // The conversion has made these so.
+            // Operands of these kinds have been converted to fit already.
             Kind::Nothing
             | Kind::Handle(_)
             | Kind::Same

@@ -41,7 +41,8 @@ impl Builder<'_> {
                 let translated = self.constant(constant.ty, constant.kind);
                 self.inst = inst;
                 let translated = translated?;
-                // An initializer folds what a function would compute, so only a function's result holds in both.
+                // An initializer folds what a function would compute with instructions. So only a constant that was
+                // made for a function is cached for both.
                 let is_lasting = !self.folding && self.cx.items.constant(translated.id).is_some();
                 if is_lasting { &mut self.cache.constants } else { &mut self.computed }
                     .insert(value, translated);

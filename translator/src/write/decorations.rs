@@ -94,7 +94,7 @@ impl Builder<'_> {
     }
 
     pub fn function_control(&mut self, function: &Function) -> FunctionControl {
-        let set = self.pools.attr_set(self.pools.attr_list(function.attributes).function);
+        let set = self.pools.function_attrs(function.attributes);
         let mut control = FunctionControl::NONE;
         control.set(FunctionControl::INLINE, set.has(AttrKind::AlwaysInline));
         control.set(FunctionControl::DONT_INLINE, set.has(AttrKind::NoInline));
@@ -257,7 +257,7 @@ impl Builder<'_> {
         use attrium_ir::{BinaryOp::*, CastOp::*, Op::*};
         let (value, op) = match target {
             Target::Parameter(value) => (Some(value), None),
-            // What gives Booleans has been lowered to something else.
+            // An operation on Booleans has become another instruction, to which its flags do not apply.
             Target::Result(value, op) => {
                 (Some(value), Some(op).filter(|op| matches!(op, FCmp(_)) || !self.is_bool(value.ty)))
             }

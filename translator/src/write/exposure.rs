@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 pub fn may_capture(module: &Module, call: Call<'_>, position: usize) -> bool {
     let declared = call.callee.as_global().and_then(|callee| Some(module[callee].function()?.attributes));
     !declared.into_iter().chain([call.info.attributes]).any(|list| {
-        let set = module.pools.attr_set(module.pools.attr_list(list).param(position));
+        let set = module.pools.param_attrs(list, position);
         set.captures() == Captures::NONE || set.has(AttrKind::ByVal) || set.has(AttrKind::StructRet)
     })
 }

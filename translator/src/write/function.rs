@@ -185,7 +185,8 @@ impl Builder<'_> {
 
     fn instruction(&mut self, inst: InstId) -> Result<Option<Val>> {
         let (ir::Inst { op, ty, flags }, operands) = (self.body[inst], self.body.operands(inst));
-        // The other half of the pair may lie behind memory, a phi or a call, which a driver sees through.
+        // One such instruction is enough to forbid contraction: a driver may fuse it with a partner behind memory, a
+        // phi or a call.
         self.unit.forbids_contraction |= !flags.contains(Flags::CONTRACT)
             && matches!(op, ir::Op::Binary(BinaryOp::FAdd | BinaryOp::FSub | BinaryOp::FMul));
         Ok(Some(match op {

@@ -141,7 +141,7 @@ impl Builder<'_> {
 
     /// The error in ulp that SYCL's attribute on a call allows.
     pub fn demanded_accuracy(&self, inst: InstId) -> Option<f32> {
-        let set = self.pools.attr_set(self.pools.attr_list(self.body.call(inst)?.info.attributes).function);
+        let set = self.pools.function_attrs(self.body.call(inst)?.info.attributes);
         let text = set.string(self.pools.find_symbol("fpbuiltin-max-error")?)?;
         std::str::from_utf8(self.pools.bytes(text)).ok()?.trim_end_matches('f').parse().ok()
     }

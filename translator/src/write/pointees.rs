@@ -109,7 +109,8 @@ impl Pointees {
         let gather = |index| Classes::new(module, kinds, builtins, &first_cells, GlobalId::new(index));
         let mut all: Vec<Classes> = (0..module.globals.len()).into_par_iter().map(gather).collect();
 
-        // With every function's own hints in place at the start, a cell that many read seldom rises.
+        // The cells start with each function's own hints, so that a cell with many readers seldom changes during the
+        // solve.
         let mut seeds = vec![BestHint::default(); first_cells[all.len()] as usize];
         let mut edges = Vec::new();
         for (node, classes) in (0..).zip(&all) {

@@ -155,7 +155,7 @@ impl<'a> Builder<'a> {
 
     /// Whether nothing can tell a copy of this constant on the stack from the constant itself.
     fn may_copy(&mut self, id: GlobalId) -> bool {
-        // A helper that runs twice would have two addresses for it.
+        // Two calls of a helper would give the constant two addresses. A kernel runs once.
         let may_differ =
             self.module[id].unnamed_addr != UnnamedAddr::None || is_kernel(self.module, self.global);
         !self.is_exposed(id.into()) || (may_differ && self.keeps_its_stack())

@@ -95,7 +95,7 @@ impl Loop<'_> {
             let terminator = body.terminator(latch);
             let properties =
                 body.attachment(terminator, MdKind::LOOP).and_then(|node| module.metadata.tuple(node));
-            // A latch of two loops does not say which one it marks.
+            // If a latch closes two loops, it is not known which of them its metadata is about.
             let goes_back = |&&to: &&BlockId| to != self.header && scope.view.cfg.is_retreating(latch, to);
             properties.is_some_and(|properties| properties.iter().any(is_progress))
                 && !scope.view.cfg.successors(latch).iter().any(|to| goes_back(&to))
@@ -263,7 +263,7 @@ impl Loop<'_> {
         let pools = &self.scope.stage.program.module.pools;
         let is_fixed =
             bound.as_inst().is_none_or(|inst| !self.blocks.contains(self.scope.view.block(inst).index()));
-        // A small bound is at neither end of the signed range of a type that can hold more.
+        // `i <= bound` never fails if the bound is the type's extreme. A small one is not, in a type of 8 bits or more.
         let small = pools.as_signed(bound).filter(|bound| (-127..127).contains(bound));
         let is_wide = bound.as_const().and_then(|id| pools.int_bits(pools.constant_type(id))) >= Some(8);
         match stay {

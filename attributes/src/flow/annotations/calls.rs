@@ -1,15 +1,13 @@
 //! Flows through calls: into bodies, through pointers, and through code that only its attributes describe.
 
 use attrium_ir::attributes::{Location, ModRef};
-use attrium_ir::{
-    AttrKind, AttrListId, Body, Call, ConstantKind, GlobalId, InstId, Op, TailKind, TypeId, Value,
-};
+use attrium_ir::{AttrKind, AttrListId, Body, Call, GlobalId, InstId, Op, TailKind, TypeId, Value};
 use attrium_pointers::{Extent, Promises};
 use attrium_program::models::{Activities, Flow};
 
 use super::flows::{Builder, HubKey};
 use super::graph::{Node, Site};
-use super::sources::{AnnotationCall, operation};
+use super::sources::AnnotationCall;
 
 /// The nodes of an argument: its value, and the memory that it points to.
 type Passed = [Node; 2];
@@ -41,7 +39,7 @@ impl Builder<'_> {
             let operand = self.node(operand);
             self.mix(operand, Node::OUTSIDE);
         }
-        let is_assembly = matches!(module.pools.constant_kind(call.callee), Some(ConstantKind::InlineAsm(_)));
+        let is_assembly = module.pools.is_assembly(call.callee);
         if intrinsic.is_some() || is_assembly {
             return self.external(body, &call, direct, result);
         }
@@ -76,7 +74,7 @@ impl Builder<'_> {
     /// Whether a call of `callee` runs the body that the module has.
     fn is_transparent(&self, callee: GlobalId) -> bool {
         let pools = &self.module.pools;
-        let is_naked = |list| pools.attr_set(pools.attr_list(list).function).has(AttrKind::Naked);
+        let is_naked = |list| pools.function_attrs(list).has(AttrKind::Naked);
         self.module.has_exact_definition(callee)
             && !attrium_program::outline::is_outline(self.module, callee)
             && self.module[callee]
@@ -86,13 +84,13 @@ impl Builder<'_> {
 
     /// The type of the member whose address a pointer is spelled as.
     fn member_type(&self, body: &Body, pointer: Value) -> Option<TypeId> {
-        let pools = &self.module.pools;
-        let (Op::Gep(source), &[_, _, ref path @ .., last]) = operation(self.module, Some(body), pointer)?
-        else {
+        let module = self.module;
+        let (Op::Gep(source), [_, indices @ ..]) = module.operation(Some(body), pointer)? else {
             return None;
         };
-        let step = |ty, &index| pools.element_type(ty, pools.as_unsigned(index).unwrap_or(0));
-        step(path.iter().try_fold(source, step).filter(|&outer| pools.struct_body(outer).is_some())?, &last)
+        let outer = indices.split_last()?.1;
+        module.pools.struct_body(module.gep_element(source, outer).filter(|_| !outer.is_empty())?)?;
+        module.gep_element(source, indices)
     }
 
     /// The bytes that a pointer stands for: a member's own if it is spelled as one, and else all that follow.
@@ -124,7 +122,7 @@ impl Builder<'_> {
                 self.read_beyond(arg, extent, pointee);
             }
             // The callee sees a copy, and a variadic one finds it among its arguments.
-            if pools.attr_set(pools.attr_list(call.info.attributes).param(position)).has(AttrKind::ByVal) {
+            if pools.param_attrs(call.info.attributes, position).has(AttrKind::ByVal) {
                 let original = std::mem::replace(&mut value, self.graph.add_node());
                 self.mix(original, value);
                 if pools

@@ -11,7 +11,7 @@ use attrium_ir::{
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::sources::{annotation_args, constant_offset, has_annotations, operation};
+use super::sources::{annotation_args, has_annotations};
 
 /// A value, or an address as a base and an offset, however it is spelled.
 type Field = (Value, i64);
@@ -89,11 +89,11 @@ impl Repair<'_> {
     }
 
     fn derive(&self, value: Value) -> Option<Field> {
-        let (op, operands) = operation(self.module, Some(self.body), value)?;
+        let (op, operands) = self.module.operation(Some(self.body), value)?;
         self.module.pools.address_space(self.module.type_of(self.body, value))?;
         let added = match op {
             Op::Cast(CastOp::BitCast) => 0,
-            Op::Gep(source) => constant_offset(self.module, source, &operands[1..])?,
+            Op::Gep(source) => self.module.gep_offset(source, &operands[1..])?,
             _ => return None,
         };
         let (base, offset) = self.field(operands[0]);
@@ -102,12 +102,12 @@ impl Repair<'_> {
 
     /// The type of the member whose address `value` is, if it is spelled as such.
     fn member_type(&self, value: Value) -> Option<TypeId> {
-        let (Op::Gep(source), [_, _, path @ ..]) = operation(self.module, Some(self.body), value)? else {
-            return None;
-        };
-        let pools = &self.module.pools;
-        let step = |ty, &index| pools.element_type(ty, pools.as_unsigned(index).unwrap_or(0));
-        path.iter().try_fold(source, step).filter(|_| !path.is_empty())
+        match self.module.operation(Some(self.body), value)? {
+            (Op::Gep(source), [_, indices @ ..]) if indices.len() > 1 => {
+                self.module.gep_element(source, indices)
+            }
+            _ => None,
+        }
     }
 
     /// Whether this operand is a use of the field, and of that field only. A struct has the address of its first.
@@ -129,7 +129,7 @@ impl Repair<'_> {
         match (body[inst].op, body.call(inst)) {
             (Op::Gep(source), _) => {
                 let is_indexed = pools.struct_body(source).is_none()
-                    && constant_offset(module, source, &operands[1..]).is_none();
+                    && module.gep_offset(source, &operands[1..]).is_none();
                 is_member || is_named && is_indexed
             }
             (_, Some(call)) if (1..=call.args.len()).contains(&index) => {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::chains::repaired;
 use super::graph::{Edge, Frame, Graph, Node, Site, Source};
-use super::sources::{Annotation, constant_offset, global_annotations, operation};
+use super::sources::{Annotation, global_annotations};
 use crate::options::Options;
 
 /// The targets of indirect calls, their signature and their number of arguments.
@@ -119,8 +119,7 @@ impl Builder<'_> {
             return known;
         }
         let node = self.graph.add_node();
-        let is_exact =
-            operation(module, None, value).is_some_and(|(op, operands)| self.is_cast(op, operands));
+        let is_exact = module.operation(None, value).is_some_and(|(op, operands)| self.is_cast(op, operands));
         for (index, &operand) in kind.operands().iter().enumerate() {
             let from = self.node(operand);
             self.flow(from, node, is_exact && index == 0, None);
@@ -137,7 +136,7 @@ impl Builder<'_> {
             | Op::Cast(Trunc | ZExt | SExt | PtrToInt | PtrToAddr | IntToPtr | BitCast | AddrSpaceCast) => {
                 true
             }
-            Op::Gep(source) => constant_offset(self.module, source, &operands[1..]) == Some(0),
+            Op::Gep(source) => self.module.gep_offset(source, &operands[1..]) == Some(0),
             _ => false,
         }
     }

@@ -132,7 +132,8 @@ impl Builder<'_> {
             && !body[inst].flags.contains(Flags::VOLATILE);
         let is_slot =
             |value: Value| value.as_inst().is_some_and(|slot| matches!(body[slot].op, Op::Alloca { .. }));
-        // Only a store to one slot is sure to leave the others alone. Anything else is the only entry.
+        // Only a store to a stack slot is sure to leave the other slots alone. So `stored` holds either slots alone, or
+        // a single other address.
         let keeps_others =
             is_slot(pointer) && (self.stored.len() != 1 || self.stored.keys().all(|&other| is_slot(other)));
         if !is_plain || !matches!(body[inst].op, Op::Load(_)) && !keeps_others {
@@ -164,7 +165,7 @@ impl Builder<'_> {
                     let value = self.node(operand);
                     self.write(pointer, extent, value);
                 }
-                // Its flag compares the old value with the expected one.
+                // The success flag of a `cmpxchg` is computed from the expected value too.
                 if let Op::CmpXchg(..) = body[inst].op {
                     let expected = self.node(operands[1]);
                     self.mix(expected, result);

@@ -1,7 +1,6 @@
 //! Reads annotations: the calls of the three intrinsics, and the entries of `llvm.global.annotations`.
 
 use attrium_ir::{Body, CastOp, ConstantKind, GlobalId, GlobalKind, InstId, Module, Op, TypeId, Value};
-use attrium_program::gep_sum;
 
 /// How many casts and offsets are seen through. It also ends a cycle of them in unreachable code.
 const MAX_STEPS: usize = 1024;
@@ -51,29 +50,12 @@ pub(super) fn annotation_args<'b>(module: &Module, body: &'b Body, inst: InstId)
     is_intrinsic(module.name(call.callee.as_global()?)).then_some(call.args)
 }
 
-/// The operation of an instruction or a constant expression.
-pub(super) fn operation<'a>(
-    module: &'a Module,
-    body: Option<&'a Body>,
-    value: Value,
-) -> Option<(Op, &'a [Value])> {
-    match module.pools.constant_kind(value) {
-        Some(ConstantKind::Expr(expr)) => Some((expr.op, expr.operands)),
-        _ => body.zip(value.as_inst()).map(|(body, inst)| (body[inst].op, body.operands(inst))),
-    }
-}
-
-/// The constant that a `getelementptr` adds.
-pub(super) fn constant_offset(module: &Module, source: TypeId, indices: &[Value]) -> Option<i64> {
-    gep_sum(module, source, indices).filter(|sum| sum.terms.is_empty()).map(|sum| sum.constant)
-}
-
 /// The value behind casts, aliases and constant offsets, and the sum of those.
 fn strip(module: &Module, body: Option<&Body>, mut value: Value) -> (Value, i64) {
     let mut offset = 0i64;
     for _ in 0..MAX_STEPS {
         let aliased = value.as_global().map(|id| &module[id].kind);
-        value = match (operation(module, body, value), aliased) {
+        value = match (module.operation(body, value), aliased) {
             (_, Some(&GlobalKind::Alias(target))) => target,
             (
                 Some((
@@ -83,7 +65,7 @@ fn strip(module: &Module, body: Option<&Body>, mut value: Value) -> (Value, i64)
                 _,
             ) => operands[0],
             (Some((Op::Gep(source), operands)), _) => {
-                let Some(added) = constant_offset(module, source, &operands[1..]) else { break };
+                let Some(added) = module.gep_offset(source, &operands[1..]) else { break };
                 offset = offset.wrapping_add(added);
                 operands[0]
             }

@@ -1,18 +1,11 @@
 //! The ways back: from a value to its users, and from a function to its callers. Each table is made when it is first used.
 
 use attrium_ir::cfg::Adjacency;
-use attrium_ir::{Body, ConstantKind, EntityRef, GlobalId, InstId, ValueKind};
+use attrium_ir::walk::globals_in;
+use attrium_ir::{EntityRef, GlobalId, InstId};
 
 use super::{Call, Function, Instruction, Value, Variable};
 use crate::framework::stage::{GlobalUses, Stage};
-
-fn slot(body: &Body, value: attrium_ir::Value) -> Option<usize> {
-    match value.kind() {
-        ValueKind::Inst(inst) => Some(inst.index()),
-        ValueKind::Arg(position) => Some(body.inst_count() + position as usize),
-        _ => None,
-    }
-}
 
 impl Stage<'_> {
     fn global_uses(&self) -> &GlobalUses {
@@ -21,13 +14,8 @@ impl Stage<'_> {
             for function in (0..self.program.functions.len()).map(|node| self.function(node)) {
                 let Some(body) = module[function.id()].body() else { continue };
                 for inst in body.insts() {
-                    let mut parts = body.operands(inst).to_vec();
-                    while let Some(part) = parts.pop() {
-                        users.extend(part.as_global().map(|id| (id.as_u32(), (function.node, inst))));
-                        if let Some(ConstantKind::Expr(expression)) = module.pools.constant_kind(part) {
-                            parts.extend(expression.operands);
-                        }
-                    }
+                    let named = globals_in(&module.pools, body.operands(inst).iter().copied());
+                    users.extend(named.into_iter().map(|id| (id.as_u32(), (function.node, inst))));
                 }
                 for call in function.live_calls().filter(|_| function.is_called()) {
                     let place = (function.node, call.id);
@@ -62,14 +50,14 @@ impl<'f> Function<'f> {
             let uses = |user: InstId| {
                 body.operands(user)
                     .iter()
-                    .filter_map(move |&operand| Some((slot(body, operand)? as u32, user)))
+                    .filter_map(move |&operand| Some((body.slot(operand)? as u32, user)))
             };
             let mut uses: Vec<_> = body.insts().flat_map(uses).collect();
             uses.sort_unstable();
             uses.dedup();
-            Adjacency::new(body.inst_count() + body.arg_types().len(), &uses)
+            Adjacency::new(body.slot_count(), &uses)
         });
-        slot(body, value).map_or(&[], |slot| users.get(slot))
+        body.slot(value).map_or(&[], |slot| users.get(slot))
     }
 
     /// The calls that may execute and are known to reach it, by name or through a pointer, in the order of the
@@ -94,7 +82,7 @@ impl<'f> Function<'f> {
 
 impl<'f> Value<'f> {
     /// The instructions that have it as an operand, dead ones too. For a global's address, those are all in the
-    /// program that name it, also within a constant expression. Another constant has none.
+    /// program that name it, also within another constant. Any other constant has none.
     pub fn users(self) -> Vec<Instruction<'f>> {
         match self.value.as_global() {
             Some(global) => self.function.stage.users_of(global),
@@ -109,7 +97,7 @@ impl<'f> Value<'f> {
 }
 
 impl<'f> Variable<'f> {
-    /// The instructions that name it, also within a constant expression.
+    /// The instructions that name it, also within another constant.
     pub fn users(self) -> Vec<Instruction<'f>> {
         self.stage.users_of(self.id)
     }

@@ -273,7 +273,8 @@ impl<A: ValueAnalysis> Propagation<'_, '_, A> {
                     }
                 }
             }
-            // Only now, so that it is not queued once more as a user of what came before it.
+            // Control moves on only once the risen values are handled, or the next instruction would be queued again as
+            // one of their users.
             if let Some(inst) = passed.take() {
                 self.run_on(inst);
                 continue;

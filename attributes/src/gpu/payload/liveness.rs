@@ -52,7 +52,8 @@ impl<F: Fn(usize) -> Vec<Fields>> Backward<'_, F> {
                 add(live, source, if adds { after } else { after.without(field) });
             }
             Step::Call { callee, ref args } => {
-                // What is read after the call comes back in the callee's summary, unless it overwrites that.
+                // The callee's entry state includes the fields that are read after the call, less those that the callee
+                // overwrites. So it replaces what is live here.
                 for name in args.iter().flatten().filter(|&&name| flow.is_pointer(name)) {
                     live.remove(name);
                 }

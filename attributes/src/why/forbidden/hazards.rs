@@ -1,5 +1,6 @@
 //! The sets that go by what a caller asks of a library: files, the network, sleeping and their like.
 
+use attrium_ir::walk::globals_in;
 use attrium_ir::{GlobalId, InstId, Module, Through};
 use attrium_program::contract::Traits;
 use attrium_program::models::{Hazards, Models};
@@ -75,17 +76,8 @@ pub(super) fn environment_variables(module: &Module) -> Vec<GlobalId> {
         ["environ", "_environ", "__environ"].iter().filter_map(|name| module.find_global(name)).collect();
     found.retain(|&id| !module[id].linkage.is_local());
     let holds_one = |id: &GlobalId| {
-        let mut pending: Vec<_> = module[*id].variable().and_then(|it| it.initializer).into_iter().collect();
-        let mut seen = rustc_hash::FxHashSet::default();
-        while let Some(value) = pending.pop() {
-            if value.as_global().is_some_and(|id| found.contains(&id)) {
-                return true;
-            }
-            if let Some(kind) = module.pools.constant_kind(value) {
-                pending.extend(kind.operands().iter().copied().filter(|&part| seen.insert(part)));
-            }
-        }
-        false
+        let initializer = module[*id].variable().and_then(|it| it.initializer);
+        globals_in(&module.pools, initializer).iter().any(|id| found.contains(id))
     };
     let holders: Vec<GlobalId> =
         module.globals.keys().filter(|_| !found.is_empty()).filter(holds_one).collect();

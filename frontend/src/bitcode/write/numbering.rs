@@ -2,8 +2,7 @@
 
 use attrium_ir::metadata::{FieldType, MdRefKind, Node};
 use attrium_ir::{
-    AttrList, AttrListId, AttrSetId, EntityRef, MdId, MdRef, Module, Pools, Symbol, Type, TypeId, Value,
-    Variable,
+    AttrList, AttrListId, AttrSetId, EntityRef, MdId, MdRef, Module, Pools, Symbol, TypeId, Value, Variable,
 };
 
 use super::uses::{Ordered, Uses, add_constant};
@@ -88,13 +87,7 @@ impl Numbering {
         if self.type_numbers[ty.index()] != UNNUMBERED {
             return;
         }
-        let (first, rest): (Option<TypeId>, &[TypeId]) = match pools.ty(ty) {
-            Type::Vector { element, .. } | Type::Array { element, .. } => (Some(*element), &[]),
-            Type::Function(signature) => (Some(signature.ret), &signature.params),
-            Type::Target { types, .. } => (None, types),
-            _ => (None, pools.struct_body(ty).map_or(&[], |body| &body.fields)),
-        };
-        first.iter().chain(rest).for_each(|&part| self.add_type(pools, part));
+        pools.type_parts(ty).for_each(|part| self.add_type(pools, part));
         self.type_numbers[ty.index()] = self.types.len() as u32;
         self.types.push(ty);
     }

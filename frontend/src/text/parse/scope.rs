@@ -320,7 +320,7 @@ fn type_depth(
         _ => return Err(format!("nests deeper than {MAX_TYPE_DEPTH} levels")),
     }
     let mut deepest = 0;
-    for part in crate::text::type_parts(pools, ty) {
+    for part in pools.type_parts(ty) {
         deepest = deepest.max(type_depth(pools, part, limit - 1, depths)?);
     }
     depths[ty.index()] = Depth::Known(deepest + 1);

@@ -311,7 +311,7 @@ fn find_structs(module: &Module, roots: impl Iterator<Item = TypeId>) -> Vec<Typ
             if let Type::Named(_) = module.pools.ty(ty) {
                 structs.push(ty);
             }
-            stack.extend(crate::text::type_parts(&module.pools, ty).rev().filter(&mut is_new));
+            stack.extend(module.pools.type_parts(ty).rev().filter(&mut is_new));
         }
     }
     structs

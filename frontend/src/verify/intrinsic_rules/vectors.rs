@@ -15,7 +15,7 @@ impl Site<'_, '_> {
     /// The length of the result for the least `vscale` that the caller may run with.
     fn least_len(&self) -> u64 {
         let caller = self.module[self.definition.id].function().map(|f| f.attributes).unwrap_or_default();
-        let range = self.pools.attr_set(self.pools.attr_list(caller).function).int(AttrKind::VScaleRange);
+        let range = self.pools.function_attrs(caller).int(AttrKind::VScaleRange);
         self.len(self.result) * range.map_or(1, |packed| (packed >> 32).max(1))
     }
 

@@ -4,8 +4,8 @@ use attrium_ir::{
     ConstantKind, EntityRef, GlobalId, InstId, MdId, MdKind, MdRef, Module, Op, Symbol, Through, Type,
     TypeId, Value,
 };
+use attrium_program::View;
 use attrium_program::initializers::element;
-use attrium_program::{View, gep_sum};
 use rustc_hash::FxHashSet;
 
 use crate::program::Program;
@@ -166,27 +166,10 @@ impl<'a> Fields<'a> {
     /// The fields that an address may be of. There are several if the same pointer is taken for several structs.
     fn of_address(&self, view: &View<'_>, address: Value, mut offset: i64) -> Option<Vec<Field>> {
         let (module, body) = (self.module, &*view.body);
-        let gep = |value: Value| match (value.as_inst(), module.pools.constant_kind(value)) {
-            (Some(inst), _) => {
-                if let Op::Gep(source) = body[inst].op {
-                    Some((source, body.operands(inst)))
-                } else {
-                    None
-                }
-            }
-            (_, Some(ConstantKind::Expr(expr))) => {
-                if let Op::Gep(source) = expr.op {
-                    Some((source, expr.operands))
-                } else {
-                    None
-                }
-            }
-            _ => None,
-        };
         let mut pointer = module.pointer_base(Some(body), address, Through::CASTS);
-        while let Some((source, operands)) = gep(pointer) {
+        while let Some((Op::Gep(source), operands)) = module.operation(Some(body), pointer) {
             // A variable index picks among elements that are all alike.
-            let sum = gep_sum(module, source, &operands[1..])?;
+            let sum = module.gep_sum(source, &operands[1..])?;
             offset = sum.constant.checked_add(offset)?;
             if module.pools.struct_body(source).is_some() || module.pools.element_type(source, 0).is_some() {
                 // An optimiser reaches the members of a derived struct by stepping over its base, so that tells nothing.
@@ -211,7 +194,12 @@ impl<'a> Fields<'a> {
         let users = |value: Value| view.users(value).iter().take(MAX_USERS).map(|user| Value::from(user.0));
         let casts =
             users(pointer).filter(|&user| module.pointer_source(Some(body), user, Through::CASTS).is_some());
-        let types = users(pointer).chain(casts.flat_map(users)).filter_map(gep).map(|(source, _)| source);
+        let types = users(pointer).chain(casts.flat_map(users)).filter_map(|user| {
+            match module.operation(Some(body), user)? {
+                (Op::Gep(source), _) => Some(source),
+                _ => None,
+            }
+        });
         let is_within = |&ty: &TypeId| {
             module.pools.struct_body(ty).is_some()
                 && module.layout.alloc_size(&module.pools, ty).is_some_and(|size| offset < size)

@@ -65,7 +65,7 @@ impl<'b> Reader<'_, 'b> {
             let members = self.operands(composite).1.iter();
             lists.owners.extend(members.map(|&member| (member, self.node(composite.id))));
         }
-        // Each of these lists what comes before it.
+        // Functions and then compilation units come last, since each lists nodes that are read before it.
         let rank = |inst: &Instruction| {
             self.op(*inst).map(|op| (op == DebugOp::DebugCompilationUnit, op == DebugOp::DebugFunction))
         };

@@ -82,7 +82,7 @@ impl Builder<'_> {
         let stem = stems.into_iter().find(|stem| name.starts_with(stem))?;
         let (lanes, suffix) = split_lanes(&name[stem.len()..])?;
         let rounding = Conversion::parse(suffix).filter(|conversion| !conversion.saturates)?.rounding;
-        // One half is aligned in any case.
+        // For a single `half`, the aligned form is the same as the plain one.
         let stem = if lanes == 1 { stem.replace("a_half", "_half") } else { format!("{stem}n") };
         let op = grammar::extended_named(&format!("{stem}{}", if rounding.is_some() { "_r" } else { "" }))?;
         let count = (lanes > 1 && stem.starts_with("vload")).then_some(lanes);

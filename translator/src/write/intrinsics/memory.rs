@@ -29,7 +29,7 @@ impl Builder<'_> {
                 self.check_writable(to)?;
                 let is_volatile = self.known_bits(volatile) == Some(1);
                 let align = |position| {
-                    let set = self.pools.attr_set(self.pools.attr_list(call.info.attributes).param(position));
+                    let set = self.pools.param_attrs(call.info.attributes, position);
                     set.int(AttrKind::Alignment).and_then(Align::from_bytes).unwrap_or(Align::ONE)
                 };
                 let whole = memory_operands(align(0).min(align(1)), is_volatile, false);
