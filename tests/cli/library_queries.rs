@@ -137,6 +137,31 @@ fn the_call_graph_is_walked_both_ways_through_pointers() {
 }
 
 #[test]
+fn cycles_of_calls_and_uses_inside_constants_are_found() {
+    let source = "
+        declare void @take({ ptr })
+        define void @ping() {
+          call void @pong()
+          call void @take({ ptr } { ptr @pong })
+          ret void
+        }
+        define void @pong() {
+          call void @ping()
+          ret void
+        }
+        define void @top() {
+          call void @ping()
+          ret void
+        }";
+    let program = Program::from_bytes("a.ll", source).unwrap();
+    let facts = program.solve(&Options::default().skip(attrium::Deduction::Liveness));
+    let function = |name| facts.function(name).unwrap();
+    let recursive = |name| function(name).live_calls().map(|call| call.is_recursive()).collect::<Vec<_>>();
+    assert_eq!([recursive("ping"), recursive("top")], [vec![true, false], vec![false]]);
+    assert_eq!(function("pong").address().users().len(), 2);
+}
+
+#[test]
 fn the_calls_give_what_the_commands_give() {
     let kernel = "
         target triple = \"spir64\"

@@ -4,28 +4,42 @@
 //! any call that is not `nocallback` may reach it, and it may call whatever has unknown callers. What is
 //! already promised to be on no cycle is left out. Nothing is assumed, so nothing justifies itself.
 
-use std::mem::replace;
-
 use attrium_engine::{Order, meter};
 use attrium_ir::AttrKind;
+use attrium_ir::cfg::reachable;
 use attrium_program::contract::Traits;
 use attrium_program::function_attributes;
 use attrium_program::graph::Node;
 use attrium_program::models::Flow;
 use rayon::prelude::*;
 
-use crate::framework::{Flag, Function, LiveCall, Reason, Registered, Scope, Stage, Trace};
-use crate::options::Deduction;
+use crate::framework::{Analysis, Context, Function, Holds, LiveCall, Reason, Registered, Scope, Stage};
 
-pub(super) const NO_RECURSE: Registered = Registered {
-    flag: Some(Flag {
-        rule: "is on no cycle of live calls, even through unknown code",
-        breach: "it does recurse",
-        is_by_calls: false,
-        replay,
-    }),
-    ..Registered::new(Deduction::NoRecurse, deduce)
-};
+pub(super) const NO_RECURSE: Registered = Registered { deduce, ..Registered::flag(&NoRecurse) };
+
+#[derive(Default)]
+struct NoRecurse;
+
+impl Analysis for NoRecurse {
+    type State = Holds;
+
+    const NAME: &str = "norecurse";
+    const RULE: &str = "is on no cycle of live calls, even through unknown code";
+    const BREACH: &str = "it does recurse";
+
+    fn update(&self, function: Function<'_>, cx: &Context<'_, Holds>) -> Holds {
+        let (stage, node) = (function.stage, function.node);
+        // Most functions are on no cycle, and their calls need no look.
+        let scope = function.scope().filter(|_| stage.cycles.as_ref().is_some_and(|it| it.is_cyclic(node)));
+        cx.all_of_calls(scope.into_iter().flat_map(|scope| {
+            let back = edges(scope, may_call_back).filter(|&(_, to)| stage.share_cycle(node, to));
+            back.map(move |(call, to)| match to < stage.graph.len() {
+                true => cx.fail(|| Reason::link(stage.call_step(scope, call, to), to)),
+                false => cx.fail(|| Reason::cause(stage.blind_call(scope, call))),
+            })
+        }))
+    }
+}
 
 /// Whether a call may run unknown code that calls into the module.
 fn may_call_back(call: LiveCall<'_>) -> bool {
@@ -40,52 +54,31 @@ struct Outside<'a> {
     calls: &'a (dyn Fn(&attrium_program::Function<'_>) -> bool + Sync),
 }
 
-/// Shows `found` each way in which a node may lead back to itself: the call, unless it is the node as a whole, and the
-/// node that it goes to, unless that is unknown code.
-fn ways_on<'s>(
-    function: Function<'s>,
+/// The calls by which a body may lead back to itself, each with its target. The last node is unknown code.
+fn edges(
+    scope: Scope<'_>,
     enters_unknown: impl Fn(LiveCall<'_>) -> bool,
-    mut found: impl FnMut(Option<LiveCall<'s>>, Option<usize>),
-) {
-    let is_contained = function.scope().is_none() && function.prepared().contract.has(Traits::NO_CALLBACK);
-    if !function.prepared().has_all_calls && !is_contained {
-        found(None, None);
-    }
-    let calls = function.scope().into_iter().flat_map(Scope::calls);
-    for call in calls.filter(|call| !call.site.contract.has(Traits::NO_RECURSE)) {
-        function
-            .stage
-            .graph
-            .target(function.node, call.id)
-            .inspect(|&target| found(Some(call), Some(target)));
-        enters_unknown(call).then(|| found(Some(call), None));
-    }
+) -> impl Iterator<Item = (LiveCall<'_>, usize)> {
+    let graph = &scope.stage.graph;
+    scope.calls().filter(|call| !call.site.contract.has(Traits::NO_RECURSE)).flat_map(move |call| {
+        let targets = [graph.target(scope.node, call.id), enters_unknown(call).then_some(graph.len())];
+        targets.into_iter().flatten().map(move |to| (call, to))
+    })
 }
 
 fn successors(stage: &Stage<'_>, node: usize, unknown: u32, outside: &Outside<'_>) -> Vec<u32> {
-    if let Node::Group(group) = stage.graph.node(node) {
-        return group.members.clone();
+    let function = match stage.graph.node(node) {
+        Node::Group(group) => return group.members.clone(),
+        Node::Function(function) => function,
+    };
+    let is_contained = function.view.is_none() && function.contract.has(Traits::NO_CALLBACK);
+    let mut next = Vec::from_iter((!function.has_all_calls && !is_contained).then_some(unknown));
+    if let Some(scope) = stage.scope(node) {
+        edges(scope, outside.is_entered_by).for_each(|(_, to)| next.push(to as u32));
     }
-    let mut next = Vec::new();
-    ways_on(stage.function(node), outside.is_entered_by, |_, to| {
-        next.push(to.map_or(unknown, |to| to as u32))
-    });
     next.sort_unstable();
     next.dedup();
     next
-}
-
-/// The edges of one function, as steps. The explanation is a cycle of them.
-fn replay(function: Function<'_>) -> Trace {
-    let (stage, mut trace) = (function.stage, Trace::default());
-    ways_on(function, may_call_back, |call, to| {
-        trace.reasons.extend(match (function.scope().filter(|it| it.function.has_all_calls).zip(call), to) {
-            (Some((scope, call)), Some(to)) => Some(Reason::link(stage.call_step(scope, call, to), to)),
-            (Some((scope, call)), None) => Some(Reason::cause(stage.blind_call(scope, call))),
-            (None, _) => call.is_none().then(|| stage.opaque(function.node)),
-        })
-    });
-    trace
 }
 
 /// The components of the live call graph, with one last node for unknown code.
@@ -105,14 +98,9 @@ fn components(stage: &Stage<'_>, outside: &Outside<'_>) -> Order {
 }
 
 fn deduce(stage: &mut Stage<'_>) {
-    let order = components(
-        stage,
-        &Outside { is_entered_by: &may_call_back, calls: &|function| function.unknown_callers },
-    );
-    let holds: Vec<bool> = (0..stage.graph.len())
-        .map(|node| stage.scope(node).is_some_and(|it| it.function.has_all_calls) && !order.is_cyclic(node))
-        .collect();
-    stage.grant(Traits::NO_RECURSE, holds);
+    let outside = Outside { is_entered_by: &may_call_back, calls: &|function| function.unknown_callers };
+    stage.cycles = Some(components(stage, &outside));
+    stage.deduce(&NoRecurse, Traits::NO_RECURSE);
 }
 
 /// For each node: whether a deep recursion may hold its frame many times, or the frame that it is inlined into.
@@ -130,19 +118,12 @@ pub(crate) fn repeating_frames(stage: &Stage<'_>) -> Vec<bool> {
         calls: &|function| function.unknown_callers && module.name(function.id) != b"main",
     };
     let order = components(stage, &outside);
-    let mut repeats: Vec<bool> = (0..stage.graph.len()).map(|node| order.is_cyclic(node)).collect();
-    let mut pending: Vec<usize> = (0..repeats.len()).filter(|&node| repeats[node]).collect();
-    while let Some(caller) = pending.pop() {
-        for callee in stage.graph.successors(caller, |_| true).into_iter().map(|callee| callee as usize) {
-            let stays_apart = |function: &attrium_program::Function<'_>| {
-                function_attributes(module, function.id).has(AttrKind::NoInline)
-            };
-            if !stage.program.functions.get(callee).is_some_and(stays_apart)
-                && !replace(&mut repeats[callee], true)
-            {
-                pending.push(callee);
-            }
-        }
-    }
-    repeats
+    let stays_apart = |function: &attrium_program::Function<'_>| {
+        function_attributes(module, function.id).has(AttrKind::NoInline)
+    };
+    let inlined = |caller| {
+        let callees = stage.graph.successors(caller, |_| true).into_iter().map(|callee| callee as usize);
+        callees.filter(|&callee| !stage.program.functions.get(callee).is_some_and(stays_apart))
+    };
+    reachable(stage.graph.len(), (0..stage.graph.len()).filter(|&node| order.is_cyclic(node)), inlined)
 }

@@ -48,9 +48,7 @@ impl Analysis<Inductive> for ByInduction {
             _ => cx.may_break(inst, "makes a volatile store, which need not return"),
         });
         let calls = function.live_calls().map(|call| match cx.call_unless(call, known_not_to_return) {
-            Proved(false)
-                if call.live().1.summary.is_some_and(|to| stage.graph.order.share_component(node, to)) =>
-            {
+            Proved(false) if call.is_recursive() => {
                 cx.may_break(call.instruction(), "makes a recursive call that is not shown to end")
             }
             judged => judged,

@@ -69,7 +69,8 @@ impl Meet for Proved {
 }
 
 impl<S: YesOrNo> Context<'_, S> {
-    fn fail(&self, reason: impl FnOnce() -> Reason<usize>) -> S {
+    /// A condition that is broken, for this reason.
+    pub(crate) fn fail(&self, reason: impl FnOnce() -> Reason<usize>) -> S {
         if let Some(trace) = self.trace {
             trace.borrow_mut().reasons.push(reason());
         }
@@ -84,21 +85,32 @@ impl<S: YesOrNo> Context<'_, S> {
     ///
     /// A solve stops at the first that does not, so give it a lazy iterator.
     pub fn all(&self, conditions: impl IntoIterator<Item = S>) -> S {
-        let (mut conditions, prepared) = (conditions.into_iter(), self.function.prepared());
+        let prepared = self.function.prepared();
         // A summary from an earlier release has no notes of a later fact.
         let is_noted =
             |marks: Marks<'_>, name| marks.is_settled() && marks.values("noted").any(|noted| noted == name);
         let outlined = self
             .by_calls
             .filter(|&name| prepared.has_all_calls && prepared.outline.is_some_and(|it| is_noted(it, name)));
+        let breach = || outlined.and_then(|name| self.function.scope()?.noted_breach(name));
+        self.combine(prepared.exact || outlined.is_some(), breach, conditions.into_iter())
+    }
+
+    /// The same for a fact that depends on calls alone, so that any body with all its calls will do.
+    pub(crate) fn all_of_calls(&self, conditions: impl Iterator<Item = S>) -> S {
+        self.combine(self.function.prepared().has_all_calls, || None, conditions)
+    }
+
+    fn combine(
+        &self,
+        body_suffices: bool,
+        noted_breach: impl FnOnce() -> Option<Step>,
+        mut conditions: impl Iterator<Item = S>,
+    ) -> S {
         match self.trace {
             None if self.is_known(self.function.node) => S::new(true),
-            _ if let Some(step) = outlined.and_then(|name| self.function.scope()?.noted_breach(name)) => {
-                self.fail(|| Reason::cause(step))
-            }
-            _ if !self.function.is_exact() && outlined.is_none() => {
-                self.fail(|| self.function.stage.opaque(self.function.node))
-            }
+            _ if let Some(step) = noted_breach() => self.fail(|| Reason::cause(step)),
+            _ if !body_suffices => self.fail(|| self.function.stage.opaque(self.function.node)),
             None => S::new(conditions.all(S::holds)),
             Some(_) => S::new(conditions.fold(true, |all, one| all & one.holds())),
         }
@@ -122,7 +134,8 @@ impl<S: YesOrNo> Context<'_, S> {
     /// The same. If the callee has no body, `breach` may know what it does that breaks the fact.
     pub(crate) fn call_unless(&self, call: Call<'_>, breach: impl Fn(Call<'_>) -> Option<&'static str>) -> S {
         let (stage, (scope, live)) = (self.function.stage, call.live());
-        // Where attributes can declare the fact, those of the call say all that is known of a declaration.
+        // If an attribute can declare the fact, the call's contract already has all that is known of a callee without a
+        // body. Otherwise that callee's own state is read.
         let callee =
             if self.declared.is_empty() { call.target().filter(|_| live.site.plain) } else { live.summary };
         let holds = live.site.contract.traits.intersects(self.declared)

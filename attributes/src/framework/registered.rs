@@ -1,6 +1,5 @@
 //! How an attribute joins the solve, the command line and the explanations.
 
-use attrium_engine::Kind;
 use attrium_program::contract::Traits;
 
 use super::analysis::{Analysis, Proof};
@@ -30,12 +29,6 @@ pub(crate) struct Flag {
     pub replay: fn(Function<'_>) -> Trace,
 }
 
-impl Flag {
-    pub const fn of<P: Kind, A: Analysis<P, State: YesOrNo> + Default>() -> Self {
-        Self { rule: A::RULE, breach: A::BREACH, is_by_calls: A::IS_BY_CALLS, replay: replay::<P, A> }
-    }
-}
-
 /// An attribute, as the solve knows it.
 #[derive(Clone, Copy)]
 pub(crate) struct Registered {
@@ -56,7 +49,9 @@ impl Registered {
     /// A fact about a whole function that holds or does not.
     pub const fn flag<P: Proof<A::State>, A: Analysis<P, State: YesOrNo> + Default>(_: &A) -> Self {
         let deduce: fn(&mut Stage<'_>) = |stage| stage.deduce(&A::default(), Traits::named(A::NAME));
-        Self { name: A::NAME, also: &[], deduce, flag: Some(Flag::of::<P, A>()) }
+        let flag =
+            Flag { rule: A::RULE, breach: A::BREACH, is_by_calls: A::IS_BY_CALLS, replay: replay::<P, A> };
+        Self { name: A::NAME, also: &[], deduce, flag: Some(flag) }
     }
 
     /// Whether it is a fact for which LLVM has no attribute, so that only people ask for it.

@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use attrium_engine::Solver;
+use attrium_engine::{Order, Solver};
 use attrium_frontend::text::Speller;
 use attrium_ir::attributes::MemoryEffects;
 use attrium_ir::cfg::{Adjacency, Dominators};
@@ -59,6 +59,8 @@ pub(crate) struct Stage<'a> {
     pub noalias: Vec<Vec<bool>>,
     /// The header of a loop that is not shown to end, even if its calls do.
     pub endless_loops: Vec<Option<BlockId>>,
+    /// The cycles that active calls may form, once `norecurse` has found them. One last node stands for unknown code.
+    pub cycles: Option<Order>,
     /// The flags that the arithmetic of each view lacks and could have, if they are wanted.
     pub flags: Vec<Vec<(InstId, Flags)>>,
     /// The facts for which LLVM has no attribute, each with its name.
@@ -103,6 +105,7 @@ impl<'a> Stage<'a> {
             needs: vec![Vec::new(); count],
             noalias: vec![Vec::new(); count],
             endless_loops: vec![Some(BlockId::ENTRY); count],
+            cycles: None,
             flags: Vec::new(),
             properties: Vec::new(),
             facts: Facts::default(),
@@ -143,6 +146,11 @@ impl<'a> Stage<'a> {
     pub fn holds(&self, name: &str, node: usize) -> bool {
         self.traits[node].intersects(Traits::named(name))
             || self.properties.iter().any(|(known, holds)| *known == name && holds[node])
+    }
+
+    /// Whether one of the [`Self::cycles`] passes through both nodes.
+    pub fn share_cycle(&self, a: usize, b: usize) -> bool {
+        self.cycles.as_ref().is_some_and(|cycles| cycles.share_component(a, b))
     }
 
     /// Gives a trait to the nodes for which `holds` yields true.

@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use attrium_ir::GlobalId;
-use attrium_program::contract::Traits;
 use attrium_program::graph::Node;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -21,17 +20,17 @@ const LEAST_BUDGET: usize = 16;
 impl Examiner<'_> {
     /// The calls of a node that may lead back to it, each with its target or none for unknown code.
     fn ways_back(&self, node: usize) -> Vec<(Step, Option<usize>)> {
-        let is_open = |node: usize| !self.stage.traits[node].contains(Traits::NO_RECURSE);
         let reasons = match self.stage.graph.node(node) {
             Node::Group(group) => self
                 .stage
                 .graph
                 .members(group)
+                .filter(|&(member, _)| self.stage.share_cycle(node, member))
                 .map(|(member, _)| self.stage.to_member(member, member))
                 .collect(),
             Node::Function(_) => self.replay(Deduction::NoRecurse.name(), node).reasons,
         };
-        reasons.into_iter().map(|way| (way.step, way.next)).filter(|way| way.1.is_none_or(is_open)).collect()
+        reasons.into_iter().map(|way| (way.step, way.next)).collect()
     }
 
     fn shortest_cycle(&self, root: usize, mut budget: usize) -> Vec<Step> {

@@ -149,6 +149,14 @@ impl<'f> Call<'f> {
         })
     }
 
+    /// Whether it lies on a cycle of known calls. A rule whose state would grow around a cycle must give up there.
+    ///
+    /// Unknown code is not followed: [`Attribute::NoRecurse`] rules that out too.
+    pub fn is_recursive(self) -> bool {
+        let (graph, node) = (&self.function.stage.graph, self.function.node);
+        graph.target(node, self.id).is_some_and(|target| graph.order.share_component(node, target))
+    }
+
     /// Whether it does only what a callee does: it has that callee's signature, and no operand bundle that acts.
     fn is_plain_call_of(self, callee: Function<'_>) -> bool {
         let (module, call) = (self.function.module(), self.parts());
@@ -159,9 +167,7 @@ impl<'f> Call<'f> {
     /// Whether it is known to have an attribute of functions, whichever of them it calls.
     pub fn has(self, attribute: Attribute) -> bool {
         let (program, call) = (&*self.function.stage.program, self.parts());
-        let says = |list| {
-            attribute.is_in(program.module.pools.attr_set(program.module.pools.attr_list(list).function))
-        };
+        let says = |list| attribute.is_in(program.module.pools.function_attrs(list));
         let of_callee = |callee: &Function<'_>| {
             let declared = program.module[callee.id()].function().map(|function| function.attributes);
             let own = callee.proved().map(|proved| proved.attributes()).or(declared);
