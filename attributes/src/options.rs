@@ -86,6 +86,8 @@ deductions! {
     Payloads = "payloads" | "payload",
     /// The address spaces that generic pointers lie in.
     AddressSpaces = "address-spaces",
+    /// The annotations of the source that each value carries.
+    Annotations = "annotations",
 }
 
 impl From<Deduction> for &'static str {

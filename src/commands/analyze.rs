@@ -57,7 +57,13 @@ impl Args {
         let source = Source::new(module, &names);
         analyser.examine(module, session, |facts, examiner| {
             let listing = || {
-                Listing::new(&source, facts, examiner.gpu, &Annotations::solve(module, &analyser.0), &wanted)
+                Listing::new(
+                    &source,
+                    facts,
+                    examiner.gpu,
+                    &Annotations::reported(module, &analyser.0),
+                    &wanted,
+                )
             };
             let _phase = session.begin("report");
             match self.format {

@@ -107,8 +107,8 @@ impl Args {
             annotated.push(None);
         }
         if !annotated.is_empty() {
-            let (source, annotations) =
-                (Source::new(module, &names), Annotations::solve(module, &analyser.0));
+            let solve = if is_asked_for { Annotations::solve } else { Annotations::reported };
+            let (source, annotations) = (Source::new(module, &names), solve(module, &analyser.0));
             for only in annotated.iter().map(Option::as_deref) {
                 if !explanations.add_annotations(&source, &annotations, &functions, (only, is_asked_for)) {
                     return Err(Failure::Usage(format!("there is no value `{}`", only.unwrap_or_default())));

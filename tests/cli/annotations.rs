@@ -85,6 +85,25 @@ fn analyze_and_explain_show_what_is_carried_and_why() {
 }
 
 #[test]
+fn skipping_annotations_hides_them_but_passes_no_rule() {
+    let sandbox = Sandbox::with(&[("a.ll", PROGRAM)]);
+    for (flags, is_listed) in
+        [("--only annotations", true), ("--only nounwind", false), ("--skip annotations", false)]
+    {
+        for command in ["analyze", "explain"] {
+            let run = sandbox.attrium(&format!("{command} a.ll --function scramble {flags}")).exits(0, &[]);
+            assert_eq!(run.stdout.contains("may carry"), is_listed, "{command} {flags}");
+        }
+    }
+    sandbox
+        .attrium("explain a.ll --function scramble --fact annotations --skip annotations")
+        .prints(&["may carry"]);
+    sandbox
+        .attrium("check a.ll --function log_number --never-receives secret --skip annotations")
+        .exits(1, &[]);
+}
+
+#[test]
 fn a_rule_keeps_an_annotation_from_some_functions() {
     let rules = "[[rule]]\nfunction = \"log_*\"\nnever-receives = \"secret\"\n";
     let sandbox = Sandbox::with(&[("a.ll", PROGRAM), ("rules.toml", rules)]);

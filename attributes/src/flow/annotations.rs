@@ -23,7 +23,7 @@ use self::graph::{Graph, Node};
 use self::sets::Solution;
 pub use self::sources::{Annotation, AnnotationCall, global_annotations, has_annotations};
 pub use self::trace::{Step, Trace};
-use crate::options::Options;
+use crate::options::{Deduction, Options};
 
 /// Something that can carry annotations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +55,11 @@ impl Annotations {
             (graph, solution)
         };
         Self { solved: has_annotations(module).then(|| tracing::debug_span!("annotations").in_scope(solve)) }
+    }
+
+    /// The same if the options report annotations, and otherwise none. A question about them needs [`Self::solve`].
+    pub fn reported(module: &Module, options: &Options) -> Self {
+        if options.reports(Deduction::Annotations) { Self::solve(module, options) } else { Self::default() }
     }
 
     fn locate(&self, carrier: Carrier) -> Option<(&Graph, &Solution, Node)> {
