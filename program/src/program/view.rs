@@ -6,7 +6,7 @@ use attrium_ir::cfg::{Adjacency, Cfg, Dominators};
 use attrium_ir::effects::Effects;
 use attrium_ir::{
     BlockId, Body, Call, CallId, CastOp, EntityRef, Flags, GepSum, GlobalId, InstId, MdKind, Op, TypeId,
-    Value,
+    Value, ValueKind,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -306,7 +306,12 @@ impl<'a> View<'a> {
     /// The place of an instruction or argument in a table of [`Self::slot_count`] entries.
     #[inline]
     pub fn slot(&self, value: Value) -> Option<usize> {
-        self.body.slot(value)
+        // As `Body::slot`, but this is hot, and looks into the `Cow` only for an argument.
+        match value.kind() {
+            ValueKind::Inst(inst) => Some(inst.index()),
+            ValueKind::Arg(_) => self.body.slot(value),
+            _ => None,
+        }
     }
 
     /// The reachable instructions that use a local value, each with the number of that operand.
