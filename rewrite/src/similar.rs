@@ -14,7 +14,7 @@ use attrium::ir::{
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::attributes::{of_function, of_parameter, with};
+use crate::attributes::{of_function, with};
 use crate::bytes;
 use crate::callers::{Callers, call_counts, is_portable};
 use crate::families::{Family, Prices, families};
@@ -105,27 +105,16 @@ fn add_merged(editor: &mut Editor<'_>, merge: &Merge) -> Option<(GlobalId, BodyE
     Some((id, body))
 }
 
-fn plan(module: &Module, recursions: &Recursions, listings: &[Listing<'_>]) -> Vec<Merge> {
+fn plan(module: &Module, listings: &[Listing<'_>]) -> Vec<Merge> {
     let Listing { id, body, insts, .. } = &listings[0];
     let size: i32 = insts.iter().map(|&inst| bytes::of_instruction(module, body, inst)).sum();
     let spare = registers(module).saturating_sub(body.arg_types().len());
-    // With arguments on the stack the old function cannot jump to the new one, and a recursion would repeat both frames.
-    let may_recur = listings.iter().any(|listing| recursions.has(listing.id));
-    let is_copied = |at| of_parameter(module, *id, at).is_special();
-    if may_recur && (body.arg_types().len() > registers(module) || (0..body.arg_types().len()).any(is_copied))
-    {
-        return Vec::new();
-    }
     let prices = Prices {
         saved: size - bytes::CALL,
         copy: size + bytes::of_function(of_function(module, *id)),
         // A parameter occupies a register, which costs more in a larger body.
         parameter: 6 + size / 50,
-        max_parameters: if size >= LARGE && !may_recur {
-            spare + (size / LARGE).min(MAX_ON_STACK) as usize
-        } else {
-            spare
-        },
+        max_parameters: if size >= LARGE { spare + (size / LARGE).min(MAX_ON_STACK) as usize } else { spare },
     };
     let constants: Vec<Vec<Value>> =
         listings.iter().map(|it| it.holes.iter().map(|hole| hole.value).collect()).collect();
@@ -156,6 +145,7 @@ pub(crate) fn run(
     log: &Log,
 ) {
     let (module, callers): (&Module, _) = (editor, Callers::new(editor));
+    let recursions = Recursions::new(module);
     let is_eligible = |&id: &GlobalId| {
         let is_plain = [CallingConv::C, CallingConv(8)]
             .contains(&module[id].function().map_or_else(Default::default, |it| it.calling_conv));
@@ -165,6 +155,8 @@ pub(crate) fn run(
             .any(|&kind| module.pools.attr_set(attributes.function).has(kind));
         callers.is_clonable(id)
             && may_change(module, id)
+            // Nothing makes sure that the old function jumps to the new one, so a recursion might repeat both frames.
+            && !recursions.has(id)
             && is_plain
             && !is_allocator
             && is_portable(module, id.into())
@@ -180,9 +172,7 @@ pub(crate) fn run(
     let mut alike: Vec<Vec<Listing<'_>>> =
         alike.into_values().filter(|listings| listings.len() > 1).collect();
     alike.sort_by_key(|listings| listings[0].id);
-    let recursions = Recursions::new(module);
-    let merges: Vec<Merge> =
-        alike.par_iter().flat_map_iter(|listings| plan(module, &recursions, listings)).collect();
+    let merges: Vec<Merge> = alike.par_iter().flat_map_iter(|listings| plan(module, listings)).collect();
     let calls = call_counts(module);
 
     let mut bodies = Vec::new();
