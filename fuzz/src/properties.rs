@@ -7,8 +7,9 @@ use std::sync::LazyLock;
 
 use attrium_attributes::{Deduction, Facts, Options, analyze};
 use attrium_frontend::{bitcode, text, verify};
-use attrium_ir::{Body, EntityRef, GlobalId, InstId, Module, Op, Value};
-use attrium_oracle::interpret::{Claims, FactKind, Place, Tally, execute};
+use attrium_ir::{Body, EntityRef, GlobalId, InstId, MdKind, Module, Op, TailKind, Value};
+use attrium_library::ir::Recursions;
+use attrium_oracle::interpret::{Claims, FactKind, Place, Position, Tally, execute};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use crate::failure::{Failure, failure};
@@ -149,13 +150,43 @@ impl<'s> Analysed<'s> {
         tally.reached.into_iter().flatten().map(by_name).collect()
     }
 
+    /// Whether a fact may have been proved but not written, since it could cost a `musttail` call. The more callees of
+    /// such a call are known, the more functions that concerns.
+    fn may_be_withheld(&self, kind: &str, (name, inst, position): &snapshot::Place) -> bool {
+        let (module, id) = (&self.annotated, self.annotated.find_global(name));
+        let callees = |body: &Body, inst| {
+            let listed = body.attachment(inst, MdKind::CALLEES).and_then(|list| module.metadata.tuple(list));
+            let listed = listed.into_iter().flatten().filter_map(|callee| callee.as_constant()?.as_global());
+            listed
+                .chain(body.call(inst).and_then(|call| module.direct_callee(call.callee)))
+                .collect::<Vec<_>>()
+        };
+        let is_bound = |function: GlobalId| {
+            module.definitions().any(|(caller, body)| {
+                let mut calls = body.calls().filter(|(_, call)| call.info.tail == TailKind::MustTail);
+                calls.any(|(inst, _)| caller == function || callees(body, inst).contains(&function))
+            })
+        };
+        let concerned = match id.and_then(|id| module[id].body()).zip(*inst) {
+            Some((body, inst)) => callees(body, InstId::new(inst)),
+            None => Vec::from_iter(id),
+        };
+        matches!((kind, position), ("range" | "nofpclass", Position::Result))
+            && concerned.into_iter().any(is_bound)
+    }
+
     /// Skipping a deduction, or making a function `weak`, yields no stronger fact. Where there is only
     /// poison or undefined behaviour every fact is true, and it does not matter which are written.
+    ///
+    /// Widening is the exception, as ever: ranges are rounded on a cycle of calls, and a `weak` function cuts the cycle.
     fn is_monotone(&self, effort: u64) -> Result<(), Failure> {
         let (full, reached) = (Snapshot::new(&self.annotated, &self.facts), LazyCell::new(|| self.reached()));
-        let no_stronger = |weaker: Snapshot, how: &str| match full
+        let no_stronger = |weaker: Snapshot, how: &str, may_cut_cycle: bool| match full
             .lacks(&weaker)
             .into_iter()
+            .filter(|(kind, place, _)| {
+                !(may_cut_cycle && *kind == "range" || self.may_be_withheld(kind, place))
+            })
             .find(|fact| reached.contains(&fact.1))
         {
             Some((kind, place, fact)) => {
@@ -163,6 +194,7 @@ impl<'s> Analysed<'s> {
             }
             None => Ok(()),
         };
+        let recursions = Recursions::new(&self.annotated);
         let definitions: Vec<usize> =
             self.source.match_indices("\ndefine ").map(|found| found.0 + found.1.len()).collect();
         // With little effort, the module itself picks one variation of each kind.
@@ -173,6 +205,7 @@ impl<'s> Analysed<'s> {
             no_stronger(
                 snapshot(self.source, &Options::default().skip(skipped))?,
                 &format!("without {}", skipped.name()),
+                false,
             )?;
         }
         for (head, tail) in chosen(definitions.len()).map(|index| self.source.split_at(definitions[index])) {
@@ -183,6 +216,7 @@ impl<'s> Analysed<'s> {
             no_stronger(
                 snapshot(&weakened, &Options::default())?,
                 &format!("when @{} is weak", name.unwrap_or_default()),
+                name.and_then(|name| self.given.find_global(name)).is_some_and(|id| recursions.has(id)),
             )?;
         }
         Ok(())

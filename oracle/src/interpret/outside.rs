@@ -55,6 +55,10 @@ impl Machine<'_> {
 
     /// Gives contents to a variable that is defined outside.
     pub(super) fn invent_contents(&mut self, address: Scalar, ty: TypeId, name: &[u8]) -> Flow {
+        // A weak one that is missing has none, even where there is memory at address zero.
+        if address.object.is_none() {
+            return Ok(());
+        }
         if let Type::Array { element, len } = *self.module.pools.ty(ty) {
             let stride = self.size(element)?;
             return (0..len)
