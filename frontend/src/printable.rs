@@ -19,7 +19,9 @@ pub fn printable_lines(text: &str) -> Cow<'_, str> {
 }
 
 fn spell_out(text: &str, is_unwanted: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.contains(&is_unwanted) {
+    // With no early exit, this loop is vectorised.
+    let is_plain = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+    if is_plain || !text.contains(&is_unwanted) {
         return text.into();
     }
     text.chars().map(|c| if is_unwanted(c) { c.escape_default().collect() } else { c.to_string() }).collect()

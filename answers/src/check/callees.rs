@@ -1,9 +1,11 @@
 //! The callees that a rule forbids or allows: a built-in set, or those that match a pattern.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use attrium_attributes::why::{Optimised, Ruling};
-use attrium_ir::{GlobalId, InstId, MdId, Symbol};
+use attrium_ir::metadata::Field;
+use attrium_ir::{EntityRef, GlobalId, InstId, MdId, Symbol};
 use attrium_program::models::{Activities, Hazards, Library};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -160,6 +162,8 @@ pub(super) struct Judge<'j> {
     allowed: &'j [Callees],
     functions: FxHashMap<GlobalId, Ruling>,
     inlined: FxHashMap<MdId, Ruling>,
+    /// By function, unless `inlined` is empty: what is said of its instructions, in their order.
+    instructions: Vec<OnceLock<Vec<(InstId, Ruling)>>>,
     /// The symbol of a forbidden function that an optimiser may have inlined.
     pub inlinable: Option<Symbol>,
 }
@@ -182,8 +186,9 @@ impl<'j> Judge<'j> {
         includes_exits: bool,
         is_about_async: bool,
     ) -> Self {
-        let (functions, inlined) = Default::default();
-        let mut judge = Self { source, forbidden, allowed, functions, inlined, inlinable: None };
+        let (functions, inlined, instructions) = Default::default();
+        let mut judge =
+            Self { source, forbidden, allowed, functions, inlined, instructions, inlinable: None };
         let allows_panics = allowed.iter().any(|callees| matches!(callees, Callees::Panic));
         let by_panic = |name: &Name| match name.plain() {
             // It reports that there is no memory, and aborts.
@@ -235,6 +240,9 @@ impl<'j> Judge<'j> {
             Some((*id, judge.by_name(name).or_else(|| by_activities(name, None))?))
         };
         judge.inlined = known.inlined.par_iter().filter_map(of_inlined).collect();
+        if !judge.inlined.is_empty() {
+            judge.instructions.resize_with(source.module.globals.len(), OnceLock::new);
+        }
         judge.functions = rulings.into_iter().filter_map(|(id, ruling)| Some((id, ruling?))).collect();
         judge.inlinable = judge.find_inlinable(known).map(|symbol| source.module.pools.intern_symbol(symbol));
         judge
@@ -279,11 +287,25 @@ impl<'j> Judge<'j> {
         self.functions.get(&self.source.original(function)).copied()
     }
 
-    /// The outermost inlined function of which anything is said decides.
+    /// What is said of the functions that an instruction was inlined from.
     pub fn of_inlined(&self, function: GlobalId, inst: InstId) -> Option<Ruling> {
-        if self.inlined.is_empty() {
-            return None;
-        }
+        let all = self.instructions.get(function.index())?.get_or_init(|| self.of_instructions(function));
+        all.binary_search_by_key(&inst, |entry| entry.0).ok().map(|index| all[index].1)
+    }
+
+    /// Walks the debug info once for each scope of each inlined call, since a search comes back to a body many times.
+    fn of_instructions(&self, function: GlobalId) -> Vec<(InstId, Ruling)> {
+        let mut known = FxHashMap::default();
+        let of_inst = |inst| {
+            let location = self.source.places.locations(function, inst).next()?;
+            let key = (location.node(Field::InlinedAt)?, location.node(Field::Scope));
+            Some((inst, (*known.entry(key).or_insert_with(|| self.of_outermost(function, inst)))?))
+        };
+        self.source.module[function].body().iter().flat_map(|body| body.insts()).filter_map(of_inst).collect()
+    }
+
+    /// The outermost inlined function of which anything is said decides.
+    fn of_outermost(&self, function: GlobalId, inst: InstId) -> Option<Ruling> {
         let rulings =
             self.source.places.inlined_from(function, inst).filter_map(|id| self.inlined.get(&id).copied());
         let decides = |ruling: &Ruling| match *ruling {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use attrium_attributes::why::Subject;
+use attrium_ir::metadata::Field;
 use attrium_ir::{GlobalId, InstId, MdId};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -22,12 +23,23 @@ pub(super) fn copies(
     }
     let in_caller = |caller: GlobalId| {
         let (mut parts, mut merged): (BTreeMap<usize, Vec<InstId>>, Vec<InstId>) = Default::default();
-        let body = source.module[caller].body();
+        // The instructions in one scope of one inlined call have the same owners.
+        let (body, mut known) = (source.module[caller].body(), FxHashMap::<_, Vec<usize>>::default());
         for inst in body.iter().flat_map(|body| body.insts()) {
             // A call that was merged from several places has no line, and may be any copy's.
             let is_call = body.is_some_and(|body| body[inst].op.call_id().is_some());
             merged.extend((is_call && places.is_untraced(caller, inst)).then_some(inst));
-            for &owner in places.inlined_from(caller, inst).filter_map(|id| owners.get(&id)).flatten() {
+            let Some(location) = places.locations(caller, inst).next() else { continue };
+            let of_scope = known.entry([Field::InlinedAt, Field::Scope].map(|field| location.node(field)));
+            let find = || {
+                places
+                    .inlined_from(caller, inst)
+                    .filter_map(|id| owners.get(&id))
+                    .flatten()
+                    .copied()
+                    .collect()
+            };
+            for &owner in &*of_scope.or_insert_with(find) {
                 parts.entry(owner).or_default().push(inst);
             }
         }

@@ -204,11 +204,12 @@ impl<'m> Places<'m> {
 
     /// The functions of which the module has inlined copies.
     pub fn inlined_names(&self) -> Vec<(MdId, Name)> {
-        let nodes = self.module.metadata.ids().map(|id| self.module.metadata.node(id));
+        let ids: Vec<MdId> = self.module.metadata.ids().collect();
+        let nodes = ids.into_par_iter().map(|id| self.module.metadata.node(id));
         let inlined =
             nodes.filter(|node| node.kind() == NodeKind::Location && node.node(Field::InlinedAt).is_some());
         let mut subprograms: Vec<MdId> = inlined.filter_map(|location| self.subprogram(location)).collect();
-        subprograms.sort_unstable();
+        subprograms.par_sort_unstable();
         subprograms.dedup();
         subprograms.into_par_iter().map(|id| (id, self.name_of_subprogram(id))).collect()
     }
