@@ -34,7 +34,7 @@ pub(crate) use seeker::{Background, Manner, Seeker};
 use crate::depth::Bound;
 use crate::passes::{self, Pass};
 use crate::public::Export;
-use crate::{Names, Place, Source, Verdict};
+use crate::{Name, Names, Place, Source, Verdict};
 use plan::{Target, Task, plan};
 use progress::{Outcome, Progress};
 
@@ -126,21 +126,49 @@ impl Checker<'_> {
         }
     }
 
+    /// A function of an incomplete program that may let it recover from an abort, unless those paths count anyway.
+    fn missing_code(&self, task: &Task<'_>) -> Option<&Name> {
+        let matters = !self.surroundings.is_closed && !matches!(task.requirement, Requirement::Fact(_));
+        self.seeker.missing_code(task.manner()).filter(|_| matters)
+    }
+
+    fn manner<'t>(&self, task: &'t Task<'_>) -> Manner<'t> {
+        let (manner, wants_each_place) = (self.seeker.adapt(task.manner()), task.wants_each_place());
+        Manner {
+            // A baseline could excuse the other places, and the function would pass in spite of the doubt.
+            includes_exits: manner.includes_exits || wants_each_place && self.missing_code(task).is_some(),
+            is_about_async: task.targets.iter().any(|target| target.is_async_body),
+            is_refined: true,
+            is_survey: self.is_survey && !wants_each_place,
+            wants_each_place,
+            ..manner
+        }
+    }
+
+    /// Searches on behalf of tasks that are still to come, only to have their failures counted.
+    fn look_ahead(&self, tasks: &[&Task<'_>]) {
+        let called: FxHashSet<GlobalId> = self.pass.called().collect();
+        for task in tasks.iter().filter(|task| !task.wants_each_place()) {
+            let Requirement::NeverCalls(callees) = task.requirement else { continue };
+            let functions =
+                task.targets.iter().filter_map(|target| target.function).filter(|id| called.contains(id));
+            let subjects: Vec<_> = functions.map(|function| Subject { function, part: None }).collect();
+            for member in callees.members().iter().take_while(|_| !self.seeker.searcher().is_settled()) {
+                self.seeker.search(member, self.manner(task), false, &subjects);
+            }
+        }
+    }
+
     /// The outcomes, each after the number of its subject. `owners` has the finding of each subject.
     fn never_calls(
         &self,
-        task: &Task<'_>,
+        (task, later): (&Task<'_>, &[&Task<'_>]),
         callees: &Callees,
         subjects: &[Subject],
         owners: &[usize],
     ) -> Vec<(usize, Outcome)> {
-        let manner = Manner {
-            is_about_async: task.targets.iter().any(|target| target.is_async_body),
-            is_refined: true,
-            is_survey: self.is_survey && !task.wants_each_place(),
-            wants_each_place: task.wants_each_place(),
-            ..self.seeker.adapt(task.manner())
-        };
+        let look_ahead: &(dyn Fn() + Sync) = &|| self.look_ahead(later);
+        let manner = Manner { look_ahead: (!later.is_empty()).then_some(look_ahead), ..self.manner(task) };
         let mut found = Vec::new();
         for member in callees.members() {
             let chains = self.seeker.search(member, manner, manner.includes_exits, subjects);
@@ -199,8 +227,8 @@ impl Checker<'_> {
         Ok(self.seeker.stack(code, task.manner(), is_closed, functions)?.into_iter().map(outcome).collect())
     }
 
-    /// Fills in the findings of a task that are still undecided.
-    fn run(&self, task: &Task<'_>, progress: &mut Progress) -> Result<(), String> {
+    /// Fills in the findings of a task that are still undecided. The `later` ones will be run after it.
+    fn run(&self, task: &Task<'_>, later: &[&Task<'_>], progress: &mut Progress) -> Result<(), String> {
         let source = &self.pass.source;
         let open: Vec<&Target> =
             task.targets.iter().filter(|target| progress.is_open(target.finding)).collect();
@@ -214,7 +242,7 @@ impl Checker<'_> {
         let owned =
             |id| by_function.get(&source.original(id)).into_iter().flatten().map(move |&owner| (owner, id));
         let (mut owners, copies): (Vec<usize>, Vec<GlobalId>) = self.pass.called().flat_map(owned).unzip();
-        let outcomes = match task.requirement {
+        let mut outcomes = match task.requirement {
             Requirement::Fact(fact) => self.has_fact(task, fact, &copies),
             Requirement::NeverCalls(callees) => {
                 let mut subjects: Vec<Subject> =
@@ -223,7 +251,7 @@ impl Checker<'_> {
                     owners.push(owner);
                     subjects.push(subject);
                 }
-                self.never_calls(task, callees, &subjects, &owners)
+                self.never_calls((task, later), callees, &subjects, &owners)
             }
             &Requirement::MaxStack(limit) => {
                 self.fits_stack(task, limit, &copies)?.into_iter().enumerate().collect()
@@ -239,6 +267,12 @@ impl Checker<'_> {
                 if none does, allow that function",
                 handler.plain()
             ));
+        }
+        if let Some(advice) = self.missing_code(task).map(advice::about_missing_code) {
+            outcomes.iter_mut().for_each(|outcome| outcome.1.doubt_exits(&advice));
+            if task.wants_each_place() && outcomes.iter().any(|outcome| outcome.1.verdict != Verdict::Holds) {
+                progress.warn(advice);
+            }
         }
         let mut by_finding: FxHashMap<usize, Vec<Outcome>> = FxHashMap::default();
         outcomes
@@ -305,9 +339,12 @@ pub fn check(
         passes::examine(module, names, options, |pass| {
             let checker = Checker { pass, seeker: Seeker::new(pass, &background), surroundings, is_survey };
             // A function that is entered again may be another copy of it, which hides the cycle.
-            let mut suited =
-                searches.iter().filter(|task| !(pass.has_copies && task.requirement.is_about_recursion()));
-            status = suited.try_for_each(|task| checker.run(task, &mut progress));
+            let suited: Vec<&Task<'_>> = searches
+                .iter()
+                .filter(|task| !(pass.has_copies && task.requirement.is_about_recursion()))
+                .collect();
+            status = (0..suited.len())
+                .try_for_each(|at| checker.run(suited[at], &suited[at + 1..], &mut progress));
             let is_open = progress.has_open(&searches);
             let gives_up =
                 is_survey && std::mem::take(&mut is_first) && progress.has_clearly_failed(&searches);

@@ -35,11 +35,11 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 use crate::limits::{MAX_ENTITIES, MAX_SYNC_SCOPES};
-pub use close::{close, handles_interrupts, is_absent, loads_libraries};
+pub use close::{close, handles_interrupts, is_absent, loads_libraries, ways_to_other_libraries};
 pub(crate) use copies::differing_copies;
 pub(crate) use images::{Image, native_parts};
 use mover::{Mover, Tables};
-pub use names::is_in_c_library;
+pub use names::{has_entry_point, is_in_c_library};
 pub use native::Native;
 pub use replaced::mark_replaced;
 

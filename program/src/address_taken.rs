@@ -58,12 +58,25 @@ pub fn address_taken(module: &Module) -> FixedBitSet {
 
 /// Like [`address_taken`], as if the module had only the globals that `counts` accepts.
 pub fn address_taken_by(module: &Module, counts: impl Fn(GlobalId) -> bool) -> FixedBitSet {
+    taken_by(module, counts, |id| is_visible(module, id))
+}
+
+/// The globals that the module itself uses otherwise than as the callee of a call.
+pub fn address_used(module: &Module) -> FixedBitSet {
+    taken_by(module, |_| true, |_| false)
+}
+
+fn taken_by(
+    module: &Module,
+    counts: impl Fn(GlobalId) -> bool,
+    is_offered: impl Fn(GlobalId) -> bool,
+) -> FixedBitSet {
     let mut taken = FixedBitSet::with_capacity(module.globals.len());
     let mut assembly = vec![module.asm.as_slice()];
     let mut seen = FxHashSet::default();
     let mut pending: Vec<Value> = Vec::new();
     for (id, global) in module.globals.iter().filter(|global| counts(global.0)) {
-        pending.extend(global.operands().chain(is_visible(module, id).then_some(id.into())));
+        pending.extend(global.operands().chain(is_offered(id).then_some(id.into())));
         if let Some(body) = global.body() {
             for inst in body.insts() {
                 let operands = body.operands(inst);

@@ -254,6 +254,39 @@ fn a_pass_says_what_it_left_out() {
         .exits(1, &["warning", "the callee `strcpy`"]);
 }
 
+#[test]
+fn paths_that_abort_count_in_a_program_that_lacks_code() {
+    const LIBRARY: &str = "declare void @install()\ndeclare void @abort()\ndeclare ptr @malloc(i64)
+        define void @f(i1 %fails) {
+          br i1 %fails, label %bad, label %good
+        bad:
+          call ptr @malloc(i64 1)
+          call void @abort()
+          unreachable
+        good:
+          ret void
+        }
+        define void @start(i1 %fails) {
+          call void @install()
+          call void @f(i1 %fails)
+          ret void
+        }";
+    let sandbox = Sandbox::with(&[
+        ("library.ll", LIBRARY),
+        ("program.ll", &LIBRARY.replace("@start", "@main")),
+        ("install.ll", "define void @install() { ret void }"),
+        ("install.models", "attrium-models 1\ninstall(*)\n"),
+    ]);
+    let run = |inputs: &str| sandbox.attrium(&format!("check {inputs} --function f --never-calls @alloc"));
+    let doubted = run("program.ll").exits(1, &[]).stdout.clone();
+    crate::support::assert_has(&doubted, &["could not be ruled out", "f calls malloc", "behind `install`"]);
+    run("program.ll --all").exits(1, &["behind `install`"]);
+    for rest in ["install.ll", "--models install.models", "--closed-world", "--allow install"] {
+        run(&format!("program.ll {rest}")).prints(&["paths that abort are left out"]);
+    }
+    run("library.ll").prints(&["paths that abort are left out"]);
+}
+
 /// Two callbacks pass through one setter and one caller, and a third case of `manage` would mix them.
 const SHARED_HELPERS: &str = "
 declare ptr @malloc(i64)
@@ -347,6 +380,22 @@ fn a_survey_saves_its_pains_only_once_it_has_clearly_failed() {
         let run = check(source, options).exits(1, &[]);
         assert_eq!(run.stderr.contains(SPARED), is_spared, "{ending}");
         assert!(run.stdout.ends_with(ending), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn a_survey_is_settled_by_the_small_failures_of_a_later_rule() {
+    let padding = "%less = icmp ult i64 %a, %b\n".to_owned() + &"call void @nothing()\n".repeat(1_000);
+    let large = survey(1, 0).replace("%less = icmp ult i64 %a, %b", &padding).replace("guarded0", "large");
+    let large = large.replace("declare ptr @malloc(i64)", "define void @nothing() { ret void }");
+    let rules = "[[rule]]\nfunction = ['large', 'guarded*']\nnever-calls = '@alloc'\n\
+        [[rule]]\nfunction = 'allocating*'\nnever-calls = 'malloc'\n";
+    // Failures that are seen twice count once.
+    for (allocating, is_spared) in [(5, false), (30, true)] {
+        let sandbox = Sandbox::with(&[("p.ll", &(survey(300, allocating) + &large)), ("rules.toml", rules)]);
+        let run = sandbox.attrium("check p.ll --rules rules.toml").exits(1, &[]);
+        assert_eq!(run.stderr.contains("not every failure was examined closely"), is_spared);
+        assert!(is_spared || run.stdout.ends_with("301 passed, 5 failed\n"), "{}", run.stdout);
     }
 }
 

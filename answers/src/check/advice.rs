@@ -4,9 +4,18 @@ use attrium_attributes::why::{Step, Unknown};
 use attrium_program::stand_in::StandIn;
 
 use super::Requirement;
-use crate::Source;
+use crate::{Name, Source};
 
 const CLOSE: &str = "if the inputs are the whole program, add --closed-world";
+
+/// For a rule that is broken only on the way to an abort, in a program that lacks the code of `function`.
+pub(super) fn about_missing_code(function: &Name) -> String {
+    format!(
+        "the paths that abort count too, since code behind `{}` is no input and may recover from an abort; \
+        give its IR, or add --closed-world if no such code does",
+        function.plain()
+    )
+}
 
 /// `steps` is the chain to what could not be ruled out.
 pub(super) fn next_step(

@@ -189,7 +189,8 @@ impl Findings {
                 writeln!(out, "  hint: {}", printable(advice))?;
             }
             if let Some(last) = finding.left_out.last() {
-                let note = "  note: paths that end the process are left out (--include-exits counts them), such as where";
+                let note =
+                    "  note: paths that abort are left out (--include-exits counts them), such as where";
                 writeln!(out, "{} {}", palette.faint(note), palette.faint(&last.text))?;
             }
         }
@@ -211,7 +212,7 @@ impl Findings {
 impl From<Finding> for Answer {
     fn from(finding: Finding) -> Self {
         let chain = if finding.verdict == Verdict::Holds { finding.left_out } else { finding.chain };
-        let outcome = if chain.is_empty() { "holds" } else { "holds, but for paths that end the process" };
+        let outcome = if chain.is_empty() { "holds" } else { "holds, but for paths that abort" };
         let mut answer = Self::new(finding.requirement, finding.verdict, chain);
         answer.outcome = outcome;
         answer

@@ -44,6 +44,19 @@ impl Outcome {
         }
     }
 
+    /// Takes a pass back, if it rests on paths that were left out.
+    pub fn doubt_exits(&mut self, advice: &str) {
+        if self.verdict == Verdict::Holds && !self.left_out.is_empty() {
+            let chain = std::mem::take(&mut self.left_out);
+            *self = Self {
+                chain,
+                advice: Some(advice.into()),
+                is_lasting: true,
+                ..Self::new(Verdict::Undecided)
+            };
+        }
+    }
+
     /// The worst outcome among a function's copies counts.
     fn badness(&self) -> (u8, usize) {
         match self.verdict {

@@ -107,8 +107,7 @@ impl Findings {
         let rules: Vec<Value> =
             rules.into_iter().map(|id| json!({ "id": id, "shortDescription": message(id) })).collect();
         let left_out = self.results.iter().filter(|finding| !finding.left_out.is_empty());
-        let notes =
-            left_out.map(|finding| format!("{}: paths that end the process are left out", finding.title()));
+        let notes = left_out.map(|finding| format!("{}: paths that abort are left out", finding.title()));
         let notes: Vec<Value> = self
             .warnings
             .iter()

@@ -67,6 +67,8 @@ pub(crate) struct Manner<'m> {
     pub is_refined: bool,
     /// Whether those pains are rationed, because very many functions are asked about.
     pub is_survey: bool,
+    /// See [`Prohibition::look_ahead`].
+    pub look_ahead: Option<&'m (dyn Fn() + Sync)>,
     pub wants_each_place: bool,
 }
 
@@ -96,7 +98,16 @@ impl<'s> Seeker<'s> {
 
     /// A handler that may recover from an abort and that is not allowed, unless the manner counts all paths anyway.
     pub fn recovery(&self, manner: Manner<'_>) -> Option<&'s Name> {
-        let mut names = self.searcher.recoveries().iter().map(|&id| self.pass.source.name(id));
+        self.first_unexcused(self.searcher.recoveries(), manner)
+    }
+
+    /// Likewise, a function that the inputs lack, and that might install such a handler.
+    pub fn missing_code(&self, manner: Manner<'_>) -> Option<&'s Name> {
+        self.first_unexcused(self.searcher.missing_code(), self.adapt(manner))
+    }
+
+    fn first_unexcused(&self, functions: &[GlobalId], manner: Manner<'_>) -> Option<&'s Name> {
+        let mut names = functions.iter().map(|&id| self.pass.source.name(id));
         names.find(|name| !manner.includes_exits && !manner.allow.iter().any(|allowed| allowed.names(name)))
     }
 
@@ -158,6 +169,7 @@ impl<'s> Seeker<'s> {
             includes_exits: includes_exits || on_every_path,
             is_refined: manner.is_refined,
             is_survey: manner.is_survey,
+            look_ahead: manner.look_ahead,
             wants_each_place: manner.wants_each_place,
             allows_allocator: manner.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),
             optimised: self.known.optimised,

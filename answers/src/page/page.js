@@ -226,7 +226,7 @@ function result(finding, isOpen) {
   const demand = finding.requirement.replace(/^(never |)(call|receive|use)s /, "must $1$2 ").replace(/^(?!must )/, "must be ");
   const title = [mark, " ", f ? linkTo(f) : html("code", {}, finding.demangled), ` ${demand}`, name];
   const proof = finding.stack_bytes === undefined ? "It is proved." : `Its bound is ${finding.stack_bytes} bytes.`;
-  const leftOut = " Paths that end the process are left out, such as this one:";
+  const leftOut = " Paths that abort are left out, such as this one:";
   const reason = `${finding.excused ? "The baseline lists this. " : ""}${capitalised(finding.message)}${finding.chain.length > 0 ? ", by these calls:" : "."}`;
   const draw = () => [
     note(holds ? proof + (finding.left_out.length > 0 ? leftOut : "") : reason),

@@ -19,8 +19,9 @@ mod renamings;
 mod spins;
 mod unanimous;
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
+use attrium_frontend::link::{has_entry_point, is_in_c_library, ways_to_other_libraries};
 use attrium_ir::attributes::{Location, ModRef};
 use attrium_ir::{EntityRef, GlobalId, InstId, Symbol};
 use attrium_program::contract::{Contract, Traits};
@@ -99,6 +100,9 @@ pub struct Prohibition<'p> {
     pub is_refined: bool,
     /// Whether the rule is a part of a survey, whose steps for that are rationed.
     pub is_survey: bool,
+    /// Runs the later searches of that survey, if it has any, until it [is settled](Searcher::is_settled). What they find
+    /// is to be dropped.
+    pub look_ahead: Option<&'p (dyn Fn() + Sync)>,
     /// Whether a way through each place is wanted, and not only the shortest.
     pub wants_each_place: bool,
     /// Whether the locks that the allocator and a `throw` take are excused.
@@ -168,10 +172,11 @@ pub struct Searcher<'s> {
     exits: Exits<'s>,
     handlers: Handlers,
     recoveries: Vec<GlobalId>,
+    missing: Vec<GlobalId>,
     polling: OnceLock<Pollings>,
     cell_bounds: OnceLock<CellBounds>,
     idioms: OnceLock<Idioms>,
-    ration: Mutex<Option<Ration>>,
+    ration: OnceLock<Mutex<Ration>>,
     /// By node.
     bodies: Vec<BodyFacts>,
     /// The definitions that a library or generated code would call in place of its own, by symbol.
@@ -688,16 +693,21 @@ impl<'s> Searcher<'s> {
         let exported = functions
             .filter(|(_, function)| function.view.is_some() && !module[function.id].linkage.is_local());
         let (exits, handlers) = (Exits::solve(examiner, panics), Handlers::find(examiner));
-        let recoveries = handlers.recoveries(examiner.stage, exits.recovers());
+        let is_library = !has_entry_point(module);
+        let mut missing = if is_library { Vec::new() } else { ways_to_other_libraries(module) };
+        // A model tells all that a function does, but nothing of a library that it loads.
+        missing.retain(|&id| !examiner.stage.is_described(id) || is_in_c_library(module.name(id)));
+        let recoveries = handlers.recoveries(examiner.stage, &exits, is_library || !missing.is_empty());
         Self {
             examiner,
             recoveries,
+            missing,
             exits,
             handlers,
             polling: OnceLock::new(),
             cell_bounds: OnceLock::new(),
             idioms: OnceLock::new(),
-            ration: Mutex::new(None),
+            ration: OnceLock::new(),
             bodies: (0..examiner.stage.graph.len()).map(|_| BodyFacts::default()).collect(),
             exported: exported.map(|(node, function)| (module.name(function.id), node)).collect(),
             has_lazy_thread_locals: lowering::has_lazy_thread_locals(module),
@@ -714,9 +724,26 @@ impl<'s> Searcher<'s> {
         &self.recoveries
     }
 
+    /// The declarations behind which a program has code that might install such a handler. A library has none, since its
+    /// users are not known anyway.
+    pub fn missing_code(&self) -> &[GlobalId] {
+        &self.missing
+    }
+
+    fn ration(&self) -> MutexGuard<'_, Ration> {
+        let ration =
+            self.ration.get_or_init(|| Ration::new(self.examiner.stage, refine::INSTRUCTIONS).into());
+        ration.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether so many subjects of a survey have failed for good that its outcome is settled.
+    pub fn is_settled(&self) -> bool {
+        self.ration().is_settled()
+    }
+
     /// Whether a subject of a survey has failed for which the relations have had less than their full steps.
     pub fn has_saved_steps(&self) -> bool {
-        self.ration.lock().unwrap_or_else(PoisonError::into_inner).as_ref().is_some_and(|it| it.is_short)
+        self.ration.get().is_some() && self.ration().tally.is_short
     }
 
     fn fates(&self, scope: Scope<'_>, is_guarded: bool) -> &Fates {
@@ -762,7 +789,10 @@ impl<'s> Searcher<'s> {
             reasons.retain(|reason| !rule.recursion || reason.next.is_none_or(|next| next.1 != Way::Doomed));
             reasons
         };
-        let starts: Vec<_> = subjects.par_iter().enumerate().map(start).collect();
+        let mut starts: Vec<_> = subjects.par_iter().enumerate().map(start).collect();
+        if let Some(ration) = rule.is_survey.then(|| self.ration()).filter(|it| it.is_looking_ahead()) {
+            starts.iter_mut().for_each(|start| *start = start.filter(|visit| ration.is_small(visit.0)));
+        }
         let (mut found, numbers) = Exploration::new(starts.iter().copied(), reasons);
         if !rule.recursion {
             search.unanimous = unanimous::settle(stage, &mut found, &numbers);

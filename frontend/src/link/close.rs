@@ -95,6 +95,16 @@ pub fn loads_libraries(module: &Module) -> bool {
     Lookups::of(module, |_| false).opens_files
 }
 
+/// The declarations by which a process comes to have code that is neither standard nor an input: they are in such a
+/// library, or load one. Firmware is no process, and has none.
+pub fn ways_to_other_libraries(module: &Module) -> Vec<GlobalId> {
+    let leads_out = |&id: &GlobalId| {
+        is_from_other_library(module, id)
+            || module[id].is_declaration() && super::lookups::is_loader(module.name(id))
+    };
+    if names::is_firmware(module) { Vec::new() } else { module.globals.keys().filter(leads_out).collect() }
+}
+
 /// Whether each global has a reason of its own to stay visible, and the functions that are [absent](is_absent).
 fn staying(module: &Module, is_used_outside: impl Fn(&[u8]) -> bool + Sync) -> (Vec<bool>, Vec<GlobalId>) {
     let mut named = assembly::words(module);

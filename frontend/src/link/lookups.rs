@@ -45,6 +45,10 @@ pub(super) fn is_lookup(name: &[u8]) -> bool {
     service(name) == Some(Service::Finds)
 }
 
+pub(super) fn is_loader(name: &[u8]) -> bool {
+    service(name) == Some(Service::Opens)
+}
+
 /// The C strings among the bytes that could be symbols.
 pub(super) fn strings(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     bytes.split(|&byte| byte == 0).filter(|text| !text.is_empty() && text.iter().all(u8::is_ascii_graphic))

@@ -103,6 +103,14 @@ pub(super) fn is_firmware(module: &Module) -> bool {
         && matches!(system, None | Some(b"none" | b"unknown" | b"elf" | b"eabi" | b"eabihf"))
 }
 
+/// Whether the module is a program, and no library.
+pub fn has_entry_point(module: &Module) -> bool {
+    entry_points(module)
+        .iter()
+        .filter_map(|name| module.find_global(name))
+        .any(|id| !module[id].is_declaration())
+}
+
 /// The symbols that the start-up code or the linker asks for.
 pub(super) fn entry_points(module: &Module) -> &'static [&'static str] {
     if is_firmware(module) {

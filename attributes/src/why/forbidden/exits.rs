@@ -22,6 +22,8 @@ use crate::why::Examiner;
 const MAY_LEAVE: &str = "execl execle execlp execv execve execveat execvp execvpe fexecve daemon error \
     error_at_line err errx verr verrx pause sigsuspend pthread_cancel pthread_testcancel reboot";
 
+const JUMPS: &str = "longjmp _longjmp siglongjmp __longjmp_chk setcontext swapcontext";
+
 /// What follows the calls of one body.
 pub(super) struct Fates {
     /// Whether all of the body ends the process.
@@ -114,6 +116,28 @@ impl<'e> Exits<'e> {
                 && stage.uses[node].get(CONTEXT).is_none_or(|uses| uses.access.contains(ModRef::WRITE))
         };
         move |node| strays[node] || changes_context(node)
+    }
+
+    /// Tells whether a node reaches a `longjmp` or its like by calls that are known.
+    pub fn jumps(&self) -> impl Fn(usize) -> bool {
+        let stage = self.examiner.stage;
+        let jumps = std::cell::LazyCell::new(move || {
+            let named: Vec<_> =
+                JUMPS.split(' ').filter_map(|name| stage.program.module.find_global(name)).collect();
+            let jumps = Table::<bool, Optimistic>::new(stage.graph.len());
+            if named.is_empty() {
+                return jumps.finish();
+            }
+            Solver::default().solve("jumps", stage.graph.order.bottom_up(), |node, cx| {
+                let is_jump = |id| named.contains(&id);
+                let mut calls = stage.scope(node).into_iter().flat_map(Scope::calls);
+                let may = calls.any(|call| call.site.callee.is_some_and(is_jump))
+                    || stage.graph.successors(node, |_| true).iter().any(|&to| cx.get(&jumps, to as usize));
+                cx.set(&jumps, node, may);
+            });
+            jumps.finish()
+        });
+        move |node| jumps[node]
     }
 
     /// `is_guarded` tells whether an exception that leaves the body ends the process.

@@ -3,10 +3,11 @@
 use std::cell::LazyCell;
 
 use attrium_ir::{ConstantKind, EntityRef, GlobalId, Module, Op, TypeId, Value};
-use attrium_program::address_taken::address_taken;
+use attrium_program::address_taken::{address_taken, address_used};
 use attrium_program::models::Activities;
 use rustc_hash::FxHashSet;
 
+use super::exits::Exits;
 use super::libraries::{aborts, is_among, is_stream, mentions};
 use crate::control::nounwind::throws;
 use crate::framework::{LiveCall, Scope, Stage};
@@ -212,6 +213,15 @@ pub(super) fn is_for_mild_signal(examiner: &Examiner<'_>, scope: Scope<'_>, call
         || number.is_some_and(|&number| !may_be_fatal(examiner, scope, number, MAX_WRAPPERS))
 }
 
+/// The failure whose handlers have the signature of a function.
+fn event_by_signature(module: &Module, id: GlobalId) -> Option<Event> {
+    match module.signature(id).filter(|it| it.ret == TypeId::VOID)?.params[..] {
+        [] => Some(Event::Termination),
+        [number] | [number, _, _] => module.pools.int_bits(number).map(|_| Event::FatalSignal),
+        _ => None,
+    }
+}
+
 /// The virtual functions of the program's own stream buffers.
 fn buffer_methods(module: &Module) -> impl Iterator<Item = GlobalId> {
     let tables = module
@@ -294,33 +304,40 @@ impl Handlers {
         Self { installed: found, blind_installers }
     }
 
-    /// The handlers of a failure that `recover`. One that is not known may be any function whose address is taken and
+    /// The handlers of a failure that may recover. One that is not known may be any function whose address is taken and
     /// whose parameters fit, and its installer stands for it.
-    pub fn recoveries(&self, stage: &Stage<'_>, recover: impl Fn(usize) -> bool) -> Vec<GlobalId> {
+    ///
+    /// If the process `has_other_code` than the inputs and the standard libraries, that may supply such a handler. It may
+    /// also install a function that it is handed, which is taken for a handler if it fits and jumps out.
+    pub fn recoveries(&self, stage: &Stage<'_>, exits: &Exits<'_>, has_other_code: bool) -> Vec<GlobalId> {
         let (program, module) = (&*stage.program, stage.program.module);
         let (mut found, taken) = (Vec::new(), LazyCell::new(|| address_taken(module)));
+        let (recovers, jumps) = (exits.recovers(), exits.jumps());
+        let fitting = |event| {
+            let functions = program.functions.iter().enumerate();
+            functions.filter(move |(_, function)| event_by_signature(module, function.id) == Some(event))
+        };
+        let is_taken = |id: GlobalId| taken.contains(id.index());
         for &(event, handler) in self.installed.iter().filter(|it| it.0.is_failure()) {
-            let fits = |id: GlobalId| {
-                let Some(signature) = module.signature(id).filter(|it| it.ret == TypeId::VOID) else {
-                    return false;
-                };
-                match signature.params[..] {
-                    [] => event == Event::Termination,
-                    [number] | [number, _, _] => {
-                        event == Event::FatalSignal && module.pools.int_bits(number).is_some()
-                    }
-                    _ => false,
-                }
-            };
-            let mut ids = program.functions.iter().map(|function| function.id).enumerate();
             match handler {
-                Some(node) => found.extend(recover(node).then(|| program.functions[node].id)),
-                None if ids.any(|(node, id)| taken.contains(id.index()) && fits(id) && recover(node)) => {
+                Some(node) => found.extend(recovers(node).then(|| program.functions[node].id)),
+                None if has_other_code
+                    || fitting(event).any(|(node, it)| is_taken(it.id) && recovers(node)) =>
+                {
                     found.extend(self.blind_installers.iter().filter(|it| it.0 == event).map(|it| it.1))
                 }
                 None => {}
             }
         }
+        let of_cxx = fitting(Event::Termination).filter(|(_, it)| module.name(it.id).starts_with(b"_Z"));
+        // The program's own installer has told what its handler is for.
+        let is_installed = |node| self.installed.iter().any(|it| it.1 == Some(node));
+        let offered = fitting(Event::FatalSignal).chain(of_cxx).filter(|&(node, it)| {
+            has_other_code && it.view.is_some() && it.unknown_callers && !is_installed(node) && jumps(node)
+        });
+        // A function that is only exported is there to be called, as a library's own way to report an error is.
+        let used = LazyCell::new(|| address_used(module));
+        found.extend(offered.map(|it| it.1.id).filter(|id| used.contains(id.index())));
         found
     }
 

@@ -7,14 +7,12 @@
 use std::cell::LazyCell;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-use std::sync::PoisonError;
 
 use attrium_ir::{BlockId, InstId};
 use attrium_relations::{Activation, Effort, Evaluation, Point, Relations};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::ration::Ration;
 use super::{Part, SPINS, Search, Visit, Way};
 use crate::framework::{Reason, Step};
 use crate::relations::{Known, cell_bounds};
@@ -24,7 +22,7 @@ use crate::why::search::{Exploration, FAR};
 const STEPS_FOR_SUBJECT: usize = 3_000_000;
 const STEPS_FOR_RULE: usize = 60_000_000;
 
-const INSTRUCTIONS: usize = 30_000;
+pub(super) const INSTRUCTIONS: usize = 30_000;
 const SMALL_CALLEE: usize = 400;
 
 /// An evaluation, by its number, and an activation in it.
@@ -260,24 +258,31 @@ fn survey(
     full: usize,
     refine_all: impl Fn(&[Failing], &[usize]) -> Vec<(Failing, Refined)>,
 ) -> Vec<(Failing, Refined)> {
-    let mut ration = search.shared.ration.lock().unwrap_or_else(PoisonError::into_inner);
-    let ration = ration.get_or_insert_with(|| Ration::new(search.examiner.stage, INSTRUCTIONS));
+    let (mut ration, look_ahead) = (search.shared.ration(), search.rule.look_ahead);
     failing.sort_by_key(|subject| ration.size(subject.1.0));
     let mut refined = Vec::new();
     loop {
         let rest = &failing[refined.len()..];
-        let steps = ration.allot(rest.iter().map(|subject| subject.1.0), full);
+        let steps = ration.allot(rest.iter().map(|subject| subject.1.0), full, look_ahead.is_some());
         if steps.is_empty() {
-            break;
+            let Some(look_ahead) = look_ahead.filter(|_| !rest.is_empty() && ration.start_looking_ahead())
+            else {
+                break;
+            };
+            drop(ration);
+            look_ahead();
+            ration = search.shared.ration();
+            ration.stop_looking_ahead();
+            continue;
         }
         for ((subject, result), &steps) in refine_all(rest, &steps).into_iter().zip(&steps) {
             ration.record(result.spent, result.passes());
-            ration.is_short |= steps < full && !result.passes();
+            ration.tally.is_short |= steps < full && !result.passes();
             refined.push((subject, result));
         }
     }
     failing.drain(..refined.len());
-    ration.is_short |= !failing.is_empty();
+    ration.tally.is_short |= !failing.is_empty();
     refined
 }
 
