@@ -11,7 +11,7 @@ use rustc_hash::FxHashSet;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::check::{Background, Callees, Manner, Seeker};
+use crate::check::{Callees, NameIndex, SearchOptions, Seeker};
 use crate::entries::entries;
 use crate::own::Owner;
 use crate::passes::{self, Pass};
@@ -89,7 +89,7 @@ fn starts(pass: &Pass<'_>, seeker: &Seeker<'_>, to: &Callees, from: &[GlobalId])
     let search = |ignores_unknown_code| {
         seeker.search(
             to,
-            Manner { ignores_unknown_code, includes_exits: true, ..Manner::default() },
+            SearchOptions { ignores_unknown_code, includes_exits: true, ..SearchOptions::default() },
             true,
             &subjects,
         )
@@ -124,8 +124,9 @@ fn starts(pass: &Pass<'_>, seeker: &Seeker<'_>, to: &Callees, from: &[GlobalId])
 
 fn callers(pass: &Pass<'_>, seeker: &Seeker<'_>, to: &Callees) -> Vec<Mention> {
     let subjects = subjects(pass.called().filter(|&id| pass.source.owner(id) != Owner::System));
-    let manner = Manner { ignores_unknown_code: true, includes_exits: true, ..Manner::default() };
-    let forest = seeker.search(to, manner, true, &subjects).shortest();
+    let options =
+        SearchOptions { ignores_unknown_code: true, includes_exits: true, ..SearchOptions::default() };
+    let forest = seeker.search(to, options, true, &subjects).shortest();
     let reaching = subjects
         .iter()
         .zip(&forest.causes)
@@ -145,15 +146,15 @@ impl Calls {
         to: &Pattern,
         from: &[GlobalId],
     ) -> Result<Self, String> {
-        let background = Background::new(module, names, options.library());
-        let warnings = background.absence(to, options.library()).transpose()?.into_iter().collect();
+        let name_index = NameIndex::new(module, names, options.library());
+        let warnings = name_index.absence(to, options.library()).transpose()?.into_iter().collect();
         let origins: Vec<GlobalId> =
             if from.is_empty() { entries(module, names).into_keys().collect() } else { from.into() };
         let mut calls =
             Self { schema: SCHEMA, to: to.to_string(), results: Vec::new(), callers: Vec::new(), warnings };
         let to = Callees::Matching(to.clone());
         passes::examine(module, names, options, |pass| {
-            let seeker = Seeker::new(pass, &background);
+            let seeker = Seeker::new(pass, &name_index);
             calls.results = starts(pass, &seeker, &to, &origins);
             calls.callers = if from.is_empty() { callers(pass, &seeker, &to) } else { Vec::new() };
             calls.results.iter().all(|start| matches!(start.reaches, Reaches::Yes | Reaches::No))

@@ -29,7 +29,7 @@ pub use baseline::Baseline;
 pub use callees::Callees;
 pub use output::{Finding, Findings};
 pub use rules::{Requirement, Rule, RulesFile, read_rules};
-pub(crate) use seeker::{Background, Manner, Seeker};
+pub(crate) use seeker::{NameIndex, SearchOptions, Seeker};
 
 use crate::depth::Bound;
 use crate::passes::{self, Pass};
@@ -129,19 +129,19 @@ impl Checker<'_> {
     /// A function of an incomplete program that may let it recover from an abort, unless those paths count anyway.
     fn missing_code(&self, task: &Task<'_>) -> Option<&Name> {
         let matters = !self.surroundings.is_closed && !matches!(task.requirement, Requirement::Fact(_));
-        self.seeker.missing_code(task.manner()).filter(|_| matters)
+        self.seeker.missing_code(task.search_options()).filter(|_| matters)
     }
 
-    fn manner<'t>(&self, task: &'t Task<'_>) -> Manner<'t> {
-        let (manner, wants_each_place) = (self.seeker.adapt(task.manner()), task.wants_each_place());
-        Manner {
+    fn search_options<'t>(&self, task: &'t Task<'_>) -> SearchOptions<'t> {
+        let (options, wants_each_place) = (self.seeker.adapt(task.search_options()), task.wants_each_place());
+        SearchOptions {
             // A baseline could excuse the other places, and the function would pass in spite of the doubt.
-            includes_exits: manner.includes_exits || wants_each_place && self.missing_code(task).is_some(),
+            includes_exits: options.includes_exits || wants_each_place && self.missing_code(task).is_some(),
             is_about_async: task.targets.iter().any(|target| target.is_async_body),
             is_refined: true,
             is_survey: self.is_survey && !wants_each_place,
             wants_each_place,
-            ..manner
+            ..options
         }
     }
 
@@ -154,7 +154,7 @@ impl Checker<'_> {
                 task.targets.iter().filter_map(|target| target.function).filter(|id| called.contains(id));
             let subjects: Vec<_> = functions.map(|function| Subject { function, part: None }).collect();
             for member in callees.members().iter().take_while(|_| !self.seeker.searcher().is_settled()) {
-                self.seeker.search(member, self.manner(task), false, &subjects);
+                self.seeker.search(member, self.search_options(task), false, &subjects);
             }
         }
     }
@@ -168,10 +168,13 @@ impl Checker<'_> {
         owners: &[usize],
     ) -> Vec<(usize, Outcome)> {
         let look_ahead: &(dyn Fn() + Sync) = &|| self.look_ahead(later);
-        let manner = Manner { look_ahead: (!later.is_empty()).then_some(look_ahead), ..self.manner(task) };
+        let options = SearchOptions {
+            look_ahead: (!later.is_empty()).then_some(look_ahead),
+            ..self.search_options(task)
+        };
         let mut found = Vec::new();
         for member in callees.members() {
-            let chains = self.seeker.search(member, manner, manner.includes_exits, subjects);
+            let chains = self.seeker.search(member, options, options.includes_exits, subjects);
             let mut forest = chains.shortest();
             if !task.wants_each_place() {
                 self.keep_worst(&mut forest, owners);
@@ -190,11 +193,12 @@ impl Checker<'_> {
                 (0..subjects.len()).filter(|&index| !failing.contains(&owners[index])).collect();
             // For those that pass: what the paths that end the process would have shown.
             let mut whole = Forest::default();
-            if !manner.includes_exits && !member.counts_on_every_path() && !passing.is_empty() {
+            if !options.includes_exits && !member.counts_on_every_path() && !passing.is_empty() {
                 let (subjects, owners): (Vec<_>, Vec<_>) =
                     passing.iter().map(|&index| (subjects[index].clone(), owners[index])).unzip();
-                let manner = Manner { wants_each_place: false, is_refined: !manner.is_survey, ..manner };
-                whole = self.seeker.search(member, manner, true, &subjects).shortest();
+                let options =
+                    SearchOptions { wants_each_place: false, is_refined: !options.is_survey, ..options };
+                whole = self.seeker.search(member, options, true, &subjects).shortest();
                 self.keep_worst(&mut whole, &owners);
             }
             for (number, index) in passing.into_iter().enumerate() {
@@ -224,7 +228,12 @@ impl Checker<'_> {
                 ..Outcome::new(if bound.is_certain { Verdict::Broken } else { Verdict::Undecided })
             },
         };
-        Ok(self.seeker.stack(code, task.manner(), is_closed, functions)?.into_iter().map(outcome).collect())
+        Ok(self
+            .seeker
+            .stack(code, task.search_options(), is_closed, functions)?
+            .into_iter()
+            .map(outcome)
+            .collect())
     }
 
     /// Fills in the findings of a task that are still undecided. The `later` ones will be run after it.
@@ -258,7 +267,7 @@ impl Checker<'_> {
             }
             Requirement::NeverReceives(_) => unreachable!("`plan` makes no task of it"),
         };
-        if let Some(handler) = self.seeker.recovery(task.manner())
+        if let Some(handler) = self.seeker.recovery(task.search_options())
             && !matches!(task.requirement, Requirement::Fact(_))
             && outcomes.iter().any(|outcome| outcome.1.verdict != Verdict::Holds)
         {
@@ -330,14 +339,14 @@ pub fn check(
     let Surroundings { annotations, absent_exports, .. } = surroundings;
     let (source, mut progress) = (Source::new(module, names), Progress::default());
     let about_data = receives::check(&source, names, options, annotations, rules);
-    let background = Background::new(module, names, options.library());
+    let name_index = NameIndex::new(module, names, options.library());
     let tasks =
-        plan(&source, (&background, options.library()), absent_exports, rules, &mut progress.findings);
+        plan(&source, (&name_index, options.library()), absent_exports, rules, &mut progress.findings);
     let (searches, mut status, mut is_first) = (plan::merged(&tasks), Ok(()), true);
     let is_survey = progress.findings.results.len() > MOST_OUTSIDE_SURVEY;
     if progress.has_open(&searches) {
         passes::examine(module, names, options, |pass| {
-            let checker = Checker { pass, seeker: Seeker::new(pass, &background), surroundings, is_survey };
+            let checker = Checker { pass, seeker: Seeker::new(pass, &name_index), surroundings, is_survey };
             // A function that is entered again may be another copy of it, which hides the cycle.
             let suited: Vec<&Task<'_>> = searches
                 .iter()

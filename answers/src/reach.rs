@@ -10,7 +10,7 @@ use attrium_ir::{GlobalId, Module};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::check::{Background, Callees, Manner, Seeker};
+use crate::check::{Callees, NameIndex, SearchOptions, Seeker};
 use crate::own::Owner;
 use crate::passes::{self, Pass};
 use crate::{Names, Palette, Source, Verdict};
@@ -24,8 +24,8 @@ pub(crate) fn to_each_set(
     options: &Options,
     functions: &[GlobalId],
 ) -> Vec<(Callees, Forest)> {
-    let background = Background::new(pass.source.module, names, options.library());
-    to_each_set_by(&Seeker::new(pass, &background), names, functions)
+    let name_index = NameIndex::new(pass.source.module, names, options.library());
+    to_each_set_by(&Seeker::new(pass, &name_index), names, functions)
 }
 
 /// The same, by a seeker that exists.
@@ -38,8 +38,8 @@ pub(crate) fn to_each_set_by(
     let has_rust = functions.iter().any(|&id| names[id].is_rust());
     let search = |set: Callees| {
         let allow: &[Callees] = if set.is_done_by_panics() { &[Callees::Panic] } else { &[] };
-        let manner = Manner { allow, is_about_async: true, ..Manner::default() };
-        let forest = seeker.search(&set, manner, false, &subjects).shortest();
+        let options = SearchOptions { allow, is_about_async: true, ..SearchOptions::default() };
+        let forest = seeker.search(&set, options, false, &subjects).shortest();
         (set, forest)
     };
     Callees::built_in().filter(|set| has_rust || !matches!(set, Callees::Panic)).map(search).collect()

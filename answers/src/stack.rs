@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::calls::Mention;
-use crate::check::{Background, Callees, Manner, Seeker};
+use crate::check::{Callees, NameIndex, SearchOptions, Seeker};
 use crate::depth::{Bound, Level};
 use crate::entries::{Role, entries, roles};
 use crate::{Link, Names, Palette, SCHEMA, Source, passes};
@@ -69,11 +69,15 @@ impl Stacks {
             request.functions.iter().map(|id| (*id, known.get(id).copied().unwrap_or(Role::Function))),
         );
         let (functions, mut results): (Vec<GlobalId>, _) = (wanted.keys().copied().collect(), Ok(Vec::new()));
-        let background = Background::new(module, names, options.library());
-        let manner =
-            Manner { allow: request.allow, includes_exits: request.includes_exits, ..Manner::default() };
+        let name_index = NameIndex::new(module, names, options.library());
+        let search_options = SearchOptions {
+            allow: request.allow,
+            includes_exits: request.includes_exits,
+            ..SearchOptions::default()
+        };
         passes::examine(module, names, options, |pass| {
-            let bounds = Seeker::new(pass, &background).stack(code, manner, request.is_closed, &functions);
+            let bounds =
+                Seeker::new(pass, &name_index).stack(code, search_options, request.is_closed, &functions);
             let is_content =
                 bounds.iter().flatten().all(|bound| !bound.has_pointers || bound.bytes.is_some());
             let usage = |(&function, bound): (&GlobalId, Bound)| {

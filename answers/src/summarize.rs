@@ -9,7 +9,7 @@ use attrium_ir::{GlobalId, Linkage, Module, SecondaryMap};
 use attrium_machine::Code;
 use attrium_program::has_operating_system;
 
-use crate::check::{Background, Manner, Seeker};
+use crate::check::{NameIndex, SearchOptions, Seeker};
 use crate::depth::BINDER;
 use crate::passes::Pass;
 use crate::{Names, Source, reach, trust_one_definition};
@@ -35,11 +35,11 @@ pub fn summarize(module: &mut Module, options: &Options, request: &Request<'_>) 
     trust_one_definition(module, request.native_copies);
 
     let (module, names) = (&*module, Names::new(module));
-    let background = Background::new(module, &names, options.library());
+    let name_index = NameIndex::new(module, &names, options.library());
     attrium_attributes::examine(module, options, |facts, examiner| {
         let pass = Pass { source: Source::examined(examiner, &names), facts, examiner, has_copies: false };
         let (seeker, entries) =
-            (Seeker::new(&pass, &background), untrusting.unwrap_or_else(|| Entries::new(module, facts)));
+            (Seeker::new(&pass, &name_index), untrusting.unwrap_or_else(|| Entries::new(module, facts)));
         let functions = entries.functions(module);
 
         let mut sets: BTreeMap<GlobalId, Vec<String>> = BTreeMap::new();
@@ -49,8 +49,9 @@ pub fn summarize(module: &mut Module, options: &Options, request: &Request<'_>) 
         }
 
         // The user's link may take another copy of an inline function, with another frame.
-        let manner = Manner { replaceable: Some(&copies), ..Manner::default() };
-        let bounds = request.code.map(|code| seeker.stack(code, manner, false, &functions)).transpose()?;
+        let search_options = SearchOptions { replaceable: Some(&copies), ..SearchOptions::default() };
+        let bounds =
+            request.code.map(|code| seeker.stack(code, search_options, false, &functions)).transpose()?;
         // The first call of a shared library's function goes through the loader.
         let is_bound_lazily = is_shared_library(module) && has_operating_system(module);
         let least =

@@ -22,7 +22,7 @@ use attrium_program::{Program, View};
 
 pub use checks::{Check, blocks_lacking_flags, is_dead_end};
 use evaluate::Record;
-pub use prove::Patience;
+pub use prove::ProofLimits;
 use prove::Prover;
 use terms::PathId;
 
@@ -48,7 +48,7 @@ pub struct Effort<'e> {
     /// After this many steps, nothing more is proved.
     pub steps: usize,
     /// How many of them one question may take.
-    pub patience: Patience,
+    pub proof_limits: ProofLimits,
     /// How many attempts may guess what escapes and what a loop writes.
     pub guessing_attempts: usize,
     /// The size up to which any callee is evaluated, for what it returns and stores.
@@ -71,7 +71,7 @@ impl Default for Effort<'_> {
         Self {
             instructions: 4_000,
             steps: 100_000,
-            patience: Patience::THOROUGH,
+            proof_limits: ProofLimits::THOROUGH,
             guessing_attempts: 8,
             small_callee: 80,
             small_callees: usize::MAX,
@@ -157,7 +157,7 @@ impl<'r> Relations<'r> {
         self.loops(function)?;
         let (terms, records, cost) = evaluate::run(self, function, effort);
         Some(Evaluation {
-            prover: Prover::new(terms, effort.steps, effort.patience),
+            prover: Prover::new(terms, effort.steps, effort.proof_limits),
             records,
             cost: cost + effort.steps,
         })

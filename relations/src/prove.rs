@@ -23,7 +23,7 @@ const STEPS_IF_LOOSE: usize = 100;
 
 /// How far the proof of one goal goes.
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct ProofLimits {
     /// The most steps for one search about the goal, and for one about an invariant.
     for_goal: usize,
     for_invariant: usize,
@@ -35,12 +35,12 @@ pub struct Patience {
     depth: u32,
 }
 
-impl Patience {
+impl ProofLimits {
     /// For what a user has asked.
     pub const THOROUGH: Self =
         Self { for_goal: 40_000, for_invariant: 8_000, in_all: usize::MAX, rounds: 3, depth: MAX_DEPTH };
     /// For all the checks of a program, most of which can fail.
-    pub const BRISK: Self = Self { for_goal: 2_000, for_invariant: 800, in_all: 10_000, rounds: 2, depth: 6 };
+    pub const QUICK: Self = Self { for_goal: 2_000, for_invariant: 800, in_all: 10_000, rounds: 2, depth: 6 };
 }
 
 /// How deep in nested merges an arm that can be taken is looked for.
@@ -50,7 +50,7 @@ pub(crate) struct Prover {
     pub terms: Terms,
     /// The steps that are left. With none, nothing more is proved.
     pub fuel: usize,
-    patience: Patience,
+    proof_limits: ProofLimits,
     candidates: Vec<Candidates>,
     /// The variables of loops whose invariants have been looked for.
     wanted: FxHashSet<Var>,
@@ -61,7 +61,7 @@ pub(crate) struct Prover {
 }
 
 impl Prover {
-    pub fn new(terms: Terms, fuel: usize, patience: Patience) -> Self {
+    pub fn new(terms: Terms, fuel: usize, proof_limits: ProofLimits) -> Self {
         let candidates = terms.loops.iter().map(|_| Candidates::default()).collect();
         Self {
             candidates,
@@ -70,7 +70,7 @@ impl Prover {
             tried: FxHashMap::default(),
             terms,
             fuel,
-            patience,
+            proof_limits,
         }
     }
 
@@ -84,7 +84,7 @@ impl Prover {
         if self.fuel == 0 {
             return (false, Footprint::default());
         }
-        let limits = Limits { steps: limit.min(self.fuel), depth: self.patience.depth, takes_guesses };
+        let limits = Limits { steps: limit.min(self.fuel), depth: self.proof_limits.depth, takes_guesses };
         let found = Search::refutes(&self.terms, &self.candidates, path, goal, limits);
         self.fuel = self.fuel.saturating_sub(found.1.work + 8 + self.terms[path].depth as usize / 16);
         found
@@ -106,7 +106,7 @@ impl Prover {
                 continue;
             }
             let is_loose = self.has_loose_variable(path, &broken);
-            let limit = if is_loose { STEPS_IF_LOOSE } else { self.patience.for_invariant };
+            let limit = if is_loose { STEPS_IF_LOOSE } else { self.proof_limits.for_invariant };
             let found = self.search(path, Goal::AtMost(&broken), limit, true);
             match found {
                 (true, footprint) => premises.extend(footprint.guesses),
@@ -237,7 +237,7 @@ impl Prover {
     /// Whether a goal is refuted with invariants that are proved, or that can be among those guessed so far.
     fn refutes_with_guesses(&mut self, path: PathId, goal: Goal<'_>, met: &mut Vec<Var>) -> bool {
         loop {
-            let (is_refuted, footprint) = self.search(path, goal, self.patience.for_goal, true);
+            let (is_refuted, footprint) = self.search(path, goal, self.proof_limits.for_goal, true);
             met.extend(footprint.loop_vars);
             if !is_refuted || footprint.guesses.is_empty() || self.confirm(&footprint.guesses, met) {
                 return is_refuted;
@@ -273,7 +273,10 @@ impl Prover {
             let mut met = Vec::new();
             if self.refutes_with_guesses(path, goal, &mut met) {
                 return true;
-            } else if round >= self.patience.rounds || self.fuel == 0 || !self.guess(met, &mut loops, form) {
+            } else if round >= self.proof_limits.rounds
+                || self.fuel == 0
+                || !self.guess(met, &mut loops, form)
+            {
                 break;
             }
         }
@@ -288,7 +291,7 @@ impl Prover {
         if self.fuel == 0 || tried.is_none() && self.has_loose_variable(path, &form) {
             return self.search(path, goal, STEPS_IF_LOOSE, false).0;
         }
-        let reserve = self.fuel.saturating_sub(self.patience.in_all);
+        let reserve = self.fuel.saturating_sub(self.proof_limits.in_all);
         self.fuel -= reserve;
         let is_refuted = self.refutes_with_invariants(path, goal, &form, tried);
         self.fuel += reserve;

@@ -7,7 +7,7 @@ use attrium_program::models::Models;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::seeker::{Background, Manner};
+use super::seeker::{NameIndex, SearchOptions};
 use super::{Callees, Findings, Requirement, Rule};
 use crate::public::Export;
 use crate::{Name, Names, Pattern, Source};
@@ -39,8 +39,12 @@ pub(super) struct Task<'r> {
 
 impl Task<'_> {
     /// What the rule says of how to search.
-    pub fn manner(&self) -> Manner<'_> {
-        Manner { allow: &self.rule.allow, includes_exits: self.rule.include_exits, ..Manner::default() }
+    pub fn search_options(&self) -> SearchOptions<'_> {
+        SearchOptions {
+            allow: &self.rule.allow,
+            includes_exits: self.rule.include_exits,
+            ..SearchOptions::default()
+        }
     }
 
     /// Whether each place that breaks the requirement gets a finding.
@@ -151,12 +155,12 @@ impl Planner<'_> {
 /// The tasks, each with an undecided finding for each function. A pattern that matches none gets a finding too.
 pub(super) fn plan<'r>(
     source: &Source<'_>,
-    (background, models): (&Background<'_>, &Models),
+    (name_index, models): (&NameIndex<'_>, &Models),
     absent_exports: &[Export],
     rules: &'r [Rule],
     findings: &mut Findings,
 ) -> Vec<Task<'r>> {
-    let (names, inlined, mut tasks) = (background.names, &background.inlined, Vec::new());
+    let (names, inlined, mut tasks) = (name_index.names, &name_index.inlined, Vec::new());
     let (spelled, inlined_by_key) = (spelled(source, names, rules), inlined_by_key(inlined, rules));
     let (planner, mut absences) =
         (Planner { source, names, inlined, spelled, inlined_by_key }, FxHashMap::default());
@@ -205,7 +209,7 @@ pub(super) fn plan<'r>(
                 let Callees::Matching(pattern) = member else { continue };
                 match absences
                     .entry(pattern.to_string())
-                    .or_insert_with(|| background.absence(pattern, models))
+                    .or_insert_with(|| name_index.absence(pattern, models))
                     .clone()
                 {
                     Some(Ok(warning)) => findings.warnings.push(warning),

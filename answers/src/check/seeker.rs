@@ -13,7 +13,7 @@ use crate::passes::Pass;
 use crate::{Name, Names, Pattern, Places};
 
 /// What is known of a program by its names alone.
-pub(crate) struct Background<'b> {
+pub(crate) struct NameIndex<'b> {
     pub(super) names: &'b Names,
     pub(super) inlined: Vec<(MdId, Name)>,
     sets: Sets<'b>,
@@ -21,7 +21,7 @@ pub(crate) struct Background<'b> {
     error_destructors: Vec<GlobalId>,
 }
 
-impl<'b> Background<'b> {
+impl<'b> NameIndex<'b> {
     pub fn new(module: &Module, names: &'b Names, models: &'b Models) -> Self {
         let inlined = Places::new(module).inlined_names();
         let all = names.of_functions().map(|entry| entry.0).chain(inlined.par_iter().map(|entry| &entry.1));
@@ -55,7 +55,7 @@ impl<'b> Background<'b> {
 
 /// How to search.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Manner<'m> {
+pub(crate) struct SearchOptions<'m> {
     pub allow: &'m [Callees],
     pub includes_exits: bool,
     /// Whether a subject is the body of an `async fn`.
@@ -76,102 +76,105 @@ pub(crate) struct Manner<'m> {
 pub(crate) struct Seeker<'s> {
     pass: &'s Pass<'s>,
     known: Known<'s>,
-    background: &'s Background<'s>,
+    name_index: &'s NameIndex<'s>,
     searcher: Searcher<'s>,
 }
 
 impl<'s> Seeker<'s> {
-    pub fn new(pass: &'s Pass<'s>, background: &'s Background<'s>) -> Self {
-        let Background { names, inlined, sets, .. } = background;
+    pub fn new(pass: &'s Pass<'s>, name_index: &'s NameIndex<'s>) -> Self {
+        let NameIndex { names, inlined, sets, .. } = name_index;
         let (library, optimised) = (pass.examiner.library(), Optimised::new(pass.source.module));
         let mut panics: rustc_hash::FxHashSet<GlobalId> =
             names.of_functions().filter(|entry| sets.starts_panic(entry.0)).map(|entry| entry.1).collect();
         let copies: Vec<_> = pass.called().filter(|&id| panics.contains(&pass.source.original(id))).collect();
         panics.extend(copies);
         let known = Known { names, inlined, sets, library, optimised };
-        Self { pass, known, background, searcher: Searcher::new(pass.examiner, panics) }
+        Self { pass, known, name_index, searcher: Searcher::new(pass.examiner, panics) }
     }
 
     pub fn searcher(&self) -> &Searcher<'s> {
         &self.searcher
     }
 
-    /// A handler that may recover from an abort and that is not allowed, unless the manner counts all paths anyway.
-    pub fn recovery(&self, manner: Manner<'_>) -> Option<&'s Name> {
-        self.first_unexcused(self.searcher.recoveries(), manner)
+    /// A handler that may recover from an abort and that is not allowed, unless the options count all paths anyway.
+    pub fn recovery(&self, options: SearchOptions<'_>) -> Option<&'s Name> {
+        self.first_unexcused(self.searcher.recoveries(), options)
     }
 
     /// Likewise, a function that the inputs lack, and that might install such a handler.
-    pub fn missing_code(&self, manner: Manner<'_>) -> Option<&'s Name> {
-        self.first_unexcused(self.searcher.missing_code(), self.adapt(manner))
+    pub fn missing_code(&self, options: SearchOptions<'_>) -> Option<&'s Name> {
+        self.first_unexcused(self.searcher.missing_code(), self.adapt(options))
     }
 
-    fn first_unexcused(&self, functions: &[GlobalId], manner: Manner<'_>) -> Option<&'s Name> {
+    fn first_unexcused(&self, functions: &[GlobalId], options: SearchOptions<'_>) -> Option<&'s Name> {
         let mut names = functions.iter().map(|&id| self.pass.source.name(id));
-        names.find(|name| !manner.includes_exits && !manner.allow.iter().any(|allowed| allowed.names(name)))
+        names.find(|name| !options.includes_exits && !options.allow.iter().any(|allowed| allowed.names(name)))
     }
 
-    /// The same manner, but with the paths that end the process if the program may recover from them.
-    pub fn adapt<'m>(&self, manner: Manner<'m>) -> Manner<'m> {
-        Manner { includes_exits: manner.includes_exits || self.recovery(manner).is_some(), ..manner }
+    /// The same options, but with the paths that end the process if the program may recover from them.
+    pub fn adapt<'m>(&self, options: SearchOptions<'m>) -> SearchOptions<'m> {
+        SearchOptions {
+            includes_exits: options.includes_exits || self.recovery(options).is_some(),
+            ..options
+        }
     }
 
     /// The most stack that each function can use. It is an error if the machine code cannot be read.
     pub fn stack(
         &self,
         code: &Code,
-        manner: Manner<'_>,
+        options: SearchOptions<'_>,
         is_closed: bool,
         functions: &[GlobalId],
     ) -> Result<Vec<Bound>, String> {
-        let manner = self.adapt(manner);
+        let options = self.adapt(options);
         let judge =
-            Judge::new(&self.pass.source, &self.known, (&Callees::Recursion, manner.allow), true, false);
-        let allows_panics = manner.allow.iter().any(|callees| matches!(callees, Callees::Panic));
+            Judge::new(&self.pass.source, &self.known, (&Callees::Recursion, options.allow), true, false);
+        let allows_panics = options.allow.iter().any(|callees| matches!(callees, Callees::Panic));
         let is_allowed = |name: &Name, id: Option<GlobalId>| {
             judge.by_name(name).or_else(|| judge.of_function(id?)) == Some(Ruling::Allowed)
                 || allows_panics
                     && (name.plain().starts_with("core::panicking::") || name.symbol == "_Unwind_Resume")
-                || !manner.includes_exits && name.plain() == "std::alloc::rust_oom"
+                || !options.includes_exits && name.plain() == "std::alloc::rust_oom"
         };
-        let (models, includes_exits) = (self.known.sets.models, manner.includes_exits);
+        let (models, includes_exits) = (self.known.sets.models, options.includes_exits);
         let question = Question {
             models,
             is_allowed: &is_allowed,
             includes_exits,
             is_closed,
-            replaceable: manner.replaceable,
+            replaceable: options.replaceable,
         };
         depth::bounds(self.pass, (self.known.names, code), &question, functions)
     }
 
     /// The ways from each subject to `callees`, which must not be a union. `includes_exits` overrides that of the
-    /// manner, to find out what that leaves out.
+    /// options, to find out what that leaves out.
     pub fn search(
         &self,
         callees: &Callees,
-        manner: Manner<'_>,
+        options: SearchOptions<'_>,
         includes_exits: bool,
         subjects: &[Subject],
     ) -> Chains {
-        let (source, manner) = (&self.pass.source, self.adapt(manner));
-        let on_every_path = manner.includes_exits || callees.counts_on_every_path();
+        let (source, options) = (&self.pass.source, self.adapt(options));
+        let on_every_path = options.includes_exits || callees.counts_on_every_path();
         let judge =
-            Judge::new(source, &self.known, (callees, manner.allow), on_every_path, manner.is_about_async);
+            Judge::new(source, &self.known, (callees, options.allow), on_every_path, options.is_about_async);
         let prohibition = Prohibition {
             activities: callees.activities(),
             hazards: callees.hazards(),
             panics: matches!(callees, Callees::Panic),
             recursion: matches!(callees, Callees::Recursion),
-            ignores_unknown_code: manner.ignores_unknown_code,
-            run_by_panics: &self.background.run_by_panics,
-            error_destructors: &self.background.error_destructors,
+            ignores_unknown_code: options.ignores_unknown_code,
+            run_by_panics: &self.name_index.run_by_panics,
+            error_destructors: &self.name_index.error_destructors,
             includes_exits: includes_exits || on_every_path,
-            is_refined: manner.is_refined,
-            is_survey: manner.is_survey,
-            look_ahead: manner.look_ahead,
-            wants_each_place: manner.wants_each_place,
-            allows_allocator: manner.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),
+            is_refined: options.is_refined,
+            is_survey: options.is_survey,
+            look_ahead: options.look_ahead,
+            wants_each_place: options.wants_each_place,
+            allows_allocator: options.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),
             optimised: self.known.optimised,
             inlinable: judge.inlinable,
             is_untraced: &|function, inst| source.places.is_untraced(function, inst),

@@ -8,7 +8,7 @@ use attrium_ir::{BlockId, EntityRef, Flags, InstId};
 use attrium_program::View;
 use attrium_program::graph::Node;
 use attrium_program::reach::Reach;
-use attrium_relations::{Activation, Check, Effort, Patience, Relations, blocks_lacking_flags};
+use attrium_relations::{Activation, Check, Effort, ProofLimits, Relations, blocks_lacking_flags};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -42,7 +42,7 @@ type Call = (usize, InstId);
 
 fn effort<'e>(view: &View<'_>, checks: usize, asked: &'e [BlockId]) -> Effort<'e> {
     Effort {
-        patience: Patience::BRISK,
+        proof_limits: ProofLimits::QUICK,
         guessing_attempts: GUESSING_ATTEMPTS,
         small_callees: SMALL_CALLEES[0] + SMALL_CALLEES[1] * checks,
         asked: Some(asked),

@@ -32,7 +32,7 @@ use attrium_program::outline::INTRINSICS;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::exits::{Exits, Fates};
+use self::exits::{Exits, FatalPaths};
 use self::handlers::Handlers;
 pub use self::handlers::functions_in;
 use self::idioms::{IDIOMS, Idioms};
@@ -160,7 +160,7 @@ type Visit = (usize, Way, Part);
 #[derive(Default)]
 struct BodyFacts {
     /// If an exception may leave it, and if that ends the process.
-    fates: [OnceLock<Fates>; 2],
+    fatal_paths: [OnceLock<FatalPaths>; 2],
     target: OnceLock<Target>,
     is_optimised: OnceLock<bool>,
     polls: OnceLock<Vec<InstId>>,
@@ -603,8 +603,8 @@ impl Search<'_> {
     ) {
         let (examiner, rule, id) = (self.examiner, self.rule, scope.function.id);
         let (shared, facts) = (self.shared, &self.shared.bodies[scope.node]);
-        let fates =
-            matches!(way, Way::Plain | Way::Guarded).then(|| shared.fates(scope, way == Way::Guarded));
+        let fatal_paths =
+            matches!(way, Way::Plain | Way::Guarded).then(|| shared.fatal_paths(scope, way == Way::Guarded));
         let in_view = |&original: &InstId| {
             let inst = scope.view.value_of(original.into()).as_inst();
             inst.filter(|&inst| scope.view.original(inst) == Some(original))
@@ -653,9 +653,13 @@ impl Search<'_> {
             }
             let call = scope.call_at(inst);
             let own_way = way;
-            let way = match (&fates, call) {
-                (Some(fates), Some(call)) if fates.doomed.contains(call.id.index()) => Way::Doomed,
-                (Some(fates), Some(call)) if fates.guarded.contains(call.id.index()) => Way::Guarded,
+            let way = match (&fatal_paths, call) {
+                (Some(fatal_paths), Some(call)) if fatal_paths.doomed.contains(call.id.index()) => {
+                    Way::Doomed
+                }
+                (Some(fatal_paths), Some(call)) if fatal_paths.guarded.contains(call.id.index()) => {
+                    Way::Guarded
+                }
                 (Some(_), _) => Way::Plain,
                 (None, _) => way,
             };
@@ -746,9 +750,9 @@ impl<'s> Searcher<'s> {
         self.ration.get().is_some() && self.ration().tally.is_short
     }
 
-    fn fates(&self, scope: Scope<'_>, is_guarded: bool) -> &Fates {
-        self.bodies[scope.node].fates[usize::from(is_guarded)]
-            .get_or_init(|| self.exits.fates(scope, is_guarded))
+    fn fatal_paths(&self, scope: Scope<'_>, is_guarded: bool) -> &FatalPaths {
+        self.bodies[scope.node].fatal_paths[usize::from(is_guarded)]
+            .get_or_init(|| self.exits.fatal_paths(scope, is_guarded))
     }
 
     /// For each subject, the chains by which it may reach what `rule` forbids.
@@ -778,7 +782,7 @@ impl<'s> Searcher<'s> {
             let way = match rule.ignores_unknown_code {
                 true => Way::Doomed,
                 // A function that can only end the process has nothing else to be judged by.
-                false if rule.includes_exits || self.fates(scope, false).is_doomed => Way::Whole,
+                false if rule.includes_exits || self.fatal_paths(scope, false).is_doomed => Way::Whole,
                 false => Way::Plain,
             };
             Some((scope.node, way, subject.part.as_ref().map_or(Part::Body, |_| Part::Subject(index))))

@@ -34,14 +34,14 @@ pub struct Forest {
     /// For each question, in the order asked.
     pub causes: Vec<Causes>,
     /// For each link, what is known of the chain that starts there.
-    outlooks: Vec<Outlook>,
+    summaries: Vec<ChainSummary>,
 }
 
 /// How many steps at each end of a long chain are shown.
 pub const STEPS_AT_EACH_END: usize = 20;
 
 #[derive(Clone, Copy, Debug)]
-struct Outlook {
+struct ChainSummary {
     length: u32,
     /// The link from which it has no more than [`STEPS_AT_EACH_END`].
     end: u32,
@@ -59,13 +59,14 @@ impl Forest {
     /// The same in constant time. Of the middle of a long chain it has only the first step, the first that is not
     /// certain, and that of the link `kept`.
     pub fn abridged(&self, first: u32, kept: impl FnOnce() -> Option<u32>) -> Vec<Step> {
-        let (Outlook { length, end, doubt }, head) = (self.outlooks[first as usize], STEPS_AT_EACH_END + 1);
+        let (ChainSummary { length, end, doubt }, head) =
+            (self.summaries[first as usize], STEPS_AT_EACH_END + 1);
         if length as usize <= head + STEPS_AT_EACH_END {
             return self.chain(first).copied().collect();
         }
         // A link comes after all that follow it in its chain.
         let mut middle: Vec<u32> = doubt.into_iter().chain(kept()).collect();
-        middle.retain(|&link| link > end && self.outlooks[link as usize].length <= length - head as u32);
+        middle.retain(|&link| link > end && self.summaries[link as usize].length <= length - head as u32);
         middle.sort_unstable();
         middle.dedup();
         let middle = middle.into_iter().rev().map(|link| &self.links[link as usize].0);
@@ -87,11 +88,11 @@ impl Forest {
         tail: Option<u32>,
     ) -> Option<u32> {
         steps.rev().fold(tail, |next, step| {
-            let (link, rest) = (self.links.len() as u32, next.map(|next| self.outlooks[next as usize]));
+            let (link, rest) = (self.links.len() as u32, next.map(|next| self.summaries[next as usize]));
             let length = rest.map_or(1, |rest| rest.length + 1);
             let end = rest.filter(|_| length as usize > STEPS_AT_EACH_END).map_or(link, |rest| rest.end);
             let doubt = if step.is_certain { rest.and_then(|rest| rest.doubt) } else { Some(link) };
-            self.outlooks.push(Outlook { length, end, doubt });
+            self.summaries.push(ChainSummary { length, end, doubt });
             self.links.push((step, next));
             Some(link)
         })

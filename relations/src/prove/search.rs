@@ -18,7 +18,7 @@ pub(super) const MAX_DEPTH: u32 = 24;
 
 /// How many steps from the goal something is. Beyond the limit for its kind, it is not looked into.
 type Distance = u8;
-const WAKES_WITHIN: Distance = 6;
+const RELEVANT_WITHIN: Distance = 6;
 const CORE: Distance = 2;
 
 /// The most literals that are taken in because their choices may depend on the goal's variables.
@@ -51,7 +51,7 @@ impl Origin {
 
 /// Something that is true, and waits until it is relevant.
 #[derive(Clone, Copy)]
-enum Dormant {
+enum Hypothesis {
     Literal(Literal, Reasons),
     Invariant(LoopId, usize),
 }
@@ -75,7 +75,7 @@ struct Mark {
 #[derive(Clone, Default)]
 struct Progress {
     ranges: Ranges,
-    woken: FixedBitSet,
+    selected: FixedBitSet,
     split: FixedBitSet,
     /// How many variables have had their definitions taken in.
     expanded: usize,
@@ -112,7 +112,7 @@ pub(super) struct Search<'s> {
     known: Vec<(Var, Origin)>,
     numbers: FxHashMap<Var, Var>,
     rows: Vec<Row>,
-    dormant: Vec<Dormant>,
+    hypotheses: Vec<Hypothesis>,
     splits: Vec<(Split, Origin)>,
     /// The arm that each merge has taken.
     decided: Vec<(MergeId, usize, Reasons)>,
@@ -138,9 +138,9 @@ impl<'s> Search<'s> {
         limits: Limits,
     ) -> (bool, Footprint) {
         let (known, numbers, rows, splits, decided, loops, progress, footprint) = Default::default();
-        let dormant = terms
+        let hypotheses = terms
             .literals(path, PathId::default())
-            .map(|(_, literal)| Dormant::Literal(literal, 0))
+            .map(|(_, literal)| Hypothesis::Literal(literal, 0))
             .collect();
         let mut search = Self {
             terms,
@@ -149,7 +149,7 @@ impl<'s> Search<'s> {
             known,
             numbers,
             rows,
-            dormant,
+            hypotheses,
             splits,
             decided,
             loops,
@@ -254,7 +254,7 @@ impl<'s> Search<'s> {
                 if !self.loops.contains(&id) {
                     self.loops.push(id);
                     let standing = self.candidates[id.0 as usize].standing(self.limits.takes_guesses);
-                    self.dormant.extend(standing.map(|index| Dormant::Invariant(id, index)));
+                    self.hypotheses.extend(standing.map(|index| Hypothesis::Invariant(id, index)));
                 }
             }
             Definition::Free | Definition::Undefined | Definition::Constant(..) | Definition::Address(_) => {}
@@ -267,13 +267,18 @@ impl<'s> Search<'s> {
     }
 
     /// Takes in a literal if it is relevant, and returns whether it was.
-    fn wake_literal(&mut self, literal: Literal, reasons: Reasons, is_direct: bool) -> Result<bool, Reasons> {
+    fn select_literal(
+        &mut self,
+        literal: Literal,
+        reasons: Reasons,
+        is_direct: bool,
+    ) -> Result<bool, Reasons> {
         let (terms, support) = (self.terms, self.terms.support(literal));
         let distance = match literal {
             _ if support & if is_direct { self.progress.support } else { self.progress.core } == 0 => None,
             Literal::Taken(test) | Literal::Assumed(test) if is_direct => {
                 let distances = terms[test].near.iter().filter_map(|&var| Some(self.origin(var)?.distance));
-                distances.min().filter(|&distance| distance <= WAKES_WITHIN)
+                distances.min().filter(|&distance| distance <= RELEVANT_WITHIN)
             }
             _ if is_direct || self.progress.indirect >= MAX_INDIRECT => None,
             Literal::Taken(test) | Literal::Assumed(test) => {
@@ -296,7 +301,7 @@ impl<'s> Search<'s> {
     }
 
     /// The same for an invariant, which holds only if none of its variables is poison.
-    fn wake_invariant(&mut self, id: LoopId, index: usize) -> Result<bool, Reasons> {
+    fn select_invariant(&mut self, id: LoopId, index: usize) -> Result<bool, Reasons> {
         let (form, turns) = (self.candidates[id.0 as usize].form(index), self.terms[id].turns);
         let (mut reasons, mut distance) = (0, None::<Distance>);
         for var in form.vars() {
@@ -332,18 +337,18 @@ impl<'s> Search<'s> {
                 self.expand(var, origin)?;
             }
             let count = self.known.len();
-            self.progress.woken.grow(self.dormant.len());
-            self.footprint.work += self.dormant.len() / 16;
-            for index in 0..self.dormant.len() {
-                let is_woken = self.progress.woken.contains(index)
-                    || match self.dormant[index] {
-                        Dormant::Invariant(id, index) => self.wake_invariant(id, index)?,
-                        Dormant::Literal(..) if self.known.len() >= MAX_VARIABLES => false,
-                        Dormant::Literal(literal, reasons) => {
-                            self.wake_literal(literal, reasons, is_direct)?
+            self.progress.selected.grow(self.hypotheses.len());
+            self.footprint.work += self.hypotheses.len() / 16;
+            for index in 0..self.hypotheses.len() {
+                let is_selected = self.progress.selected.contains(index)
+                    || match self.hypotheses[index] {
+                        Hypothesis::Invariant(id, index) => self.select_invariant(id, index)?,
+                        Hypothesis::Literal(..) if self.known.len() >= MAX_VARIABLES => false,
+                        Hypothesis::Literal(literal, reasons) => {
+                            self.select_literal(literal, reasons, is_direct)?
                         }
                     };
-                self.progress.woken.set(index, is_woken);
+                self.progress.selected.set(index, is_selected);
             }
             match (self.known.len() > count, is_direct) {
                 (true, _) => is_direct = true,
@@ -456,7 +461,7 @@ impl<'s> Search<'s> {
                     literal,
                     origin.further(if terms[merge].selector.is_some() { 0 } else { 1 + place as u8 }),
                 )?,
-                false => self.dormant.push(Dormant::Literal(literal, origin.reasons)),
+                false => self.hypotheses.push(Hypothesis::Literal(literal, origin.reasons)),
             }
         }
         Ok(())
@@ -466,17 +471,17 @@ impl<'s> Search<'s> {
     fn settle(&mut self) -> Result<Option<(usize, Cases, Reasons)>, Reasons> {
         let mut gathered = None;
         loop {
-            let size = Some((self.known.len(), self.dormant.len()));
+            let size = Some((self.known.len(), self.hypotheses.len()));
             if gathered != size {
                 self.gather()?;
-                gathered = Some((self.known.len(), self.dormant.len()));
+                gathered = Some((self.known.len(), self.hypotheses.len()));
             }
             self.propagate()?;
             self.progress.split.grow(self.splits.len());
             let (mut nearest, mut has_taken) = (None::<(Distance, _)>, false);
             for index in 0..self.splits.len() {
                 let (split, origin) = &self.splits[index];
-                if self.progress.split.contains(index) || origin.distance > WAKES_WITHIN + 4 {
+                if self.progress.split.contains(index) || origin.distance > RELEVANT_WITHIN + 4 {
                     continue;
                 }
                 let (cases, reasons) = self.cases(split);
@@ -493,7 +498,7 @@ impl<'s> Search<'s> {
                         self.take_case(index, case, reasons)?;
                         has_taken = true;
                     }
-                    _ if rank <= WAKES_WITHIN + 2 && nearest.as_ref().is_none_or(|best| rank < best.0) => {
+                    _ if rank <= RELEVANT_WITHIN + 2 && nearest.as_ref().is_none_or(|best| rank < best.0) => {
                         nearest = Some((rank, (index, cases, reasons)));
                     }
                     _ => {}
@@ -509,7 +514,7 @@ impl<'s> Search<'s> {
         let lengths = [
             self.known.len(),
             self.rows.len(),
-            self.dormant.len(),
+            self.hypotheses.len(),
             self.splits.len(),
             self.decided.len(),
             self.loops.len(),
@@ -517,10 +522,13 @@ impl<'s> Search<'s> {
         Mark { lengths, progress: self.progress.clone() }
     }
 
-    fn go_back(&mut self, Mark { lengths: [known, rows, dormant, splits, decided, loops], progress }: Mark) {
+    fn go_back(
+        &mut self,
+        Mark { lengths: [known, rows, hypotheses, splits, decided, loops], progress }: Mark,
+    ) {
         self.known.drain(known..).for_each(|(var, _)| _ = self.numbers.remove(&var));
         self.rows.truncate(rows);
-        self.dormant.truncate(dormant);
+        self.hypotheses.truncate(hypotheses);
         self.splits.truncate(splits);
         self.decided.truncate(decided);
         self.loops.truncate(loops);

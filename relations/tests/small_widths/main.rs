@@ -12,7 +12,7 @@ use attrium_program::contract::{Traits, Uses};
 use attrium_program::models::{Library, Models};
 use attrium_program::reach::{Liveness, Reach};
 use attrium_program::{Contracts, Program, Site};
-use attrium_relations::{Activation, Effort, Facts, Patience, Relations};
+use attrium_relations::{Activation, Effort, Facts, ProofLimits, Relations};
 
 use self::generate::Generator;
 use self::run::{Run, Seen};
@@ -89,7 +89,7 @@ fn check(seed: u64, tally: &mut Tally) {
         ..Effort::default()
     };
     if is_brisk {
-        (effort.asked, effort.patience) = (Some(&asked[..]), Patience::BRISK);
+        (effort.asked, effort.proof_limits) = (Some(&asked[..]), ProofLimits::QUICK);
         effort.guessing_attempts = random.usize(..3);
     }
     let mut evaluation =

@@ -25,7 +25,7 @@ const MAY_LEAVE: &str = "execl execle execlp execv execve execveat execvp execvp
 const JUMPS: &str = "longjmp _longjmp siglongjmp __longjmp_chk setcontext swapcontext";
 
 /// What follows the calls of one body.
-pub(super) struct Fates {
+pub(super) struct FatalPaths {
     /// Whether all of the body ends the process.
     pub is_doomed: bool,
     /// The calls from which every path ends it.
@@ -141,25 +141,27 @@ impl<'e> Exits<'e> {
     }
 
     /// `is_guarded` tells whether an exception that leaves the body ends the process.
-    pub fn fates(&self, scope: Scope<'_>, is_guarded: bool) -> Fates {
+    pub fn fatal_paths(&self, scope: Scope<'_>, is_guarded: bool) -> FatalPaths {
         if scope.function.outline.is_none() {
             return self.judge(scope, is_guarded, |callee| self.ends[callee]);
         }
         let (is_guarded, ends) = (is_guarded || scope.has(Traits::NO_UNWIND), self.ends[scope.node]);
         let calls = FixedBitSet::with_capacity(scope.view.sites.len());
-        let mut fates = Fates {
+        let mut fatal_paths = FatalPaths {
             is_doomed: if is_guarded { ends.1 } else { ends.0 },
             doomed: calls.clone(),
             guarded: calls,
         };
         for call in scope.calls().filter(|_| has_mark(scope.stage, scope.node, "settled")) {
             let marks = scope.marks_at(call);
-            fates
+            fatal_paths
                 .doomed
                 .set(call.id.index(), marks.has("doomed") || is_guarded && marks.has("doomed-if-guarded"));
-            fates.guarded.set(call.id.index(), marks.has("guarded") || is_guarded && !marks.has("handled"));
+            fatal_paths
+                .guarded
+                .set(call.id.index(), marks.has("guarded") || is_guarded && !marks.has("handled"));
         }
-        fates
+        fatal_paths
     }
 
     /// What the outline of a function has in the place of its order.
@@ -191,10 +193,10 @@ impl<'e> Exits<'e> {
             && call.summary.map_or(!is_described || scope.call_has(call, Traits::NO_RETURN), strays)
     }
 
-    fn judge(&self, scope: Scope<'_>, is_guarded: bool, ends: impl Fn(usize) -> (bool, bool)) -> Fates {
+    fn judge(&self, scope: Scope<'_>, is_guarded: bool, ends: impl Fn(usize) -> (bool, bool)) -> FatalPaths {
         let (view, is_guarded) = (scope.view, is_guarded || scope.has(Traits::NO_UNWIND));
         let calls = FixedBitSet::with_capacity(view.sites.len());
-        let mut fates = Fates { is_doomed: false, doomed: calls.clone(), guarded: calls };
+        let mut fatal_paths = FatalPaths { is_doomed: false, doomed: calls.clone(), guarded: calls };
         let mut blocks = FixedBitSet::with_capacity(view.body.block_count());
         for block in scope.reach.blocks(view).rev() {
             let is_doomed_at = |next: Option<BlockId>| next.is_some_and(|next| blocks.contains(next.index()));
@@ -223,11 +225,11 @@ impl<'e> Exits<'e> {
                     && !self.may_stray(scope, call, |callee| self.strays[callee]))
                     || self.never_comes_back(scope, call, is_guarded)
                     || call.summary.map(&ends).is_some_and(|ends| if is_guarded { ends.1 } else { ends.0 });
-                fates.doomed.set(CallId::index(call.id), is_doomed);
-                fates.guarded.set(CallId::index(call.id), is_guarded);
+                fatal_paths.doomed.set(CallId::index(call.id), is_doomed);
+                fatal_paths.guarded.set(CallId::index(call.id), is_guarded);
             }
             blocks.set(block.index(), is_doomed);
         }
-        Fates { is_doomed: blocks.contains(0), ..fates }
+        FatalPaths { is_doomed: blocks.contains(0), ..fatal_paths }
     }
 }

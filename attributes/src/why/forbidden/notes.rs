@@ -79,11 +79,11 @@ impl<'r> Recorder<'r> {
     }
 
     /// What ends the process after a call, as [`Exits`](super::exits::Exits) reads it.
-    fn fate(
+    fn fatal_marks(
         &self,
         scope: Scope<'_>,
         call: LiveCall<'_>,
-        [plain, guarded]: &[super::exits::Fates; 2],
+        [plain, guarded]: &[super::exits::FatalPaths; 2],
     ) -> Vec<String> {
         let (id, is_invoked) = (call.id.index(), matches!(scope.view.body[call.site.inst].op, Op::Invoke(_)));
         words([
@@ -97,8 +97,8 @@ impl<'r> Recorder<'r> {
     pub fn record(&self, scope: Scope<'_>) -> Record {
         let (module, view, id) = (self.searcher.examiner.module(), scope.view, scope.function.id);
         let (exits, is_optimised) = (&self.searcher.exits, self.optimised.contains(id));
-        let (fates, mut record) =
-            ([false, true].map(|is_guarded| exits.fates(scope, is_guarded)), Record::default());
+        let (fatal_paths, mut record) =
+            ([false, true].map(|is_guarded| exits.fatal_paths(scope, is_guarded)), Record::default());
         let target = Target::of(module, id, self.searcher.has_lazy_thread_locals);
         let [sure, possible] = self.pollings.each_ref().map(|pollings| spins::polls_in(scope, pollings));
         let mut is_untraced = false;
@@ -108,7 +108,7 @@ impl<'r> Recorder<'r> {
             let mut common = words([(!scope.reach.is_live(inst), "dead")]);
             common.extend(
                 call.filter(|_| common.is_empty())
-                    .map(|call| self.fate(scope, call, &fates))
+                    .map(|call| self.fatal_marks(scope, call, &fatal_paths))
                     .unwrap_or_default(),
             );
             let mut note = |marks: Vec<String>, text| {
