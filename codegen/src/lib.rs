@@ -54,11 +54,19 @@ pub struct Output {
 
 /// Compiles the kernels of a verified module, on rayon's current pool. It has most of OpenCL's math only after [`prepare`].
 pub fn compile(module: &Module, options: &Options) -> Result<Output, Error> {
+    compile_with(module, options, out_of_ssa::allocate)
+}
+
+/// Takes a function out of SSA form.
+type Allocator = fn(mir::Function) -> error::Result<out_of_ssa::Allocated>;
+
+fn compile_with(module: &Module, options: &Options, allocate: Allocator) -> Result<Output, Error> {
     let kernels = kernels(module, options).map_err(|fault| fault.spell(module))?;
     let (globals, contracts) = (Globals::new(module), Default::default());
     let solved = Solved::new(module, &contracts, &options.analysis.clone().keep(&USED).keep_ranges());
     let compile = |&kernel| {
-        compile_kernel(module, &solved, &globals, kernel, options).map_err(|fault| fault.at((kernel, None)))
+        compile_kernel(module, &solved, &globals, kernel, options, allocate)
+            .map_err(|fault| fault.at((kernel, None)))
     };
     let compiled: Vec<_> = kernels.par_iter().map(compile).collect();
     let compiled =
@@ -110,13 +118,14 @@ fn compile_kernel(
     globals: &Globals,
     id: GlobalId,
     options: &Options,
+    allocate: Allocator,
 ) -> error::Result<(Kernel, [usize; 2])> {
     let (functions, mut kernel) = lower::lower(module, solved, globals, id, options)?;
-    let allocate = |mut function| {
+    let finish = |mut function| {
         optimize::optimize(&mut function);
-        out_of_ssa::allocate(function, options)
+        allocate(function)
     };
-    let functions = functions.into_iter().map(allocate).collect::<error::Result<Vec<_>>>()?;
+    let functions = functions.into_iter().map(finish).collect::<error::Result<Vec<_>>>()?;
     let copies = |of_payloads| functions.iter().map(|function| function.copies(of_payloads)).sum();
     emit::emit(&functions, &mut kernel, options.finalizer.is_some())?;
     Ok((kernel, [true, false].map(copies)))

@@ -16,10 +16,4 @@ pub struct Options {
     pub libclc: Option<PathBuf>,
     /// Intel's finalizer, `GenX_IR`. With it, a binary is made, and the text serves only that.
     pub finalizer: Option<PathBuf>,
-    /// Merges values whether or not they interfere, to test what should then catch the fault.
-    #[doc(hidden)]
-    pub skip_interference_check: bool,
-    /// Emits code that has not been checked.
-    #[doc(hidden)]
-    pub skip_checker: bool,
 }

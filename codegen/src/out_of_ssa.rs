@@ -9,6 +9,8 @@ mod checker;
 mod coalesce;
 mod interference;
 mod liveness;
+#[cfg(test)]
+mod tests;
 mod waits;
 
 pub use interference::FieldOrigins;
@@ -18,7 +20,6 @@ use rustc_hash::FxHashSet;
 
 use crate::error::Result;
 use crate::mir::{Class, Function, Reg};
-use crate::options::Options;
 use interference::Conflicts;
 use waits::Waits;
 
@@ -47,23 +48,25 @@ pub struct Allocated {
     pub steps: Vec<Vec<Step>>,
 }
 
-pub fn allocate(function: Function, options: &Options) -> Result<Allocated> {
+pub fn allocate(function: Function) -> Result<Allocated> {
     let waits = Waits::new(&function);
     let affinities = affinity::affinities(&function);
-    let conflicts = match options.skip_interference_check {
-        true => Conflicts::default(),
-        false => Conflicts::find(&function, &affinities, &waits),
-    };
+    let conflicts = Conflicts::find(&function, &affinities, &waits);
     let variables = coalesce::coalesce(&function, &affinities, &conflicts);
-    let mut allocated = Allocated { function, variables, steps: Vec::new() };
-    allocated.steps = (0..allocated.function.blocks.len()).map(|block| allocated.steps_of(block)).collect();
-    if !options.skip_checker {
-        checker::check(&allocated, &waits)?;
-    }
+    let allocated = Allocated::new(function, variables);
+    checker::check(&allocated, &waits)?;
     Ok(allocated)
 }
 
 impl Allocated {
+    /// Inserts the copies that these variables need.
+    fn new(function: Function, variables: Vec<Reg>) -> Self {
+        let mut allocated = Self { function, variables, steps: Vec::new() };
+        allocated.steps =
+            (0..allocated.function.blocks.len()).map(|block| allocated.steps_of(block)).collect();
+        allocated
+    }
+
     /// How many payloads, or how many other values, are copied.
     pub fn copies(&self, of_payloads: bool) -> usize {
         let is_counted = |step: &&Step| match step {

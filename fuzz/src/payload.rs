@@ -70,3 +70,11 @@ pub fn launch(seed: u64) -> Launch {
     let arguments = buffers.into_iter().map(Argument::Buffer).chain([Argument::int(count)]).collect();
     Launch::new("k", arguments).with_size(items as u32, LANES as u32)
 }
+
+/// Runs a kernel of tests/cases/payload. Those read a surface of 64 x 64 dwords down to row `rows`.
+/// Its rows differ by no fixed amount.
+pub fn case_launch(rows: i32) -> Launch {
+    let surface: Vec<i32> = (0..64 * 64).map(|index: i32| index.wrapping_pow(3)).collect();
+    Launch::new("k", vec![Argument::ints(&[0; 32]), Argument::ints(&surface), Argument::int(rows)])
+        .with_size(16, 16)
+}
