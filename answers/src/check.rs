@@ -1,7 +1,7 @@
 //! Holds a program against rules: functions must have a fact, or must never reach certain callees.
 //!
 //! What the usual analysis leaves undecided is tried again on a copy of the program in which each call of a helper
-//! has a helper of its own. A survey, which asks about hundreds of functions, is spared that once it has clearly failed.
+//! has a helper of its own. A survey, which asks about many functions, is spared that once it has clearly failed.
 
 mod advice;
 mod baseline;
@@ -19,7 +19,9 @@ mod sets;
 use std::sync::OnceLock;
 
 use attrium_attributes::Options;
-use attrium_attributes::why::{Causes, Chains, Claim, Forest, STEPS_AT_EACH_END, Step, Subject, Unknown};
+use attrium_attributes::why::{
+    Causes, Chains, Claim, FEW_FAILURES, Forest, STEPS_AT_EACH_END, Step, Subject, Survey, Unknown,
+};
 use attrium_ir::{GlobalId, Module};
 use attrium_machine::Code;
 use rayon::prelude::*;
@@ -41,14 +43,13 @@ use progress::{Outcome, Progress};
 const SPARED: &str = "the run fails anyway, so not every failure was examined closely; \
     for that, ask about fewer functions or add --all";
 
-/// A run that has more findings than this is a survey.
-const MOST_OUTSIDE_SURVEY: usize = 256;
-
 struct Checker<'c> {
     pass: &'c Pass<'c>,
     seeker: Seeker<'c>,
     surroundings: &'c Surroundings,
-    is_survey: bool,
+    survey: Option<Survey>,
+    /// Whether the broken rules about calls are judged again, because an earlier analysis may have saved steps too soon.
+    retries: bool,
 }
 
 impl Checker<'_> {
@@ -139,7 +140,7 @@ impl Checker<'_> {
             includes_exits: options.includes_exits || wants_each_place && self.missing_code(task).is_some(),
             is_about_async: task.targets.iter().any(|target| target.is_async_body),
             is_refined: true,
-            is_survey: self.is_survey && !wants_each_place,
+            survey: self.survey.filter(|_| !wants_each_place),
             wants_each_place,
             ..options
         }
@@ -148,13 +149,17 @@ impl Checker<'_> {
     /// Searches on behalf of tasks that are still to come, only to have their failures counted.
     fn look_ahead(&self, tasks: &[&Task<'_>]) {
         let called: FxHashSet<GlobalId> = self.pass.called().collect();
+        let is_settled = || self.survey.is_none_or(|survey| self.seeker.searcher().is_settled(survey));
         for task in tasks.iter().filter(|task| !task.wants_each_place()) {
             let Requirement::NeverCalls(callees) = task.requirement else { continue };
-            let functions =
-                task.targets.iter().filter_map(|target| target.function).filter(|id| called.contains(id));
-            let subjects: Vec<_> = functions.map(|function| Subject { function, part: None }).collect();
-            for member in callees.members().iter().take_while(|_| !self.seeker.searcher().is_settled()) {
-                self.seeker.search(member, self.search_options(task), false, &subjects);
+            let subject = |target: &Target| {
+                let function = target.function.filter(|id| called.contains(id))?;
+                Some((target.finding, Subject { function, part: None }))
+            };
+            let (owners, subjects): (Vec<_>, Vec<_>) = task.targets.iter().filter_map(subject).unzip();
+            let options = SearchOptions { verdicts: Some(&owners), ..self.search_options(task) };
+            for member in callees.members().iter().take_while(|_| !is_settled()) {
+                self.seeker.search(member, options, false, &subjects);
             }
         }
     }
@@ -170,6 +175,7 @@ impl Checker<'_> {
         let look_ahead: &(dyn Fn() + Sync) = &|| self.look_ahead(later);
         let options = SearchOptions {
             look_ahead: (!later.is_empty()).then_some(look_ahead),
+            verdicts: (!task.wants_each_place()).then_some(owners),
             ..self.search_options(task)
         };
         let mut found = Vec::new();
@@ -196,8 +202,12 @@ impl Checker<'_> {
             if !options.includes_exits && !member.counts_on_every_path() && !passing.is_empty() {
                 let (subjects, owners): (Vec<_>, Vec<_>) =
                     passing.iter().map(|&index| (subjects[index].clone(), owners[index])).unzip();
-                let options =
-                    SearchOptions { wants_each_place: false, is_refined: !options.is_survey, ..options };
+                let options = SearchOptions {
+                    wants_each_place: false,
+                    is_for_note: self.missing_code(task).is_none(),
+                    verdicts: Some(&owners),
+                    ..options
+                };
                 whole = self.seeker.search(member, options, true, &subjects).shortest();
                 self.keep_worst(&mut whole, &owners);
             }
@@ -239,8 +249,14 @@ impl Checker<'_> {
     /// Fills in the findings of a task that are still undecided. The `later` ones will be run after it.
     fn run(&self, task: &Task<'_>, later: &[&Task<'_>], progress: &mut Progress) -> Result<(), String> {
         let source = &self.pass.source;
-        let open: Vec<&Target> =
-            task.targets.iter().filter(|target| progress.is_open(target.finding)).collect();
+        let retries = self.retries
+            && matches!(task.requirement, Requirement::NeverCalls(_))
+            && !task.wants_each_place();
+        let is_open = |finding: usize| {
+            progress.is_open(finding)
+                || retries && progress.findings.results[finding].verdict == Verdict::Broken
+        };
+        let open: Vec<&Target> = task.targets.iter().filter(|target| is_open(target.finding)).collect();
         if open.is_empty() {
             return Ok(());
         }
@@ -343,10 +359,17 @@ pub fn check(
     let tasks =
         plan(&source, (&name_index, options.library()), absent_exports, rules, &mut progress.findings);
     let (searches, mut status, mut is_first) = (plan::merged(&tasks), Ok(()), true);
-    let is_survey = progress.findings.results.len() > MOST_OUTSIDE_SURVEY;
+    let verdicts = progress.findings.results.len();
+    let mut survey = (verdicts > FEW_FAILURES).then_some(Survey { verdicts, is_lost: false });
+    let (instructions, mut is_spared) =
+        (module.definitions().map(|(_, body)| body.inst_count()).sum(), false);
     if progress.has_open(&searches) {
         passes::examine(module, names, options, |pass| {
-            let checker = Checker { pass, seeker: Seeker::new(pass, &name_index), surroundings, is_survey };
+            // The failures that settled the survey may all be cleared now, unless one of them was certain.
+            let retries = is_spared && survey.is_some_and(|survey| !survey.is_lost);
+            is_spared &= !retries;
+            let checker =
+                Checker { pass, seeker: Seeker::new(pass, &name_index), surroundings, survey, retries };
             // A function that is entered again may be another copy of it, which hides the cycle.
             let suited: Vec<&Task<'_>> = searches
                 .iter()
@@ -356,14 +379,19 @@ pub fn check(
                 .try_for_each(|at| checker.run(suited[at], &suited[at + 1..], &mut progress));
             let is_open = progress.has_open(&searches);
             let gives_up =
-                is_survey && std::mem::take(&mut is_first) && progress.has_clearly_failed(&searches);
-            if is_open && gives_up || checker.seeker.searcher().has_saved_steps() {
-                progress.warn(SPARED.into());
+                std::mem::take(&mut is_first) && progress.has_clearly_failed(&searches, instructions);
+            is_spared |= is_open && gives_up;
+            if let Some(survey) = &mut survey {
+                is_spared |= checker.seeker.searcher().has_saved_steps(*survey);
+                survey.is_lost |= checker.seeker.searcher().is_lost(*survey);
             }
             status.is_err() || !is_open || gives_up
         });
     }
     status?;
+    if is_spared {
+        progress.warn(SPARED.into());
+    }
     let Progress { mut findings, mut places, .. } = progress;
     let is_left_out = leave_out_unused(&tasks, &mut findings);
     let kept =

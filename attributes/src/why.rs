@@ -30,7 +30,7 @@ pub use claim::{Claim, Position, Property, ValueBound};
 pub(crate) use edges::calls_its_operand;
 pub use edges::{Edge, Through};
 pub use forbidden::{
-    FEW_FAILURES, Prohibition, Ruling, Searcher, Subject, aborts, functions_in, is_shared_library,
+    FEW_FAILURES, Prohibition, Ruling, Searcher, Subject, Survey, aborts, functions_in, is_shared_library,
     replaced_by,
 };
 pub(crate) use forbidden::{Record, Recorder};

@@ -363,6 +363,18 @@ fn survey(guarded: usize, allocating: usize) -> String {
     guarded.chain(allocating).chain(["declare ptr @malloc(i64)\n".into()]).collect()
 }
 
+/// The one function of a [`survey`], by the name `large` and with much code in it.
+fn padded(source: String) -> String {
+    let padding: String =
+        (0..2_000).map(|number| format!("store volatile i32 {number}, ptr %slot\n")).collect();
+    let source = source.replace("guarded0", "large").replace("allocating0", "large");
+    source.replace("declare ptr @malloc(i64)", "").replacen(
+        '{',
+        &format!("{{ %slot = alloca i32\n{padding}"),
+        1,
+    )
+}
+
 #[test]
 fn a_survey_saves_its_pains_only_once_it_has_clearly_failed() {
     const SPARED: &str = "not every failure was examined closely";
@@ -375,7 +387,10 @@ fn a_survey_saves_its_pains_only_once_it_has_clearly_failed() {
         (survey(300, 3), "", false, "300 passed, 3 failed\n"),
         (survey(3, 200), "", false, "3 passed, 200 failed\n"),
         (survey(3, 300), "--all", false, "3 passed, 300 failed\n"),
-        (survey(0, 300), "", true, "0 passed, 300 failed\n"),
+        (survey(0, 30) + &padded(survey(1, 0)), "", false, "1 passed, 30 failed\n"),
+        (survey(0, 8) + &padded(survey(0, 1)), "", false, "0 passed, 9 failed\n"),
+        (survey(0, 150) + &padded(survey(0, 1)), "", true, "0 passed, 151 failed\n"),
+        (survey(0, 1_000), "", true, "0 passed, 1000 failed\n"),
     ] {
         let run = check(source, options).exits(1, &[]);
         assert_eq!(run.stderr.contains(SPARED), is_spared, "{ending}");
@@ -385,9 +400,7 @@ fn a_survey_saves_its_pains_only_once_it_has_clearly_failed() {
 
 #[test]
 fn a_survey_is_settled_by_the_small_failures_of_a_later_rule() {
-    let padding = "%less = icmp ult i64 %a, %b\n".to_owned() + &"call void @nothing()\n".repeat(1_000);
-    let large = survey(1, 0).replace("%less = icmp ult i64 %a, %b", &padding).replace("guarded0", "large");
-    let large = large.replace("declare ptr @malloc(i64)", "define void @nothing() { ret void }");
+    let large = padded(survey(0, 1));
     let rules = "[[rule]]\nfunction = ['large', 'guarded*']\nnever-calls = '@alloc'\n\
         [[rule]]\nfunction = 'allocating*'\nnever-calls = 'malloc'\n";
     // Failures that are seen twice count once.
@@ -395,8 +408,51 @@ fn a_survey_is_settled_by_the_small_failures_of_a_later_rule() {
         let sandbox = Sandbox::with(&[("p.ll", &(survey(300, allocating) + &large)), ("rules.toml", rules)]);
         let run = sandbox.attrium("check p.ll --rules rules.toml").exits(1, &[]);
         assert_eq!(run.stderr.contains("not every failure was examined closely"), is_spared);
-        assert!(is_spared || run.stdout.ends_with("301 passed, 5 failed\n"), "{}", run.stdout);
+        assert!(is_spared || run.stdout.ends_with("300 passed, 6 failed\n"), "{}", run.stdout);
     }
+}
+
+#[test]
+fn a_survey_passes_if_a_closer_analysis_clears_the_failures_that_settled_it() {
+    let doubtful = (0..9).map(|n| {
+        format!("define void @f_doubtful{n}() {{ %f = load ptr, ptr @hook\n call void %f()\n ret void }}\n")
+    });
+    let trivial = (0..800).map(|n| format!("define void @f_trivial{n}() {{ ret void }}\n"));
+    let rest = "@hook = internal global ptr null
+        define void @install() {
+          %slot = alloca ptr
+          call void @set(ptr @hook, ptr @f_trivial0)
+          call void @set(ptr %slot, ptr @allocating0)
+          %bad = load ptr, ptr %slot
+          call void %bad()
+          ret void
+        }
+        define void @grow_if_more(i64 %a, i64 %b) {
+          %more = icmp ugt i64 %a, %b
+          br i1 %more, label %grow, label %done
+        grow:
+          call ptr @malloc(i64 %a)
+          br label %done
+        done:
+          ret void
+        }";
+    // Too long for the first analysis to tell its callers apart.
+    let stores = "store ptr %f, ptr %slot\n".repeat(200);
+    let set = format!("define internal void @set(ptr %slot, ptr %f) {{ {stores} ret void }}\n");
+    // Its proof needs the callee in place, which comes after more code than the credit covers.
+    let large = padded(survey(1, 0))
+        .replace("@large", "@f_large")
+        .replace("br i1 %more, label %grow, label %done", "br label %grow");
+    let large = large.replace("call ptr @malloc(i64 %a)", "call void @grow_if_more(i64 %a, i64 %b)");
+    let source: String = doubtful.chain(trivial).chain([large, set, survey(0, 1), rest.into()]).collect();
+    let sandbox = Sandbox::with(&[("p.ll", &source)]);
+    let run = sandbox.attrium("check p.ll --function f_* --never-calls @alloc").exits(0, &[]);
+    assert!(run.stdout.ends_with("810 passed, 0 failed\n") && run.stderr.is_empty(), "{}", run.stderr);
+    // With a certain failure among them, the large function gets no second chance.
+    let run = sandbox
+        .attrium("check p.ll --function f_* --function allocating0 --never-calls @alloc")
+        .exits(1, &[]);
+    assert!(run.stdout.ends_with("809 passed, 2 failed\n"), "{}", run.stdout);
 }
 
 #[test]

@@ -14,6 +14,12 @@ const INLINED: &str =
 const GENERIC: &str =
     "could not be ruled out: it is generic, and only the instances in this library were judged";
 
+/// A large program is analysed again until its verdicts, times its failures beyond a few, exceed this.
+const MOST_WEIGHT: usize = 256;
+
+/// In instructions. For a smaller program, that limit is higher in proportion.
+const LARGE_PROGRAM: usize = 1 << 15;
+
 /// What is found for one copy of a function, or for one place below it.
 #[derive(Clone)]
 pub(super) struct Outcome {
@@ -97,9 +103,12 @@ impl Progress {
         tasks.into_iter().flat_map(|task| &task.targets).any(|target| self.is_open(target.finding))
     }
 
-    /// Whether many failures are there to stay, and no finding is open of which each place is wanted.
-    pub fn has_clearly_failed(&self, tasks: &[Task<'_>]) -> bool {
-        self.lasting > FEW_FAILURES && !self.has_open(tasks.iter().filter(|task| task.wants_each_place()))
+    /// Whether so much is asked and fails that the rest is not worth another analysis of a program of this size. It always
+    /// is while only a few failures are there to stay, or a finding is open of which each place is wanted.
+    pub fn has_clearly_failed(&self, tasks: &[Task<'_>], instructions: usize) -> bool {
+        let weight = self.lasting.saturating_sub(FEW_FAILURES).saturating_mul(self.findings.results.len());
+        weight.saturating_mul(instructions.min(LARGE_PROGRAM)) > MOST_WEIGHT * LARGE_PROGRAM
+            && !self.has_open(tasks.iter().filter(|task| task.wants_each_place()))
     }
 
     pub fn is_open(&self, finding: usize) -> bool {

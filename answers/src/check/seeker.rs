@@ -1,6 +1,6 @@
 //! Searches the call graph for callees, on behalf of rules and of the other questions about who reaches what.
 
-use attrium_attributes::why::{Chains, Optimised, Prohibition, Ruling, Searcher, Subject};
+use attrium_attributes::why::{Chains, Optimised, Prohibition, Ruling, Searcher, Subject, Survey};
 use attrium_ir::{GlobalId, MdId, Module};
 use attrium_machine::Code;
 use attrium_program::models::Models;
@@ -65,8 +65,10 @@ pub(crate) struct SearchOptions<'m> {
     pub replaceable: Option<&'m [GlobalId]>,
     /// Whether to take the pains of ruling ways out by the relations between values.
     pub is_refined: bool,
-    /// Whether those pains are rationed, because very many functions are asked about.
-    pub is_survey: bool,
+    /// See [`Prohibition::survey`], and the two fields after it.
+    pub survey: Option<Survey>,
+    pub is_for_note: bool,
+    pub verdicts: Option<&'m [usize]>,
     /// See [`Prohibition::look_ahead`].
     pub look_ahead: Option<&'m (dyn Fn() + Sync)>,
     pub wants_each_place: bool,
@@ -171,7 +173,9 @@ impl<'s> Seeker<'s> {
             error_destructors: &self.name_index.error_destructors,
             includes_exits: includes_exits || on_every_path,
             is_refined: options.is_refined,
-            is_survey: options.is_survey,
+            survey: options.survey,
+            is_for_note: options.is_for_note,
+            verdicts: options.verdicts,
             look_ahead: options.look_ahead,
             wants_each_place: options.wants_each_place,
             allows_allocator: options.allow.iter().any(|callees| matches!(callees, Callees::Alloc)),

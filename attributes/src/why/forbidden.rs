@@ -41,8 +41,8 @@ use self::lowering::Target;
 pub use self::lowering::is_shared_library;
 pub(crate) use self::notes::{Record, Recorder};
 use self::polling::Pollings;
-pub use self::ration::FEW_FAILURES;
 use self::ration::Ration;
+pub use self::ration::{FEW_FAILURES, Survey};
 pub use self::renamings::replaced_by;
 use super::edges::calls_its_operand;
 use super::search::Exploration;
@@ -98,8 +98,12 @@ pub struct Prohibition<'p> {
     pub includes_exits: bool,
     /// Whether the relations between values may rule a way out.
     pub is_refined: bool,
-    /// Whether the rule is a part of a survey, whose steps for that are rationed.
-    pub is_survey: bool,
+    /// The survey that the rule is a part of, if its steps for that are rationed.
+    pub survey: Option<Survey>,
+    /// Whether what is found decides no verdict, and so does not count in that survey.
+    pub is_for_note: bool,
+    /// For each subject, the number of the verdict that it bears on. Only the worst subject of each is sure to get its chain.
+    pub verdicts: Option<&'p [usize]>,
     /// Runs the later searches of that survey, if it has any, until it [is settled](Searcher::is_settled). What they find
     /// is to be dropped.
     pub look_ahead: Option<&'p (dyn Fn() + Sync)>,
@@ -734,20 +738,25 @@ impl<'s> Searcher<'s> {
         &self.missing
     }
 
-    fn ration(&self) -> MutexGuard<'_, Ration> {
+    fn ration(&self, survey: Survey) -> MutexGuard<'_, Ration> {
         let ration =
-            self.ration.get_or_init(|| Ration::new(self.examiner.stage, refine::INSTRUCTIONS).into());
+            self.ration.get_or_init(|| Ration::new(self.examiner.stage, refine::INSTRUCTIONS, survey).into());
         ration.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Whether so many subjects of a survey have failed for good that its outcome is settled.
-    pub fn is_settled(&self) -> bool {
-        self.ration().is_settled()
+    pub fn is_settled(&self, survey: Survey) -> bool {
+        self.ration(survey).is_settled()
+    }
+
+    /// Whether one of those failures is also certain, so that no closer analysis can save the survey.
+    pub fn is_lost(&self, survey: Survey) -> bool {
+        self.ration.get().is_some() && self.ration(survey).is_lost()
     }
 
     /// Whether a subject of a survey has failed for which the relations have had less than their full steps.
-    pub fn has_saved_steps(&self) -> bool {
-        self.ration.get().is_some() && self.ration().tally.is_short
+    pub fn has_saved_steps(&self, survey: Survey) -> bool {
+        self.ration.get().is_some() && self.ration(survey).tally.is_short
     }
 
     fn fatal_paths(&self, scope: Scope<'_>, is_guarded: bool) -> &FatalPaths {
@@ -794,7 +803,8 @@ impl<'s> Searcher<'s> {
             reasons
         };
         let mut starts: Vec<_> = subjects.par_iter().enumerate().map(start).collect();
-        if let Some(ration) = rule.is_survey.then(|| self.ration()).filter(|it| it.is_looking_ahead()) {
+        if let Some(ration) = rule.survey.map(|survey| self.ration(survey)).filter(|it| it.is_looking_ahead())
+        {
             starts.iter_mut().for_each(|start| *start = start.filter(|visit| ration.is_small(visit.0)));
         }
         let (mut found, numbers) = Exploration::new(starts.iter().copied(), reasons);

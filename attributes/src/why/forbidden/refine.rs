@@ -13,7 +13,8 @@ use attrium_relations::{Activation, Effort, Evaluation, Point, Relations};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::{Part, SPINS, Search, Visit, Way};
+use super::ration::Ration;
+use super::{Part, SPINS, Search, Survey, Visit, Way};
 use crate::framework::{Reason, Step};
 use crate::relations::{Known, cell_bounds};
 use crate::why::search::{Exploration, FAR};
@@ -23,6 +24,10 @@ const STEPS_FOR_SUBJECT: usize = 3_000_000;
 const STEPS_FOR_RULE: usize = 60_000_000;
 
 pub(super) const INSTRUCTIONS: usize = 30_000;
+
+/// The steps that a subject must have for each instruction that it may evaluate.
+const STEPS_FOR_EVALUATED: usize = 16;
+
 const SMALL_CALLEE: usize = 400;
 
 /// An evaluation, by its number, and an activation in it.
@@ -41,6 +46,12 @@ struct Base<'b> {
     distances: [Vec<u32>; 2],
     /// By node: whether the search has been there, and found no way to a cause.
     is_clean: Vec<Option<bool>>,
+}
+
+impl Base<'_> {
+    fn distances_of(&self, visit: Visit) -> [u32; 2] {
+        self.distances.each_ref().map(|all| all[self.numbers[&visit] as usize])
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -79,7 +90,9 @@ impl Refiner<'_> {
         }
         let evaluation = *self.roots.entry(node).or_insert_with(|| {
             let (instructions, matters) =
-                (INSTRUCTIONS.min(self.fuel / 16), &|node: usize| self.base.is_clean[node] != Some(true));
+                (INSTRUCTIONS.min(self.fuel / STEPS_FOR_EVALUATED), &|node: usize| {
+                    self.base.is_clean[node] != Some(true)
+                });
             let effort = Effort {
                 instructions,
                 steps: self.fuel,
@@ -213,7 +226,7 @@ impl Refiner<'_> {
     }
 
     fn run(mut self, start: Visit) -> Refined {
-        let fuel = self.fuel;
+        let (fuel, mut is_broken) = (self.fuel, false);
         self.open(start, None, 0, true);
         while let Some(Reverse((.., index))) = self.queue.pop() {
             let Some(Lead { from, mut reason, guard, length, is_certain }) = self.leads[index].take() else {
@@ -228,10 +241,12 @@ impl Refiner<'_> {
             let reason = reason.map(|(visit, context)| self.open(visit, context, length, is_certain));
             self.reasons[from].push(reason);
             if !matches!(reason.next, Some(Next::Own(_))) && !self.search.rule.wants_each_place {
+                is_broken = is_certain
+                    && !matches!(reason.next, Some(Next::Base(next)) if self.base.distances[0][next as usize] == FAR);
                 break;
             }
         }
-        Refined { spent: fuel - self.fuel, questions: self.reasons }
+        Refined { spent: fuel - self.fuel, questions: self.reasons, is_broken }
     }
 }
 
@@ -240,6 +255,8 @@ struct Refined {
     /// The first is its own.
     questions: Vec<Vec<Reason<Next>>>,
     spent: usize,
+    /// Whether it has stopped at a chain whose every step is certain.
+    is_broken: bool,
 }
 
 impl Refined {
@@ -251,39 +268,81 @@ impl Refined {
 /// A subject that has a cause: its number, and its visit.
 type Failing = (usize, Visit);
 
-/// Refines the smallest subjects, for as long as the survey's ration lasts. The rest stay in `failing`.
-fn survey(
-    search: &Search<'_>,
-    failing: &mut Vec<Failing>,
+/// The failing subjects of one verdict, such as the copies of a function.
+struct Group {
+    verdict: usize,
+    /// The nearest to a cause first, and those with a certain chain before all others.
+    subjects: Vec<Failing>,
+}
+
+impl Group {
+    fn node(&self) -> usize {
+        self.subjects[0].1.0
+    }
+}
+
+/// Refines the first groups, each with its steps. The result has as many subjects of each as it took to decide it.
+type RefineAll<'r> = &'r dyn Fn(&[Group], &[usize]) -> Vec<Vec<Refined>>;
+
+/// Adds to `refined` for as long as the ration lasts.
+fn spend(
+    ration: &mut Ration,
+    (groups, refined): (&[Group], &mut Vec<Vec<Refined>>),
     full: usize,
-    refine_all: impl Fn(&[Failing], &[usize]) -> Vec<(Failing, Refined)>,
-) -> Vec<(Failing, Refined)> {
-    let (mut ration, look_ahead) = (search.shared.ration(), search.rule.look_ahead);
-    failing.sort_by_key(|subject| ration.size(subject.1.0));
-    let mut refined = Vec::new();
+    may_look_ahead: bool,
+    refine_all: RefineAll<'_>,
+) {
     loop {
-        let rest = &failing[refined.len()..];
-        let steps = ration.allot(rest.iter().map(|subject| subject.1.0), full, look_ahead.is_some());
+        let rest = &groups[refined.len()..];
+        let steps = ration.allot(rest.iter().map(Group::node), full, may_look_ahead);
         if steps.is_empty() {
-            let Some(look_ahead) = look_ahead.filter(|_| !rest.is_empty() && ration.start_looking_ahead())
-            else {
-                break;
-            };
-            drop(ration);
-            look_ahead();
-            ration = search.shared.ration();
-            ration.stop_looking_ahead();
-            continue;
+            return;
         }
-        for ((subject, result), &steps) in refine_all(rest, &steps).into_iter().zip(&steps) {
-            ration.record(result.spent, result.passes());
-            ration.tally.is_short |= steps < full && !result.passes();
-            refined.push((subject, result));
+        for ((results, group), &steps) in refine_all(rest, &steps).into_iter().zip(rest).zip(&steps) {
+            let passes = results.iter().all(Refined::passes);
+            let spent: usize = results.iter().map(|result| result.spent).sum();
+            ration.record(group.verdict, spent, passes, results.iter().any(|result| result.is_broken));
+            // One that has stayed far below its limits would have failed with any number of steps.
+            ration.tally.is_short |= steps < full && !passes && 4 * STEPS_FOR_EVALUATED * spent > steps;
+            refined.push(results);
         }
     }
-    failing.drain(..refined.len());
-    ration.tally.is_short |= !failing.is_empty();
+}
+
+/// Sorts the groups by size, and refines as many as the survey can afford.
+fn by_ration(
+    search: &Search<'_>,
+    survey: Survey,
+    groups: &mut [Group],
+    full: usize,
+    refine_all: RefineAll<'_>,
+) -> Vec<Vec<Refined>> {
+    let (mut ration, look_ahead, mut refined) =
+        (search.shared.ration(survey), search.rule.look_ahead, Vec::new());
+    groups.sort_by_key(|group| ration.size(group.node()));
+    if search.rule.is_for_note {
+        spend(&mut ration.for_note(), (groups, &mut refined), full, false, refine_all);
+        return refined;
+    }
+    spend(&mut ration, (groups, &mut refined), full, look_ahead.is_some(), refine_all);
+    if let Some(look_ahead) =
+        look_ahead.filter(|_| refined.len() < groups.len() && ration.start_looking_ahead())
+    {
+        drop(ration);
+        look_ahead();
+        ration = search.shared.ration(survey);
+        ration.stop_looking_ahead();
+        spend(&mut ration, (groups, &mut refined), full, false, refine_all);
+    }
+    ration.tally.is_short |= refined.len() < groups.len();
     refined
+}
+
+fn grouped(search: &Search<'_>, base: &Base<'_>, mut failing: Vec<Failing>) -> Vec<Group> {
+    let verdict = |subject: &Failing| search.rule.verdicts.map_or(subject.0, |verdicts| verdicts[subject.0]);
+    failing.sort_by_cached_key(|subject| (verdict(subject), base.distances_of(subject.1)));
+    let groups = failing.chunk_by(|one, other| verdict(one) == verdict(other));
+    groups.map(|subjects| Group { verdict: verdict(&subjects[0]), subjects: subjects.to_vec() }).collect()
 }
 
 /// Lets the subjects that were not refined go by a copy of the first `count` questions, in which those that have `passed`
@@ -313,11 +372,14 @@ pub(super) fn refine(
         *is_clean[visit.0].get_or_insert(true) &= distances[1][number as usize] == FAR;
     }
     let failing = starts.iter().enumerate().filter_map(|(index, start)| Some((index, (*start)?)));
-    let mut failing: Vec<Failing> =
+    let failing: Vec<Failing> =
         failing.filter(|(_, start)| distances[1][numbers[start] as usize] != FAR).collect();
+    if failing.is_empty() {
+        return;
+    }
     let (base, full) = (
         &Base { numbers, distances, is_clean },
-        STEPS_FOR_RULE.div_ceil(failing.len().max(1)).min(STEPS_FOR_SUBJECT),
+        STEPS_FOR_RULE.div_ceil(failing.len()).min(STEPS_FOR_SUBJECT),
     );
     let known = LazyCell::new(|| Known {
         stage,
@@ -325,27 +387,54 @@ pub(super) fn refine(
         cells: search.shared.cell_bounds.get_or_init(|| cell_bounds(stage, values)),
     });
     let relations = LazyCell::new(|| Relations::new(&stage.program, &*known));
-    let refine_all = |subjects: &[Failing], steps: &[usize]| {
+    let refine_all = |groups: &[Group], steps: &[usize]| {
         let relations = &*relations;
-        let of_subject = |(&subject, &fuel): (&Failing, &usize)| {
-            let (evaluations, roots, numbers, reasons, leads, queue) = Default::default();
-            let refiner =
-                Refiner { search, base, relations, fuel, evaluations, roots, numbers, reasons, leads, queue };
-            (subject, refiner.run(subject.1))
+        let of_group = |(group, &fuel): (&Group, &usize)| {
+            let (mut results, mut has_failed) = (Vec::new(), false);
+            for &(_, start) in &group.subjects {
+                // Once one has failed, another matters only if it may turn a doubt into a certainty.
+                if has_failed && base.distances_of(start)[0] == FAR
+                    || results.last().is_some_and(|last: &Refined| last.is_broken)
+                {
+                    break;
+                }
+                let (evaluations, roots, numbers, reasons, leads, queue) = Default::default();
+                let refiner = Refiner {
+                    search,
+                    base,
+                    relations,
+                    fuel,
+                    evaluations,
+                    roots,
+                    numbers,
+                    reasons,
+                    leads,
+                    queue,
+                };
+                let result = refiner.run(start);
+                has_failed |= !result.passes();
+                results.push(result);
+            }
+            results
         };
-        subjects.par_iter().zip(steps).with_max_len(1).map(of_subject).collect::<Vec<_>>()
+        groups.par_iter().zip(steps).with_max_len(1).map(of_group).collect()
     };
-    let refined = match search.rule.is_survey {
-        _ if failing.is_empty() => return,
-        true => survey(search, &mut failing, full, refine_all),
-        false => {
-            let steps = vec![full; failing.len()];
-            refine_all(&std::mem::take(&mut failing), &steps)
-        }
+    let mut groups = grouped(search, base, failing);
+    let results = match search.rule.survey {
+        Some(survey) => by_ration(search, survey, &mut groups, full, &refine_all),
+        None => refine_all(&groups, &vec![full; groups.len()]),
     };
+    let others: Vec<Failing> = groups.drain(results.len()..).flat_map(|group| group.subjects).collect();
+    // Those that their verdict did not need are left with no chain.
+    groups.iter().flat_map(|group| &group.subjects).for_each(|&(index, _)| found.starts[index] = None);
+    let refined: Vec<(Failing, Refined)> = groups
+        .into_iter()
+        .zip(results)
+        .flat_map(|(group, results)| group.subjects.into_iter().zip(results))
+        .collect();
     let passed: Vec<u32> = refined.iter().filter(|it| it.1.passes()).map(|it| numbers[&it.0.1]).collect();
-    if !failing.is_empty() && !passed.is_empty() {
-        share_passes(found, numbers.len(), &passed, &failing);
+    if !others.is_empty() && !passed.is_empty() {
+        share_passes(found, numbers.len(), &passed, &others);
     }
     for ((index, _), Refined { questions, .. }) in refined {
         let first = found.reasons.len() as u32;
