@@ -9,15 +9,15 @@ mod tail_calls;
 use std::ops::Range;
 use std::sync::Arc;
 
-use attrium_engine::meter;
+use attrium_engine::{LOOK_AHEAD, meter};
 use attrium_ir::{AttrListId, EntityRef, GlobalId, InstId};
-use attrium_program::Site;
+use attrium_program::Tables;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::control::norecurse::repeating_frames;
 use crate::facts::{Facts, FunctionFacts, Returned, Simplifications};
-use crate::framework::{Scope, Stage};
+use crate::framework::{LiveCall, Scope, Stage};
 use crate::options::Deduction;
 use crate::values::Values;
 use function::Reporter;
@@ -28,22 +28,17 @@ fn dead_code(scope: Scope<'_>) -> Vec<Range<InstId>> {
 }
 
 fn count_indirect_calls(stage: &Stage<'_>) -> (usize, usize) {
-    let scopes =
-        (0..stage.called.len()).filter(|&node| stage.called[node]).filter_map(|node| stage.scope(node));
-    let calls = scopes.flat_map(|scope| {
-        let is_indirect = move |site: &Site<'_>| {
-            site.callee.is_none()
-                && scope
-                    .view
-                    .original(site.inst)
-                    .is_some_and(|call| !scope.view.own_body.operands(call)[0].is_constant())
+    let add = |a: (usize, usize), b: (usize, usize)| (a.0 + b.0, a.1 + b.1);
+    let of_body = |scope: Scope<'_>| {
+        let is_indirect = |call: &LiveCall<'_>| {
+            let original = call.site.callee.is_none().then(|| scope.view.original(call.site.inst)).flatten();
+            original.is_some_and(|call| !scope.view.own_body.operands(call)[0].is_constant())
         };
-        scope
-            .calls()
-            .filter(move |call| is_indirect(call.site))
-            .map(move |call| stage.graph.target(scope.node, call.id))
-    });
-    calls.fold((0, 0), |(all, bounded), target| (all + 1, bounded + usize::from(target.is_some())))
+        let targets = scope.calls().filter(is_indirect).map(|call| stage.graph.target(scope.node, call.id));
+        targets.map(|target| (1, target.is_some().into())).fold((0, 0), add)
+    };
+    let of_node = |node| stage.scope(node).filter(|_| stage.called[node]).map_or((0, 0), of_body);
+    stage.map(Tables::SITES, of_node).into_iter().fold((0, 0), add)
 }
 
 impl Facts {
@@ -60,6 +55,7 @@ impl Facts {
             (0..count).into_par_iter().map(meter::each(|node| reporter.function(node))).collect();
         returned.resize(count, Returned::default());
         let describe = |(node, returned): (usize, Returned)| {
+            (1..=LOOK_AHEAD).for_each(|distance| stage.prefetch(node + distance, distance, Tables::CODE));
             let scope = stage.scope(node)?;
             Some(FunctionFacts {
                 id: scope.function.id,

@@ -24,7 +24,9 @@ mod transfer;
 use std::sync::OnceLock;
 
 use attrium_engine::{Lattice, Table, meter};
+use attrium_ir::prefetch::prefetch;
 use attrium_ir::{CallId, EntityRef, InstId, Op, TypeId, Value};
+use attrium_program::Tables;
 use attrium_program::contract::{Promise, Traits};
 use attrium_program::graph::Node;
 use attrium_program::points_to::CellId;
@@ -36,7 +38,7 @@ use rayon::prelude::*;
 pub(crate) use assume::implied_conditions;
 use constants::Constants;
 use downward::Downward;
-use fact::{Fact, Marks};
+use fact::{Fact, Marks, Shape};
 use frame::Frame;
 use points::Point;
 use slice::Slice;
@@ -94,7 +96,7 @@ fn declared_result(stage: &Stage<'_>, node: usize) -> Option<Fact> {
     let function = &stage.program.functions[node];
     let bits = int_bits(stage, stage.program.module.signature(function.id)?.ret);
     (!stage.traits[node].contains(Traits::NO_RETURN))
-        .then(|| Fact::UNKNOWN.promised(&function.contract.result, bits))
+        .then(|| Fact::UNKNOWN.promised(&function.contract.result, || bits))
 }
 
 /// What a caller can rely on of a value that a body returns.
@@ -117,12 +119,14 @@ fn at_entry(scope: Scope<'_>, position: usize, given: Option<&[Fact]>) -> Fact {
     let (stage, function) = (scope.stage, scope.function);
     let (parameter, ty) = (function.contract.parameter(position), scope.view.body.arg_types()[position]);
     let given = given.and_then(|given| given.get(position)).filter(|_| !parameter.copied).copied();
-    let mut fact = given.unwrap_or(Fact::UNKNOWN).promised(&parameter.promises, int_bits(stage, ty));
+    let mut fact = given.unwrap_or(Fact::UNKNOWN).promised(&parameter.promises, || int_bits(stage, ty));
     if parameter.copied {
-        fact = fact
-            .promised(&[attrium_program::promise_of_copy(stage.program.module, function, position)], None);
+        fact.apply(&[attrium_program::promise_of_copy(stage.program.module, function, position)], || None);
     }
-    fact = fact.needed(stage.needs[scope.node].get(position).copied().unwrap_or_default());
+    fact.require(stage.needs[scope.node].get(position).copied().unwrap_or_default());
+    if !matches!(fact.shape, Shape::Pointer(_)) {
+        return fact;
+    }
     // Even where `dereferenceable` lasts, it does not in a coroutine and in `delete this`.
     let is_kept = attrium_program::contract::dereferenceable_lasts(stage.program.module.release)
         && function.exact
@@ -145,6 +149,7 @@ impl Analysis for Results<'_> {
     type State = (Option<Fact>, Option<Fact>);
 
     const NAME: &'static str = "results";
+    const READS: Tables = Tables::all();
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Self::State>) -> Self::State {
         let (stage, node) = (function.stage, function.node);
@@ -190,6 +195,15 @@ impl<'a> Values<'a> {
         }
     }
 
+    fn prefetch(&self, stage: &Stage<'_>, node: usize, distance: usize) {
+        stage.prefetch(node, distance, Tables::all() - Tables::USERS);
+        match distance {
+            3 => prefetch(&self.slices[node]),
+            2 => self.slices[node].get().into_iter().for_each(Slice::prefetch),
+            _ => {}
+        }
+    }
+
     fn evaluate(
         &self,
         scope: Scope<'_>,
@@ -199,7 +213,7 @@ impl<'a> Values<'a> {
         extent: Extent,
     ) -> Findings {
         let cells = self.cells.as_ref().filter(|_| scope.stage.called[scope.node]);
-        let cell = |cell: CellId| cells.map_or(Fact::UNKNOWN, |cells| cells[cell.index()]);
+        let cell = |cell: CellId| cells.map_or(&Fact::UNKNOWN, |cells| &cells[cell.index()]);
         let arguments: Vec<Fact> =
             (0..scope.view.body.arg_types().len()).map(|at| at_entry(scope, at, given)).collect();
         let slice = self.slices[scope.node].get_or_init(|| Slice::new(scope));
@@ -255,7 +269,7 @@ impl<'a> Values<'a> {
         }
         if let Some(fact) = constants.filter(|fact| !fact.marks.contains(Marks::UNDEF)) {
             let ty = scope.stage.program.module.signature(scope.function.id)?.ret;
-            return Some(fact.promised(&scope.function.contract.result, int_bits(scope.stage, ty)));
+            return Some(fact.promised(&scope.function.contract.result, || int_bits(scope.stage, ty)));
         }
         // A recursive call that the result is not made from is not worth depending on.
         let callee = |call: InstId, node| {
@@ -306,49 +320,53 @@ impl<'a> Values<'a> {
             cells: (0..points_to.cell_count()).map(initial).collect(),
         };
         let kept: Vec<Mutex<Option<Kept>>> = (0..count).map(|_| Mutex::new(None)).collect();
-        stage.solver.solve("arguments", stage.graph.order.top_down(), |node, cx| {
-            let scope = stage.scope(node);
-            let is_closed = scope.is_none_or(|scope| !scope.function.unknown_callers && stage.called[node]);
-            let mut given = is_closed.then(|| cx.get(&tables.arguments, node));
-            if given == Some(None) {
-                return;
-            }
-            if stage.graph.order.is_cyclic(node) {
-                given.iter_mut().flatten().flatten().for_each(|fact| fact.marks |= Marks::RECURSED);
-            }
-            // An uncalled function may be analysed with any arguments. Those that its dead callers pass read best.
-            let is_called = stage.called.get(node) != Some(&false);
-            let given = if is_called { given.flatten() } else { self.arguments[node].clone() };
-            if let (Node::Group(group), Some(given)) = (stage.graph.node(node), &given) {
-                for (member, matches) in stage.graph.members(group) {
-                    tables.pass(
-                        stage,
-                        cx,
-                        (node, member),
-                        |at| if matches { given[at] } else { Fact::UNKNOWN },
-                    );
+        let prefetch = |node, distance| self.prefetch(stage, node, distance);
+        stage.solver.solve_prefetching(
+            "arguments",
+            stage.graph.order.top_down(),
+            Some(&prefetch),
+            |node, cx| {
+                let scope = stage.scope(node);
+                let is_closed =
+                    scope.is_none_or(|scope| !scope.function.unknown_callers && stage.called[node]);
+                let mut given = is_closed.then(|| cx.get(&tables.arguments, node));
+                if given == Some(None) {
+                    return;
                 }
-            }
-            let Some(scope) = scope else { return };
-            let extent = if is_last { Extent::Locals } else { Extent::Flows };
-            let mut findings = self.evaluate(
-                scope,
-                given.as_deref(),
-                self.carried[node].as_ref(),
-                &|_, callee| self.results[callee],
-                extent,
-            );
-            tables.push(scope, cx, &findings);
-            let mut local = if is_last { local_facts(scope, &mut findings) } else { Local::default() };
-            local.bounds = findings.bounds;
-            local.bounds.sort_unstable();
-            *kept[node].lock() = Some((
-                findings.reach,
-                findings.result.map(|fact| unmarked(returned(scope, fact))),
-                local,
-                findings.carried,
-            ));
-        });
+                if stage.graph.order.is_cyclic(node) {
+                    given.iter_mut().flatten().flatten().for_each(|fact| fact.marks |= Marks::RECURSED);
+                }
+                // An uncalled function may be analysed with any arguments. Those that its dead callers pass read best.
+                let is_called = stage.called.get(node) != Some(&false);
+                let given = if is_called { given.flatten() } else { self.arguments[node].clone() };
+                if let (Node::Group(group), Some(given)) = (stage.graph.node(node), &given) {
+                    for (member, matches) in stage.graph.members(group) {
+                        tables.pass(stage, cx, (node, member), |at| {
+                            if matches { given[at] } else { Fact::UNKNOWN }
+                        });
+                    }
+                }
+                let Some(scope) = scope else { return };
+                let extent = if is_last { Extent::Locals } else { Extent::Flows };
+                let mut findings = self.evaluate(
+                    scope,
+                    given.as_deref(),
+                    self.carried[node].as_ref(),
+                    &|_, callee| self.results[callee],
+                    extent,
+                );
+                tables.push(scope, cx, &findings);
+                let mut local = if is_last { local_facts(scope, &mut findings) } else { Local::default() };
+                local.bounds = findings.bounds;
+                local.bounds.sort_unstable();
+                *kept[node].lock() = Some((
+                    findings.reach,
+                    findings.result.map(|fact| unmarked(returned(scope, fact))),
+                    local,
+                    findings.carried,
+                ));
+            },
+        );
 
         let (arguments, cells) = tables.finish();
         (self.arguments, self.cells) = (arguments, Some(cells));
@@ -450,7 +468,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::{Config, RngSeed, TestRunner};
 
-    use super::fact::{Pointer, Shape};
+    use super::fact::Pointer;
     use super::int::Int;
     use super::*;
 

@@ -21,6 +21,7 @@
 //! assert_eq!(throws.finish(), [false, false, true]);
 //! ```
 
+mod ahead;
 pub mod lattice;
 pub mod meter;
 mod order;
@@ -29,6 +30,7 @@ mod solver;
 mod sync;
 mod table;
 
+pub use ahead::{LOOK_AHEAD, look_ahead};
 pub use lattice::Lattice;
 pub use order::{Order, Sweep};
 pub use solver::{Context, Solver, Stratum};

@@ -5,7 +5,10 @@
 //! the clock, so they need idle cores.
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
 
 use crate::sync::{AtomicBool, Mutex, Ordering};
 
@@ -157,6 +160,13 @@ pub fn each_with<S, A, R>(
 ) -> impl Fn(&mut S, A) -> R + Sync + Send {
     let tasks = Tasks::default();
     move |state, item| tasks.run(|| body(state, item))
+}
+
+/// The result for each index, worked out in parallel.
+#[track_caller]
+pub fn map<R: Send>(indices: Range<usize>, body: impl Fn(usize) -> R + Sync + Send) -> Vec<R> {
+    const MIN_RUN: usize = 8;
+    indices.into_par_iter().with_min_len(MIN_RUN).map(each(body)).collect()
 }
 
 /// Like `rayon::join`.

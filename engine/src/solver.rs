@@ -10,7 +10,7 @@ use crate::meter::{self, Reading};
 use crate::queue::Queue;
 use crate::sync::{AtomicU64, DashMap, Mutex, Ordering};
 use crate::table::Reader;
-use crate::{Kind, Lattice, Sweep, Table};
+use crate::{Kind, Lattice, Sweep, Table, look_ahead};
 
 /// For each node that watches topics, those that have changed since it last asked.
 type Mail = DashMap<u32, Vec<u32>, FxBuildHasher>;
@@ -159,10 +159,21 @@ impl Solver {
         sweep: Sweep<'_>,
         rule: impl Fn(usize, &mut Context<'_, K>) + Sync,
     ) {
+        self.solve_prefetching(name, sweep, None, rule);
+    }
+
+    /// The same, and `prefetch` is told the nodes that a worker will update next, as by [`look_ahead`].
+    pub fn solve_prefetching<K: Kind>(
+        &self,
+        name: &'static str,
+        sweep: Sweep<'_>,
+        prefetch: Prefetch<'_>,
+        rule: impl Fn(usize, &mut Context<'_, K>) + Sync,
+    ) {
         let _span = tracing::debug_span!("solve", name).entered();
         let start = Instant::now();
         let mail = Mail::default();
-        let updates = run(name, sweep, &mail, &rule);
+        let updates = run(name, sweep, &mail, prefetch, &rule);
         let unstable = self.check.then(|| first_unstable(sweep, &mail, &rule)).flatten();
         tracing::debug!(nodes = sweep.len(), updates, "solved");
         self.strata.lock().push(Stratum { name, updates, time: start.elapsed(), unstable });
@@ -174,9 +185,16 @@ impl Solver {
     }
 }
 
+type Prefetch<'a> = Option<&'a (dyn Fn(usize, usize) + Sync)>;
 type Rule<'a, K> = dyn Fn(usize, &mut Context<'_, K>) + Sync + 'a;
 
-fn run<K: Kind>(name: &str, sweep: Sweep<'_>, mail: &Mail, rule: &Rule<'_, K>) -> u64 {
+fn run<K: Kind>(
+    name: &str,
+    sweep: Sweep<'_>,
+    mail: &Mail,
+    prefetch: Prefetch<'_>,
+    rule: &Rule<'_, K>,
+) -> u64 {
     let workers = rayon::current_num_threads().min(sweep.len());
     let queue = Queue::full(sweep.len(), workers);
     let updates = AtomicU64::new(0);
@@ -198,7 +216,10 @@ fn run<K: Kind>(name: &str, sweep: Sweep<'_>, mail: &Mail, rule: &Rule<'_, K>) -
             }
             updates.fetch_add(batch.len() as u64, Ordering::Relaxed);
             let taken = meter::now();
-            for &position in &batch {
+            for (at, &position) in batch.iter().enumerate() {
+                if let Some(prefetch) = prefetch {
+                    look_ahead(&batch, at, |next, distance| prefetch(sweep.node(next as usize), distance));
+                }
                 let node = sweep.node(position as usize);
                 tracing::trace!(name, node, "update");
                 (cx.node, cx.began) = (node as u32, meter::now());

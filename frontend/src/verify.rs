@@ -85,13 +85,16 @@ pub fn verify(module: &Module) -> Vec<Violation> {
         is_amdgpu: ["amdgcn", "r600"].iter().any(|arch| triple.starts_with(arch.as_bytes())),
     };
     let check = |worker: &mut Worker, index| context.global_and_body(worker, GlobalId::new(index));
-    let each = (0..module.globals.len()).into_par_iter().map_init(Worker::default, meter::each_with(check));
-    let mut violations: Vec<Violation> = each.flatten_iter().collect();
+    let of_globals = || {
+        let globals = (0..module.globals.len()).into_par_iter();
+        globals.map_init(Worker::default, meter::each_with(check)).flatten_iter().collect::<Vec<Violation>>()
+    };
+    let of_module = || [context.module_flags(), context.named_lists(), context.trip_counts()];
+    let (checks, mut violations) = meter::join(of_module, of_globals);
     violations.extend(context.called_mismatches());
     violations.extend(context.duplicate_names());
     violations.extend(context.alias_cycles());
     violations.sort_by_key(|violation| violation.global);
-    let checks = [context.module_flags(), context.named_lists(), context.trip_counts()];
     violations.extend(checks.into_iter().filter_map(|check| Some(Violation::new(None, None, check.err()?))));
     violations
 }
@@ -151,6 +154,7 @@ impl<'a> std::ops::Deref for Definition<'a> {
 
 impl Context<'_> {
     fn global_and_body(&self, worker: &mut Worker, id: GlobalId) -> Vec<Violation> {
+        self.module.prefetch_after(id);
         let own = self.global(worker, id).err();
         let mut violations = Vec::from_iter(own.map(|fault| Violation::new(Some(id), None, fault)));
         let Some(body) = self.module[id].body() else { return violations };

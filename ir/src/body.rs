@@ -13,6 +13,7 @@ pub use call::{Bundle, Call, CallInfo};
 pub use debug::{DebugRecord, DebugRecordKind, MdOperand};
 pub use remap::Remap;
 
+use crate::prefetch::prefetch;
 use crate::{
     Attachment, BlockId, CallId, Inst, InstId, MdKind, MdOperandId, MdRef, Op, PrimaryMap, TypeId, Value,
     ValueKind,
@@ -59,6 +60,17 @@ impl Index<InstId> for Body {
 }
 
 impl Body {
+    /// Starts to load its instructions into the cache.
+    #[doc(hidden)]
+    pub fn prefetch(&self) {
+        prefetch(&*self.arg_types);
+        prefetch(&*self.insts);
+        prefetch(&*self.operand_starts);
+        prefetch(&*self.operands);
+        prefetch(&*self.block_starts);
+        prefetch(self.calls.values().as_slice());
+    }
+
     /// The types of the function's fixed arguments.
     #[inline]
     pub fn arg_types(&self) -> &[TypeId] {

@@ -1,5 +1,6 @@
 //! Control flow: predecessors, orders and dominators. Nothing here recurses.
 
+use crate::prefetch::prefetch;
 use crate::{BlockId, Body, EntityRef};
 
 const NONE: u32 = u32::MAX;
@@ -59,6 +60,13 @@ impl<T: Copy> Adjacency<T> {
         }
         starts.pop();
         Self { starts, items }
+    }
+
+    /// Starts to load it into the cache.
+    #[doc(hidden)]
+    pub fn prefetch(&self) {
+        prefetch(&*self.starts);
+        prefetch(&*self.items);
     }
 
     /// The items of `key`.
@@ -160,6 +168,16 @@ impl Cfg {
         reachable(self.block_count(), starts.into_iter().map(BlockId::index), next)
     }
 
+    /// Starts to load it and its dominators into the cache.
+    #[doc(hidden)]
+    pub fn prefetch(&self, dominators: &Dominators) {
+        self.successors.prefetch();
+        self.predecessors.prefetch();
+        prefetch(&*self.order);
+        prefetch(&*self.positions);
+        prefetch(&*dominators.nodes);
+    }
+
     /// The number of blocks, reachable or not.
     pub fn block_count(&self) -> usize {
         self.positions.len()
@@ -173,7 +191,10 @@ impl Cfg {
     /// The number of an existing edge, below [`Self::edge_count`]. Parallel edges share one.
     #[inline]
     pub fn edge(&self, from: BlockId, to: BlockId) -> usize {
-        let before = self.predecessors(to).partition_point(|&other| other < from);
+        let before = match self.predecessors(to) {
+            [_] => 0,
+            all => all.partition_point(|&other| other < from),
+        };
         self.predecessors.starts[to.0 as usize] as usize + before
     }
 

@@ -84,6 +84,10 @@ impl<T> Interner<T> {
         &self.items[id as usize]
     }
 
+    pub fn items(&self) -> impl Iterator<Item = &T> {
+        self.items.iter().map(|entry| entry.1)
+    }
+
     pub fn len(&self) -> usize {
         self.items.count()
     }

@@ -19,6 +19,14 @@ impl Module {
             })
     }
 
+    /// False if no call can [return twice](Self::returns_twice), which takes no look at the bodies.
+    #[doc(hidden)]
+    pub fn may_return_twice(&self) -> bool {
+        let mut lists = (0..self.pools.attr_list_count() as u32).map(crate::AttrListId::from_u32);
+        lists.any(|list| self.pools.attr_set(self.pools.attr_list(list).function).has(AttrKind::ReturnsTwice))
+            || self.pools.find_symbol("llvm.eh.sjlj.setjmp").is_some()
+    }
+
     /// Whether the handlers of a function also catch what leaves `nounwind` code, and faults such as a bad access.
     pub fn catches_faults(&self, function: GlobalId) -> bool {
         let Some(personality) = self[function].function().and_then(|function| function.personality) else {

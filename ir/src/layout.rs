@@ -230,12 +230,14 @@ impl DataLayout {
 
     /// The distance in bytes between elements of the type in an array.
     pub fn alloc_size(&self, pools: &Pools, ty: TypeId) -> Option<u64> {
-        let size = self.store_size(pools, ty)?;
-        // An array's size is a multiple of its alignment already; asking would walk it twice per level.
-        if matches!(pools.ty(ty), Type::Array { .. }) {
-            Some(size)
-        } else {
-            self.abi_align(pools, ty).round_up(size)
+        match pools.ty(ty) {
+            Type::Int(8) => Some(1),
+            // An array's size is a multiple of its alignment already; asking would walk it twice per level.
+            Type::Array { .. } => self.store_size(pools, ty),
+            Type::Struct(_) | Type::Named(_) if self.aggregate.abi == Align::ONE => {
+                Some(self.struct_layout(pools, ty)?.size).filter(|size| size.checked_mul(8).is_some())
+            }
+            _ => self.abi_align(pools, ty).round_up(self.store_size(pools, ty)?),
         }
     }
 

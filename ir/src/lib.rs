@@ -33,6 +33,8 @@ pub mod metadata;
 mod module;
 mod pointers;
 mod pools;
+#[doc(hidden)]
+pub mod prefetch;
 mod release;
 pub mod target_types;
 mod types;

@@ -95,6 +95,14 @@ impl Module {
         self.globals.iter().filter_map(|(id, global)| Some((id, global.body()?)))
     }
 
+    /// For a loop over the globals that has come to `id`: starts to load the next bodies.
+    #[doc(hidden)]
+    pub fn prefetch_after(&self, id: GlobalId) {
+        let body = |distance| self.globals.get(GlobalId(id.0 + distance))?.body();
+        body(2).inspect(|&body| crate::prefetch::prefetch(body));
+        body(1).inspect(|body| body.prefetch());
+    }
+
     /// The signature of a function.
     #[inline]
     pub fn signature(&self, id: GlobalId) -> Option<&FunctionType> {
@@ -112,8 +120,13 @@ impl Module {
     }
 
     /// The type of an operand in `body`.
-    #[inline]
+    #[inline(always)]
     pub fn type_of(&self, body: &Body, value: Value) -> TypeId {
+        // Most are results, and a test for that is much cheaper than a call and a jump table.
+        if let Some(id) = value.as_inst() { body[id].ty } else { self.type_of_any(body, value) }
+    }
+
+    fn type_of_any(&self, body: &Body, value: Value) -> TypeId {
         match value.kind() {
             ValueKind::Inst(id) => body[id].ty,
             ValueKind::Arg(position) => body.arg_types()[position as usize],

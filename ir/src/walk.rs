@@ -31,8 +31,14 @@ pub struct Walk {
 
 impl Walk {
     /// Shows `found` the globals in `value`, and the other parts of it that have not been shown before.
+    #[inline]
     pub fn visit(&mut self, pools: &Pools, value: Value, mut found: impl FnMut(Value)) {
-        self.pending.push(value);
+        // Most operands are globals and small integers.
+        match value.as_const().map(|id| id.pool_index()) {
+            None => return found(value),
+            Some(None) => return,
+            Some(Some(_)) => self.pending.push(value),
+        }
         while let Some(value) = self.pending.pop() {
             match pools.constant_kind(value) {
                 Some(ConstantKind::Int(_) | ConstantKind::Float(_) | ConstantKind::Zero) => {}

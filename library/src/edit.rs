@@ -32,8 +32,10 @@ pub mod constants;
 mod debug;
 mod signature;
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 
+use attrium_engine::meter;
 use attrium_frontend::intrinsics::Intrinsic;
 use attrium_ir::edit::Finished;
 use attrium_ir::{
@@ -83,15 +85,28 @@ impl<'m> Editor<'m> {
         let module = &*self.module;
         self.names = module.globals.iter().map(|(id, global)| (global.name, id)).collect();
         self.labels.clear();
-        let mut walk = Walk::default();
-        for value in module.globals.values().flat_map(used_constants) {
-            walk.visit(&module.pools, value, |part| {
-                if let Some(ConstantKind::BlockAddress(function, block)) = module.pools.constant_kind(part) {
-                    self.labels.entry(function).or_default().push(block);
-                }
-            });
+        if !module.pools.has_block_addresses() {
+            return;
         }
-        self.labels.values_mut().for_each(|blocks| blocks.sort_unstable());
+        let find = |walk: &mut Walk, index: usize| {
+            module.prefetch_after(GlobalId::new(index));
+            let mut found = Vec::new();
+            for value in used_constants(&module[GlobalId::new(index)]) {
+                walk.visit(&module.pools, value, |part| {
+                    if let Some(ConstantKind::BlockAddress(function, block)) =
+                        module.pools.constant_kind(part)
+                    {
+                        found.push((function, block));
+                    }
+                });
+            }
+            found
+        };
+        let globals =
+            (0..module.globals.len()).into_par_iter().map_init(Walk::default, meter::each_with(find));
+        for (function, block) in globals.flatten_iter().collect::<BTreeSet<_>>() {
+            self.labels.entry(function).or_default().push(block);
+        }
     }
 
     /// The module, to change in place: attributes, linkage, initialisers, metadata and the like. Leave it to
@@ -115,7 +130,7 @@ impl<'m> Editor<'m> {
 
     /// Installs edited bodies. Give many at once: it may take a pass over the module.
     pub fn set_bodies(&mut self, bodies: Vec<(GlobalId, BodyEditor)>) {
-        self.install(bodies.into_par_iter().map(|(id, body)| self.finish(id, &body)).collect());
+        self.install(bodies.into_par_iter().map(meter::each(|(id, body)| self.finish(id, &body))).collect());
     }
 
     fn finish(&self, id: GlobalId, body: &BodyEditor) -> (GlobalId, Finished) {

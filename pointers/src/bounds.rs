@@ -70,7 +70,7 @@ pub(super) fn dispatch_marks(
     program: &attrium_program::Program<'_>,
 ) -> FxHashMap<(GlobalId, CallId), Vec<String>> {
     let (dispatches, mut marks) = (Dispatches::new(program, false), FxHashMap::default());
-    for (function, view) in program.functions.iter().filter_map(|it| Some((it.id, it.view.as_ref()?))) {
+    for (function, view) in program.functions.iter().filter_map(|it| Some((it.id, it.view.as_deref()?))) {
         for call in view.sites.iter().filter(|site| site.callee.is_none()).map(|site| view.call(site)) {
             let ways =
                 if call.callee.is_constant() { Vec::new() } else { dispatches.of(function, view, &call) };

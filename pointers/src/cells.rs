@@ -287,8 +287,9 @@ impl Grouping<'_> {
                 !targets.is_empty()
             });
         }));
-        let (mut members, mut numbers, mut known_fills) =
-            (Vec::new(), FxHashMap::default(), FxHashSet::default());
+        let count = resolved.iter().map(Vec::len).sum();
+        let (mut members, mut known_fills) = (Vec::with_capacity(count), FxHashSet::default());
+        let mut numbers = FxHashMap::with_capacity_and_hasher(count / 2, Default::default());
         for (role, targets) in resolved.into_iter().flatten() {
             let (at, ty, is_load) = match role {
                 Role::Load(at, ty) => (at, ty, true),

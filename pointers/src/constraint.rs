@@ -71,6 +71,7 @@ impl Word {
     pub const NOTHING: Self = Self { base: Base::Nothing, shift: Span::ZERO };
     pub const UNKNOWN: Self = Self { base: Base::Unknown, shift: Span::ZERO };
 
+    #[inline]
     pub fn shifted(self, by: Span) -> Self {
         match self.base {
             Base::Small if by != Span::ZERO => Self::UNKNOWN,

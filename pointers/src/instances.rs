@@ -1,7 +1,8 @@
 //! Decides which functions get a summary, and makes an instance of each other function once something calls it.
 
-use attrium_engine::{Order, meter};
+use attrium_engine::{Order, look_ahead, meter};
 use attrium_ir::{EntityRef, GlobalId};
+use attrium_program::Tables;
 use rayon::prelude::*;
 
 use super::body;
@@ -67,11 +68,17 @@ pub(super) fn summarise_all(program: &Program<'_>) {
             && program.interface(id).is_some_and(|interface| interface.exact)
             && module.signature(id).is_some_and(|signature| !signature.variadic)
     };
-    let is_small: Vec<bool> = functions.iter().map(|function| is_small(function.id)).collect();
+    let is_small: Vec<bool> = meter::map(0..functions.len(), |index| is_small(functions[index].id));
+    let candidates = |caller: usize| {
+        let sites = functions[caller].view.iter().flat_map(|view| &view.sites);
+        let callees = sites.filter_map(|site| program.source.number(site.callee?));
+        callees.filter(|&callee| is_small[callee] || functions[callee].view.is_none()).collect::<Vec<_>>()
+    };
     let (mut callers, mut edges) = (vec![0; functions.len()], Vec::new());
-    for (caller, function) in functions.iter().enumerate() {
-        let callees = function.view.iter().flat_map(|view| &view.sites).filter_map(|site| site.callee);
-        for callee in callees.filter_map(|callee| program.source.number(callee)) {
+    for (caller, callees) in
+        program.source.map(functions.len(), Tables::SITES, candidates).into_iter().enumerate()
+    {
+        for callee in callees {
             callers[callee] += 1;
             if is_small[caller] && is_small[callee] && callee != caller {
                 edges.push((caller as u32, callee as u32));
@@ -85,18 +92,21 @@ pub(super) fn summarise_all(program: &Program<'_>) {
     };
     let wanted: Vec<usize> = order.successors_first().filter(is_wanted).collect();
     for level in wanted.chunk_by(|&a, &b| order.level(a) == order.level(b)).take(MAX_HEIGHT) {
-        level.par_iter().with_min_len(16).for_each(meter::each(|&index: &usize| {
-            let is_cheap = |summary: &Summary| {
-                let size = summary.size();
-                let calls_back = !summary.constraints.sites.is_empty();
-                size <= SMALL_SIZE
-                    || size <= MAX_SIZE && summary.allocates()
-                    || size <= MAX_SIZE << u8::from(calls_back) && size * callers[index] <= MAX_COST
-            };
-            if let Some(summary) = summarise(program, functions[index].id).filter(is_cheap) {
-                _ = program.summaries[functions[index].id.index()].set(summary);
-            }
-        }));
+        level.par_iter().enumerate().with_min_len(4).for_each(meter::each(
+            |(at, &index): (usize, &usize)| {
+                look_ahead(level, at, |next, distance| program.prefetch(functions[next].id, distance));
+                let is_cheap = |summary: &Summary| {
+                    let size = summary.size();
+                    let calls_back = !summary.constraints.sites.is_empty();
+                    size <= SMALL_SIZE
+                        || size <= MAX_SIZE && summary.allocates()
+                        || size <= MAX_SIZE << u8::from(calls_back) && size * callers[index] <= MAX_COST
+                };
+                if let Some(summary) = summarise(program, functions[index].id).filter(is_cheap) {
+                    _ = program.summaries[functions[index].id.index()].set(Box::new(summary));
+                }
+            },
+        ));
     }
 }
 

@@ -34,6 +34,7 @@ mod summary;
 mod usage;
 
 use attrium_program::points_to::PointsTo;
+use tracing::debug_span;
 
 pub use self::aliases::{Aliases, Located, Pointee};
 pub use self::constraint::Object;
@@ -51,9 +52,9 @@ use self::solver::Solver;
 /// With `assumes_types`, a call is taken to reach only functions of its type, from the fields that it reads.
 pub fn solve(source: &attrium_program::Program<'_>, assumes_types: bool) -> PointsTo {
     let program = Program::new(source);
-    instances::summarise_all(&program);
-    let solver = Solver::solve(&program);
+    debug_span!("summaries").in_scope(|| instances::summarise_all(&program));
+    let solver = debug_span!("constraints").in_scope(|| Solver::solve(&program));
     let usage = if source.for_rewrites { usage::usage(&solver) } else { Default::default() };
-    let result = results::points_to(&solver, assumes_types);
+    let result = debug_span!("cells and targets").in_scope(|| results::points_to(&solver, assumes_types));
     PointsTo { usage, overruns: solver.finish(), ..result }
 }

@@ -4,11 +4,12 @@
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
+use attrium_engine::meter;
 use attrium_ir::{AttrKind, EntityRef, GlobalId, GlobalKind, Module, TypeId, Value};
 use attrium_program::address_taken::is_visible;
 use attrium_program::models::Library;
 use attrium_program::outline::is_outline;
-use attrium_program::{View, function_attributes, has_operating_system};
+use attrium_program::{Tables, View, function_attributes, has_operating_system};
 
 use super::constraint::{Allocation, Base, Cause, Constraints, Exchange, Node, NodeCounter, Object, Word};
 use super::shape::Shape;
@@ -60,13 +61,14 @@ pub(super) struct Program<'a> {
     /// The most alignment that an access can be trusted to have in each object that it may touch.
     pub trusted_align: u64,
     /// By global.
-    pub summaries: Vec<OnceLock<Summary>>,
+    pub summaries: Vec<OnceLock<Box<Summary>>>,
     /// The objects after the globals.
     allocations: boxcar::Vec<Allocation>,
     shapes: Vec<Shape>,
     interfaces: Vec<Option<Interface>>,
     /// The address of each global but the aliases.
     addresses: Vec<Base>,
+    is_intrinsic: Vec<bool>,
 }
 
 impl<'a> Program<'a> {
@@ -85,10 +87,13 @@ impl<'a> Program<'a> {
             word_size: module.layout.pointer_bits(0).div_ceil(8).into(),
             trusted_align: trusted_align(module),
             allocations: boxcar::Vec::new(),
-            shapes: (0..module.pools.type_count()).map(|ty| Shape::of(module, TypeId::new(ty))).collect(),
+            shapes: meter::map(0..module.pools.type_count(), |ty| Shape::of(module, TypeId::new(ty))),
             summaries: module.globals.keys().map(|_| OnceLock::new()).collect(),
             interfaces: Vec::new(),
-            addresses: module.globals.keys().map(|id| address(module, id)).collect(),
+            is_intrinsic: meter::map(0..module.globals.len(), |id| {
+                module.name(GlobalId::new(id)).starts_with(b"llvm.")
+            }),
+            addresses: meter::map(0..module.globals.len(), |id| address(module, GlobalId::new(id))),
         };
         program.interfaces = module.globals.keys().map(|id| program.new_interface(id)).collect();
         program
@@ -127,7 +132,21 @@ impl<'a> Program<'a> {
 
     /// The body of a function in SSA form. Annotations are followed in the module's own bodies instead.
     pub fn view(&self, id: GlobalId) -> Option<&'a View<'a>> {
-        self.source.functions[self.source.number(id)?].view.as_ref().filter(|_| !self.traces_data)
+        self.source.functions[self.source.number(id)?].view.as_deref().filter(|_| !self.traces_data)
+    }
+
+    /// Starts to load a function that will be translated in `distance` steps.
+    pub fn prefetch(&self, id: GlobalId, distance: usize) {
+        if let Some(number) = self.source.number(id) {
+            self.source.prefetch(number, distance, Tables::CODE | Tables::BLOCKS);
+        }
+    }
+
+    /// What follows `llvm.` in the name of an intrinsic.
+    #[inline]
+    pub fn intrinsic(&self, callee: Value) -> Option<&'a [u8]> {
+        let id = callee.as_global().filter(|id| self.is_intrinsic[id.index()])?;
+        self.module.name(id).strip_prefix(b"llvm.")
     }
 
     pub fn new_object(&self, allocation: Allocation) -> Object {

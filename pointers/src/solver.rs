@@ -18,8 +18,8 @@ mod post;
 mod settle;
 mod shared;
 
-use attrium_engine::meter;
-use attrium_ir::{ConstantKind, EntityRef, GlobalId};
+use attrium_engine::{look_ahead, meter};
+use attrium_ir::{Body, ConstantKind, EntityRef, GlobalId};
 use attrium_program::address_taken::named_in_assembly;
 use attrium_program::budgets::Overruns;
 use fixedbitset::FixedBitSet;
@@ -31,7 +31,7 @@ use self::functions::HubKey;
 use self::memory::MemoryShard;
 use self::nodes::{NodeShard, NodeState, Use};
 use self::post::{Post, SHARDS, locate, shard_of};
-use self::shared::{Event, Shared};
+use self::shared::{Bits, Event, Shared};
 use super::constraint::{Base, Cause, Constraints, Difference, Exchange, Node, Object, Word};
 use super::function_sets::{FunctionSet, FunctionSets};
 use super::instances::shared_instance;
@@ -72,7 +72,7 @@ pub(super) struct Solver<'a> {
     /// The calls with few targets, with each target that they are bound to.
     instances: FxHashSet<(usize, GlobalId)>,
     /// The functions whose shared instance has been added.
-    is_shared: FixedBitSet,
+    is_shared: Bits,
     /// The callees that may hold an object, and become unknown if it escapes.
     callers_of_data: FxHashMap<Object, Vec<Node>>,
 }
@@ -91,9 +91,10 @@ impl<'a> Solver<'a> {
             found: Constraints::default(),
             hubs: FxHashMap::default(),
             instances: FxHashSet::default(),
-            is_shared: FixedBitSet::with_capacity(program.module.globals.len()),
+            is_shared: Bits::default(),
             callers_of_data: FxHashMap::default(),
         };
+        solver.is_shared.grow(program.module.globals.len());
         solver.add_globals();
         let mut checks = 0;
         loop {
@@ -124,8 +125,8 @@ impl<'a> Solver<'a> {
     fn add_globals(&mut self) {
         let (program, module, mut entries) = (self.program, self.program.module, Vec::new());
         module.globals.keys().for_each(|id| program.constrain_global(id, &mut self.found, &mut entries));
-        let sites = program.source.functions.iter().filter_map(|function| function.view.as_ref());
-        let callees = sites.flat_map(|view| {
+        let views = program.source.functions.iter().filter_map(|function| function.view.as_deref());
+        let callees = views.filter(|view| view.has_assembly).flat_map(|view| {
             view.sites.iter().filter(|site| site.callee.is_none()).map(|site| view.call(site).callee)
         });
         let inline = callees.filter_map(|callee| match module.pools.constant_kind(callee)? {
@@ -146,32 +147,17 @@ impl<'a> Solver<'a> {
 
     /// Adds the functions that have come to be called, and all that those call by name.
     fn add_code(&mut self) {
-        const FUNCTIONS_PER_TASK: usize = 32;
         /// The accesses of so many are handed to their shards at once, so that not all are held twice.
         const FUNCTIONS_PER_BATCH: usize = 4096;
         loop {
             let mut called = std::mem::take(&mut self.post.loose.get_mut().called);
-            called.retain(|id| !self.is_shared.put(id.index()));
+            called.retain(|id| self.is_shared.insert(id.index()));
             if called.is_empty() {
                 break;
             }
             for batch in called.chunks(FUNCTIONS_PER_BATCH) {
-                let (program, post) = (self.program, &self.post);
-                let translate = |some: &[GlobalId]| {
-                    let (mut found, mut sender) = (Constraints::default(), post.sender());
-                    let translate_one = |&id| {
-                        let notes = shared_instance(program, id, &mut found);
-                        sender.constraints(&mut found);
-                        notes
-                    };
-                    some.iter().filter_map(translate_one).collect::<Vec<_>>()
-                };
-                match batch.len() {
-                    ..=FUNCTIONS_PER_TASK => self.notes.extend(translate(batch)),
-                    _ => self.notes.par_extend(
-                        batch.par_chunks(FUNCTIONS_PER_TASK).flat_map_iter(meter::each(translate)),
-                    ),
-                }
+                let notes = self.translate(batch, 0);
+                self.notes.extend(notes);
                 if batch.len() == FUNCTIONS_PER_BATCH {
                     self.add_accesses();
                 }
@@ -186,6 +172,39 @@ impl<'a> Solver<'a> {
         }
         self.add_flows();
         self.settle();
+    }
+
+    /// Sends the constraints of these functions. Each task goes on to their new callees, without waiting for the others.
+    fn translate(&self, functions: &[GlobalId], depth: usize) -> Vec<Notes> {
+        const INSTS_PER_TASK: usize = 1024;
+        /// Deeper callees wait for the next batch, so that the stack stays small.
+        const MAX_DEPTH: usize = 16;
+        let mut size = 0;
+        let ends_task = |&id: &GlobalId| {
+            size += self.program.module[id].body().map_or(0, Body::inst_count);
+            size >= INSTS_PER_TASK && std::mem::take(&mut size) > 0
+        };
+        let tasks: Vec<&[GlobalId]> = functions.split_inclusive(ends_task).collect();
+        let run = |some: &[GlobalId]| {
+            let (mut found, mut sender, mut notes) = (Constraints::default(), self.post.sender(), Vec::new());
+            for (at, &id) in some.iter().enumerate() {
+                look_ahead(some, at, |next, distance| self.program.prefetch(next, distance));
+                notes.extend(shared_instance(self.program, id, &mut found));
+                sender.constraints(&mut found);
+            }
+            if depth < MAX_DEPTH {
+                let mut called = std::mem::take(&mut sender.loose.called);
+                drop((found, sender));
+                called.retain(|id| self.is_shared.insert(id.index()));
+                notes.extend(self.translate(&called, depth + 1));
+            }
+            notes
+        };
+        match tasks[..] {
+            [] => Vec::new(),
+            [only] => run(only),
+            _ => tasks.into_par_iter().with_max_len(1).flat_map_iter(meter::each(run)).collect(),
+        }
     }
 
     fn add_accesses(&mut self) {

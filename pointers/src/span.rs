@@ -133,8 +133,18 @@ impl Add for Span {
     #[inline]
     fn add(self, other: Self) -> Self {
         if other == Self::ZERO {
-            return self;
+            self
+        } else if self == Self::ZERO {
+            other
+        } else {
+            self.sum(other)
         }
+    }
+}
+
+impl Span {
+    #[inline(never)]
+    fn sum(self, other: Self) -> Self {
         let stride = gcd(self.stride.into(), other.stride.into());
         let member = i64::from(self.phase) + i64::from(other.phase);
         Self::new(self.lo() + other.lo(), self.hi() + other.hi(), stride, member)

@@ -11,6 +11,7 @@ use attrium_engine::lattice::replace;
 use attrium_ir::attributes::{CaptureParts, Captures, FpClass, Location, MemoryEffects, ModRef};
 use attrium_ir::effects::Effects;
 use attrium_ir::{AttrKind, AttrListId, AttrSet, Attribute, Flags, Inst, Pools, Release, TypeId};
+use smallvec::SmallVec;
 
 pub use need::{Demand, Need};
 pub use spans::Spans;
@@ -184,7 +185,7 @@ impl Lattice for Uses {
 #[derive(Clone, Debug)]
 pub struct Parameter {
     /// One for each attribute list that says anything.
-    pub promises: Vec<Promise>,
+    pub promises: SmallVec<[Promise; 1]>,
     /// What they need of the value.
     pub need: Need,
     pub uses: Uses,
@@ -209,7 +210,7 @@ pub struct Contract {
     pub returns_twice: bool,
     /// Whether it carries an attribute of a newer LLVM, which may mean anything.
     pub has_unknown: bool,
-    pub result: Vec<Promise>,
+    pub result: SmallVec<[Promise; 1]>,
     /// The argument that is marked `returned`.
     pub returned: Option<usize>,
     /// The arguments whose product is the size of the allocation that it returns.
@@ -256,8 +257,10 @@ impl Contract {
             ty == Some(TypeId::PTR) && !key.null_is_valid_in_caller && !has(AttrKind::NullPointerIsValid)
         };
         let promises = |sets: [&AttrSet; 3], ty| {
-            let mut promises = sets.map(|set| Promise::decode(pools, set, null_is_invalid(ty))).to_vec();
-            promises.retain(|promise| *promise != Promise::default());
+            let sets = sets.into_iter().filter(|set| !set.as_slice().is_empty());
+            let promises = sets.map(|set| Promise::decode(pools, set, null_is_invalid(ty)));
+            let mut promises: SmallVec<_> =
+                promises.filter(|promise| *promise != Promise::default()).collect();
             promises.dedup();
             promises
         };

@@ -4,14 +4,14 @@
 
 use std::sync::Arc;
 
-use attrium_engine::{Order, meter};
+use attrium_engine::Order;
+use attrium_ir::prefetch::prefetch;
 use attrium_ir::{CallId, EntityRef, TypeId};
 use fixedbitset::FixedBitSet;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::points_to::TargetSetId;
-use crate::program::{Function, Program, Site};
+use crate::program::{Function, Program, Site, Tables};
 use crate::reach::Liveness;
 
 /// The functions that some indirect calls may reach.
@@ -83,17 +83,17 @@ enum Reached {
 fn reached(program: &Program<'_>, caller: usize, call: CallId, liveness: Option<&Liveness>) -> Reached {
     let function = &program.functions[caller];
     let Some(view) = &function.view else { return Reached::Settled(Target::Unknown) };
-    let signature = view.call(view.site(call)).info.function_type;
+    let site = view.site(call);
     let listed = |members: Vec<u32>| match members[..] {
-        [only] if program.functions[only as usize].signature == signature => {
+        [only] if program.functions[only as usize].signature == view.call(site).info.function_type => {
             Reached::Settled(Target::Node(only))
         }
         _ => Reached::Listed(members),
     };
-    if let Some(callee) = view.site(call).callee.and_then(|callee| program.number(callee)) {
-        return match &program.functions[callee] {
-            callee if callee.view.is_none() => Reached::Settled(Target::Unknown),
-            found if found.signature == signature => Reached::Settled(Target::Node(callee as u32)),
+    if let Some(callee) = site.callee.and_then(|callee| program.number(callee)) {
+        return match program.functions[callee].view {
+            None => Reached::Settled(Target::Unknown),
+            Some(_) if site.fits => Reached::Settled(Target::Node(callee as u32)),
             _ => Reached::Listed(vec![callee as u32]),
         };
     }
@@ -115,10 +115,9 @@ impl<'a> CallGraph<'a> {
     /// The graph of all calls; or, given liveness, that of the live ones with their narrowest targets.
     pub fn new(program: &Arc<Program<'a>>, liveness: Option<&Liveness>) -> Self {
         let count = program.functions.len();
-        let (mut targets, pending): (Vec<Vec<Target>>, Vec<Vec<_>>) = (0..count)
-            .into_par_iter()
-            .map(meter::each(|caller: usize| {
-                let calls = program.functions[caller].view.as_ref().map_or(0, |view| view.sites.len());
+        let (mut targets, pending): (Vec<Vec<Target>>, Vec<Vec<_>>) = program
+            .map(count, Tables::SITES, |caller: usize| {
+                let calls = program.functions[caller].view.as_deref().map_or(0, |view| view.sites.len());
                 let mut pending = Vec::new();
                 let mut settle = |call| match reached(program, caller, call, liveness) {
                     Reached::Settled(target) => target,
@@ -128,7 +127,8 @@ impl<'a> CallGraph<'a> {
                     }
                 };
                 ((0..calls).map(CallId::new).map(&mut settle).collect(), pending)
-            }))
+            })
+            .into_iter()
             .unzip();
 
         let mut groups = Vec::new();
@@ -164,15 +164,19 @@ impl<'a> CallGraph<'a> {
         };
         let is_live =
             |caller: usize, site: &Site<'_>| liveness.is_none_or(|l| l.reach[caller].is_live(site.inst));
-        let edges: Vec<(u32, u32)> = (0..graph.len())
-            .into_par_iter()
-            .flat_map_iter(meter::each(|node| {
+        let edges: Vec<(u32, u32)> = program
+            .map(graph.len(), Tables::SITES, |node| {
                 let mut next = graph.successors(node, |site| is_live(node, site));
+                let direct = next.len();
                 next.extend(graph.callbacks(node).map(|callback| callback.node as u32));
-                next.sort_unstable();
-                next.dedup();
+                if next.len() > direct {
+                    next.sort_unstable();
+                    next.dedup();
+                }
                 next.into_iter().map(move |to| (node as u32, to))
-            }))
+            })
+            .into_iter()
+            .flatten()
             .collect();
         graph.has_callers = edges.iter().map(|edge| edge.1 as usize).collect();
         graph.is_called_back =
@@ -201,6 +205,18 @@ impl<'a> CallGraph<'a> {
             Target::Node(node) => Some(node as usize),
             Target::Unknown => None,
         }
+    }
+
+    /// Starts to load the targets of a function's calls, or with `is_early` the record that leads to them.
+    #[inline]
+    pub fn prefetch(&self, caller: usize, is_early: bool) {
+        self.targets.get(caller).inspect(|&all| if is_early { prefetch(all) } else { prefetch(&**all) });
+    }
+
+    /// The nodes that the calls of a function go to, once for each call.
+    pub fn targets(&self, caller: usize) -> impl Iterator<Item = usize> {
+        let calls = 0..self.targets.get(caller).map_or(0, Vec::len);
+        calls.filter_map(move |call| self.target(caller, CallId::new(call)))
     }
 
     /// The node whose facts are facts about the call.

@@ -22,18 +22,35 @@ pub enum Content {
     Undefined,
 }
 
+/// Where the elements of a struct, an array or a vector of whole bytes lie.
+enum Offsets<'m> {
+    Stride(u64),
+    Listed(&'m [u64]),
+}
+
+impl<'m> Offsets<'m> {
+    fn of(Module { pools, layout, .. }: &'m Module, ty: TypeId) -> Option<Self> {
+        Some(match *pools.ty(ty) {
+            Type::Array { element, .. } => Self::Stride(layout.alloc_size(pools, element)?),
+            Type::Vector { element, scalable: false, .. } => {
+                Self::Stride(layout.bit_size(pools, element).filter(|bits| bits % 8 == 0)? / 8)
+            }
+            _ => Self::Listed(&layout.struct_layout(pools, ty)?.offsets),
+        })
+    }
+
+    fn at(&self, index: u64) -> Option<u64> {
+        match *self {
+            Self::Stride(stride) => stride.checked_mul(index),
+            Self::Listed(offsets) => offsets.get(index as usize).copied(),
+        }
+    }
+}
+
 /// Where the element at `index` of a struct, an array or a vector of whole bytes lies, and its type.
 pub fn element(module: &Module, ty: TypeId, index: u64) -> Option<(u64, TypeId)> {
-    let Module { pools, layout, .. } = module;
-    let element = pools.element_type(ty, index)?;
-    let offset = match pools.ty(ty) {
-        Type::Array { .. } => layout.alloc_size(pools, element)?.checked_mul(index)?,
-        Type::Vector { scalable: false, .. } => {
-            layout.bit_size(pools, element).filter(|bits| bits % 8 == 0)?.checked_mul(index)? / 8
-        }
-        _ => *layout.struct_layout(pools, ty)?.offsets.get(index as usize)?,
-    };
-    Some((offset, element))
+    let element = module.pools.element_type(ty, index)?;
+    Some((Offsets::of(module, ty)?.at(index)?, element))
 }
 
 /// Visits the pieces of `value`, which lies at `offset`, that have a byte in `extent`.
@@ -51,15 +68,17 @@ fn visit_within(
     if size == 0 || offset > *extent.end() || offset.checked_add(size)? <= *extent.start() {
         return Some(());
     }
-    let element_at = |index: u64| Some(offset + element(module, ty, index)?.0 as i64);
-    let elements = match module.pools.constant_kind(value) {
-        Some(ConstantKind::Aggregate(elements)) if element_at(0).is_some() => elements,
+    let (elements, offsets) = match module.pools.constant_kind(value) {
+        Some(ConstantKind::Aggregate(elements)) if let Some(offsets) = Offsets::of(module, ty) => {
+            (elements, offsets)
+        }
         _ => {
             visit(Piece { offset, size, value, ty });
             return Some(());
         }
     };
-    let (mut first, mut beyond) = (0, module.pools.element_count(ty)?);
+    let element_at = |index: u64| Some(offset + offsets.at(index)? as i64);
+    let (mut first, mut beyond) = (0, elements.len() as u64);
     while beyond - first > 1 {
         let middle = first.midpoint(beyond);
         *if element_at(middle)? <= *extent.start() { &mut first } else { &mut beyond } = middle;

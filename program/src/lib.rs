@@ -19,6 +19,6 @@ pub mod summary;
 
 pub use attrium_ir::{declared_attributes, function_attributes, parameter_attributes};
 pub use program::{
-    Contracts, DeadBlocks, Detail, Function, Intrinsic, Program, Site, View, Visit, has_operating_system,
-    promise_of_copy,
+    Contracts, DeadBlocks, Detail, Function, Intrinsic, Program, Site, Tables, View, Visit,
+    has_operating_system, promise_of_copy,
 };

@@ -6,7 +6,8 @@ mod promote;
 mod site;
 mod view;
 
-use attrium_engine::meter;
+use attrium_engine::{LOOK_AHEAD, meter};
+use attrium_ir::prefetch::prefetch;
 use attrium_ir::{
     AttrKind, AttrListId, ConstantKind, GlobalId, Module, SecondaryMap, Symbol, TypeId, Value,
     declared_attributes, function_attributes, parameter_attributes,
@@ -18,7 +19,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 pub use intrinsic::Intrinsic;
 pub use site::Site;
-pub use view::{Detail, View, Visit};
+pub use view::{Detail, Tables, View, Visit};
 
 /// By function, some blocks that never run.
 pub type DeadBlocks = FxHashMap<GlobalId, FixedBitSet>;
@@ -51,7 +52,7 @@ pub struct Function<'a> {
     pub signature: TypeId,
     /// What its own attributes promise, with those of its model that hold at any call.
     pub contract: &'a Contract,
-    pub view: Option<View<'a>>,
+    pub view: Option<Box<View<'a>>>,
     /// Whether the body says all that a call does.
     pub exact: bool,
     /// The marks of its body, if that is an outline. It is then not exact.
@@ -125,6 +126,7 @@ pub fn promise_of_copy(module: &Module, function: &Function<'_>, position: usize
 impl<'a> Preparer<'a, '_> {
     fn function(&self, id: GlobalId) -> Function<'a> {
         let (module, signature) = (self.module, self.module[id].value_type);
+        module.prefetch_after(id);
         let key = ContractKey {
             signature,
             site: AttrListId::EMPTY,
@@ -137,7 +139,7 @@ impl<'a> Preparer<'a, '_> {
         let has = |kind| function_attributes(module, id).has(kind);
         let has_hidden_code = module[id].function().is_some_and(|function| function.prologue.is_some());
         let null_is_valid = has(AttrKind::NullPointerIsValid);
-        let view = module[id].body().map(|body| View::new(self, id, body, null_is_valid));
+        let view = module[id].body().map(|body| Box::new(View::new(self, id, body, null_is_valid)));
         let has_guard =
             view.iter().flat_map(|view| &view.sites).any(|site| site.intrinsic == Some(Intrinsic::Guard));
         // A naked function runs its assembly. A coroutine, or a failed guard, returns where its body does not.
@@ -249,6 +251,33 @@ impl<'a> Program<'a> {
         ));
         points_to.overruns.absorb(&self.points_to.overruns);
         self.points_to = points_to;
+    }
+
+    /// Starts to load a function that a loop will come to in `distance` steps: see [`attrium_engine::look_ahead`].
+    #[inline]
+    pub fn prefetch(&self, number: usize, distance: usize, tables: Tables) {
+        let Some(function) = self.functions.get(number).filter(|_| !tables.is_empty()) else { return };
+        match (distance, function.view.as_deref().filter(|_| distance < LOOK_AHEAD)) {
+            (LOOK_AHEAD, _) => prefetch(function),
+            (3, Some(view)) => prefetch(view),
+            (2, Some(view)) => view.prefetch(tables),
+            (1, Some(view)) if tables.contains(Tables::CODE) => view.body.prefetch(),
+            _ => {}
+        }
+    }
+
+    /// The result of `work` for each of `count` nodes, in parallel. It reads these tables of those that are functions.
+    #[track_caller]
+    pub fn map<R: Send>(
+        &self,
+        count: usize,
+        tables: Tables,
+        work: impl Fn(usize) -> R + Sync + Send,
+    ) -> Vec<R> {
+        meter::map(0..count, |node| {
+            (1..=LOOK_AHEAD).for_each(|distance| self.prefetch(node + distance, distance, tables));
+            work(node)
+        })
     }
 
     /// Whether no function can access anything through a constant.

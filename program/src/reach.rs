@@ -1,11 +1,9 @@
 //! The part of a program that may run.
 
-use attrium_engine::meter;
 use attrium_ir::{BlockId, CallId, EntityRef, InstId, Op, Value};
 use fixedbitset::FixedBitSet;
-use rayon::prelude::*;
 
-use crate::program::{Function, Program, View};
+use crate::program::{Program, Tables, View};
 
 /// The instructions that may begin to execute, and the edges that may be taken.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -107,12 +105,10 @@ impl Liveness {
     /// Takes all that the control-flow graphs reach as live.
     pub fn everything(program: &Program<'_>) -> Self {
         let count = program.functions.len();
-        let reach = program
-            .functions
-            .par_iter()
-            .map(meter::each(|f: &Function<'_>| f.view.as_ref().map(Reach::all).unwrap_or_default()));
+        let all =
+            |number: usize| program.functions[number].view.as_deref().map(Reach::all).unwrap_or_default();
         Self {
-            reach: reach.collect(),
+            reach: program.map(count, Tables::BLOCKS, all),
             called: vec![true; count],
             constants: Vec::new(),
             callees: vec![Vec::new(); count],

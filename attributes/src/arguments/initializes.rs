@@ -16,6 +16,7 @@ use attrium_engine::{Inductive, Lattice};
 use attrium_ir::attributes::{CaptureParts, ModRef};
 use attrium_ir::effects::PointerUse;
 use attrium_ir::{AtomicOrdering, BlockId, EntityRef, InstId, Op, Value};
+use attrium_program::Tables;
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{Spans, Traits};
 use attrium_program::{Detail, Intrinsic};
@@ -225,6 +226,7 @@ impl Analysis<Inductive> for Initializes {
     type State = Vec<Spans>;
 
     const NAME: &str = "initializes";
+    const READS: Tables = Tables::all().difference(Tables::MOVES);
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Vec<Spans>>) -> Vec<Spans> {
         let (stage, node) = (function.stage, function.node);

@@ -9,6 +9,7 @@ use attrium_engine::lattice::Meet;
 use attrium_engine::{Inductive, Lattice};
 use attrium_ir::effects::Effects;
 use attrium_ir::{BlockId, EntityRef, Flags, InstId, Op, Value};
+use attrium_program::Tables;
 use attrium_program::contract::{Need, Traits};
 use attrium_program::{Detail, Intrinsic, View};
 
@@ -18,19 +19,25 @@ use crate::framework::{Analysis, Context, Function, LiveCall, Scope, Stage, Targ
 /// The most offsets that are looked through.
 const MAX_OFFSETS: usize = 8;
 
-/// A value, and the pointers that it is an offset from.
+/// Whether a value, or a pointer that it is an offset from, is `wanted`.
 #[inline]
-pub(crate) fn bases<'v>(view: &'v View<'_>, value: Value) -> impl Iterator<Item = Value> + 'v {
-    let base = |value: &Value| match value.as_inst().map(|inst| (inst, view.detail(inst)))? {
-        (_, Detail::Offset { root, .. }) => Some(root),
-        (inst, Detail::Indexed { .. }) => Some(view.body.operands(inst)[0]),
-        _ => None,
-    };
-    std::iter::successors(Some(value), base).take(MAX_OFFSETS + 1)
+pub(crate) fn any_base(view: &View<'_>, mut value: Value, wanted: impl Fn(Value) -> bool) -> bool {
+    for _ in 0..=MAX_OFFSETS {
+        value = match value.as_inst() {
+            _ if wanted(value) => return true,
+            Some(inst) => match view.detail(inst) {
+                Detail::Offset { root, .. } => root,
+                Detail::Indexed { .. } => view.body.operands(inst)[0],
+                _ => break,
+            },
+            None => break,
+        };
+    }
+    false
 }
 
 /// The pointer that `value` is an offset from, and what a `need` of `value` asks of that one.
-#[inline]
+#[inline(always)]
 pub(crate) fn need_of_base(scope: &Scope<'_>, value: Value, need: Need) -> Option<(Value, Need)> {
     let (view, inst) = (scope.view, value.as_inst()?);
     let (base, offset, inbounds, strides) = match view.detail(inst) {
@@ -138,7 +145,7 @@ fn block_needs(
             all.join(&need);
         }
     };
-    let is_of_argument = |value| bases(scope.view, value).any(|base| base.as_arg().is_some());
+    let is_of_argument = |value| any_base(scope.view, value, |base| base.as_arg().is_some());
     for inst in scope.reach.insts_of(scope.view, block) {
         if matches!(
             scope.view.body[inst].op,
@@ -200,6 +207,7 @@ impl Analysis<Inductive> for Needs {
     type State = Vec<Need>;
 
     const NAME: &str = "needs";
+    const READS: Tables = Tables::CODE.union(Tables::DETAILS).union(Tables::BLOCKS);
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Vec<Need>>) -> Vec<Need> {
         let proved = |callee, position| cx.read(callee, |all| all.get(position).copied().unwrap_or_default());

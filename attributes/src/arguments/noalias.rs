@@ -13,6 +13,7 @@ use std::sync::OnceLock;
 
 use attrium_ir::attributes::{CaptureParts, ModRef};
 use attrium_ir::{BlockId, CallId, EntityRef, InstId, Op, Value};
+use attrium_program::Tables;
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{Traits, Uses};
 use rustc_hash::FxHashMap;
@@ -205,6 +206,7 @@ impl Analysis for MayAlias {
     type State = Vec<bool>;
 
     const NAME: &str = "noalias arguments";
+    const READS: Tables = Tables::CODE.union(Tables::USERS);
     const DIRECTION: Direction = Direction::TopDown;
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Vec<bool>>) -> Vec<bool> {

@@ -4,14 +4,14 @@
 //! any call that is not `nocallback` may reach it, and it may call whatever has unknown callers. What is
 //! already promised to be on no cycle is left out. Nothing is assumed, so nothing justifies itself.
 
-use attrium_engine::{Order, meter};
+use attrium_engine::Order;
 use attrium_ir::AttrKind;
 use attrium_ir::cfg::reachable;
+use attrium_program::Tables;
 use attrium_program::contract::Traits;
 use attrium_program::function_attributes;
 use attrium_program::graph::Node;
 use attrium_program::models::Flow;
-use rayon::prelude::*;
 
 use crate::framework::{Analysis, Context, Function, Holds, LiveCall, Reason, Registered, Scope, Stage};
 
@@ -93,8 +93,7 @@ fn components(stage: &Stage<'_>, outside: &Outside<'_>) -> Order {
         let from_unknown = entered.into_iter().chain(called_back).map(move |to| (unknown, to as u32));
         next.into_iter().map(move |to| (node as u32, to)).chain(from_unknown)
     };
-    let edges: Vec<(u32, u32)> = (0..count).into_par_iter().flat_map_iter(meter::each(edges_of)).collect();
-    Order::new(count + 1, edges)
+    Order::new(count + 1, stage.map(Tables::SITES, edges_of).into_iter().flatten())
 }
 
 fn deduce(stage: &mut Stage<'_>) {

@@ -9,11 +9,11 @@
 
 mod loops;
 
-use attrium_engine::{Inductive, meter};
+use attrium_engine::Inductive;
 use attrium_ir::Op;
 use attrium_ir::effects::Effects;
+use attrium_program::Tables;
 use attrium_program::contract::Traits;
-use rayon::prelude::*;
 
 pub(crate) use loops::natural_loops;
 
@@ -90,7 +90,7 @@ fn deduce(stage: &mut Stage<'_>) {
         let known = stage.endless_loops[node]?;
         stage.exact_scope(node).map_or(Some(known), loops::endless_loop)
     };
-    stage.endless_loops = (0..stage.graph.len()).into_par_iter().map(meter::each(endless_loop)).collect();
+    stage.endless_loops = stage.map(Tables::CODE | Tables::BLOCKS, endless_loop);
     stage.deduce(&ByInduction, Traits::WILL_RETURN);
     stage.deduce(&ByProgress, Traits::WILL_RETURN);
     stage.deduce(&ByInduction, Traits::WILL_RETURN);

@@ -6,12 +6,14 @@
 //! allows, and that the function does through any pointer of unknown origin. Any one use lies finitely many calls deep,
 //! so assuming the facts around a cycle is sound.
 
-use attrium_engine::Lattice;
+use attrium_engine::{Lattice, meter};
 use attrium_ir::Value;
 use attrium_ir::attributes::ModRef;
 use attrium_ir::effects::PointerUse;
+use attrium_program::Tables;
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{Uses, most_uses};
+use rayon::prelude::*;
 
 use super::nofree::known_to_free;
 use super::refine;
@@ -26,26 +28,27 @@ pub(super) const CAPTURES: Registered = Registered {
     ..Registered::new(Deduction::Captures, deduce)
 };
 
-/// The most that a function can do with an argument, by what is known so far.
-fn bound(stage: &Stage<'_>, node: usize, position: usize) -> Uses {
+/// The most that a function can do with an argument, by what is `known` of that and by its other facts so far.
+fn bound(stage: &Stage<'_>, node: usize, position: usize, known: Uses) -> Uses {
     let function = &stage.program.functions[node];
     let parameter = function.contract.parameter(position);
     // Facts about a copied argument are facts about the callee's copy, which is not its to free.
     if parameter.copied {
-        return Uses { frees: false, ..Uses::ALL };
+        return Uses { frees: false, ..known };
     }
-    let result = stage.program.module.signature(function.id).map(|signature| signature.ret);
+    let result = stage.program.module.pools.function_type(function.signature).map(|signature| signature.ret);
     let most = most_uses(stage.traits[node], stage.memory[node], result == Some(attrium_ir::TypeId::VOID));
-    stage.uses[node].get(position).copied().unwrap_or(Uses::ALL).meet(parameter.uses).meet(most)
+    known.meet(parameter.uses).meet(most)
 }
 
 /// Narrows what is known of each argument to what the function's own effects allow, and by following its copies.
 pub(super) fn narrow(stage: &mut Stage<'_>) {
-    for node in 0..stage.program.functions.len() {
-        for position in 0..stage.uses[node].len() {
-            stage.uses[node][position] = stage.uses[node][position].meet(bound(stage, node, position));
-        }
-    }
+    let mut all = std::mem::take(&mut stage.uses);
+    let functions = all.par_iter_mut().take(stage.program.functions.len()).enumerate().with_min_len(64);
+    functions.for_each(meter::each(|(node, uses): (usize, &mut Vec<Uses>)| {
+        (0..).zip(uses).for_each(|(position, uses)| *uses = bound(stage, node, position, *uses));
+    }));
+    stage.uses = all;
     refine::by_copies(stage);
 }
 
@@ -55,6 +58,7 @@ impl Analysis for ArgumentUses {
     type State = Vec<Uses>;
 
     const NAME: &str = "captures";
+    const READS: Tables = Tables::CODE.union(Tables::USERS);
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Vec<Uses>>) -> Vec<Uses> {
         let (stage, count) = (function.stage, function.stage.arity(function.node));
@@ -67,12 +71,16 @@ impl Analysis for ArgumentUses {
             parameter.uses.meet(cx.read(callee, |all| seen_by_caller(stage, callee, position, all)))
         };
         let of_argument = |position: usize| {
-            let (most, mut all) = (bound(stage, function.node, position), Uses::bottom());
+            let known = stage.uses[function.node].get(position).copied();
+            let known = known.filter(|_| !function.prepared().contract.parameter(position).copied);
+            let (most, mut all) =
+                (bound(stage, function.node, position, known.unwrap_or(Uses::ALL)), Uses::bottom());
             let is_pointer = |scope: &Scope<'_>| {
                 position < MAX_ARGUMENTS
                     && stage.program.module.pools.is_pointer(scope.view.body.arg_types()[position])
             };
-            let Some(scope) = function.exact_scope().filter(is_pointer) else { return most };
+            let scope = function.exact_scope().filter(|scope| most != all && is_pointer(scope));
+            let Some(scope) = scope else { return most };
             walk(scope, Value::arg(position as u32), callee_uses, |_, _, uses| {
                 all.join(&uses.meet(most));
                 all != most

@@ -12,7 +12,8 @@ use attrium_engine::lattice::replace;
 use attrium_ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium_ir::effects::Effects;
 use attrium_ir::{AttrKind, InstId, TailKind, TypeId, Value};
-use attrium_program::contract::Traits;
+use attrium_program::Tables;
+use attrium_program::contract::{Traits, Uses};
 use attrium_program::parameter_attributes;
 
 use super::captures;
@@ -88,6 +89,7 @@ fn holds_pointers(scope: Scope<'_>, ty: TypeId) -> bool {
 
 /// Whether a pointer of unknown origin may be based on an argument.
 fn arguments_leak(scope: Scope<'_>) -> bool {
+    let is_known = |(uses, &ty): (&Uses, &TypeId)| uses.leaks() && holds_pointers(scope, ty);
     // A copy that ends with the call is no capture, so `captures(none)` does not rule one out.
     let leaks = |(position, &ty): (usize, &TypeId)| {
         if !scope.stage.program.module.pools.is_pointer(ty) || position >= MAX_ARGUMENTS {
@@ -101,7 +103,9 @@ fn arguments_leak(scope: Scope<'_>) -> bool {
         });
         leaks
     };
-    is_variadic(scope) || scope.view.body.arg_types().iter().enumerate().any(leaks)
+    scope.stage.uses[scope.node].iter().zip(scope.view.body.arg_types()).any(is_known)
+        || is_variadic(scope)
+        || scope.view.body.arg_types().iter().enumerate().any(leaks)
 }
 
 /// What is kept of a body between updates.
@@ -212,6 +216,7 @@ impl Analysis for Memory {
     type State = MayAccess;
 
     const NAME: &str = "memory";
+    const READS: Tables = Tables::CODE.union(Tables::USERS).union(Tables::BLOCKS);
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, MayAccess>) -> MayAccess {
         let known = function.stage.memory[function.node];

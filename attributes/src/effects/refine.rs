@@ -3,8 +3,9 @@
 //! Each step rests on finished facts, so it is sound by itself. None goes round a cycle of calls.
 
 use attrium_engine::{Lattice, meter};
+use attrium_ir::Value;
 use attrium_ir::attributes::{CaptureParts, Captures, ModRef};
-use attrium_ir::{CallId, EntityRef, Value};
+use attrium_program::Tables;
 use attrium_program::contract::{Promise, Uses};
 use fixedbitset::FixedBitSet;
 use rayon::prelude::*;
@@ -44,8 +45,7 @@ fn walked(scope: Scope<'_>, position: usize, known: Uses) -> Uses {
 
 /// Applies `rule` to all functions, and then walks the callers of those that gain, from the leaves up.
 fn refine(stage: &mut Stage<'_>, rule: impl Fn(Scope<'_>, usize, Uses) -> Uses + Sync) {
-    let nodes = (0..stage.program.functions.len()).into_par_iter();
-    let found: Vec<Gain> = nodes.flat_map_iter(meter::each(|node| gains(stage, node, &rule))).collect();
+    let found = stage.map(Tables::SITES, |node| gains(stage, node, &rule)).concat();
     let mut helps_callers = FixedBitSet::with_capacity(stage.graph.len());
     apply(&mut stage.uses, found, &mut helps_callers);
     if helps_callers.is_clear() {
@@ -54,12 +54,9 @@ fn refine(stage: &mut Stage<'_>, rule: impl Fn(Scope<'_>, usize, Uses) -> Uses +
     // All nodes of a level see the same facts, so their order does not matter.
     let nodes: Vec<usize> = stage.graph.order.successors_first().collect();
     for level in nodes.chunk_by(|&a, &b| stage.graph.order.level(a) == stage.graph.order.level(b)) {
-        let is_helped = |&&node: &&usize| {
-            let calls = stage.scope(node).map_or(0, |scope| scope.view.sites.len());
-            let mut callees = (0..calls).filter_map(|call| stage.graph.target(node, CallId::new(call)));
-            callees.any(|callee| helps_callers.contains(callee))
-        };
-        let found = level.iter().filter(is_helped).flat_map(|&node| gains(stage, node, walked)).collect();
+        let is_helped = |node| stage.graph.targets(node).any(|callee| helps_callers.contains(callee));
+        let gain = |&node: &usize| if is_helped(node) { gains(stage, node, walked) } else { Vec::new() };
+        let found = level.par_iter().with_min_len(64).flat_map_iter(meter::each(gain)).collect();
         apply(&mut stage.uses, found, &mut helps_callers);
     }
 }

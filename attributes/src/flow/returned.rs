@@ -8,6 +8,7 @@
 use attrium_engine::lattice::BoundedSet;
 use attrium_engine::{Lattice, meter};
 use attrium_ir::{Op, TypeId, Value};
+use attrium_program::Tables;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -72,6 +73,7 @@ impl<const N: usize> Analysis for Returns<N> {
     type State = BoundedSet<Value, N>;
 
     const NAME: &'static str = if N == 1 { "returned" } else { "returned values" };
+    const READS: Tables = Tables::CODE;
 
     fn update(&self, function: Function<'_>, cx: &Context<'_, Self::State>) -> Self::State {
         let declared = |position: Option<usize>| {

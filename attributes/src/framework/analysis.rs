@@ -4,6 +4,7 @@ use std::cell::RefCell;
 
 use attrium_engine::lattice::Meet;
 use attrium_engine::{Inductive, Kind, Lattice, Optimistic, Table};
+use attrium_program::Tables;
 use attrium_program::contract::Traits;
 use attrium_program::graph::{Group, Node, Subgraph};
 
@@ -35,6 +36,9 @@ pub trait Analysis<P: Kind = Optimistic>: Sync {
     /// by that program's callbacks, and its explanation goes on into the library.
     #[doc(hidden)]
     const IS_BY_CALLS: bool = false;
+    /// The tables of a body that most updates read, so that the solver can have them prefetched.
+    #[doc(hidden)]
+    const READS: Tables = Tables::empty();
 
     /// The state of a function, defined or declared, given those that `cx` has so far. It is called again whenever
     /// one that it has read rises. If its result rises with them, the solution is the same for any schedule.
@@ -214,7 +218,9 @@ impl Stage<'_> {
             Direction::BottomUp => order.bottom_up(),
             Direction::TopDown => order.top_down(),
         };
-        self.solver.solve(A::NAME, sweep, |place, cx| {
+        let prefetch = |node, distance| self.prefetch(node, distance, A::READS);
+        let prefetch = (part.is_none() && !A::READS.is_empty()).then_some(&prefetch as _);
+        self.solver.solve_prefetching(A::NAME, sweep, prefetch, |place, cx| {
             let node = part.map_or(place, |part| part.nodes[place]);
             let state = match (self.graph.node(node), A::DIRECTION) {
                 (Node::Function(_), _) => {
@@ -245,7 +251,9 @@ impl Stage<'_> {
                     });
                 }
             };
-            cx.join(&table, place, &state);
+            if state != A::State::bottom() {
+                cx.join(&table, place, &state);
+            }
         });
         table.finish()
     }

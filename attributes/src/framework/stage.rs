@@ -11,6 +11,7 @@ use attrium_ir::attributes::MemoryEffects;
 use attrium_ir::cfg::{Adjacency, Dominators};
 use attrium_ir::effects::Effects;
 use attrium_ir::loops::Loops;
+use attrium_ir::prefetch::prefetch;
 use attrium_ir::{BlockId, CallId, EntityRef, Flags, InstId, Value};
 use attrium_program::budgets::Budget;
 use attrium_program::contract::{self, Need, Spans, Traits, Uses};
@@ -18,7 +19,7 @@ use attrium_program::graph::{CallGraph, Node};
 use attrium_program::outline::Marks;
 use attrium_program::reach::{Liveness, Reach};
 use attrium_program::source::Name;
-use attrium_program::{Function, Program, Site, View};
+use attrium_program::{Function, Program, Site, Tables, View};
 
 use crate::facts::Facts;
 use crate::options::Options;
@@ -122,10 +123,37 @@ impl<'a> Stage<'a> {
         }
     }
 
+    /// Starts to load what a pass that reads these tables needs of a node, which it comes to in `distance` steps.
+    #[inline]
+    pub fn prefetch(&self, node: usize, distance: usize, tables: Tables) {
+        self.program.prefetch(node, distance, tables);
+        self.prefetch_facts(node, distance);
+    }
+
+    #[inline]
+    fn prefetch_facts(&self, node: usize, distance: usize) {
+        let Some(reach) = self.reach.get(node) else { return };
+        match distance {
+            3 => prefetch(reach),
+            2 => [&reach.insts, &reach.edges].into_iter().for_each(|set| prefetch(set.as_slice())),
+            _ => return,
+        }
+        self.graph.prefetch(node, distance == 3);
+    }
+
+    /// The result of `work` for each node, in parallel. It reads these tables of the bodies.
+    #[track_caller]
+    pub fn map<R: Send>(&self, tables: Tables, work: impl Fn(usize) -> R + Sync + Send) -> Vec<R> {
+        self.program.map(self.graph.len(), tables, |node| {
+            [3, 2].into_iter().for_each(|distance| self.prefetch_facts(node + distance, distance));
+            work(node)
+        })
+    }
+
     /// The body of a node, if it has one.
     pub fn scope(&self, node: usize) -> Option<Scope<'_>> {
         let function = self.program.functions.get(node)?;
-        Some(Scope { stage: self, node, function, view: function.view.as_ref()?, reach: &self.reach[node] })
+        Some(Scope { stage: self, node, function, view: function.view.as_deref()?, reach: &self.reach[node] })
     }
 
     /// The body of a node, if facts about it are facts about every call.

@@ -114,7 +114,7 @@ impl Stage<'_> {
     /// A step in the function `node`, at an instruction of its view.
     pub fn step(&self, node: usize, inst: Option<InstId>, text: &'static str) -> Step {
         let function = &self.program.functions[node];
-        Step::new(function.id, inst.and_then(|inst| function.view.as_ref()?.original(inst)), text)
+        Step::new(function.id, inst.and_then(|inst| function.view.as_deref()?.original(inst)), text)
     }
 
     /// The step of a call that keeps a fact, unless that goes without saying.

@@ -57,16 +57,20 @@ impl Stage<'_> {
         let mut tables = Tables::new(self, analysis);
         let states: Vec<_> = self.program.functions.iter().map(|_| Mutex::new(None)).collect();
         let run = |tables: &Tables<'_, A>, called: Option<&[bool]>| {
-            self.solver.solve(A::NAME, self.graph.order.top_down(), |node, cx| match self.graph.node(node) {
-                Node::Group(group) => tables.update_group(cx, node, group),
-                Node::Function(_) if called.is_some_and(|called| called[node]) => {}
-                Node::Function(_) => {
-                    let Some(scope) = self.scope(node) else { return };
-                    let mut state = states[node].lock();
-                    if cx.is_checking() {
-                        *state = None;
+            let prefetch = |node, distance| self.prefetch(node, distance, attrium_program::Tables::all());
+            let prefetch = called.is_none().then_some(&prefetch as _);
+            self.solver.solve_prefetching(A::NAME, self.graph.order.top_down(), prefetch, |node, cx| {
+                match self.graph.node(node) {
+                    Node::Group(group) => tables.update_group(cx, node, group),
+                    Node::Function(_) if called.is_some_and(|called| called[node]) => {}
+                    Node::Function(_) => {
+                        let Some(scope) = self.scope(node) else { return };
+                        let mut state = states[node].lock();
+                        if cx.is_checking() {
+                            *state = None;
+                        }
+                        propagate::update(tables, cx, scope, called.is_some(), &mut state);
                     }
-                    propagate::update(tables, cx, scope, called.is_some(), &mut state);
                 }
             });
         };

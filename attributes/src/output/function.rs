@@ -1,14 +1,13 @@
 //! The attributes of a function, with all that is proved of it.
 
 use attrium_engine::Lattice;
-use attrium_engine::meter;
 use attrium_ir::attributes::ModRef;
 use attrium_ir::{AttrKind, AttrListId, AttrSetId, Attribute, Flags, MdKind};
+use attrium_program::Tables;
 use attrium_program::contract::Spans;
 use attrium_program::contract::{Promise, Traits, Uses};
 use attrium_program::declared_attributes;
 use attrium_program::graph::Node;
-use rayon::prelude::*;
 
 use super::edit::Edit;
 use super::tail_calls::TailCalls;
@@ -49,10 +48,9 @@ impl<'a> Reporter<'a> {
                 })
                 .collect::<Vec<_>>()
         };
-        let scopes = (0..stage.graph.len()).into_par_iter().filter_map(|node| stage.scope(node));
-        let scopes = scopes.filter(|scope| stage.called[scope.node]);
+        let of_node = |node| stage.scope(node).filter(|_| stage.called[node]).map(poisoned_by);
         let mut poisoned = vec![false; stage.graph.len()];
-        for node in scopes.flat_map_iter(meter::each(poisoned_by)).collect::<Vec<_>>() {
+        for node in stage.map(Tables::CODE, of_node).into_iter().flatten().flatten() {
             if let (false, Node::Group(group)) =
                 (std::mem::replace(&mut poisoned[node], true), stage.graph.node(node))
             {

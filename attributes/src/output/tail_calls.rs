@@ -4,12 +4,12 @@
 //! constant or an argument, it returns that instead; told that there is none, it drops the `ret`. The call then takes
 //! stack. That matters where a jump is guaranteed, and on a cycle of tail calls such as a threaded interpreter makes.
 
-use attrium_engine::{Order, meter};
+use attrium_engine::Order;
 use attrium_ir::{AttrKind, AttrList, AttrSetId, EntityRef, InstId, Op, Pools, TailKind, Value};
+use attrium_program::Tables;
 use attrium_program::contract::Traits;
 use attrium_program::graph::Node;
 use attrium_program::{Intrinsic, View, function_attributes};
-use rayon::prelude::*;
 
 use crate::framework::{LiveCall, Scope, Stage};
 
@@ -93,10 +93,14 @@ impl TailCalls {
             Node::Group(group) => &group.members[..],
             Node::Function(_) => &[],
         };
-        let scopes = (0..count).into_par_iter().filter_map(|node| stage.scope(node));
         let edges_of =
             |scope: Scope<'_>| scope.calls().filter_map(|call| edge(scope, call)).collect::<Vec<_>>();
-        let edges: Vec<Edge> = scopes.flat_map_iter(meter::each(edges_of)).collect();
+        let edges: Vec<Edge> = stage
+            .map(Tables::CODE, |node| stage.scope(node).map(edges_of))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect();
         let to_members = (0..count).flat_map(|node| members(node).iter().map(move |&to| (node as u32, to)));
         let order =
             Order::new(count, edges.iter().map(|edge| (edge.from as u32, edge.to as u32)).chain(to_members));

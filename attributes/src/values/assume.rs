@@ -15,7 +15,7 @@ use super::fact::{Fact, Marks, Pointer, Shape};
 use super::float;
 use super::frame::Frame;
 use super::int::Int;
-use crate::arguments::needs::{bases, need_of_base};
+use crate::arguments::needs::{any_base, need_of_base};
 
 /// How many operations are looked through.
 const DEPTH: u32 = 6;
@@ -70,7 +70,7 @@ impl Frame<'_, '_> {
     /// The integer lies in `allowed`, and is neither poison nor `undef`.
     pub(super) fn assume_within(&mut self, value: Value, allowed: Int) -> bool {
         if self.learns(value) && !self.has(value, Need::DEFINED) {
-            self.narrow(value, self.get(value).assume_defined());
+            self.narrow(value, Fact::assume_defined);
         }
         self.confine(value, allowed, DEPTH)
     }
@@ -80,7 +80,7 @@ impl Frame<'_, '_> {
         let pools = &self.module.pools;
         let is_case =
             |value: u64| operands[2..].iter().step_by(2).any(|&case| pools.as_unsigned(case) == Some(value));
-        let selector = operands[0].as_inst().filter(|&inst| matches!(self.scope.view.body[inst].op, Op::Phi));
+        let selector = operands[0].as_inst().filter(|&inst| matches!(self.body[inst].op, Op::Phi));
         let full = Int::full(bits);
         let allowed =
             if is_case(0) { full.satisfying(IntPredicate::Ne, &Int::constant(bits, 0)) } else { Some(full) };
@@ -89,36 +89,39 @@ impl Frame<'_, '_> {
                 .is_none_or(|phi| self.correlate(phi, bits, |set| !set.as_constant().is_some_and(is_case)))
     }
 
-    /// Narrows a value that is not poison to `allowed`, which was worked out from values with `marks`.
-    fn restrict(&mut self, value: Value, fact: Fact, allowed: Shape, marks: Marks) -> bool {
-        self.replace(value, fact, fact.shape.meet(&allowed), marks)
-    }
-
-    /// The same, for a shape that lies within that of `fact`.
+    /// Narrows the shape of a value that is not poison, by a rule that was worked out from values with `marks`. Unless it
+    /// `spells_out` what `undef` may be, that is ruled out too.
     #[inline]
-    fn replace(&mut self, value: Value, fact: Fact, shape: Shape, marks: Marks) -> bool {
-        let marks = (fact.marks | marks) - Marks::UNDEF;
-        // With one value left, there is nothing for two uses to differ in.
-        let is_settled = match shape {
-            Shape::None => true,
-            Shape::Int(set) => set.as_constant().is_some(),
-            _ => false,
-        };
-        self.narrow(
-            value,
-            Fact { shape, poison: 0, unstable: if is_settled { 0 } else { fact.unstable }, marks },
-        );
-        shape != Shape::None
+    fn restrict(
+        &mut self,
+        value: Value,
+        spells_out: bool,
+        marks: Marks,
+        rule: impl FnOnce(&mut Fact),
+    ) -> bool {
+        self.narrow(value, |fact| {
+            if spells_out && fact.marks.contains(Marks::UNDEF) {
+                *fact = fact.spelled_out();
+            }
+            rule(fact);
+            // With one value left, there is nothing for two uses to differ in.
+            let is_settled = match &fact.shape {
+                Shape::None => true,
+                Shape::Int(set) => set.as_constant().is_some(),
+                _ => false,
+            };
+            (fact.poison, fact.marks) = (0, (fact.marks | marks) - Marks::UNDEF);
+            fact.unstable = if is_settled { 0 } else { fact.unstable };
+        })
     }
 
     /// Narrows a scalar integer and what it is made from. `allowed` must not depend on any fact, or the way
     /// down would change as facts rise.
     fn confine(&mut self, value: Value, allowed: Int, depth: u32) -> bool {
         if value.is_constant() || self.learns(value) {
-            let fact = self.get(value);
             // If `undef` could be outside the set, the program would have had undefined behaviour.
-            let fact = if allowed == Int::full(allowed.bits) { fact.spelled_out() } else { fact };
-            if !self.restrict(value, fact, Shape::Int(allowed), Marks::empty()) {
+            let spells_out = allowed == Int::full(allowed.bits);
+            if !self.restrict(value, spells_out, Marks::empty(), |fact| fact.restrict(&Shape::Int(allowed))) {
                 return false;
             }
         }
@@ -128,22 +131,22 @@ impl Frame<'_, '_> {
     /// Whether [`Self::confine_operands`] may learn anything.
     #[inline]
     fn has_operands_to_confine(&self, value: Value) -> bool {
-        value.as_inst().is_some_and(|inst| match self.scope.view.body[inst].op {
+        value.as_inst().is_some_and(|inst| match self.body[inst].op {
             Op::Load(_) => false,
             Op::Phi => self.slice.is_correlated(self.scope.view.block(inst)),
             Op::Call(call) => self.scope.view.site(call).intrinsic.is_some(),
             // Bits of a field that is loaded for this test alone.
-            Op::Cast(_) | Op::Binary(BinaryOp::And) if self.scope.view.body[inst].ty != TypeId::I1 => {
-                let source = self.scope.view.body.operands(inst)[0];
+            Op::Cast(_) | Op::Binary(BinaryOp::And) if self.body[inst].ty != TypeId::I1 => {
+                let source = self.body.operands(inst)[0];
                 self.learns(source)
-                    || source.as_inst().is_some_and(|it| !matches!(self.scope.view.body[it].op, Op::Load(_)))
+                    || source.as_inst().is_some_and(|it| !matches!(self.body[it].op, Op::Load(_)))
             }
             _ => true,
         })
     }
 
     fn confine_operands(&mut self, value: Value, allowed: Int, depth: u32) -> bool {
-        let (body, pools) = (&self.scope.view.body, &self.module.pools);
+        let (body, pools) = (self.body, &self.module.pools);
         let Some((inst, depth)) = value.as_inst().zip(depth.checked_sub(1)) else { return true };
         let (op, operands, truth) =
             (body[inst].op, body.operands(inst), allowed.as_constant().map(|bit| bit == 1));
@@ -214,22 +217,23 @@ impl Frame<'_, '_> {
             return true;
         }
         let is_equality = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
-        let read = |value| if is_equality { self.get(value) } else { self.get(value).spelled_out() };
-        let (a, b) = (read(left), read(right));
-        self.related((left, &a), predicate, (right, &b), depth)
-            && (right.is_constant() || self.related((right, &b), predicate.swapped(), (left, &a), depth))
+        let read = |value| *self.compared_operand(value, is_equality);
+        let (a, b) = ((!right.is_constant()).then(|| read(left)), read(right));
+        self.related(left, predicate, (right, &b), depth)
+            && a.as_ref().is_none_or(|a| self.related(right, predicate.swapped(), (left, a), depth))
     }
 
     /// Narrows one side of a comparison that is true.
     #[inline]
     fn related(
         &mut self,
-        (value, own): (Value, &Fact),
+        value: Value,
         predicate: IntPredicate,
         (other, bound): (Value, &Fact),
         depth: u32,
     ) -> bool {
-        let ty = self.type_of(value);
+        let (ty, spells_out) =
+            (self.type_of(value), !matches!(predicate, IntPredicate::Eq | IntPredicate::Ne));
         let Some(bits) = self.int_bits(ty) else {
             let allowed = bound.pointer().map(|bound| match predicate {
                 IntPredicate::Eq if bound.may_be_other => {
@@ -241,30 +245,30 @@ impl Frame<'_, '_> {
                 _ => Pointer::ANY,
             });
             let allowed = if self.module.pools.is_pointer(ty) { allowed.into() } else { Shape::Any };
-            return !self.learns(value) || self.restrict(value, *own, allowed, bound.marks);
+            return !self.learns(value)
+                || self.restrict(value, spells_out, bound.marks, |fact| fact.restrict(&allowed));
         };
         let satisfying = |set: Option<Int>| set?.satisfying(predicate, &bound.int(bits)?);
-        let narrowed = || satisfying(own.int(bits))?.reduce();
-        (!self.learns(value) || self.replace(value, *own, narrowed().into(), bound.marks))
+        let narrow = |fact: &mut Fact| fact.shape = satisfying(fact.int(bits)).and_then(Int::reduce).into();
+        (!self.learns(value) || self.restrict(value, spells_out, bound.marks, narrow))
             && (!(other.is_constant() && self.has_operands_to_confine(value))
                 || satisfying(Some(Int::full(bits)))
                     .is_some_and(|set| self.confine_operands(value, set, depth)))
     }
 
     fn float_compared(&mut self, predicate: FloatPredicate, value: Value, other: Value) -> bool {
-        let (own, bound) = (self.get(value).spelled_out(), self.get(other).spelled_out());
-        let mut allowed = float::satisfying(FpClass::all(), predicate, self.classes(&bound));
+        let mut allowed = float::satisfying(FpClass::all(), predicate, self.classes(&self.operand(other)));
         if self.flushes_subnormals && allowed.intersects(FpClass::ZERO) {
             allowed |= FpClass::SUB;
         }
         self.float_kind(self.type_of(value)).is_none()
-            || self.restrict(value, own, allowed.into(), Marks::empty())
+            || self.restrict(value, true, Marks::empty(), |fact| fact.restrict(&allowed.into()))
     }
 
     /// Whether [`Self::require`] may learn anything from a use of a local value.
     #[inline]
     pub(super) fn heeds(&self, value: Value) -> bool {
-        bases(self.scope.view, value).any(|base| self.computes(base))
+        any_base(self.scope.view, value, |base| self.computes(base))
     }
 
     /// A use with this need is not undefined behaviour.
@@ -272,12 +276,11 @@ impl Frame<'_, '_> {
     pub(super) fn require(&mut self, mut value: Value, mut need: Need) -> bool {
         for _ in 0..DEPTH {
             if (value.is_constant() || self.computes(value)) && !self.has(value, need) {
-                let after = self.get(value).needed(need);
-                if matches!(after.shape, Shape::None) {
+                if !self.get(value).allows(need) {
                     return false;
                 }
                 if self.narrows(value) {
-                    self.narrow(value, after);
+                    self.narrow(value, |fact| fact.require(need));
                 }
             }
             let Some(base) = need_of_base(&self.scope, value, need) else { break };

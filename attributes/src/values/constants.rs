@@ -6,7 +6,7 @@ use attrium_ir::{
     ThreadLocal, Type, TypeId, Value,
 };
 
-use super::fact::{Fact, Lanes, Pointer, Shape};
+use super::fact::{Fact, Lanes, Marks, Pointer, Shape};
 use super::float;
 use super::int::Int;
 
@@ -37,13 +37,15 @@ impl Offset {
     }
 
     /// The pointer `base` moved by this offset.
-    pub fn apply(&self, base: Fact, null_is_invalid: bool) -> Fact {
+    #[inline]
+    pub fn apply(&self, base: &Fact, null_is_invalid: bool) -> Fact {
         if self.least == 0 && self.most == 0 {
-            return base;
+            return *base;
         }
-        let mut fact = base.spelled_out();
-        fact.marks = fact.marks.grown();
-        let Some(from) = fact.pointer() else { return fact };
+        let is_undef = base.marks.contains(Marks::UNDEF);
+        let (unstable, marks) = (if is_undef { !0 } else { base.unstable }, base.marks - Marks::UNDEF);
+        let mut fact = Fact { shape: Shape::None, poison: base.poison, unstable, marks: marks.grown() };
+        let Some(from) = (if is_undef { Some(Pointer::ANY) } else { base.pointer() }) else { return fact };
         let inbounds = self.inbounds && null_is_invalid;
         let forwards = u32::try_from(self.most).ok().filter(|_| self.least >= 0);
         let inside = !from.may_be_null && from.now > 0 && forwards.is_some_and(|most| most <= from.now);
@@ -103,15 +105,19 @@ impl<'a> Constants<'a> {
         Self { module, globals: module.globals.values().map(|global| address_of(module, global)).collect() }
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn fact(&self, value: Value) -> Fact {
-        match value.as_const().and_then(|id| self.module.pools.as_int(id)) {
-            Some((ty, bits)) => self.scalar(ty, bits.into()),
-            None => self.nested(value, true),
+        let pools = &self.module.pools;
+        match value.as_const().and_then(|id| pools.as_int(id)) {
+            Some((ty, number)) if let Some(bits @ ..=64) = pools.int_bits(ty) => {
+                Fact::defined(Shape::Int(Int::constant(bits, number)))
+            }
+            _ => self.nested(value, true),
         }
     }
 
     /// `open` tells whether to look into an aggregate. Those within are not, since they may be shared.
+    #[inline(never)]
     fn nested(&self, value: Value, open: bool) -> Fact {
         let pools = &self.module.pools;
         if let Some(id) = value.as_global() {
@@ -155,7 +161,7 @@ impl<'a> Constants<'a> {
                             expr.flags.contains(Flags::INBOUNDS),
                             !expr.flags.is_empty(),
                         );
-                        let fact = offset.apply(self.nested(base, false), constant.ty == TypeId::PTR);
+                        let fact = offset.apply(&self.nested(base, false), constant.ty == TypeId::PTR);
                         // An access outside `inrange` is undefined, though the object goes on.
                         if expr.in_range.is_some() {
                             fact.with_sizes(|p| (p.forever, p.lasting, p.now, p.extent) = (0, 0, 0, 0))

@@ -15,8 +15,8 @@ impl Frame<'_, '_> {
     #[inline]
     pub(super) fn note_arrival(&mut self, block: BlockId, moved: &[(InstId, Fact)]) {
         if self.slice.is_correlated(block) {
-            let aged = |fact: Fact| fact.with_sizes(|pointer| pointer.now = pointer.lasting);
-            let arrival = moved.iter().map(|&(phi, fact)| (phi, aged(fact))).collect();
+            let mut arrival = moved.to_vec();
+            arrival.iter_mut().for_each(|entry| entry.1.age());
             self.arrivals.entry(block).or_default().push(arrival);
         }
     }
@@ -26,24 +26,26 @@ impl Frame<'_, '_> {
     pub(super) fn correlate(&mut self, selector: InstId, bits: u32, allows: impl Fn(Int) -> bool) -> bool {
         let arrivals = self.arrivals.get(&self.scope.view.block(selector));
         let Some(arrivals) = arrivals.filter(|_| self.computes(selector.into())) else { return true };
-        let fits = |&(phi, fact): &(InstId, Fact)| {
-            phi == selector && fact.spelled_out().int(bits).is_some_and(&allows)
+        let fits = |(phi, fact): &(InstId, Fact)| {
+            *phi == selector && fact.spelled_out().int(bits).is_some_and(&allows)
         };
-        let body = &self.scope.view.body;
+        let body = self.body;
         let mut possible: Vec<(InstId, Fact)> = Vec::new();
-        for &(phi, fact) in arrivals.iter().filter(|arrival| arrival.iter().any(fits)).flatten() {
-            match possible.iter_mut().find(|entry| entry.0 == phi) {
-                Some(entry) => _ = entry.1.join(&fact),
-                None => possible.push((phi, fact)),
+        for (phi, fact) in arrivals.iter().filter(|arrival| arrival.iter().any(fits)).flatten() {
+            match possible.iter_mut().find(|entry| entry.0 == *phi) {
+                Some(entry) => _ = entry.1.join(fact),
+                None => possible.push((*phi, *fact)),
             }
         }
         for (phi, fact) in
             possible.iter().copied().filter(|entry| entry.0 != selector && body[entry.0].flags.is_empty())
         {
-            let own = self.get(phi.into());
-            let (poison, unstable) = (own.poison & fact.poison, own.unstable & fact.unstable);
-            let marks = own.marks & (fact.marks | !Marks::UNDEF);
-            self.narrow(phi.into(), Fact { shape: own.shape.meet(&fact.shape), poison, unstable, marks });
+            self.narrow(phi.into(), |own| {
+                own.restrict(&fact.shape);
+                own.poison &= fact.poison;
+                own.unstable &= fact.unstable;
+                own.marks &= fact.marks | !Marks::UNDEF;
+            });
         }
         !possible.is_empty()
     }

@@ -119,25 +119,17 @@ impl From<FpClass> for Shape {
 }
 
 impl Shape {
-    pub fn meet(&self, other: &Self) -> Self {
-        match (self, other) {
-            (Self::Int(a), Self::Int(b)) if a.bits == b.bits => a.meet(b).into(),
-            (Self::Pointer(a), Self::Pointer(b)) => a.meet(b).into(),
-            (Self::Float(a), Self::Float(b)) => (*a & *b).into(),
-            (Self::Any, _) | (_, Self::None) => *other,
-            _ => *self,
-        }
-    }
-
     #[inline]
-    fn hull(&self, other: &Self) -> Self {
-        match (self, other) {
-            (Self::None, only) | (only, Self::None) => *only,
-            (Self::Int(a), Self::Int(b)) if a.bits == b.bits => Self::Int(a.hull(b)),
-            (Self::Pointer(a), Self::Pointer(b)) => Self::Pointer(a.hull(b)),
-            (Self::Float(a), Self::Float(b)) => Self::Float(*a | *b),
-            _ => Self::Any,
+    fn join(&mut self, other: &Self) -> bool {
+        match (&mut *self, other) {
+            (Self::Any, _) | (_, Self::None) => return false,
+            (Self::Int(a), Self::Int(b)) if a.bits == b.bits => return replace(a, a.hull(b)),
+            (Self::Pointer(a), Self::Pointer(b)) => return replace(a, a.hull(b)),
+            (Self::Float(a), Self::Float(b)) => return replace(a, *a | *b),
+            (Self::None, _) => *self = *other,
+            _ => *self = Self::Any,
         }
+        true
     }
 }
 
@@ -168,6 +160,8 @@ impl Marks {
 /// One bit for each of the first elements of a vector or an aggregate. The last stands for all the rest.
 pub(crate) type Lanes = u32;
 
+/// It is large, and a copy that is changed in part compiles to dozens of moves. So the sweeps borrow it where they can,
+/// and what changes its shape works in place and is not inlined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Fact {
     pub shape: Shape,
@@ -184,9 +178,13 @@ impl Lattice for Fact {
         Self::defined(Shape::None)
     }
 
-    #[inline]
+    #[inline(never)]
     fn join(&mut self, other: &Self) -> bool {
-        replace(self, self.hull(other))
+        let before = (self.poison, self.unstable, self.marks);
+        self.poison |= other.poison;
+        self.unstable |= other.unstable;
+        self.marks |= other.marks;
+        self.shape.join(&other.shape) | (before != (self.poison, self.unstable, self.marks))
     }
 }
 
@@ -199,40 +197,50 @@ impl Fact {
         Self { shape, poison: 0, unstable: 0, marks: Marks::empty() }
     }
 
-    /// The join, for those who need not know whether it has changed.
-    #[inline]
-    pub fn hull(&self, other: &Self) -> Self {
-        let (poison, unstable) = (self.poison | other.poison, self.unstable | other.unstable);
-        Self { shape: self.shape.hull(&other.shape), poison, unstable, marks: self.marks | other.marks }
-    }
-
     #[inline]
     pub fn is_defined(&self) -> bool {
         self.poison | self.unstable == 0 && !self.marks.contains(Marks::UNDEF)
     }
 
-    /// The same values, given that `undef` and poison would be undefined behaviour.
+    /// Takes it that `undef` and poison would be undefined behaviour.
     #[inline]
-    pub fn assume_defined(self) -> Self {
-        Self { shape: self.shape, poison: 0, unstable: 0, marks: self.marks - Marks::UNDEF }
+    pub fn assume_defined(&mut self) {
+        (self.poison, self.unstable, self.marks) = (0, 0, self.marks - Marks::UNDEF);
     }
 
     /// The same values, with a shape that holds every value that `undef` may take.
     #[inline]
-    pub fn spelled_out(self) -> Self {
+    pub fn spelled_out(mut self) -> Self {
         if self.marks.contains(Marks::UNDEF) {
-            Self { shape: Shape::Any, unstable: !0, marks: self.marks - Marks::UNDEF, ..self }
-        } else {
-            self
+            self.spell_out_undef();
+        }
+        self
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn spell_out_undef(&mut self) {
+        (self.shape, self.unstable, self.marks) = (Shape::Any, !0, self.marks - Marks::UNDEF);
+    }
+
+    /// Keeps only what is also in `allowed`.
+    #[inline(never)]
+    pub fn restrict(&mut self, allowed: &Shape) {
+        match (&mut self.shape, allowed) {
+            (Shape::Int(a), Shape::Int(b)) if a.bits == b.bits => self.shape = a.meet(b).into(),
+            (Shape::Pointer(a), Shape::Pointer(b)) => self.shape = a.meet(b).into(),
+            (Shape::Float(a), Shape::Float(b)) => self.shape = (*a & *b).into(),
+            (Shape::Any, _) | (_, Shape::None) => self.shape = *allowed,
+            _ => {}
         }
     }
 
     /// Its integers of `bits` bits, if it has any.
     #[inline]
     pub fn int(&self, bits: u32) -> Option<Int> {
-        match self.shape {
+        match &self.shape {
             Shape::None => None,
-            Shape::Int(set) if set.bits == bits => Some(set),
+            Shape::Int(set) if set.bits == bits => Some(*set),
             _ => Some(Int::full(bits)),
         }
     }
@@ -255,15 +263,33 @@ impl Fact {
     }
 
     /// Changes the sizes of a pointer other than null.
-    #[inline]
-    pub fn with_sizes(mut self, change: impl FnOnce(&mut Pointer)) -> Self {
+    #[inline(never)]
+    pub fn resize(&mut self, change: impl FnOnce(&mut Pointer)) {
         if let Shape::Pointer(pointer) = &mut self.shape
             && pointer.may_be_other
         {
             change(pointer);
             *pointer = pointer.whole();
         }
+    }
+
+    /// A copy after [`Self::resize`].
+    #[inline]
+    pub fn with_sizes(mut self, change: impl FnOnce(&mut Pointer)) -> Self {
+        self.resize(change);
         self
+    }
+
+    /// Whether it says anything that a `free` could make false.
+    #[inline]
+    pub fn can_age(&self) -> bool {
+        matches!(&self.shape, Shape::Pointer(pointer) if pointer.now != pointer.lasting)
+    }
+
+    /// Forgets what a `free` could make false.
+    #[inline]
+    pub fn age(&mut self) {
+        self.resize(|pointer| pointer.now = pointer.lasting);
     }
 
     /// The same, with nothing said of what has been stored through it.
@@ -290,17 +316,16 @@ impl Fact {
             .with_sizes(|p| (p.forever, p.lasting, p.now, p.extent) = (0, 0, 0, 0))
     }
 
-    /// The value after attributes or metadata have made poison of what breaks them. `bits` is the width of
-    /// an integer.
-    #[inline]
-    pub fn promised(mut self, promises: &[Promise], bits: Option<u32>) -> Self {
+    /// Lets attributes or metadata make poison of what breaks them. `bits` gives the width of an integer.
+    #[inline(never)]
+    pub fn apply(&mut self, promises: &[Promise], bits: impl Fn() -> Option<u32>) {
         let is_defined = promises.iter().any(|promise| promise.noundef);
         if is_defined {
-            self = self.assume_defined();
+            self.assume_defined();
         }
         for promise in promises {
-            let allowed = match (promise.range, bits) {
-                (Some((first, last)), Some(bits)) => Shape::Int(Int::wrapped(bits, first, last)),
+            let allowed = match promise.range {
+                Some((first, last)) if let Some(bits) = bits() => Shape::Int(Int::wrapped(bits, first, last)),
                 _ if !promise.nofpclass.is_empty() => promise.nofpclass.complement().into(),
                 _ if promise.nonnull || promise.align > 0 || promise.bytes > 0 => {
                     let (may_be_null, align, now) = (!promise.nonnull, promise.align, promise.bytes);
@@ -313,10 +338,21 @@ impl Fact {
                 self.poison = !0;
             }
             // What is left of an `undef` keeps the promise too.
-            self = self.spelled_out();
-            self.shape = self.shape.meet(&allowed);
+            if self.marks.contains(Marks::UNDEF) {
+                self.spell_out_undef();
+            }
+            self.restrict(&allowed);
         }
-        if is_defined { self.assume_defined() } else { self }
+        if is_defined {
+            self.assume_defined();
+        }
+    }
+
+    /// A copy after [`Self::apply`].
+    #[inline]
+    pub fn promised(mut self, promises: &[Promise], bits: impl Fn() -> Option<u32>) -> Self {
+        self.apply(promises, bits);
+        self
     }
 
     /// Whether no value of it breaks the promise.
@@ -324,7 +360,7 @@ impl Fact {
         let says_nothing = Promise { noundef: false, bytes: 0, ..*promise } == Promise::default();
         says_nothing
             || !self.marks.contains(Marks::UNDEF)
-                && match (self.shape, promise.range) {
+                && match (&self.shape, promise.range) {
                     (Shape::None, _) => true,
                     _ if promise.has_odd_range => false,
                     (Shape::Int(set), Some((first, last))) => {
@@ -342,30 +378,40 @@ impl Fact {
                 }
     }
 
-    /// The values for which a use with this need is not undefined behaviour.
-    #[inline]
-    pub fn needed(self, need: Need) -> Self {
+    /// Keeps the values for which a use with this need is not undefined behaviour.
+    #[inline(never)]
+    pub fn require(&mut self, need: Need) {
         if !need.defined {
-            return self;
+            return;
         }
-        let mut fact = self.assume_defined();
+        self.assume_defined();
         if need.nonnull || need.align > 0 || need.bytes > 0 {
             let wanted =
                 Pointer { may_be_null: !need.nonnull, align: need.align, now: need.bytes, ..Pointer::ANY };
-            fact.shape = fact.pointer().and_then(|pointer| pointer.meet(&wanted)).into();
+            self.shape = self.pointer().and_then(|pointer| pointer.meet(&wanted)).into();
         }
-        fact
+    }
+
+    /// Whether [`Self::require`] would leave any.
+    #[inline]
+    pub fn allows(&self, need: Need) -> bool {
+        match &self.shape {
+            Shape::None => false,
+            Shape::Pointer(pointer) => pointer.may_be_other || !(need.defined && need.nonnull),
+            _ => true,
+        }
     }
 
     /// What attributes can say of it. `bytes` picks the size that holds for as long as they would.
     pub fn promise(&self, bytes: impl FnOnce(&Pointer) -> u32) -> Promise {
         let mut promise = Promise { noundef: self.is_defined(), ..Promise::default() };
         // An attribute that `undef` can break would turn it into poison.
-        match self.spelled_out().shape {
+        match &self.shape {
+            _ if self.marks.contains(Marks::UNDEF) => {}
             Shape::Int(set) => promise.range = set.as_wrapped(),
             Shape::Pointer(set) if set.may_be_other => {
                 (promise.nonnull, promise.align) = (!set.may_be_null, set.align);
-                promise.bytes = if promise.noundef { bytes(&set) } else { 0 };
+                promise.bytes = if promise.noundef { bytes(set) } else { 0 };
             }
             Shape::Pointer(set) => promise.align = set.align,
             Shape::Float(set) => promise.nofpclass = set.complement(),

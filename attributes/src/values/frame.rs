@@ -1,13 +1,16 @@
 //! The facts about one body's values at the present point of a walk down its dominator tree.
 
-use attrium_ir::{BlockId, EntityRef, InstId, Module, Value};
+use std::borrow::Cow;
+
+use attrium_engine::Lattice;
+use attrium_ir::{BlockId, Body, EntityRef, InstId, Module, Op, Value};
 use attrium_program::Detail;
 use attrium_program::contract::Need;
 use attrium_program::points_to::CellId;
 use rustc_hash::FxHashMap;
 
 use super::constants::Constants;
-use super::fact::{Fact, Shape};
+use super::fact::{Fact, Marks, Shape};
 use super::slice::{Role, Slice};
 use crate::framework::Scope;
 
@@ -21,9 +24,11 @@ struct Slot {
 pub(super) struct Frame<'s, 'r> {
     pub scope: Scope<'s>,
     pub module: &'s Module,
+    /// That of the view.
+    pub body: &'s Body,
     pub constants: &'s Constants<'s>,
     /// What a load from a cell may yield.
-    pub cell: &'r dyn Fn(CellId) -> Fact,
+    pub cell: &'r dyn Fn(CellId) -> &'r Fact,
     pub slice: &'r Slice,
     /// The values with this role are computed. The others are anything.
     pub wanted: Role,
@@ -41,13 +46,14 @@ impl<'s, 'r> Frame<'s, 'r> {
         scope: Scope<'s>,
         slice: &'r Slice,
         constants: &'s Constants<'s>,
-        cell: &'r dyn Fn(CellId) -> Fact,
+        cell: &'r dyn Fn(CellId) -> &'r Fact,
     ) -> Self {
         let slots = vec![Slot { fact: Fact::UNKNOWN, epoch: 0 }; scope.view.slot_count()];
         let (module, flushes_subnormals) = (scope.stage.program.module, scope.function.flushes_subnormals);
         Self {
             scope,
             module,
+            body: &scope.view.body,
             constants,
             cell,
             slice,
@@ -82,13 +88,23 @@ impl<'s, 'r> Frame<'s, 'r> {
         self.scope.view.slot(value).is_some_and(|slot| self.slice.role(slot).contains(role))
     }
 
-    #[inline]
-    pub fn get(&self, value: Value) -> Fact {
+    #[inline(always)]
+    pub fn get(&self, value: Value) -> Cow<'_, Fact> {
         match self.scope.view.slot(value).map(|slot| &self.slots[slot]) {
-            Some(slot) if slot.epoch == self.epoch => slot.fact,
-            Some(slot) => slot.fact.with_sizes(|pointer| pointer.now = pointer.lasting),
-            None => self.constants.fact(value),
+            Some(slot) if slot.epoch == self.epoch || !slot.fact.can_age() => Cow::Borrowed(&slot.fact),
+            Some(slot) => Cow::Owned(aged(&slot.fact)),
+            None => Cow::Owned(self.constants.fact(value)),
         }
+    }
+
+    /// Like [`Self::get`], with a shape that holds every value that `undef` may take.
+    #[inline(always)]
+    pub fn operand(&self, value: Value) -> Cow<'_, Fact> {
+        let mut fact = self.get(value);
+        if fact.marks.contains(Marks::UNDEF) {
+            spell_out(&mut fact);
+        }
+        fact
     }
 
     /// Whether a local value is already known to have what a use needs.
@@ -110,34 +126,52 @@ impl<'s, 'r> Frame<'s, 'r> {
         })
     }
 
-    /// What has been gathered in a phi's slot. Each part of it was true at the end of its own edge.
+    /// What has been gathered in a phi's slot, which is taken to be true now. Each part of it was true at the end of its
+    /// own edge.
     #[inline]
-    pub fn unaged(&self, phi: InstId) -> Fact {
-        self.slots[phi.index()].fact
+    pub fn gathered(&mut self, phi: InstId) -> &mut Fact {
+        let slot = &mut self.slots[phi.index()];
+        slot.epoch = self.epoch;
+        &mut slot.fact
     }
 
-    /// Takes what has been gathered in a phi's slot to be true now.
+    /// Adds what a phi takes along one edge.
     #[inline]
-    pub fn renew(&mut self, phi: InstId) {
-        self.slots[phi.index()].epoch = self.epoch;
+    pub fn gather(&mut self, phi: InstId, fact: &Fact, is_first: bool) {
+        if is_first { *self.gathered(phi) = *fact } else { _ = self.gathered(phi).join(fact) }
     }
 
     /// Like [`Self::get`], and an offset or a `select` gains from what has been learnt of its operands since.
     #[inline]
-    pub fn latest(&self, value: Value) -> Fact {
-        let Some(inst) =
-            value.as_inst().filter(|&inst| matches!(self.scope.view.detail(inst), Detail::Offset { .. }))
-        else {
-            let own = self.get(value);
-            return if own.is_defined() { own } else { self.reselected(value, own) };
-        };
+    pub fn latest(&self, value: Value) -> Cow<'_, Fact> {
+        match value.as_inst().map(|inst| (inst, self.body[inst].op)) {
+            Some((inst, Op::Select)) => Cow::Owned(self.reselected(inst)),
+            Some((inst, Op::Gep(_) | Op::Cast(_)))
+                if let Detail::Offset { .. } = self.scope.view.detail(inst) =>
+            {
+                Cow::Owned(self.latest_offset(inst))
+            }
+            _ => self.get(value),
+        }
+    }
+
+    /// The number of low zero bits that [`Self::latest`] gives a pointer other than null.
+    #[inline]
+    pub fn alignment(&self, pointer: Value) -> Option<u8> {
+        self.latest(pointer).pointer().filter(|pointer| pointer.may_be_other).map(|pointer| pointer.align)
+    }
+
+    fn latest_offset(&self, inst: InstId) -> Fact {
         let derived = self.offset(inst).spelled_out();
-        if !self.computes(value) {
+        if !self.computes(inst.into()) {
             return derived;
         }
-        let own = self.get(value).spelled_out();
-        let (poison, unstable) = (own.poison & derived.poison, own.unstable & derived.unstable);
-        Fact { shape: own.shape.meet(&derived.shape), poison, unstable, marks: own.marks | derived.marks }
+        let mut own = *self.operand(inst.into());
+        own.restrict(&derived.shape);
+        own.poison &= derived.poison;
+        own.unstable &= derived.unstable;
+        own.marks |= derived.marks;
+        own
     }
 
     /// Sets the fact about a value where it is defined.
@@ -148,13 +182,28 @@ impl<'s, 'r> Frame<'s, 'r> {
         }
     }
 
-    /// Sets the fact about a value from here on, until [`Self::roll_back`].
+    /// Changes the fact about a value from here on, until [`Self::roll_back`]. Returns whether any values are left.
     #[inline]
-    pub fn narrow(&mut self, value: Value, fact: Fact) {
-        if let Some(slot) = self.scope.view.slot(value) {
-            self.undo
-                .push((slot, std::mem::replace(&mut self.slots[slot], Slot { fact, epoch: self.epoch })));
+    pub fn narrow(&mut self, value: Value, change: impl FnOnce(&mut Fact)) -> bool {
+        let mut constant;
+        let fact = match self.scope.view.slot(value) {
+            Some(slot) => self.save(slot),
+            None => {
+                constant = self.constants.fact(value);
+                &mut constant
+            }
+        };
+        change(fact);
+        !matches!(fact.shape, Shape::None)
+    }
+
+    fn save(&mut self, index: usize) -> &mut Fact {
+        let slot = &mut self.slots[index];
+        self.undo.push((index, *slot));
+        if std::mem::replace(&mut slot.epoch, self.epoch) != self.epoch && slot.fact.can_age() {
+            slot.fact.age();
         }
+        &mut slot.fact
     }
 
     pub fn checkpoint(&self) -> usize {
@@ -163,7 +212,7 @@ impl<'s, 'r> Frame<'s, 'r> {
 
     /// The values that have been narrowed since a checkpoint.
     pub fn narrowed_since(&self, checkpoint: usize) -> impl Iterator<Item = Value> {
-        let count = self.scope.view.body.inst_count();
+        let count = self.body.inst_count();
         self.undo[checkpoint..].iter().map(move |&(slot, _)| match slot.checked_sub(count) {
             Some(position) => Value::arg(position as u32),
             None => InstId::new(slot).into(),
@@ -171,8 +220,21 @@ impl<'s, 'r> Frame<'s, 'r> {
     }
 
     pub fn roll_back(&mut self, checkpoint: usize) {
-        for (slot, before) in self.undo.drain(checkpoint..).rev() {
-            self.slots[slot] = before;
+        for (slot, before) in self.undo[checkpoint..].iter().rev() {
+            self.slots[*slot] = *before;
         }
+        self.undo.truncate(checkpoint);
     }
+}
+
+#[cold]
+fn spell_out(fact: &mut Cow<'_, Fact>) {
+    *fact = Cow::Owned(fact.spelled_out());
+}
+
+#[inline(never)]
+fn aged(fact: &Fact) -> Fact {
+    let mut fact = *fact;
+    fact.age();
+    fact
 }

@@ -120,6 +120,12 @@ impl Int {
         let (mask, bits) = (self.mask(), self.bits);
         let sign = mask ^ (mask >> 1);
         let most = !self.zeros & mask;
+        // Most sets have no negative member.
+        if self.smin >= 0 || self.umax < sign {
+            let umin = self.umin.max(self.smin.max(0) as u64).max(self.ones);
+            let umax = self.umax.min(u64::try_from(self.smax).ok()?).min(most & !sign);
+            return self.between((umin <= umax).then_some((umin, umax))?, (umin as i64, umax as i64));
+        }
         // The members with one value of the sign bit, as an unsigned interval.
         let half = |top: u64, low: i64, high: i64| {
             let first = truncate(low as u64, bits).max(self.umin).max(self.ones | top);
@@ -127,13 +133,17 @@ impl Int {
             (low <= high && first <= last).then_some((first, last))
         };
         let positive = half(0, self.smin.max(0), self.smax);
-        let negative = if self.smin < 0 { half(sign, self.smin, self.smax.min(-1)) } else { None };
+        let negative = half(sign, self.smin, self.smax.min(-1));
         let (lower, upper) = (positive.or(negative)?, negative.or(positive)?);
-        let (umin, umax) = (lower.0, upper.1);
-        let common = mask & !u64::MAX.checked_shr((umin ^ umax).leading_zeros()).unwrap_or(0);
+        self.between((lower.0, upper.1), (sign_extend(upper.0, bits), sign_extend(lower.1, bits)))
+    }
+
+    /// The set with these bounds, and with the high bits that they have in common.
+    #[inline(always)]
+    fn between(self, (umin, umax): (u64, u64), (smin, smax): (i64, i64)) -> Option<Self> {
+        let common = self.mask() & !u64::MAX.checked_shr((umin ^ umax).leading_zeros()).unwrap_or(0);
         let (zeros, ones) = (self.zeros | (!umin & common), self.ones | (umin & common));
-        let (smin, smax) = (sign_extend(upper.0, bits), sign_extend(lower.1, bits));
-        (zeros & ones == 0).then_some(Self { bits, umin, umax, smin, smax, zeros, ones })
+        (zeros & ones == 0).then_some(Self { bits: self.bits, umin, umax, smin, smax, zeros, ones })
     }
 
     /// Whether some member may stand in the relation `predicate` to some member of `other`.

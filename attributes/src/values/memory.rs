@@ -23,7 +23,7 @@ impl Frame<'_, '_> {
     pub(super) fn contents(&self, cells: CellSetId, pointer: Value, size: u32) -> Fact {
         let points_to = &self.scope.stage.program.points_to;
         let (cells, mut fact) = (points_to.cell_set(cells), Fact::bottom());
-        cells.iter().for_each(|&cell| fact = fact.hull(&(self.cell)(cell)));
+        cells.iter().for_each(|&cell| _ = fact.join((self.cell)(cell)));
         if cells.iter().any(|&cell| points_to.initial(cell).uninitialised) {
             let wanted = bytes(0, size.into());
             let is_written = (1..=64).contains(&size)
@@ -42,9 +42,10 @@ impl Frame<'_, '_> {
             spans.iter().map(|span| bytes(span.0.saturating_add(offset), span.1.saturating_add(offset)));
         let written = moved.fold(0, |all, span| all | span);
         if written != 0 && self.narrows(root) {
-            let fact = self.get(root);
-            let fact = Fact { shape: fact.pointer().into(), ..fact };
-            self.narrow(root, fact.with_sizes(|pointer| pointer.written |= written));
+            self.narrow(root, |fact| {
+                fact.shape = fact.pointer().into();
+                fact.resize(|pointer| pointer.written |= written);
+            });
         }
     }
 

@@ -39,7 +39,7 @@ pub(super) fn note_points(
     for value in
         arguments.chain(previous.or(invoked).map(Value::from)).chain(frame.narrowed_since(*checkpoint))
     {
-        if let Shape::Int(set) = frame.get(value).spelled_out().shape {
+        if let Shape::Int(set) = frame.operand(value).shape {
             points.push(Point { value, before, set });
         }
     }

@@ -3,6 +3,7 @@
 //! A value that is left out is taken to be anything, so nothing here can make a fact false. It depends on the code
 //! alone, which keeps the sweeps monotone.
 
+use attrium_ir::prefetch::prefetch;
 use attrium_ir::{BlockId, EntityRef, InstId, Op, Value};
 use attrium_program::contract::Traits;
 use attrium_program::{Detail, View};
@@ -136,6 +137,11 @@ impl Slice {
                 }
             }
         }
+    }
+
+    pub fn prefetch(&self) {
+        prefetch(&*self.roles);
+        prefetch(self.correlated.as_slice());
     }
 
     #[inline]

@@ -123,6 +123,7 @@ pub(super) struct Findings {
 #[derive(Clone, Copy)]
 enum Condition {
     Nothing,
+    Is(Value, bool),
     Within(Value, Int),
     /// The `switch` that ends this block, on this many bits, takes its default.
     Default(BlockId, u32),
@@ -190,7 +191,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             reentered: FxHashSet::default(),
             may_free: scope.may(FREEING) || scope.calls().any(|call| call_may_free(&scope, call)),
             epochs: 0,
-            moved: Vec::new(),
+            moved: Vec::with_capacity(16),
             findings: Findings::default(),
         };
         match known {
@@ -324,38 +325,23 @@ impl<'s, 'r> Sweeper<'s, 'r> {
             }
             return;
         }
-        for id in view.body.block_insts(block).take_while(|&id| allowed.is_live(id)) {
+        let (body, is_all_live) = (self.frame.body, allowed.is_live(self.frame.body.terminator(block)));
+        for id in body.block_insts(block).take_while(|&id| is_all_live || allowed.is_live(id)) {
             if self.extent >= Extent::Flows {
                 self.findings.reach.insts.insert(id.index());
             }
             if let Some(checkpoint) = &mut noted {
                 note_points(&self.frame, checkpoint, id, &mut self.findings.points);
             }
-            let inst = &view.body[id];
+            let inst = &body[id];
             let passes = match inst.op {
                 Op::Phi if !self.frame.computes(id.into()) => true,
                 Op::Phi if !is_header && inst.flags.is_empty() && arrived.is_some() => {
-                    self.frame.renew(id);
+                    self.frame.gathered(id);
                     true
                 }
                 Op::Phi => {
-                    let mut fact = if arrived.is_some() { self.frame.unaged(id) } else { Fact::bottom() };
-                    if is_header {
-                        if let Some(start) = self.head_start(id, &fact).filter(|_| !self.is_last) {
-                            self.assumed.entry(id).or_insert_with(Fact::bottom).join(&start);
-                        }
-                        fact = self.assumed.get(&id).map_or(fact, |assumed| fact.hull(assumed));
-                        fact.marks |= Marks::LOOPED;
-                    }
-                    if !inst.flags.is_empty() {
-                        fact = self.frame.float_result(
-                            id,
-                            fact.spelled_out(),
-                            fact.spelled_out().classes(),
-                            false,
-                        );
-                    }
-                    self.frame.define(id.into(), fact);
+                    self.phi(id, arrived.is_some(), is_header);
                     true
                 }
                 op if op.is_terminator() => {
@@ -364,13 +350,32 @@ impl<'s, 'r> Sweeper<'s, 'r> {
                     false
                 }
                 Op::Call(call) => self.call(self.frame.scope.call(call)),
-                _ => self.plain(id),
+                Op::Gep(_) | Op::Binary(_) | Op::ICmp(_) | Op::Cast(_) | Op::Select => self.compute(id),
+                _ => self.access(id),
             };
             if !passes {
                 return;
             }
             self.note_definition(id.into());
         }
+    }
+
+    #[inline(never)]
+    fn phi(&mut self, id: InstId, has_arrived: bool, is_header: bool) {
+        let mut fact = if has_arrived { *self.frame.gathered(id) } else { Fact::bottom() };
+        if is_header {
+            if !self.is_last
+                && let Some(start) = self.head_start(id, &fact)
+            {
+                self.assumed.entry(id).or_insert_with(Fact::bottom).join(&start);
+            }
+            self.assumed.get(&id).inspect(|assumed| _ = fact.join(assumed));
+            fact.marks |= Marks::LOOPED;
+        }
+        if !self.frame.body[id].flags.is_empty() {
+            fact = self.frame.float_result(id, fact.spelled_out(), fact.spelled_out().classes(), false);
+        }
+        self.frame.define(id.into(), fact);
     }
 
     /// Looks at a value that has just been defined.
@@ -392,7 +397,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         };
         if self.frame.scope.stage.options.keeps_bounds()
             && !value.as_inst().is_some_and(is_computed)
-            && let Shape::Int(set) = self.frame.get(value).spelled_out().shape
+            && let Shape::Int(set) = self.frame.operand(value).shape
         {
             self.findings.bounds.extend(set.as_wrapped().map(|range| (value, range)));
         }
@@ -423,16 +428,16 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         needed.iter().all(|&(value, need)| self.frame.require(value, need))
     }
 
-    fn plain(&mut self, id: InstId) -> bool {
-        let view = self.frame.scope.view;
-        let inst = &view.body[id];
+    /// Runs any other instruction, and returns whether control may pass it.
+    #[inline(never)]
+    fn access(&mut self, id: InstId) -> bool {
+        let (view, inst) = (self.frame.scope.view, &self.frame.body[id]);
         if let Detail::Access { cells, size, pointer, demand } = view.detail(id) {
             if self.extent == Extent::Locals
-                && let Some(pointer) = self.frame.latest(pointer).pointer()
-                && pointer.may_be_other
-                && pointer.align > demand.align
+                && let Some(align) = self.frame.alignment(pointer)
+                && align > demand.align
             {
-                self.findings.alignments.push((id, pointer.align));
+                self.findings.alignments.push((id, align));
             }
             if (self.extent >= Extent::Flows || pointer.is_constant() || self.frame.heeds(pointer))
                 && !self.frame.require(pointer, demand.need(size))
@@ -440,16 +445,22 @@ impl<'s, 'r> Sweeper<'s, 'r> {
                 return false;
             }
             if let (Op::Store(_), Some(_)) = (inst.op, cells) {
-                self.frame.note_written(view.body.operands(id)[1], &[(0, size.into())]);
+                self.frame.note_written(pointer, &[(0, size.into())]);
             }
             if let (Op::Store(_), Some(cells), true) = (inst.op, cells, self.extent >= Extent::Flows) {
-                self.findings.stores.push((cells, self.frame.latest(view.body.operands(id)[0])));
+                self.findings.stores.push((cells, *self.frame.latest(self.frame.body.operands(id)[0])));
             }
         }
         if self.may_free && inst.effects().intersects(FREEING) {
             self.frame.epoch = self.new_epoch();
         }
-        if inst.ty != TypeId::VOID && self.frame.computes(id.into()) {
+        inst.ty == TypeId::VOID || self.compute(id)
+    }
+
+    /// Runs an instruction that only makes a value.
+    #[inline]
+    fn compute(&mut self, id: InstId) -> bool {
+        if self.frame.computes(id.into()) {
             let fact = self.frame.result(id);
             self.frame.define(id.into(), fact);
         }
@@ -459,6 +470,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
     fn assume(&mut self, edge_condition: Condition) -> bool {
         match edge_condition {
             Condition::Nothing => true,
+            Condition::Is(value, truth) => self.frame.assume(value, truth),
             Condition::Within(value, set) => self.frame.assume_within(value, set),
             Condition::Default(block, bits) => {
                 let body = &self.frame.scope.view.body;
@@ -467,24 +479,26 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         }
     }
 
+    #[inline(never)]
     fn terminator(&mut self, block: BlockId, id: InstId) {
         let scope = self.frame.scope;
-        let (op, operands) = (scope.view.body[id].op, scope.view.body.operands(id));
+        let (op, operands) = (self.frame.body[id].op, self.frame.body.operands(id));
         let is_typed = matches!(op, Op::Ret | Op::Switch);
         let bits = operands
             .first()
             .filter(|_| is_typed)
             .and_then(|&value| self.frame.int_bits(self.frame.type_of(value)));
         match (op, bits) {
+            (Op::Br, _) => self.take_edge(block, operands[0], Condition::Nothing),
             (Op::CondBr | Op::Switch, _) if !self.frame.require(operands[0], Need::DEFINED) => {}
             (Op::Ret, _) => {
-                let fact = operands.first().map_or(Fact::UNKNOWN, |&value| self.frame.latest(value));
-                self.findings.result.join(&Some(fact.promised(&scope.function.contract.result, bits)));
+                let fact = operands.first().map_or(Fact::UNKNOWN, |&value| *self.frame.latest(value));
+                self.findings.result.join(&Some(fact.promised(&scope.function.contract.result, || bits)));
             }
             (Op::CondBr, _) => {
                 let condition = self.frame.get(operands[0]).int(1);
                 for (bit, to) in [(1, operands[1]), (0, operands[2])] {
-                    let edge_condition = Condition::Within(operands[0], Int::constant(1, bit));
+                    let edge_condition = Condition::Is(operands[0], bit == 1);
                     if condition.is_some_and(|set| set.contains(bit)) {
                         self.take_edge(
                             block,
@@ -516,6 +530,7 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         }
     }
 
+    #[inline(never)]
     fn switch(&mut self, block: BlockId, operands: &[Value], bits: u32) {
         let Some(condition) = self.frame.get(operands[0]).int(bits) else { return };
         let pools = &self.frame.module.pools;
@@ -563,9 +578,8 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         if moves.iter().any(|entry| self.frame.computes(entry.0.into())) {
             let checkpoint = self.frame.checkpoint();
             let possible = self.assume(edge_condition);
-            for &(phi, value) in moves.iter().filter(|entry| self.frame.computes(entry.0.into())) {
-                self.moved.push((phi, self.frame.latest(value)));
-            }
+            let computed = moves.iter().filter(|entry| self.frame.computes(entry.0.into()));
+            self.moved.extend(computed.map(|&(phi, value)| (phi, *self.frame.latest(value))));
             self.frame.roll_back(checkpoint);
             if !possible {
                 return;
@@ -576,18 +590,15 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         }
         if view.cfg.is_retreating(from, to) {
             self.reentered.insert(to);
-            for (phi, fact) in &self.moved {
-                let all = self.carried.entry(*phi).or_insert_with(Fact::bottom);
-                *all = all.hull(&fact.unwritten());
+            for (phi, fact) in &mut self.moved {
+                fact.resize(|pointer| pointer.written = 0);
+                self.carried.entry(*phi).or_insert_with(Fact::bottom).join(fact);
             }
             return;
         }
         self.frame.note_arrival(to, &self.moved);
         let before = self.blocks[to.index()].epoch;
-        for (phi, fact) in &self.moved {
-            let all = if before.is_some() { fact.hull(&self.frame.unaged(*phi)) } else { *fact };
-            self.frame.define((*phi).into(), all);
-        }
+        self.moved.iter().for_each(|(phi, fact)| self.frame.gather(*phi, fact, before.is_none()));
         let epoch = self.frame.epoch;
         self.blocks[to.index()].epoch =
             Some(if before.is_none_or(|other| other == epoch) { epoch } else { self.new_epoch() });

@@ -1,5 +1,8 @@
 //! The fact about an instruction's result, from those about its operands.
 
+use std::borrow::Cow;
+use std::ops::Deref;
+
 use attrium_engine::Lattice;
 use attrium_ir::attributes::FpClass;
 use attrium_ir::{
@@ -17,13 +20,12 @@ use super::frame::Frame;
 use super::int::Int;
 
 /// A result of any value that is as undefined as its operands.
-pub(super) fn combined(operands: &[Fact]) -> Fact {
-    operands.iter().fold(Fact::defined(Shape::Any), |all, fact| Fact {
-        poison: all.poison | fact.poison,
-        unstable: all.unstable | fact.unstable,
-        marks: all.marks | fact.marks,
-        ..all
-    })
+#[inline(always)]
+pub(super) fn combined(operands: impl IntoIterator<Item = impl Deref<Target = Fact>>) -> Fact {
+    let (poison, unstable, marks) = operands.into_iter().fold((0, 0, Marks::empty()), |all, fact| {
+        (all.0 | fact.poison, all.1 | fact.unstable, all.2 | fact.marks)
+    });
+    Fact { shape: Shape::Any, poison, unstable, marks }
 }
 
 /// The fact with no element told from another.
@@ -32,8 +34,9 @@ pub(super) fn mixed(fact: Fact) -> Fact {
     Fact { poison: spread(fact.poison), unstable: spread(fact.unstable), ..fact }
 }
 
-fn with_outcome(fact: Fact, (set, poison): Outcome) -> Fact {
-    Fact { shape: set.into(), poison: if poison { !0 } else { fact.poison }, ..fact }
+#[inline(always)]
+fn with_outcome(fact: &Fact, (set, poison): Outcome) -> Fact {
+    Fact { shape: set.into(), poison: if poison { !0 } else { fact.poison }, ..*fact }
 }
 
 fn truth(may_be_false: bool, may_be_true: bool) -> Shape {
@@ -63,12 +66,7 @@ impl Frame<'_, '_> {
 
     #[inline]
     pub(super) fn type_of(&self, value: Value) -> TypeId {
-        self.module.type_of(&self.scope.view.body, value)
-    }
-
-    #[inline]
-    fn operand(&self, value: Value) -> Fact {
-        self.get(value).spelled_out()
+        self.module.type_of(self.body, value)
     }
 
     /// The classes that an operation may take an operand to be in.
@@ -77,15 +75,23 @@ impl Frame<'_, '_> {
     }
 
     /// The result of an instruction that is no phi, call or terminator.
+    #[inline]
     pub(super) fn result(&mut self, id: InstId) -> Fact {
-        let view = self.scope.view;
-        let (inst, operands) = (&view.body[id], view.body.operands(id));
+        let (inst, operand) = (&self.body[id], |position: usize| self.body.operands(id)[position]);
         match inst.op {
             Op::Load(_) => self.load(id),
             Op::Gep(_) => self.offset(id),
-            Op::Binary(op) => self.binary(id, op, operands[0], operands[1]),
-            Op::ICmp(predicate) => self.compare(predicate, inst.flags, operands[0], operands[1]),
-            Op::Cast(op) => self.cast(id, op, operands[0]),
+            Op::Binary(op) => self.binary(id, op, operand(0), operand(1)),
+            Op::ICmp(predicate) => self.compare(predicate, inst.flags, operand(0), operand(1)),
+            Op::Cast(op) => self.cast(id, op, operand(0)),
+            _ => self.rare_result(id),
+        }
+    }
+
+    #[inline(never)]
+    fn rare_result(&mut self, id: InstId) -> Fact {
+        let (view, inst, operands) = (self.scope.view, &self.body[id], self.body.operands(id));
+        match inst.op {
             Op::Select => self.select(id, operands[0], operands[1], operands[2]),
             Op::Alloca { allocated, align } => {
                 let count = self
@@ -108,12 +114,13 @@ impl Frame<'_, '_> {
                     ..Pointer::ANY
                 }))
             }
-            Op::Freeze => match self.get(operands[0]) {
-                fact if fact.poison == 0 => fact.spelled_out().assume_defined(),
-                fact => Fact { shape: Shape::Any, ..fact.assume_defined() },
-            },
-            Op::FNeg => {
+            Op::Freeze => {
                 let fact = self.operand(operands[0]);
+                let shape = if fact.poison == 0 { fact.shape } else { Shape::Any };
+                Fact { marks: fact.marks, ..Fact::defined(shape) }
+            }
+            Op::FNeg => {
+                let fact = *self.operand(operands[0]);
                 self.float_result(id, fact, float::negate(fact.classes()), false)
             }
             Op::FCmp(predicate) => {
@@ -124,12 +131,12 @@ impl Frame<'_, '_> {
                 let shape = truth(may_be(super::assume::inverse(predicate)), may_be(predicate));
                 let fact = Fact {
                     shape: if inst.flags.is_empty() { shape } else { Shape::Any },
-                    ..combined(&[left, right])
+                    ..combined([left, right])
                 };
                 Fact { poison: if inst.may_make_poison() { !0 } else { fact.poison }, ..fact }
             }
             Op::ExtractElement | Op::ExtractValue => {
-                let (from, index) = (self.operand(operands[0]), self.lane_index(operands[0], operands[1]));
+                let (from, index) = (*self.operand(operands[0]), self.lane_index(operands[0], operands[1]));
                 let keep = index.map_or(!0, lane);
                 let fact = mixed(Fact { poison: from.poison & keep, unstable: from.unstable & keep, ..from });
                 if index.is_some() { fact } else { Fact { poison: !0, unstable: !0, ..fact } }
@@ -140,15 +147,18 @@ impl Frame<'_, '_> {
         }
     }
 
+    #[inline]
     fn load(&self, id: InstId) -> Fact {
-        let (body, module) = (&self.scope.view.body, self.module);
-        let mut fact = match self.scope.view.detail(id) {
+        let contents = || match self.scope.view.detail(id) {
             Detail::Access { cells: Some(cells), size, pointer, .. } => self.contents(cells, pointer, size),
             _ => Fact::UNKNOWN,
         };
-        if !self.scope.view.has_value_metadata {
-            return fact;
-        }
+        if self.scope.view.has_value_metadata { self.with_metadata(id, contents()) } else { contents() }
+    }
+
+    #[inline(never)]
+    fn with_metadata(&self, id: InstId, mut fact: Fact) -> Fact {
+        let (body, module) = (self.body, self.module);
         let mut promises = SmallVec::<[Promise; 4]>::new();
         for attachment in body.attachments(id).filter(|attachment| attachment.kind != MdKind::TBAA) {
             let operands = module.metadata.tuple(attachment.node).unwrap_or_default();
@@ -163,37 +173,35 @@ impl Frame<'_, '_> {
                 }
                 MdKind::DEREFERENCEABLE | MdKind::DEREFERENCEABLE_OR_NULL => promise.bytes = size,
                 MdKind::NOFPCLASS => promise.nofpclass = FpClass::from_bits_truncate(size as u16),
-                MdKind::RANGE => fact = self.within_ranges(fact, id),
+                MdKind::RANGE => self.apply_ranges(&mut fact, id),
                 _ => continue,
             }
             promises.push(promise);
         }
-        fact.promised(&promises, self.int_bits(body[id].ty))
+        fact.promised(&promises, || self.int_bits(body[id].ty))
     }
 
-    /// A result after its `!range`, if it has one, has made poison of the rest.
-    pub(super) fn within_ranges(&self, fact: Fact, id: InstId) -> Fact {
-        let (body, module) = (&self.scope.view.body, self.module);
+    /// Lets the `!range` of a result, if it has one, make poison of the rest.
+    pub(super) fn apply_ranges(&self, fact: &mut Fact, id: InstId) {
+        let (body, module) = (self.body, self.module);
         let range = self.scope.view.has_value_metadata.then(|| body.attachment(id, MdKind::RANGE)).flatten();
-        let Some(bounds) = range.and_then(|node| module.metadata.tuple(node)) else {
-            return fact;
-        };
+        let Some(bounds) = range.and_then(|node| module.metadata.tuple(node)) else { return };
         let range = |pair: &[attrium_ir::MdRef]| {
             let number = |index: usize| module.pools.as_unsigned(pair.get(index)?.as_constant()?);
             Some(Int::wrapped(self.int_bits(body[id].ty)?, number(0)?, number(1)?.wrapping_sub(1)))
         };
         let allowed = bounds.chunks(2).map(range).reduce(|a, b| Some(a?.hull(&b?))).flatten();
-        Fact { shape: fact.shape.meet(&allowed.map_or(Shape::Any, Shape::Int)), poison: !0, ..fact }
+        fact.restrict(&allowed.map_or(Shape::Any, Shape::Int));
+        fact.poison = !0;
     }
 
     /// The result of a `getelementptr`, from what is known of its operands at present.
     pub(super) fn offset(&self, id: InstId) -> Fact {
-        let view = self.scope.view;
-        let (inst, operands) = (&view.body[id], view.body.operands(id));
+        let (view, inst) = (self.scope.view, &self.body[id]);
         let null_is_invalid = self.scope.function.null_is_invalid(inst.ty);
         match view.detail(id) {
             Detail::Offset { root, offset, inbounds, checked } => {
-                Offset::constant(offset.into(), inbounds, checked).apply(self.get(root), null_is_invalid)
+                Offset::constant(offset.into(), inbounds, checked).apply(&self.get(root), null_is_invalid)
             }
             Detail::Indexed { offset, first, count } => {
                 let mut sum = Offset::constant(
@@ -205,7 +213,7 @@ impl Frame<'_, '_> {
                 let mut steps_back = offset < 0;
                 for &(index, stride) in view.terms(first, count) {
                     let fact = self.operand(index);
-                    indices.join(&Fact { shape: Shape::None, ..fact });
+                    indices = Fact { shape: Shape::None, ..combined([&indices, &fact]) };
                     let Some(set) =
                         self.int_bits(self.type_of(index)).map_or(Some(Int::full(64)), |bits| fact.int(bits))
                     else {
@@ -220,7 +228,7 @@ impl Frame<'_, '_> {
                 if sum.most > i32::MAX.into() || sum.least < i32::MIN.into() || steps_back {
                     (sum.least, sum.most) = (i128::MIN, i128::MAX);
                 }
-                let mut fact = sum.apply(self.get(operands[0]), null_is_invalid);
+                let mut fact = sum.apply(&self.get(self.body.operands(id)[0]), null_is_invalid);
                 fact.join(&Fact { marks: indices.marks.grown(), ..indices });
                 fact
             }
@@ -228,10 +236,11 @@ impl Frame<'_, '_> {
         }
     }
 
+    #[inline(never)]
     fn binary(&self, id: InstId, op: BinaryOp, left: Value, right: Value) -> Fact {
-        let inst = &self.scope.view.body[id];
+        let inst = &self.body[id];
         let (a, b) = (self.operand(left), self.operand(right));
-        let mut fact = combined(&[a, b]);
+        let mut fact = combined([&*a, &*b]);
         if op.is_float() {
             let classes =
                 float::binary(op, self.classes(&a), self.classes(&b), left == right && a.unstable == 0);
@@ -242,7 +251,7 @@ impl Frame<'_, '_> {
             fact.marks = fact.marks.grown();
         }
         match self.int_bits(inst.ty).map(|bits| a.int(bits).zip(b.int(bits))) {
-            Some(Some((a, b))) => with_outcome(fact, arithmetic::binary(op, inst.flags, &a, &b)),
+            Some(Some((a, b))) => with_outcome(&fact, arithmetic::binary(op, inst.flags, &a, &b)),
             Some(None) => Fact { shape: Shape::None, ..fact },
             None => Fact { poison: if inst.may_make_poison() { !0 } else { fact.poison }, ..fact },
         }
@@ -256,7 +265,7 @@ impl Frame<'_, '_> {
         mut classes: FpClass,
         rounds: bool,
     ) -> Fact {
-        let inst = &self.scope.view.body[id];
+        let inst = &self.body[id];
         // An approximate function keeps the classes of the exact one, as LLVM takes it to.
         let inexact = Flags::REASSOC | Flags::ARCP;
         if self.float_kind(inst.ty).is_none() || (rounds && inst.flags.intersects(inexact)) {
@@ -281,26 +290,24 @@ impl Frame<'_, '_> {
         Fact { shape: classes.into(), ..fact }
     }
 
+    #[inline(never)]
     fn compare(&self, predicate: IntPredicate, flags: Flags, left: Value, right: Value) -> Fact {
         let is_equality = matches!(predicate, IntPredicate::Eq | IntPredicate::Ne);
-        // Whether `undef` equals something is `undef` again.
-        let read = |value| if is_equality { self.get(value) } else { self.operand(value) };
-        let (a, b) = (read(left), read(right));
-        let shape = match (self.int_bits(self.type_of(left)), a.pointer().zip(b.pointer())) {
-            (_, None) => Shape::None,
-            (Some(bits), _) => {
-                let sets = a.int(bits).zip(b.int(bits));
-                let may_be = |predicate| sets.as_ref().is_some_and(|(a, b)| a.may_satisfy(predicate, b));
-                truth(may_be(predicate.inverse()), may_be(predicate))
+        let (a, b) = (self.compared_operand(left, is_equality), self.compared_operand(right, is_equality));
+        let (a, b) = (&*a, &*b);
+        let shape = match self.int_bits(self.type_of(left)) {
+            _ if matches!(a.shape, Shape::None) || matches!(b.shape, Shape::None) => Shape::None,
+            Some(bits) if let (Some(a), Some(b)) = (a.int(bits), b.int(bits)) => {
+                truth(a.may_satisfy(predicate.inverse(), &b), a.may_satisfy(predicate, &b))
             }
-            (None, Some((a, b))) if is_equality => {
+            None if is_equality && let (Some(a), Some(b)) = (a.pointer(), b.pointer()) => {
                 let (same, differ) = (a.meet(&b).is_some(), a.may_be_other || b.may_be_other);
                 if predicate == IntPredicate::Eq { truth(differ, same) } else { truth(same, differ) }
             }
             _ => truth(true, true),
         };
         // One of two values cannot grow, whatever it was computed from.
-        let fact = Fact { shape, marks: (a.marks | b.marks) & Marks::UNDEF, ..combined(&[a, b]) };
+        let fact = Fact { shape, marks: (a.marks | b.marks) & Marks::UNDEF, ..combined([a, b]) };
         let have_one_sign = || {
             let bits = self.int_bits(self.type_of(left));
             let sets = bits.map(|bits| a.spelled_out().int(bits).zip(b.spelled_out().int(bits)));
@@ -311,18 +318,36 @@ impl Frame<'_, '_> {
         Fact { poison: if flags.is_empty() || have_one_sign() { fact.poison } else { !0 }, ..fact }
     }
 
+    /// An operand of a comparison. Whether `undef` equals something is `undef` again.
+    #[inline(always)]
+    pub(super) fn compared_operand(&self, value: Value, is_equality: bool) -> Cow<'_, Fact> {
+        let fact = self.get(value);
+        if is_equality || !fact.marks.contains(Marks::UNDEF) { fact } else { Cow::Owned(fact.spelled_out()) }
+    }
+
+    #[inline(never)]
     fn cast(&self, id: InstId, op: CastOp, value: Value) -> Fact {
-        let inst = &self.scope.view.body[id];
-        let (from, fact) = (self.type_of(value), self.operand(value));
+        let inst = &self.body[id];
+        if let (CastOp::Trunc | CastOp::ZExt | CastOp::SExt, Some(from), Some(to)) =
+            (op, self.int_bits(self.type_of(value)), self.int_bits(inst.ty))
+        {
+            let fact = self.operand(value);
+            let resized = |set| arithmetic::cast(op, inst.flags, &set, to);
+            return with_outcome(&fact, fact.int(from).map_or((None, false), resized));
+        }
+        self.convert(id, op, value)
+    }
+
+    /// Any cast but one between integers that are followed.
+    #[inline(never)]
+    fn convert(&self, id: InstId, op: CastOp, value: Value) -> Fact {
+        let inst = &self.body[id];
+        let (from, fact) = (self.type_of(value), *self.operand(value));
         let any =
             Fact { shape: Shape::Any, poison: if inst.may_make_poison() { !0 } else { fact.poison }, ..fact };
         let exponent_bits =
             |ty| self.float_kind(ty).map(|kind| float::format(kind).map_or(15, |format| format.0));
         match (op, self.int_bits(from), self.int_bits(inst.ty)) {
-            (CastOp::Trunc | CastOp::ZExt | CastOp::SExt, Some(from), Some(to)) => with_outcome(
-                fact,
-                fact.int(from).map_or((None, false), |set| arithmetic::cast(op, inst.flags, &set, to)),
-            ),
             (CastOp::IntToPtr | CastOp::PtrToInt, ..) => {
                 Fact { shape: address_cast(self.module, op, &fact, from, inst.ty), ..fact }
             }
@@ -380,42 +405,40 @@ impl Frame<'_, '_> {
         call.is_some_and(|call| call.site.intrinsic == Some(Intrinsic::FAbs))
     }
 
-    /// `own`, the fact about a value. If that is a `select` whose condition is known by now, only the operand that it
-    /// took can leave it undefined.
-    pub(super) fn reselected(&self, value: Value, own: Fact) -> Fact {
-        let body = &self.scope.view.body;
-        let Some(inst) = value.as_inst().filter(|&inst| body[inst].op == Op::Select && !self.has_flags(inst))
-        else {
+    /// The fact about a `select`. If its condition is known by now, only the operand that it took can leave it undefined.
+    pub(super) fn reselected(&self, inst: InstId) -> Fact {
+        let mut own = *self.get(inst.into());
+        if own.is_defined() || self.has_flags(inst) {
             return own;
-        };
-        let operands = body.operands(inst);
+        }
+        let operands = self.body.operands(inst);
         let chooser = self.operand(operands[0]);
         let taken = match chooser.int(1).map(|set| set.as_constant()) {
             None => Fact::bottom(),
-            Some(Some(bit)) => self.operand(operands[2 - bit as usize]),
+            Some(Some(bit)) => *self.operand(operands[2 - bit as usize]),
             Some(None) => return own,
         };
         let poison = own.poison & (chooser.poison | taken.poison);
-        if taken.unstable == 0 { Fact { poison, ..own.assume_defined() } } else { Fact { poison, ..own } }
+        if taken.unstable == 0 {
+            own.assume_defined();
+        }
+        Fact { poison, ..own }
     }
 
     fn select(&mut self, id: InstId, condition: Value, then: Value, otherwise: Value) -> Fact {
-        let chooser = self.operand(condition);
+        let chooser = *self.operand(condition);
         let mut fact = Fact { shape: Shape::None, ..chooser };
         let is_scalar = self.type_of(condition) == TypeId::I1;
         for (bit, value) in [(1, then), (0, otherwise)] {
             if chooser.int(1).is_some_and(|set| set.contains(bit)) {
                 // An unstable operand need not be the same in the condition and in the result.
                 let narrows = chooser.unstable == 0 && is_scalar && !value.is_constant();
-                let plain = self.get(value);
-                let narrowed = narrows.then(|| self.supposing(condition, bit == 1, |frame| frame.get(value)));
-                fact.join(&match narrowed {
-                    Some(narrowed) => Fact {
-                        shape: narrowed.map_or(Shape::None, |n| n.spelled_out().shape).meet(&plain.shape),
-                        ..plain
-                    },
-                    None => plain,
-                });
+                let mut chosen = *self.get(value);
+                if narrows {
+                    let narrowed = self.supposing(condition, bit == 1, |frame| frame.operand(value).shape);
+                    chosen.restrict(&narrowed.unwrap_or(Shape::None));
+                }
+                fact.join(&chosen);
             }
         }
         if self.has_flags(id) {
@@ -440,7 +463,7 @@ impl Frame<'_, '_> {
     }
 
     fn insert(&self, id: InstId, operands: &[Value]) -> Fact {
-        let (mut fact, element) = (self.operand(operands[0]), mixed(self.operand(operands[1])));
+        let (mut fact, element) = (*self.operand(operands[0]), mixed(*self.operand(operands[1])));
         let Some(index) = self.lane_index(operands[0], operands[2]) else { return Fact::UNKNOWN };
         let count = self.lane_count(self.type_of(operands[0])).unwrap_or(u64::MAX);
         let mut kept = lane(count - 1) | (lane(count - 1) - 1);
@@ -453,7 +476,7 @@ impl Frame<'_, '_> {
             unstable: element.unstable & lane(index),
             ..element
         });
-        if self.scope.view.body[id].op == Op::InsertValue { Fact { shape: Shape::Any, ..fact } } else { fact }
+        if self.body[id].op == Op::InsertValue { Fact { shape: Shape::Any, ..fact } } else { fact }
     }
 
     fn shuffle(&self, left: Value, right: Value, mask: Value) -> Fact {
@@ -463,7 +486,7 @@ impl Frame<'_, '_> {
         else {
             return Fact::UNKNOWN;
         };
-        let sources = [self.operand(left), self.operand(right)];
+        let sources = [*self.operand(left), *self.operand(right)];
         let mut fact = Fact::bottom();
         for index in 0..count {
             let chosen = match pools.constant_kind(mask) {
@@ -490,9 +513,9 @@ impl Frame<'_, '_> {
 
     /// The result of an intrinsic that computes one, if it is known here.
     pub(super) fn intrinsic(&self, id: InstId, intrinsic: Intrinsic, args: &[Value]) -> Option<Fact> {
-        let ty = self.scope.view.body[id].ty;
+        let ty = self.body[id].ty;
         match intrinsic {
-            Intrinsic::Identity | Intrinsic::ThreadLocalAddress => return Some(self.get(args[0])),
+            Intrinsic::Identity | Intrinsic::ThreadLocalAddress => return Some(*self.get(args[0])),
             Intrinsic::Assume
             | Intrinsic::Lifetime
             | Intrinsic::MemCopy
@@ -503,7 +526,7 @@ impl Frame<'_, '_> {
             | Intrinsic::Other => return None,
             _ => {}
         }
-        let facts: SmallVec<[Fact; 3]> = args.iter().map(|&arg| self.operand(arg)).collect();
+        let facts: SmallVec<[Fact; 3]> = args.iter().map(|&arg| *self.operand(arg)).collect();
         let mut fact = combined(&facts);
         let Some(bits) = self.int_bits(ty) else {
             self.float_kind(ty)?;
@@ -534,11 +557,11 @@ impl Frame<'_, '_> {
             .zip(facts[last].int(self.int_bits(self.type_of(args[last]))?));
         let outcome =
             sets.map_or(Some((None, false)), |(a, b)| arithmetic::intrinsic(intrinsic, &a, &b, bits))?;
-        Some(with_outcome(fact, outcome))
+        Some(with_outcome(&fact, outcome))
     }
 
     fn has_flags(&self, id: InstId) -> bool {
-        !self.scope.view.body[id].flags.is_empty()
+        !self.body[id].flags.is_empty()
     }
 }
 

@@ -31,8 +31,10 @@ const BUFFER_BYTES: usize = 1 << 18;
 
 pub fn write_file(module: &Module, output: &mut dyn Write) -> io::Result<()> {
     let definitions: Vec<_> = module.definitions().collect();
-    let uses: Vec<Uses> =
-        definitions.par_iter().map(meter::each(|&(_, body)| Uses::of(module, body))).collect();
+    let uses = meter::map(0..definitions.len(), |index| {
+        module.prefetch_after(definitions[index].0);
+        Uses::of(module, definitions[index].1)
+    });
     let numbering = Numbering::new(module, &uses);
     let formats = Formats::new(numbering.types.len());
     let write_bodies = || {

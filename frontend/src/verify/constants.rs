@@ -19,6 +19,7 @@ impl Context<'_> {
                 ensure!(self.intrinsics.has_address(id), "the intrinsic {} has no address", self.name(id));
                 Ok(())
             }
+            ValueKind::Const(id) if id.pool_index().is_none() => Ok(()),
             ValueKind::Const(id) => match self.pools.constant(id) {
                 Constant { kind: ConstantKind::Int(_), ty } if ty <= TypeId::I64 => Ok(()),
                 Constant { kind: ConstantKind::Zero, ty: TypeId::PTR } => Ok(()),

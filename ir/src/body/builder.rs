@@ -54,7 +54,7 @@ impl BodyBuilder {
     pub fn push(&mut self, inst: Inst, operands: &[Value]) -> InstId {
         let id = self.next_inst();
         self.body.insts.push(inst);
-        self.body.operands.extend_from_slice(operands);
+        self.body.operands.extend(operands.iter().copied());
         self.body.operand_starts.push(self.body.operands.len() as u32);
         if inst.op.is_terminator() {
             self.body.block_starts.push(id.0 + 1);

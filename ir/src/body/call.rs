@@ -79,7 +79,8 @@ impl Body {
 
     /// Every call of any kind, in order.
     pub fn calls(&self) -> impl Iterator<Item = (InstId, Call<'_>)> {
-        self.insts().filter_map(|inst| Some((inst, self.call(inst)?)))
+        let calls = self.insts.iter().zip(0..).filter(|entry| entry.0.op.call_id().is_some());
+        calls.take(self.calls.len()).filter_map(|(_, inst)| Some((InstId(inst), self.call(InstId(inst))?)))
     }
 
     /// Replaces the attributes at a call site.

@@ -3,11 +3,12 @@
 use crate::attributes::{AttrList, AttrSet, Attribute};
 use crate::{AttrKind, AttrListId, AttrSetId, Pools};
 
-fn sort_key<'a>(attribute: &Attribute, pools: &'a Pools) -> (u8, &'a [u8]) {
+/// Orders the attributes that have no kind, which come after the others.
+fn sort_key<'a>(attribute: &Attribute, pools: &'a Pools) -> Option<(bool, &'a [u8])> {
     match *attribute {
-        Attribute::Unknown(text) | Attribute::UnknownTyped(text, _) => (u8::MAX - 1, pools.bytes(text)),
-        Attribute::String(key, _) => (u8::MAX, pools.bytes(key)),
-        _ => (attribute.kind().map_or(0, |kind| kind as u8), &[]),
+        Attribute::Unknown(text) | Attribute::UnknownTyped(text, _) => Some((false, pools.bytes(text))),
+        Attribute::String(key, _) => Some((true, pools.bytes(key))),
+        _ => None,
     }
 }
 
@@ -19,9 +20,18 @@ impl Pools {
 
     /// The set of these attributes, given in any order. Of two with one name, the later wins.
     pub fn intern_attr_set(&self, mut attributes: Vec<Attribute>) -> AttrSetId {
-        attributes.reverse();
-        attributes.sort_by_key(|attribute| sort_key(attribute, self));
-        attributes.dedup_by_key(|attribute| sort_key(attribute, self));
+        let order = |a: &Attribute, b: &Attribute| match (a.kind(), b.kind()) {
+            (None, None) => sort_key(a, self).cmp(&sort_key(b, self)),
+            (a, b) => a.map_or(u8::MAX, |kind| kind as u8).cmp(&b.map_or(u8::MAX, |kind| kind as u8)),
+        };
+        attributes.sort_by(order);
+        attributes.dedup_by(|later, kept| {
+            let is_same = order(later, kept).is_eq();
+            if is_same {
+                std::mem::swap(later, kept);
+            }
+            is_same
+        });
         let make = || AttrSet {
             kinds: attributes.iter().filter_map(Attribute::kind).fold(0, |mask, kind| mask | 1 << kind as u8),
             attributes: attributes.as_slice().into(),

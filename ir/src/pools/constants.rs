@@ -142,17 +142,28 @@ impl Pools {
     }
 
     /// What `id` stands for.
-    #[inline]
+    #[inline(always)]
     pub fn constant(&self, id: ConstId) -> Constant<'_> {
         match id.as_inline() {
             Some((ty, value)) => Constant { ty, kind: ConstantKind::Int(value) },
-            None => self.constants.get(id.0).view(),
+            None => self.pooled_constant(id),
         }
+    }
+
+    #[inline(never)]
+    fn pooled_constant(&self, id: ConstId) -> Constant<'_> {
+        self.constants.get(id.0).view()
     }
 
     /// One more than the largest [`ConstId::pool_index`] so far, for sizing side tables.
     pub fn constant_count(&self) -> usize {
         self.constants.len()
+    }
+
+    /// Whether a `blockaddress` has ever been made. If not, no search for one is needed.
+    #[doc(hidden)]
+    pub fn has_block_addresses(&self) -> bool {
+        self.constants.items().any(|stored| matches!(stored.kind, ConstantKind::BlockAddress(..)))
     }
 
     /// The type of a constant.

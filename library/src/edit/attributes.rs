@@ -1,5 +1,6 @@
 //! Takes back the attributes that an edit makes false.
 
+use attrium_engine::meter;
 use attrium_ir::attributes::MemoryEffects;
 use attrium_ir::{AttrKind, AttrListId, AttrSetId, Attribute, Body, GlobalId, Module, Pools};
 use rayon::prelude::*;
@@ -34,6 +35,7 @@ pub fn edit_attributes(
 ) {
     let definitions: Vec<(GlobalId, &Body)> = module.definitions().collect();
     let changes = |(id, body): (GlobalId, &Body)| {
+        module.prefetch_after(id);
         let calls = body.calls().filter_map(|(_, call)| {
             let callee = module.direct_callee(call.callee);
             let is_foreign = module.pools.is_assembly(call.callee)
@@ -43,7 +45,7 @@ pub fn edit_attributes(
         });
         (id, calls.collect::<Vec<_>>())
     };
-    for (id, calls) in definitions.into_par_iter().map(changes).collect::<Vec<_>>() {
+    for (id, calls) in definitions.into_par_iter().map(meter::each(changes)).collect::<Vec<_>>() {
         let Some(function) = module.globals[id].function_mut() else { continue };
         function.attributes = edit(&module.pools, Some(id), function.attributes);
         if let Some(body) = &mut function.body {

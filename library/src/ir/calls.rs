@@ -1,6 +1,6 @@
 //! The calls of a module as its text shows them. These take no solve, so they serve on one that has just been edited.
 
-use attrium_engine::Order;
+use attrium_engine::{Order, meter};
 use attrium_ir::cfg::reachable_along;
 use attrium_ir::{Body, EntityRef, GlobalId, InstId, MdKind, Module, TypeId};
 use rustc_hash::FxHashMap;
@@ -13,18 +13,23 @@ pub fn address_taken(module: &Module) -> Vec<bool> {
 
 /// The direct calls of a module, each as its caller and its callee.
 fn direct_calls(module: &Module) -> impl Iterator<Item = (u32, u32)> {
-    module.definitions().flat_map(move |(caller, body)| {
-        body.calls()
-            .filter_map(move |(_, call)| Some((caller.as_u32(), module.direct_callee(call.callee)?.as_u32())))
-    })
+    let of_global = |caller: usize| {
+        module.prefetch_after(GlobalId::new(caller));
+        let calls = module[GlobalId::new(caller)].body().into_iter().flat_map(Body::calls);
+        let callees = calls.filter_map(|(_, call)| module.direct_callee(call.callee));
+        callees.map(|callee| (caller as u32, callee.as_u32())).collect::<Vec<_>>()
+    };
+    meter::map(0..module.globals.len(), of_global).into_iter().flatten()
 }
 
 /// For each global: whether it is one that `is_wanted` picks, or reaches one by direct calls.
-pub fn direct_ancestors(module: &Module, is_wanted: impl Fn(GlobalId) -> bool) -> Vec<bool> {
-    let wanted: Vec<usize> = module.globals.keys().filter(|&id| is_wanted(id)).map(GlobalId::index).collect();
-    let calls = direct_calls(module).take_while(|_| !wanted.is_empty());
-    let backwards: Vec<_> = calls.map(|(caller, callee)| (callee, caller)).collect();
-    reachable_along(module.globals.len(), wanted, &backwards)
+pub fn direct_ancestors(module: &Module, is_wanted: impl Fn(GlobalId) -> bool + Sync) -> Vec<bool> {
+    let is_wanted = meter::map(0..module.globals.len(), |index| is_wanted(GlobalId::new(index)));
+    if !is_wanted.contains(&true) {
+        return is_wanted;
+    }
+    let backwards: Vec<_> = direct_calls(module).map(|(caller, callee)| (callee, caller)).collect();
+    reachable_along(is_wanted.len(), (0..is_wanted.len()).filter(|&index| is_wanted[index]), &backwards)
 }
 
 /// The definitions, each after those that it calls directly unless they call it back.

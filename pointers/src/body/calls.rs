@@ -21,7 +21,8 @@ impl Translator<'_, '_> {
     pub fn call(&mut self, inst: InstId, call: &Call<'_>) -> Words {
         let module = self.module;
         let ty = self.body[inst].ty;
-        if let Some(intrinsic) = call.callee.as_global().and_then(|id| module.name(id).strip_prefix(b"llvm."))
+        let intrinsic = self.program.intrinsic(call.callee);
+        if let Some(intrinsic) = intrinsic
             && let Some(result) = self.intrinsic(intrinsic, inst, call, ty)
         {
             return result;
@@ -33,8 +34,7 @@ impl Translator<'_, '_> {
                 self.note_initializes(pointer, module.pools.attr_set(set));
             }
         }
-        let is_intrinsic = call.callee.as_global().is_some_and(|id| module.name(id).starts_with(b"llvm."));
-        if self.b.kept_calls.is_some() && !is_intrinsic {
+        if self.b.kept_calls.is_some() && intrinsic.is_none() {
             return self.keep_call(inst, call);
         }
         let callee = match module.pools.constant_kind(call.callee) {

@@ -85,7 +85,7 @@ impl<'a> Classes<'a> {
     fn view(&self, id: GlobalId) -> Option<&'a View<'a>> {
         let function = &self.program.functions[self.program.number(id)?];
         // An outline does not show where an object of another class is made.
-        function.view.as_ref().filter(|_| function.outline.is_none())
+        function.view.as_deref().filter(|_| function.outline.is_none())
     }
 
     fn callers(&self, id: GlobalId) -> Option<&[(GlobalId, CallId)]> {

@@ -259,7 +259,7 @@ pub(super) fn supplies(solver: &Solver<'_>) -> Supplies {
         let Some(view) = program.view(function) else { return Supplies::empty() };
         let of_site = |site: &attrium_program::Site<'_>| match (
             site.callee,
-            module.pools.constant_kind(view.call(site).callee),
+            site.callee.is_none().then(|| module.pools.constant_kind(view.call(site).callee)).flatten(),
         ) {
             (Some(callee), _)
                 if imports[callee.index()] == Supplies::FUNCTIONS
@@ -275,5 +275,9 @@ pub(super) fn supplies(solver: &Solver<'_>) -> Supplies {
         };
         view.sites.iter().map(of_site).collect()
     };
-    all | solver.live_functions().par_iter().map(of_body).reduce(Supplies::empty, Supplies::union)
+    all | solver
+        .live_functions()
+        .par_iter()
+        .map(attrium_engine::meter::each(of_body))
+        .reduce(Supplies::empty, Supplies::union)
 }

@@ -17,7 +17,7 @@ pub(super) const SHARDS: usize = u32::BITS as usize;
 /// Nodes are dealt out in runs, so that those of one function mostly stay together.
 const RUN: usize = 256;
 /// Less mail than this is not worth waking other threads for.
-const WORTH_SHARING: usize = 512;
+const WORTH_SHARING: usize = 256;
 
 /// The shard of a node, and its place there.
 pub(super) fn locate(node: Node) -> (usize, usize) {

@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use attrium_ir::cfg::{Adjacency, Cfg, Dominators};
 use attrium_ir::effects::Effects;
+use attrium_ir::prefetch::prefetch;
 use attrium_ir::{
     BlockId, Body, Call, CallId, CastOp, EntityRef, Flags, GepSum, GlobalId, InstId, MdKind, Op, TypeId,
-    Value, ValueKind,
+    Value,
 };
 use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
@@ -66,6 +67,22 @@ pub struct Visit {
     pub leads_out: bool,
 }
 
+bitflags::bitflags! {
+    /// The tables of a view that a pass will read, so that they are worth prefetching.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Tables: u8 {
+        const SITES = 1;
+        /// The body itself.
+        const CODE = 1 << 1;
+        const USERS = 1 << 2;
+        const DETAILS = 1 << 3;
+        /// The control-flow graph and the dominators.
+        const BLOCKS = 1 << 4;
+        /// What a sweep goes by: its order, and the phis of each edge.
+        const MOVES = 1 << 5;
+    }
+}
+
 /// A body as the analyses see it: private stack slots are replaced by the values that they hold.
 pub struct View<'a> {
     /// It has the blocks and the calls of the original, under the same ids.
@@ -89,6 +106,9 @@ pub struct View<'a> {
     pub has_value_metadata: bool,
     /// Whether any call has an operand bundle.
     pub has_bundles: bool,
+    /// Whether any call may be of inline assembly.
+    pub has_assembly: bool,
+    inst_count: usize,
     dominator_order: Vec<Visit>,
     returns: SmallVec<[InstId; 4]>,
     blocks: Vec<BlockId>,
@@ -161,6 +181,7 @@ impl<'a> View<'a> {
         body.blocks().for_each(|block| blocks.resize(body.terminator(block).index() + 1, block));
         let mut view = Self {
             blocks,
+            inst_count: body.inst_count(),
             effectful: body
                 .insts()
                 .filter(|&inst| !(body[inst].effects() - Effects::CALL).is_empty())
@@ -171,6 +192,9 @@ impl<'a> View<'a> {
                 .iter()
                 .any(|entry| VALUE_METADATA.contains(&entry.1.kind)),
             has_bundles,
+            has_assembly: sites
+                .iter()
+                .any(|site| site.callee.is_none() && body.operands(site.inst)[0].is_constant()),
             details: vec![Detail::None; body.inst_count()],
             dominator_order: order_by_dominators(&body, &cfg, &dominators),
             returns: terminators.filter(|&inst| body[inst].op == Op::Ret).collect(),
@@ -214,7 +238,7 @@ impl<'a> View<'a> {
     fn link_values(&mut self) {
         let body = &*self.body;
         let mut uses = Vec::with_capacity(body.all_operands().len());
-        let mut moves = Vec::new();
+        let mut moves = Vec::with_capacity(self.cfg.edge_count());
         for &block in self.cfg.reverse_postorder() {
             for inst in body.block_insts(block) {
                 let operands = body.operands(inst).iter().zip(0..);
@@ -284,6 +308,28 @@ impl<'a> View<'a> {
         }
     }
 
+    /// Starts to load some tables into the cache, and the record that leads to the body's.
+    pub(super) fn prefetch(&self, tables: Tables) {
+        prefetch(&*self.sites);
+        if tables.contains(Tables::CODE) {
+            prefetch::<Body>(&self.body);
+        }
+        if tables.contains(Tables::USERS) {
+            self.users.prefetch();
+        }
+        if tables.contains(Tables::DETAILS) {
+            prefetch(&*self.details);
+        }
+        if tables.contains(Tables::BLOCKS) {
+            self.cfg.prefetch(&self.dominators);
+        }
+        if tables.contains(Tables::MOVES) {
+            prefetch(&*self.dominator_order);
+            prefetch(&*self.blocks);
+            self.moves.prefetch();
+        }
+    }
+
     /// A preorder of the dominator tree in which only retreating edges go backwards.
     pub fn dominator_order(&self) -> &[Visit] {
         &self.dominator_order
@@ -306,12 +352,9 @@ impl<'a> View<'a> {
     /// The place of an instruction or argument in a table of [`Self::slot_count`] entries.
     #[inline]
     pub fn slot(&self, value: Value) -> Option<usize> {
-        // As `Body::slot`, but this is hot, and looks into the `Cow` only for an argument.
-        match value.kind() {
-            ValueKind::Inst(inst) => Some(inst.index()),
-            ValueKind::Arg(_) => self.body.slot(value),
-            _ => None,
-        }
+        // As `Body::slot`, but this is hot, and does not look into the `Cow`.
+        let argument = || Some(self.inst_count + value.as_arg()? as usize);
+        value.as_inst().map(InstId::index).or_else(argument)
     }
 
     /// The reachable instructions that use a local value, each with the number of that operand.

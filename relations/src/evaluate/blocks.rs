@@ -27,7 +27,7 @@ fn only_branches(view: &View<'_>, inst: InstId) -> bool {
 impl<'e> Evaluator<'e> {
     pub fn frame(&mut self, function: usize, name: Name, is_caught: bool) -> Frame<'e> {
         let relations = self.relations;
-        let found = relations.program.functions[function].view.as_ref().zip(relations.loops(function));
+        let found = relations.program.functions[function].view.as_deref().zip(relations.loops(function));
         let (view, loops) = found.expect("only a function with loops is evaluated");
         let mut dead_ends = vec![false; view.body.block_count()];
         view.dominator_order().iter().for_each(|visit| dead_ends[visit.block.index()] = is_dead_end(visit));

@@ -242,7 +242,7 @@ impl Evaluator<'_> {
     /// Whether to evaluate a callee in place, and if so whether only for being small.
     fn inlines(&self, frame: &Frame<'_>, call: CallId, callee: usize, is_resolved: bool) -> Option<bool> {
         let (function, site) = (&self.relations.program.functions[callee], frame.view.site(call));
-        let (view, signature) = (function.view.as_ref()?, self.module.signature(function.id)?);
+        let (view, signature) = (function.view.as_deref()?, self.module.signature(function.id)?);
         let is_odd = |position| {
             let set = parameter_attributes(self.module, function.id, position);
             set.has(AttrKind::InAlloca)

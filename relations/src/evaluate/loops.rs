@@ -18,7 +18,7 @@ const MAX_STEPS: usize = 4;
 
 /// The loops of a function, if its control flow is of a kind that can be evaluated.
 pub(crate) fn loops_of(function: &Function<'_>) -> Option<Loops> {
-    let view = function.view.as_ref().filter(|view| function.exact && !view.returns_twice)?;
+    let view = function.view.as_deref().filter(|view| function.exact && !view.returns_twice)?;
     let is_followed = |block| {
         let ends = view.body[view.body.terminator(block)].op;
         !matches!(ends, Op::CallBr(_) | Op::CatchSwitch { .. } | Op::CatchRet | Op::CleanupRet)

@@ -22,7 +22,7 @@ struct Declared<'d>(&'d Program<'d>, Liveness);
 
 impl Declared<'_> {
     fn site(&self, function: usize, call: CallId) -> &Site<'_> {
-        self.0.functions[function].view.as_ref().unwrap().site(call)
+        self.0.functions[function].view.as_deref().unwrap().site(call)
     }
 }
 
@@ -76,7 +76,7 @@ fn check(seed: u64, tally: &mut Tally) {
     let program = Program::new(&module, Library::bind(&module, &Models::none()), &contracts);
     let facts = Declared(&program, Liveness::everything(&program));
     let matters = &|_| !seed.is_multiple_of(5);
-    let view = program.functions[program.number(root).unwrap()].view.as_ref().unwrap();
+    let view = program.functions[program.number(root).unwrap()].view.as_deref().unwrap();
     // A third of the functions are evaluated as for `optimize`: in part, and in haste.
     let (is_brisk, mut random) = (seed.is_multiple_of(3), fastrand::Rng::with_seed(seed));
     let asked: Vec<_> = view.body.blocks().filter(|_| !is_brisk || random.u8(..4) == 0).collect();

@@ -10,7 +10,7 @@ use attrium::ir::{
     AttrKind, AttrListId, Body, EntityRef, GlobalId, InstId, Module, Op, Pools, Through, Value,
     declared_attributes,
 };
-use rayon::prelude::*;
+use attrium::meter;
 
 use crate::attributes::Promises;
 
@@ -57,7 +57,7 @@ pub(super) fn guard(module: &mut Module) {
         let is_at_risk = || is_fragile(pools, declared_attributes(module, id));
         module[id].body().is_some_and(|body| is_at_risk() && follows_pointers(module, body))
     };
-    let follows: Vec<bool> = (0..module.globals.len()).into_par_iter().map(follows).collect();
+    let follows: Vec<bool> = meter::map(0..module.globals.len(), follows);
     edit_attributes(module, |pools, callee, old| {
         if !callee.is_none_or(|id| follows[id.index()]) || !is_fragile(pools, old) {
             return old;

@@ -8,8 +8,6 @@
 //! LLVM also turns a static variable into a local one if only a `norecurse` function uses it, and a local one loses its
 //! value at a second return. So the function is never marked so, and lets out its own address lest LLVM deduce it.
 
-use std::cell::LazyCell;
-
 use attrium::edit::constants::{Walk, used_constants};
 use attrium::edit::{BodyEditor, Editor, Instruction};
 use attrium::ir::attributes::Location;
@@ -17,6 +15,7 @@ use attrium::ir::cfg::{Cfg, Dominators};
 use attrium::ir::{
     AttrKind, Body, Call, EntityRef, Flags, GlobalId, InstId, Module, Op, Through, Value, direct_ancestors,
 };
+use attrium::meter;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -118,26 +117,30 @@ fn names_static(module: &Module, id: GlobalId) -> bool {
     let is_static =
         |id: GlobalId| module[id].linkage.is_local() && module[id].variable().is_some_and(|v| !v.constant);
     let (mut walk, mut found) = (Walk::default(), false);
-    for value in used_constants(&module[id]).filter(|_| module[id].body().is_some()) {
-        walk.visit(&module.pools, value, |part| found |= part.as_global().is_some_and(is_static));
-    }
-    found
+    module[id].body().is_some()
+        && used_constants(&module[id]).any(|value| {
+            walk.visit(&module.pools, value, |part| found |= part.as_global().is_some_and(is_static));
+            found
+        })
 }
 
 pub(super) fn guard(module: &mut Module) {
+    if !module.may_return_twice() {
+        return;
+    }
     let definitions: Vec<(GlobalId, &Body)> = module.definitions().collect();
     let is_exposed = |&(id, body): &(GlobalId, &Body)| {
         !of_function(module, id).has(AttrKind::OptimizeNone)
             && body.calls().any(|(_, call)| module.returns_twice(&call))
     };
-    let exposed: Vec<(GlobalId, &Body)> = definitions.into_par_iter().filter(is_exposed).collect();
+    let exposed: Vec<(GlobalId, &Body)> =
+        definitions.into_par_iter().filter_map(meter::each(|entry| Some(entry).filter(is_exposed))).collect();
     // A callee's variables become the function's own when it is inlined.
-    let uses_statics = LazyCell::new(|| direct_ancestors(module, |id| names_static(module, id)));
+    let uses_statics = direct_ancestors(module, |id| !exposed.is_empty() && names_static(module, id));
     let edit =
         |&(id, body): &(GlobalId, &Body)| Some((id, guarded(module, id, body, uses_statics[id.index()])?));
-    let bodies: Vec<(GlobalId, BodyEditor)> = exposed.iter().filter_map(edit).collect();
+    let bodies: Vec<(GlobalId, BodyEditor)> = exposed.par_iter().filter_map(meter::each(edit)).collect();
     let marked: Vec<GlobalId> = exposed.iter().map(|entry| entry.0).collect();
-    drop(uses_statics);
 
     for id in marked {
         module.change_function_attributes(id, &[AttrKind::NoRecurse], &[]);

@@ -48,7 +48,7 @@ pub(crate) fn natural_loops(scope: Scope<'_>) -> impl Iterator<Item = (BlockId, 
     let (view, reach) = (scope.view, scope.reach);
     let latches_of = |header: BlockId| {
         let is_latch =
-            |&&from: &&BlockId| reach.is_taken(view, from, header) && view.cfg.is_retreating(from, header);
+            |&&from: &&BlockId| view.cfg.is_retreating(from, header) && reach.is_taken(view, from, header);
         (header, view.cfg.predecessors(header).iter().filter(is_latch).copied().collect::<Vec<_>>())
     };
     let cycles: Vec<_> = reach.blocks(view).map(latches_of).filter(|entry| !entry.1.is_empty()).collect();

@@ -45,7 +45,7 @@ impl<'f> Function<'f> {
 
     /// The handle of an instruction of its view, which must not be a phi.
     pub(crate) fn instruction(self, inst: InstId) -> Instruction<'f> {
-        let id = self.prepared().view.as_ref().and_then(|view| view.original(inst));
+        let id = self.prepared().view.as_deref().and_then(|view| view.original(inst));
         Instruction { function: self, id: id.expect("a view adds only phis") }
     }
 

@@ -3,7 +3,6 @@
 use attrium_ir::TypeId;
 use attrium_program::Intrinsic;
 use attrium_program::contract::Traits;
-use smallvec::SmallVec;
 
 use super::{Extent, Sweeper, call_may_free};
 use crate::framework::{LiveCall, Scope};
@@ -34,16 +33,12 @@ impl Sweeper<'_, '_> {
                     self.findings.arguments.push(Fact::UNKNOWN);
                     continue;
                 }
-                let promises = &call.site.contract.parameter(position).promises;
-                let fact = self
-                    .frame
-                    .latest(value)
-                    .promised(promises, self.frame.int_bits(self.frame.type_of(value)));
-                self.findings.arguments.push(if self.frame.scope.view.restarts_lifetimes {
-                    fact.unwritten()
-                } else {
-                    fact
-                });
+                let (frame, promises) = (&self.frame, &call.site.contract.parameter(position).promises);
+                let fact = self.findings.arguments.push_mut(*frame.latest(value));
+                fact.apply(promises, || frame.int_bits(frame.type_of(value)));
+                if frame.scope.view.restarts_lifetimes {
+                    *fact = fact.unwritten();
+                }
             }
         }
         if call_may_free(&self.frame.scope, call) {
@@ -69,9 +64,7 @@ impl Sweeper<'_, '_> {
         if let Some(known) = site.intrinsic.and_then(|intrinsic| frame.intrinsic(id, intrinsic, args)) {
             fact = known;
         } else if site.contract.has(Traits::NO_NEW_POISON) {
-            let operands: SmallVec<[Fact; 3]> =
-                args.iter().map(|&arg| frame.get(arg).spelled_out()).collect();
-            fact = Fact { shape: fact.shape, ..mixed(combined(&operands)) };
+            fact = Fact { shape: fact.shape, ..mixed(combined(args.iter().map(|&arg| frame.operand(arg)))) };
             fact.marks = fact.marks.grown();
         }
         // An attribute on an argument may have made poison of it, and a flag may have of the result.
@@ -82,7 +75,8 @@ impl Sweeper<'_, '_> {
         if let Some(position) = frame.scope.call_returned(call) {
             let argument = frame.latest(args[position]).spelled_out();
             fact = fact.spelled_out();
-            (fact.shape, fact.marks) = (fact.shape.meet(&argument.shape), fact.marks | argument.marks);
+            fact.restrict(&argument.shape);
+            fact.marks |= argument.marks;
         }
         if !frame.scope.view.body[id].flags.is_empty() {
             fact = frame.float_result(id, fact.spelled_out(), fact.spelled_out().classes(), false);
@@ -91,25 +85,21 @@ impl Sweeper<'_, '_> {
             site.contract.allocation_size.filter(|_| frame.module.pools.is_pointer(ty))
         {
             let least = |at: usize| {
-                Some(
-                    frame
-                        .get(*args.get(at)?)
-                        .spelled_out()
-                        .int(frame.int_bits(frame.type_of(args[at]))?)?
-                        .umin,
-                )
+                Some(frame.operand(*args.get(at)?).int(frame.int_bits(frame.type_of(args[at]))?)?.umin)
             };
             let bytes = least(size).unwrap_or(0).saturating_mul(count.map_or(Some(1), least).unwrap_or(0));
-            fact.shape =
-                fact.shape.meet(&Shape::Pointer(Pointer { now: bytes.min(1 << 30) as u32, ..Pointer::ANY }));
+            fact.restrict(&Shape::Pointer(Pointer { now: bytes.min(1 << 30) as u32, ..Pointer::ANY }));
             fact.marks |= args.iter().map(|&arg| frame.get(arg).marks.grown() - Marks::UNDEF).collect();
         }
-        let bits = frame.int_bits(ty);
-        fact = if bits.is_some() { frame.within_ranges(fact, id) } else { fact };
-        frame.define(id.into(), fact.promised(&site.contract.result, bits));
+        if frame.scope.view.has_value_metadata && frame.int_bits(ty).is_some() {
+            frame.apply_ranges(&mut fact, id);
+        }
+        fact.apply(&site.contract.result, || frame.int_bits(ty));
+        frame.define(id.into(), fact);
         true
     }
 
+    #[inline(never)]
     pub(super) fn call(&mut self, call: LiveCall<'_>) -> bool {
         self.enter(call) && self.leave(call)
     }

@@ -49,6 +49,7 @@ impl<'a> FunctionWriter<'a> {
     /// The block for `body`, which uses `constants`.
     pub fn write(&mut self, id: GlobalId, body: &'a Body, mut constants: Vec<Value>) -> Vec<u8> {
         let (module, numbering, formats) = (self.module, self.numbering, self.formats);
+        module.prefetch_after(id);
         self.number_values(body, &mut constants);
         let mut sink = Sink::with_capacity(8 * body.inst_count());
         let mut block = BlockWriter::enter(&mut sink, formats.module.width(), &formats.function);

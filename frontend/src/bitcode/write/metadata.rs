@@ -19,7 +19,7 @@ pub fn attachment(numbering: &Numbering, attachment: Attachment) -> [u64; 2] {
 
 pub fn write(mut block: BlockWriter<'_>, module: &Module, numbering: &Numbering, format: &Format) {
     let pools = &module.pools;
-    let strings = || numbering.md_strings.items().iter().map(|&text| pools.bytes(text));
+    let strings = || numbering.md_strings.iter().map(|&text| pools.bytes(text));
     if strings().len() > 0 {
         let mut lengths = Sink::default();
         strings().for_each(|text| lengths.vbr(text.len() as u64, 6));

@@ -23,7 +23,9 @@ pub struct Numbering {
     pub bundle_tags: Ordered<Symbol>,
     global_count: u64,
     pub constants: Ordered<Value>,
-    pub md_strings: Ordered<Symbol>,
+    pub md_strings: Vec<Symbol>,
+    /// By symbol.
+    string_numbers: Vec<u32>,
     pub md_constants: Ordered<Value>,
     pub nodes: Vec<MdId>,
     node_numbers: Vec<u32>,
@@ -57,6 +59,7 @@ impl Numbering {
         let mut numbering = Self {
             type_numbers: vec![UNNUMBERED; pools.type_count()],
             node_numbers: vec![UNNUMBERED; module.metadata.node_count()],
+            string_numbers: vec![UNNUMBERED; pools.symbol_count()],
             global_count: module.globals.len() as u64,
             ..Self::default()
         };
@@ -131,7 +134,10 @@ impl Numbering {
                     open.pop();
                     self.add_node(finished);
                 }
-                Ok(MdRefKind::String(text)) => _ = self.md_strings.add(text),
+                Ok(MdRefKind::String(text)) if self.string_numbers[text.index()] == UNNUMBERED => {
+                    self.string_numbers[text.index()] = self.md_strings.len() as u32;
+                    self.md_strings.push(text);
+                }
                 Ok(MdRefKind::Constant(value)) if self.md_constants.add(value) => {
                     self.add_constant(&module.pools, value);
                 }
@@ -187,7 +193,7 @@ impl Numbering {
         let strings = self.md_strings.len() as u64;
         match reference.kind() {
             MdRefKind::Null => 0,
-            MdRefKind::String(text) => 1 + self.md_strings.number(text),
+            MdRefKind::String(text) => 1 + u64::from(self.string_numbers[text.index()]),
             MdRefKind::Constant(value) => 1 + strings + self.md_constants.number(value),
             MdRefKind::Node(id) => {
                 1 + strings + self.md_constants.len() as u64 + u64::from(self.node_numbers[id.index()])
