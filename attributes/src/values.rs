@@ -10,6 +10,7 @@ mod arithmetic;
 mod assume;
 mod constants;
 mod correlate;
+mod counters;
 mod downward;
 mod fact;
 mod float;

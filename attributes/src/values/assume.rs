@@ -6,8 +6,8 @@ use attrium_ir::attributes::FpClass;
 use attrium_ir::{
     BinaryOp, Body, CastOp, Flags, FloatPredicate, InstId, IntPredicate, Module, Op, TypeId, Value,
 };
-use attrium_program::Intrinsic;
 use attrium_program::contract::Need;
+use attrium_program::{Detail, Intrinsic};
 use smallvec::{SmallVec, smallvec};
 
 use super::arithmetic;
@@ -15,10 +15,13 @@ use super::fact::{Fact, Marks, Pointer, Shape};
 use super::float;
 use super::frame::Frame;
 use super::int::Int;
+use super::slice::Role;
 use crate::arguments::needs::{any_base, need_of_base};
 
 /// How many operations are looked through.
 const DEPTH: u32 = 6;
+/// The members of a set are tried one by one if they lie this close together.
+const FEW: u64 = 8;
 
 pub(super) fn inverse(predicate: FloatPredicate) -> FloatPredicate {
     FloatPredicate::ALL[15 - predicate as usize]
@@ -84,9 +87,12 @@ impl Frame<'_, '_> {
         let full = Int::full(bits);
         let allowed =
             if is_case(0) { full.satisfying(IntPredicate::Ne, &Int::constant(bits, 0)) } else { Some(full) };
+        let takes_default = |set: Int| {
+            set.umax - set.umin >= FEW
+                || (set.umin..=set.umax).any(|value| set.contains(value) && !is_case(value))
+        };
         allowed.is_some_and(|allowed| self.assume_within(operands[0], allowed))
-            && selector
-                .is_none_or(|phi| self.correlate(phi, bits, |set| !set.as_constant().is_some_and(is_case)))
+            && selector.is_none_or(|phi| self.correlate(phi, bits, takes_default))
     }
 
     /// Narrows the shape of a value that is not poison, by a rule that was worked out from values with `marks`. Unless it
@@ -280,13 +286,54 @@ impl Frame<'_, '_> {
                     return false;
                 }
                 if self.narrows(value) {
-                    self.narrow(value, |fact| fact.require(need));
+                    let nonnull = need.nonnull || (need.defined && self.replaces_null(value));
+                    self.narrow(value, |fact| fact.require(Need { nonnull, ..need }));
                 }
+            }
+            if let Some(Detail::Indexed { first, count, .. }) =
+                value.as_inst().map(|it| self.scope.view.detail(it))
+                && need.defined
+                && self.wanted == Role::OWN
+            {
+                self.scope.view.terms(first, count).iter().for_each(|term| self.rule_out_poison(term.0));
             }
             let Some(base) = need_of_base(&self.scope, value, need) else { break };
             (value, need) = base;
         }
         true
+    }
+
+    /// Whether a value is `p ? p : &global`. If `p` may be `undef`, it need not be the same in the test and in the result,
+    /// so this is sure not to be null only where it is known to be defined.
+    fn replaces_null(&self, value: Value) -> bool {
+        let parts = |value: Value| value.as_inst().map(|inst| (self.body[inst].op, self.body.operands(inst)));
+        let Some((Op::Select, &[test, then, otherwise])) = parts(value) else { return false };
+        let (tested, null, kept, other) = match parts(test) {
+            Some((Op::ICmp(IntPredicate::Ne), &[tested, null])) => (tested, null, then, otherwise),
+            Some((Op::ICmp(IntPredicate::Eq), &[tested, null])) => (tested, null, otherwise, then),
+            _ => return false,
+        };
+        let constant = |value: Value| value.is_constant().then(|| self.operand(value).shape);
+        tested == kept
+            && constant(null) == Some(Shape::Pointer(Pointer::NULL))
+            && matches!(constant(other), Some(Shape::Pointer(pointer)) if !pointer.may_be_null)
+            && self.module.pools.is_pointer(self.type_of(value))
+    }
+
+    /// An index of an address that is used is not poison, and nor is what it is computed from.
+    fn rule_out_poison(&mut self, mut index: Value) {
+        for _ in 0..DEPTH {
+            // It gains nothing for a value that may be `undef` anyway.
+            if self.narrows(index) && matches!(*self.get(index), Fact { poison: 1.., unstable: 0, .. }) {
+                self.narrow(index, |fact| fact.poison = 0);
+            }
+            match index.as_inst().map(|inst| (inst, self.body[inst].op)) {
+                Some((inst, Op::Cast(CastOp::ZExt | CastOp::SExt | CastOp::Trunc) | Op::Binary(_))) => {
+                    index = self.body.operands(inst)[0]
+                }
+                _ => break,
+            }
+        }
     }
 
     /// What an `llvm.assume` says, by its condition and its bundles.

@@ -5,7 +5,7 @@
 //! until the object's lifetime starts again, and then the stores that dominate a load run again too.
 
 use attrium_engine::Lattice;
-use attrium_ir::Value;
+use attrium_ir::{InstId, Op, Value};
 use attrium_program::points_to::CellSetId;
 
 use super::fact::Fact;
@@ -20,7 +20,7 @@ fn bytes(start: i64, end: i64) -> u64 {
 
 impl Frame<'_, '_> {
     /// What a load of `size` bytes from some cells may yield.
-    pub(super) fn contents(&self, cells: CellSetId, pointer: Value, size: u32) -> Fact {
+    pub(super) fn contents(&self, load: InstId, cells: CellSetId, pointer: Value, size: u32) -> Fact {
         let points_to = &self.scope.stage.program.points_to;
         let (cells, mut fact) = (points_to.cell_set(cells), Fact::bottom());
         cells.iter().for_each(|&cell| _ = fact.join((self.cell)(cell)));
@@ -29,10 +29,22 @@ impl Frame<'_, '_> {
             let is_written = (1..=64).contains(&size)
                 && !self.scope.view.restarts_lifetimes
                 && self.latest(pointer).pointer().is_none_or(|pointer| pointer.written & wanted == wanted);
-            // The object may be dead by now, and then the load yields poison.
-            fact.join(if is_written { &Fact::POISON } else { &Fact::UNDEF });
+            if !is_written {
+                fact.join(&Fact::UNDEF);
+            } else if !self.is_alive(pointer, load) {
+                // A load from a stack slot that is dead by now yields poison.
+                fact.join(&Fact::POISON);
+            }
         }
         fact
+    }
+
+    /// Whether a pointer that has been written through is into a slot of this frame whose lifetime lasts until `inst`.
+    fn is_alive(&self, pointer: Value, inst: InstId) -> bool {
+        let (view, root) = (self.scope.view, self.scope.view.base(pointer).0);
+        root.as_inst().is_some_and(|slot| matches!(self.body[slot].op, Op::Alloca { .. }))
+            && !view.has_bundles
+            && !self.slice.may_have_ended(view, root, inst)
     }
 
     /// Notes that these spans of bytes behind a pointer have been written.
@@ -52,8 +64,7 @@ impl Frame<'_, '_> {
     /// Notes what a call that has returned is known to have initialised.
     pub(super) fn note_initialised(&mut self, call: LiveCall<'_>) {
         let (stage, view) = (self.scope.stage, self.scope.view);
-        let Some(callee) =
-            call.summary.filter(|_| matches!(view.body[call.site.inst].op, attrium_ir::Op::Call(_)))
+        let Some(callee) = call.summary.filter(|_| matches!(view.body[call.site.inst].op, Op::Call(_)))
         else {
             return;
         };

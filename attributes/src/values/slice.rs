@@ -6,7 +6,7 @@
 use attrium_ir::prefetch::prefetch;
 use attrium_ir::{BlockId, EntityRef, InstId, Op, Value};
 use attrium_program::contract::Traits;
-use attrium_program::{Detail, View};
+use attrium_program::{Detail, Intrinsic, View};
 use fixedbitset::FixedBitSet;
 
 use crate::framework::Scope;
@@ -31,7 +31,18 @@ pub(super) struct Slice {
     roles: Vec<Role>,
     /// The blocks whose phis vary together.
     correlated: FixedBitSet,
+    /// For each stack slot whose lifetime ends, the first place in reverse postorder that can come after that. Sorted.
+    ends: Vec<(Value, Place)>,
 }
+
+/// The position of a block, and an instruction in it.
+type Place = (Option<u32>, InstId);
+
+fn place(view: &View<'_>, inst: InstId) -> Place {
+    (view.cfg.position(view.block(inst)), inst)
+}
+
+const START: &[u8] = b"llvm.lifetime.start";
 
 /// The most phi operands of a block whose edges are told apart.
 const MAX_OPERANDS: usize = 256;
@@ -70,6 +81,7 @@ impl Slice {
         let mut slice = Self {
             roles: vec![least; view.slot_count()],
             correlated: FixedBitSet::with_capacity(body.block_count()),
+            ends: Vec::new(),
         };
         // Apart from these phis, each use comes before its definition in the walk below.
         for header in view.dominator_order().iter().filter(|visit| visit.is_header) {
@@ -80,8 +92,10 @@ impl Slice {
         }
         for visit in view.dominator_order().iter().rev() {
             slice.correlated.set(visit.block.index(), has_selector(scope, visit.block));
-            body.block_insts(visit.block).rev().for_each(|inst| slice.visit(scope, inst));
+            body.block_insts(visit.block).rev().for_each(|inst| slice.visit(scope, inst, visit.leads_back));
         }
+        slice.ends.sort_unstable();
+        slice.ends.dedup_by_key(|end| end.0);
         (0..body.arg_types().len() as u32).for_each(|at| slice.count_uses(view, Value::arg(at)));
         slice
     }
@@ -115,7 +129,7 @@ impl Slice {
     }
 
     #[inline]
-    fn visit(&mut self, scope: Scope<'_>, inst: InstId) {
+    fn visit(&mut self, scope: Scope<'_>, inst: InstId, leads_back: bool) {
         let view = scope.view;
         self.count_uses(view, inst.into());
         let (role, op) = (self.roles[inst.index()], view.body[inst].op);
@@ -126,10 +140,16 @@ impl Slice {
             let again = role & (Role::SHARED | Role::STEERS_AGAIN);
             view.body.operands(inst).iter().for_each(|&operand| self.add(view, operand, again));
         }
-        let is_assumption = |call| view.site(call).intrinsic == Some(attrium_program::Intrinsic::Assume);
+        let intrinsic = op.call_id().and_then(|call| view.site(call).intrinsic);
+        if intrinsic == Some(Intrinsic::Lifetime)
+            && let &[marker, .., slot] = view.body.operands(inst)
+            && !marker.as_global().is_some_and(|id| scope.stage.program.module.name(id).starts_with(START))
+        {
+            self.ends.push((slot, if leads_back { (None, inst) } else { place(view, inst) }));
+        }
         if role.contains(Role::STEERS)
             || matches!(op, Op::CondBr | Op::Switch | Op::Ret)
-            || op.call_id().is_some_and(is_assumption)
+            || intrinsic == Some(Intrinsic::Assume)
         {
             for &operand in view.body.operands(inst) {
                 if view.slot(operand).is_some() && feeds(scope, inst, operand) {
@@ -137,6 +157,12 @@ impl Slice {
                 }
             }
         }
+    }
+
+    /// Whether the lifetime of a stack slot may have ended when control comes to an instruction.
+    pub fn may_have_ended(&self, view: &View<'_>, slot: Value, inst: InstId) -> bool {
+        let found = self.ends.binary_search_by_key(&slot, |end| end.0);
+        found.is_ok_and(|index| self.ends[index].1 < place(view, inst))
     }
 
     pub fn prefetch(&self) {

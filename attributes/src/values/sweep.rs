@@ -8,7 +8,7 @@ mod calls;
 
 use attrium_engine::Lattice;
 use attrium_ir::effects::Effects;
-use attrium_ir::{BinaryOp, BlockId, CallId, EntityRef, InstId, IntPredicate, Op, TypeId, Value};
+use attrium_ir::{BlockId, CallId, EntityRef, InstId, IntPredicate, Op, TypeId, Value};
 use attrium_program::budgets::Budget;
 use attrium_program::contract::Need;
 use attrium_program::contract::Traits;
@@ -250,28 +250,6 @@ impl<'s, 'r> Sweeper<'s, 'r> {
         }
     }
 
-    /// Where a phi that counts by a constant is sure to be rounded to, given its first value. Starting there
-    /// lets one sweep leave the loop, so that n loops in a row do not take n sweeps.
-    fn head_start(&self, phi: InstId, first: &Fact) -> Option<Fact> {
-        let (body, pools) = (&self.frame.scope.view.body, &self.frame.module.pools);
-        let (step, flags) = body.incoming(phi).find_map(|(next, _)| {
-            let next = next.as_inst()?;
-            let step = match (body[next].op, body.operands(next)) {
-                (Op::Binary(BinaryOp::Add), &[from, step]) if from == phi.into() => pools.as_signed(step),
-                (Op::Binary(BinaryOp::Sub), &[from, step]) if from == phi.into() => {
-                    pools.as_signed(step)?.checked_neg()
-                }
-                _ => None,
-            };
-            Some((step?, body[next].flags))
-        })?;
-        let bits = pools.int_bits(body[phi].ty)?;
-        let towards = Int::constant(bits, step.max(0) as u64);
-        let reached = Int { zeros: towards.zeros & Int::constant(bits, step as u64).zeros, ..towards };
-        let shape = Shape::Int(first.int(bits)?.hull(&reached).rounded());
-        Some(Fact { shape, poison: if flags.is_empty() { 0 } else { !0 }, ..Fact::bottom() })
-    }
-
     fn new_epoch(&mut self) -> u32 {
         self.epochs += 1;
         self.epochs
@@ -364,12 +342,14 @@ impl<'s, 'r> Sweeper<'s, 'r> {
     fn phi(&mut self, id: InstId, has_arrived: bool, is_header: bool) {
         let mut fact = if has_arrived { *self.frame.gathered(id) } else { Fact::bottom() };
         if is_header {
+            let limit = self.frame.limit_of_counter(id, &fact);
             if !self.is_last
-                && let Some(start) = self.head_start(id, &fact)
+                && let Some(start) = self.frame.head_start(id, &fact)
             {
                 self.assumed.entry(id).or_insert_with(Fact::bottom).join(&start);
             }
             self.assumed.get(&id).inspect(|assumed| _ = fact.join(assumed));
+            limit.inspect(|limit| fact.restrict(limit));
             fact.marks |= Marks::LOOPED;
         }
         if !self.frame.body[id].flags.is_empty() {

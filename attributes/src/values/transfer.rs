@@ -150,7 +150,9 @@ impl Frame<'_, '_> {
     #[inline]
     fn load(&self, id: InstId) -> Fact {
         let contents = || match self.scope.view.detail(id) {
-            Detail::Access { cells: Some(cells), size, pointer, .. } => self.contents(cells, pointer, size),
+            Detail::Access { cells: Some(cells), size, pointer, .. } => {
+                self.contents(id, cells, pointer, size)
+            }
             _ => Fact::UNKNOWN,
         };
         if self.scope.view.has_value_metadata { self.with_metadata(id, contents()) } else { contents() }

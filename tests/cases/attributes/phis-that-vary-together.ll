@@ -1,6 +1,8 @@
 ; must: @search ret noundef
 ; must: @search ret range(i32 0, 2)
 ; must-not: @leaky ret noundef
+; must: @two_ways_on ret noundef
+; must-not: @one_way_left ret noundef
 ; must: @unrolled fn willreturn
 ; must: @barrier fn norecurse
 ; must-not: @barrier fn nosync
@@ -36,6 +38,36 @@ missing:
 out:
   %r = phi i32 [ %result, %leave ], [ 0, %missing ]
   ret i32 %r
+}
+define i32 @two_ways_on(i1 noundef %found, i1 noundef %last) {
+entry:
+  %next = select i1 %last, i32 2, i32 0
+  br i1 %found, label %hit, label %leave
+hit:
+  br label %leave
+leave:
+  %result = phi i32 [ 1, %hit ], [ undef, %entry ]
+  %where = phi i32 [ 1, %hit ], [ %next, %entry ]
+  switch i32 %where, label %out [ i32 0, label %missing i32 2, label %missing ]
+missing:
+  ret i32 0
+out:
+  ret i32 %result
+}
+define i32 @one_way_left(i1 noundef %found, i1 noundef %last) {
+entry:
+  %next = select i1 %last, i32 2, i32 0
+  br i1 %found, label %hit, label %leave
+hit:
+  br label %leave
+leave:
+  %result = phi i32 [ 1, %hit ], [ undef, %entry ]
+  %where = phi i32 [ 1, %hit ], [ %next, %entry ]
+  switch i32 %where, label %out [ i32 0, label %missing i32 3, label %missing ]
+missing:
+  ret i32 0
+out:
+  ret i32 %result
 }
 define void @unrolled(i32 %n) {
 entry:
