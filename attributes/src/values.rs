@@ -308,7 +308,7 @@ impl<'a> Values<'a> {
         let (count, points_to) = (stage.graph.len(), &stage.program.points_to);
         let initial = |cell| {
             let initial = points_to.initial(CellId::new(cell));
-            let mut fact = Fact::bottom();
+            let mut fact = if initial.poisoned { Fact::POISON } else { Fact::bottom() };
             initial
                 .constants
                 .iter()

@@ -103,6 +103,9 @@ impl Translator<'_, '_> {
                     word = self.b.merge(&[word, copy]);
                 }
                 self.note_initializes(word, attributes);
+                if leaves_poison(attributes, !self.program.function_has(self.function, AttrKind::NoUnwind)) {
+                    self.b.touch(word, Region::ALL, Role::Fill(Fill::Poison));
+                }
                 self.words.push(word);
             }
         }
@@ -460,6 +463,11 @@ impl Translator<'_, '_> {
         operands.iter().for_each(|&operand| self.escape(operand));
         self.b.unknown(ty)
     }
+}
+
+/// Whether what a call stores through an argument with these attributes may be poison once it has ended.
+fn leaves_poison(attributes: &AttrSet, may_unwind: bool) -> bool {
+    attributes.has(AttrKind::DeadOnReturn) || (may_unwind && attributes.has(AttrKind::DeadOnUnwind))
 }
 
 /// Where a part lies in a value whose address is a multiple of `align`.

@@ -128,13 +128,14 @@ impl Grouping<'_> {
     fn add_fill(&self, place: &Place, (region, fill): (Region, Fill), initial: &mut Initial) -> Option<()> {
         let program = self.solver.program;
         let edges = [region.starts, region.starts + Span::at(region.size.into())];
-        if edges.into_iter().any(|edge| place.region.is_cut_by(edge)) {
+        if fill != Fill::Poison && edges.into_iter().any(|edge| place.region.is_cut_by(edge)) {
             return None;
         }
         let undef = || program.module.pools.intern_constant(place.ty, attrium_ir::ConstantKind::Undef);
         match fill {
             Fill::Anything => return None,
             Fill::Zeros => initial.constants.push(program.module.pools.zero(place.ty)),
+            Fill::Poison => initial.poisoned = true,
             Fill::Undefined => initial.constants.push(undef()),
             Fill::CopyOf(source) => {
                 let (sources, true) =
@@ -243,6 +244,7 @@ pub(super) fn cells(
         let id = *ids[classes.find_mut(place) as usize].get_or_insert_with(|| cells.push(Initial::default()));
         cells[id].constants.extend(initial.constants.into_iter().filter(|&value| seen.insert((id, value))));
         cells[id].uninitialised |= initial.uninitialised;
+        cells[id].poisoned |= initial.poisoned;
     }
     let mut own = Vec::new();
     for member in members {

@@ -12,6 +12,8 @@ pub(super) enum Fill {
     Anything,
     Zeros,
     Undefined,
+    /// Any of the bytes may become poison.
+    Poison,
     CopyOf(Word),
 }
 

@@ -64,6 +64,8 @@ pub struct Initial {
     pub constants: Vec<Value>,
     /// Whether it may hold memory that was never written.
     pub uninitialised: bool,
+    /// Whether a call may leave poison in the place of what it has stored.
+    pub poisoned: bool,
 }
 
 /// The results for one body, each sorted by its key.

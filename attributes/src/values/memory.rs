@@ -5,7 +5,7 @@
 //! until the object's lifetime starts again, and then the stores that dominate a load run again too.
 
 use attrium_engine::Lattice;
-use attrium_ir::{InstId, Op, Value};
+use attrium_ir::{Inst, InstId, Op, Value};
 use attrium_program::points_to::CellSetId;
 
 use super::fact::Fact;
@@ -42,7 +42,9 @@ impl Frame<'_, '_> {
     /// Whether a pointer that has been written through is into a slot of this frame whose lifetime lasts until `inst`.
     fn is_alive(&self, pointer: Value, inst: InstId) -> bool {
         let (view, root) = (self.scope.view, self.scope.view.base(pointer).0);
-        root.as_inst().is_some_and(|slot| matches!(self.body[slot].op, Op::Alloca { .. }))
+        // A call may free an `inalloca` slot.
+        let is_plain = |slot: &Inst| matches!(slot.op, Op::Alloca { .. }) && slot.flags.is_empty();
+        root.as_inst().is_some_and(|slot| is_plain(&self.body[slot]))
             && !view.has_bundles
             && !self.slice.may_have_ended(view, root, inst)
     }

@@ -33,6 +33,8 @@ pub(super) struct Slice {
     correlated: FixedBitSet,
     /// For each stack slot whose lifetime ends, the first place in reverse postorder that can come after that. Sorted.
     ends: Vec<(Value, Place)>,
+    /// Whether `llvm.stackrestore` may end any slot.
+    restores_stack: bool,
 }
 
 /// The position of a block, and an instruction in it.
@@ -41,8 +43,6 @@ type Place = (Option<u32>, InstId);
 fn place(view: &View<'_>, inst: InstId) -> Place {
     (view.cfg.position(view.block(inst)), inst)
 }
-
-const START: &[u8] = b"llvm.lifetime.start";
 
 /// The most phi operands of a block whose edges are told apart.
 const MAX_OPERANDS: usize = 256;
@@ -82,6 +82,7 @@ impl Slice {
             roles: vec![least; view.slot_count()],
             correlated: FixedBitSet::with_capacity(body.block_count()),
             ends: Vec::new(),
+            restores_stack: false,
         };
         // Apart from these phis, each use comes before its definition in the walk below.
         for header in view.dominator_order().iter().filter(|visit| visit.is_header) {
@@ -141,11 +142,16 @@ impl Slice {
             view.body.operands(inst).iter().for_each(|&operand| self.add(view, operand, again));
         }
         let intrinsic = op.call_id().and_then(|call| view.site(call).intrinsic);
-        if intrinsic == Some(Intrinsic::Lifetime)
-            && let &[marker, .., slot] = view.body.operands(inst)
-            && !marker.as_global().is_some_and(|id| scope.stage.program.module.name(id).starts_with(START))
-        {
-            self.ends.push((slot, if leads_back { (None, inst) } else { place(view, inst) }));
+        let calls = |name: &[u8]| {
+            let callee = view.body.operands(inst)[0].as_global();
+            callee.is_some_and(|id| scope.stage.program.module.name(id).starts_with(name))
+        };
+        match (intrinsic, view.body.operands(inst)) {
+            (Some(Intrinsic::Lifetime), &[.., slot]) if !calls(b"llvm.lifetime.start") => {
+                self.ends.push((slot, if leads_back { (None, inst) } else { place(view, inst) }));
+            }
+            (Some(Intrinsic::Other), _) => self.restores_stack |= calls(b"llvm.stackrestore"),
+            _ => {}
         }
         if role.contains(Role::STEERS)
             || matches!(op, Op::CondBr | Op::Switch | Op::Ret)
@@ -162,7 +168,7 @@ impl Slice {
     /// Whether the lifetime of a stack slot may have ended when control comes to an instruction.
     pub fn may_have_ended(&self, view: &View<'_>, slot: Value, inst: InstId) -> bool {
         let found = self.ends.binary_search_by_key(&slot, |end| end.0);
-        found.is_ok_and(|index| self.ends[index].1 < place(view, inst))
+        self.restores_stack || found.is_ok_and(|index| self.ends[index].1 < place(view, inst))
     }
 
     pub fn prefetch(&self) {

@@ -1,18 +1,24 @@
 //! The constraints of a call: to a body, through a pointer, or to code outside.
 
 use attrium_ir::{
-    AttrKind, Call, ConstantKind, EntityRef, GlobalId, InstId, MdKind, MdRef, TailKind, TypeId, Value,
+    AttrKind, AttrSet, Call, ConstantKind, EntityRef, GlobalId, InstId, MdKind, MdRef, TailKind, TypeId,
+    Value,
 };
 use attrium_program::models::Flow;
+use attrium_program::parameter_attributes;
 use smallvec::SmallVec;
 
-use super::Translator;
+use super::{Translator, leaves_poison};
 use crate::builder::Builder;
 use crate::constraint::{Base, Exchange, Site, Word, Words};
 use crate::external::{Argument, ExternalCall, Promises};
+use crate::notes::{Fill, Role};
+use crate::span::Region;
 
 /// The bundles that say nothing of what a call does with its arguments.
 const INERT_BUNDLES: [&[u8]; 3] = [b"funclet", b"kcfi", b"convergencectrl"];
+
+const DEAD: [AttrKind; 2] = [AttrKind::DeadOnReturn, AttrKind::DeadOnUnwind];
 
 /// The longest `!callees` that is used, since each call pays for its own list.
 const MAX_LISTED_CALLEES: usize = 256;
@@ -28,10 +34,9 @@ impl Translator<'_, '_> {
             return result;
         }
         call.bundle_operands.iter().for_each(|&operand| self.escape(operand));
-        for (&arg, &set) in call.args.iter().zip(module.pools.attr_list(call.info.attributes).params.iter()) {
-            if module.pools.attr_set(set).has(AttrKind::Initializes) {
-                let pointer = self.pointer(arg);
-                self.note_initializes(pointer, module.pools.attr_set(set));
+        for (position, &set) in module.pools.attr_list(call.info.attributes).params.iter().enumerate() {
+            if position < call.args.len() {
+                self.note_attributes(call, position, module.pools.attr_set(set));
             }
         }
         if self.b.kept_calls.is_some() && intrinsic.is_none() {
@@ -92,6 +97,26 @@ impl Translator<'_, '_> {
             return self.b.unknown(ty);
         }
         result
+    }
+
+    /// Notes what the call's own attributes of an argument say that it leaves in memory.
+    fn note_attributes(&mut self, call: &Call<'_>, position: usize, set: &AttrSet) {
+        let module = self.module;
+        // A body that says as much itself has noted it.
+        let is_noted = || {
+            let exact = |&id: &GlobalId| self.program.interface(id).is_some_and(|interface| interface.exact);
+            let theirs =
+                call.callee.as_global().filter(exact).map(|id| parameter_attributes(module, id, position));
+            theirs.is_some_and(|theirs| DEAD.iter().all(|&kind| theirs.has(kind) || !set.has(kind)))
+        };
+        let poisons = leaves_poison(set, true) && !is_noted();
+        if poisons || set.has(AttrKind::Initializes) {
+            let pointer = self.pointer(call.args[position]);
+            self.note_initializes(pointer, set);
+            if poisons {
+                self.b.touch(pointer, Region::ALL, Role::Fill(Fill::Poison));
+            }
+        }
     }
 
     /// The functions in the `!callees` of an indirect call.
