@@ -27,6 +27,7 @@
 //! ```
 
 mod calls;
+mod scan;
 
 pub use attrium_attributes::fold_constants;
 pub use attrium_ir::{
@@ -43,6 +44,7 @@ pub use attrium_program::{
     declared_attributes, function_attributes, has_operating_system, parameter_attributes,
 };
 pub use calls::{Recursions, address_taken, callees_first, direct_ancestors};
+pub use scan::scan_definitions;
 
 use attrium_frontend::input::{self, File, Role};
 

@@ -11,8 +11,6 @@ mod options;
 mod pool;
 
 pub use attrium_attributes::Deduction;
-#[doc(hidden)]
-pub use attrium_engine::meter;
 pub use error::{Diagnostic, Error};
 pub use options::Options;
 #[doc(hidden)]

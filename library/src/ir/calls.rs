@@ -5,6 +5,8 @@ use attrium_ir::cfg::reachable_along;
 use attrium_ir::{Body, EntityRef, GlobalId, InstId, MdKind, Module, TypeId};
 use rustc_hash::FxHashMap;
 
+use super::scan::scan_definitions;
+
 /// For each global: whether it is visible outside, or is used otherwise than as the callee of a call.
 pub fn address_taken(module: &Module) -> Vec<bool> {
     let taken = attrium_program::address_taken::address_taken(module);
@@ -13,13 +15,13 @@ pub fn address_taken(module: &Module) -> Vec<bool> {
 
 /// The direct calls of a module, each as its caller and its callee.
 fn direct_calls(module: &Module) -> impl Iterator<Item = (u32, u32)> {
-    let of_global = |caller: usize| {
-        module.prefetch_after(GlobalId::new(caller));
-        let calls = module[GlobalId::new(caller)].body().into_iter().flat_map(Body::calls);
-        let callees = calls.filter_map(|(_, call)| module.direct_callee(call.callee));
-        callees.map(|callee| (caller as u32, callee.as_u32())).collect::<Vec<_>>()
+    let callees = |_, body: &Body| {
+        Some(body.calls().filter_map(|(_, call)| module.direct_callee(call.callee)).collect::<Vec<_>>())
     };
-    meter::map(0..module.globals.len(), of_global).into_iter().flatten()
+    let edges = |(caller, all): (GlobalId, Vec<GlobalId>)| {
+        all.into_iter().map(move |callee| (caller.as_u32(), callee.as_u32()))
+    };
+    scan_definitions(module, callees).into_iter().flat_map(edges)
 }
 
 /// For each global: whether it is one that `is_wanted` picks, or reaches one by direct calls.

@@ -7,10 +7,10 @@
 use attrium::edit::attributes::{edit_attributes, with_memory};
 use attrium::ir::attributes::{Location, MemoryEffects, ModRef};
 use attrium::ir::{
-    AttrKind, AttrListId, Body, EntityRef, GlobalId, InstId, Module, Op, Pools, Through, Value,
-    declared_attributes,
+    AttrKind, AttrListId, Body, GlobalId, InstId, Module, Op, Pools, Through, Value, declared_attributes,
+    scan_definitions,
 };
-use attrium::meter;
+use rustc_hash::FxHashSet;
 
 use crate::attributes::Promises;
 
@@ -52,14 +52,14 @@ fn follows_pointers(module: &Module, body: &Body) -> bool {
 }
 
 pub(super) fn guard(module: &mut Module) {
-    let follows = |index| {
-        let (id, pools) = (GlobalId::new(index), &module.pools);
-        let is_at_risk = || is_fragile(pools, declared_attributes(module, id));
-        module[id].body().is_some_and(|body| is_at_risk() && follows_pointers(module, body))
+    let follows = |id, body: &Body| {
+        (is_fragile(&module.pools, declared_attributes(module, id)) && follows_pointers(module, body))
+            .then_some(())
     };
-    let follows: Vec<bool> = meter::map(0..module.globals.len(), follows);
+    let following: FxHashSet<GlobalId> =
+        scan_definitions(module, follows).into_iter().map(|it| it.0).collect();
     edit_attributes(module, |pools, callee, old| {
-        if !callee.is_none_or(|id| follows[id.index()]) || !is_fragile(pools, old) {
+        if !callee.is_none_or(|id| following.contains(&id)) || !is_fragile(pools, old) {
             return old;
         }
         let mut list = pools.attr_list(old).clone();

@@ -14,9 +14,8 @@ use attrium::ir::attributes::Location;
 use attrium::ir::cfg::{Cfg, Dominators};
 use attrium::ir::{
     AttrKind, Body, Call, EntityRef, Flags, GlobalId, InstId, Module, Op, Through, Value, direct_ancestors,
+    scan_definitions,
 };
-use attrium::meter;
-use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::{empty_assembly, is_empty_assembly};
@@ -128,21 +127,20 @@ pub(super) fn guard(module: &mut Module) {
     if !module.may_return_twice() {
         return;
     }
-    let definitions: Vec<(GlobalId, &Body)> = module.definitions().collect();
-    let is_exposed = |&(id, body): &(GlobalId, &Body)| {
+    let is_exposed = |id, body: &Body| {
         !of_function(module, id).has(AttrKind::OptimizeNone)
             && body.calls().any(|(_, call)| module.returns_twice(&call))
     };
-    let exposed: Vec<(GlobalId, &Body)> =
-        definitions.into_par_iter().filter_map(meter::each(|entry| Some(entry).filter(is_exposed))).collect();
+    let exposed = scan_definitions(module, |id, body| is_exposed(id, body).then_some(()));
+    let exposed: Vec<GlobalId> = exposed.into_iter().map(|entry| entry.0).collect();
     // A callee's variables become the function's own when it is inlined.
     let uses_statics = direct_ancestors(module, |id| !exposed.is_empty() && names_static(module, id));
-    let edit =
-        |&(id, body): &(GlobalId, &Body)| Some((id, guarded(module, id, body, uses_statics[id.index()])?));
-    let bodies: Vec<(GlobalId, BodyEditor)> = exposed.par_iter().filter_map(meter::each(edit)).collect();
-    let marked: Vec<GlobalId> = exposed.iter().map(|entry| entry.0).collect();
+    let edit = |id, body: &Body| {
+        exposed.binary_search(&id).ok().and_then(|_| guarded(module, id, body, uses_statics[id.index()]))
+    };
+    let bodies = scan_definitions(module, edit);
 
-    for id in marked {
+    for id in exposed {
         module.change_function_attributes(id, &[AttrKind::NoRecurse], &[]);
     }
     if !bodies.is_empty() {
