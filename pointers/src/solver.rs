@@ -268,7 +268,7 @@ impl<'a> Solver<'a> {
 
     /// If the program [explains](Program::explains): what a fact follows from.
     pub fn cause_of(&self, fact: Cause) -> Option<Cause> {
-        self.shared.causes.lock().get(&fact).copied()
+        self.shared.causes.lock().of(fact)
     }
 
     #[inline]

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 use attrium_ir::GlobalId;
 use attrium_program::budgets::Overruns;
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 use super::Marks;
 use crate::constraint::{Cause, Node, Object, Site};
@@ -52,6 +51,35 @@ impl Bits {
     }
 }
 
+/// The first cause of each fact: one table for each kind of fact, by the number of its node or object.
+#[derive(Default)]
+pub(super) struct Causes([Vec<Option<Cause>>; 3]);
+
+impl Causes {
+    /// The table and the row of a fact. A first cause follows from nothing, so it has none.
+    fn place(fact: Cause) -> Option<(usize, usize)> {
+        match fact {
+            Cause::Unknown(node) => Some((0, node.0 as usize)),
+            Cause::Leak(node) => Some((1, node.0 as usize)),
+            Cause::Escape(object) => Some((2, object as usize)),
+            Cause::Limit | Cause::Overlap | Cause::Number | Cause::At(_) | Cause::Global(_) => None,
+        }
+    }
+
+    fn note(&mut self, fact: Cause, cause: Cause) {
+        if let Some((table, row)) = Self::place(fact) {
+            let table = &mut self.0[table];
+            table.resize(table.len().max(row + 1), None);
+            table[row].get_or_insert(cause);
+        }
+    }
+
+    pub fn of(&self, fact: Cause) -> Option<Cause> {
+        let (table, row) = Self::place(fact)?;
+        *self.0[table].get(row)?
+    }
+}
+
 /// What every shard may read. Only settling adds to the marks and the escapes.
 pub(super) struct Shared<'a> {
     pub program: &'a Program<'a>,
@@ -63,7 +91,7 @@ pub(super) struct Shared<'a> {
     pub escaped_sets: Bits,
     /// The functions that unknown code may call.
     pub entered: Bits,
-    pub causes: Mutex<FxHashMap<Cause, Cause>>,
+    pub causes: Mutex<Causes>,
     pub sites: Vec<Site>,
     pub overruns: Overruns,
 }
@@ -94,7 +122,7 @@ impl<'a> Shared<'a> {
     #[inline]
     pub fn explain(&self, fact: Cause, cause: Cause) {
         if self.program.explains {
-            self.causes.lock().entry(fact).or_insert(cause);
+            self.causes.lock().note(fact, cause);
         }
     }
 
