@@ -55,6 +55,7 @@ use crate::relations::CellBounds;
 const RENAMED: &str = "has a call that the optimiser may have made from one of {}; check unoptimised code";
 const INLINABLE: &str = "is optimised, and may hold an inlined copy of {}; check unoptimised code";
 const UNANIMOUS: &str = "calls through a pointer whose every target breaks the rule, such as {}";
+const FOREIGN_HANDLER: &str = "may run a handler that the code behind {} installs; give its IR, or a model";
 const SPINS: &str = "spins until another thread writes";
 const BLIND_CALLBACK: &str = "calls {}, which calls back through a pointer whose targets are not known";
 
@@ -399,6 +400,13 @@ impl Search<'_> {
                 None if way == Way::Doomed => {}
                 None => reasons.push(Reason::cause(step("may run a handler that the program installs"))),
             }
+        }
+        if let Some(&unseen) = self.shared.missing.first()
+            && way != Way::Doomed
+            && handlers::runs_global_handlers(name, does)
+        {
+            let symbol = Some(examiner.module()[unseen].name);
+            reasons.push(Reason::cause(Step { symbol, ..step(FOREIGN_HANDLER) }));
         }
         reasons
     }

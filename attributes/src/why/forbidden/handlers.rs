@@ -116,6 +116,11 @@ impl Event {
     }
 }
 
+/// Whether a library function runs handlers of the whole process, which any other library may have installed.
+pub(super) fn runs_global_handlers(name: &[u8], does: Activities) -> bool {
+    [Event::Exit, Event::Fork, Event::OutOfMemory].iter().any(|event| event.happens_in(name, does))
+}
+
 /// The functions that a constant names, itself or in its parts.
 pub fn functions_in(module: &Module, constant: Value) -> Vec<GlobalId> {
     let (mut found, mut pending, mut seen) = (Vec::new(), vec![constant], FxHashSet::default());
